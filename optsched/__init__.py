@@ -1,0 +1,1 @@
+"""Proves how far an AMD GPU instruction schedule is from the best possible."""

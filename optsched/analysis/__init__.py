@@ -1,0 +1,1 @@
+"""What is made of schedules: gaps, causes, comparisons, reductions and tuning."""

@@ -1,0 +1,1 @@
+"""Bounds, search, the CP-SAT model, and the driver that alternates them."""
