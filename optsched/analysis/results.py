@@ -1,0 +1,134 @@
+"""What a run found, as frozen data. Every report is made from it, and `--format json` is its saved form."""
+
+from statistics import fmean
+
+from msgspec import Struct
+
+from optsched.region import Limit, Order, Origin, Region
+from optsched.schedule import Frontier, Objective, Solution
+
+FORMAT = "optsched-results/1"
+
+# [at least, at most]: the excess over the best schedule found and over the lower bound, as fractions.
+# "At most" is None in the one case where it has no finite value: a bound of 0.
+Gap = tuple[float, float | None]
+
+
+class StrategyResult(Struct, frozen=True):
+    """One strategy's order, or one recorded from a compiler, scored beside the optimum."""
+
+    order: Order
+    cycles: int
+    registers: dict[Limit, int]
+    within_limits: bool
+    gap: dict[Objective, Gap | None]  # cycles: None when over the limits, or when no schedule was found
+    recorded: bool = False  # from the region's `orders`
+    note: str = ""  # such as why the strategy is inactive here
+
+
+class LiveValue(Struct, frozen=True):
+    name: str
+    width: int
+
+
+class WaveStep(Struct, frozen=True):
+    """Whether a region fits in the registers that `waves` waves leave each, and at what cost."""
+
+    waves: int
+    limit: int  # vector registers
+    solution: Solution
+    cost: Gap | None  # extra cycles over the schedule with the most registers; None if it is not known to fit
+
+
+class RegionResult(Struct, frozen=True, kw_only=True):
+    name: str
+    instructions: int
+    mode: str
+    limits: dict[Limit, int]
+    target: str = ""
+    machine: str = ""
+    origin: Origin = Origin()
+    problem: str = ""  # a digest: equal for regions with the same instructions, timing, edges and limits
+    matrix_instructions: int = 0
+    matrix_cycles: int = 0  # for which they hold the matrix unit; over a schedule's cycles, its MFMA utilisation
+    busiest_resource: str = ""
+    solutions: dict[Objective, Solution] = {}
+    strategies: dict[str, StrategyResult] = {}
+    unscored: dict[str, str] = {}  # strategy or recorded order -> why: the edge that it breaks, or its error
+    frontier: Frontier | None = None
+    steps: tuple[WaveStep, ...] = ()  # by rising limit
+    live_at_peak: tuple[LiveValue, ...] = ()  # when a limit cannot be met: in the order with the fewest registers
+    region: Region | None = None  # in memory only: a saved result does not hold it
+
+    @property
+    def interrupted(self) -> bool:
+        return any(each.interrupted for each in (*self.solutions.values(), self.frontier) if each)
+
+    def utilisation(self, cycles: int | None) -> float | None:
+        """The share of `cycles` for which the matrix unit is busy."""
+        return self.matrix_cycles / cycles if cycles and self.matrix_cycles else None
+
+
+class Failure(Struct, frozen=True):
+    """An input or a region that gave no result."""
+
+    input: str
+    message: str
+
+
+class GapSummary(Struct, frozen=True):
+    """One strategy's gaps for one objective, over the regions where it has one."""
+
+    regions: int
+    mean: Gap
+    worst: Gap
+    optimal: int  # regions where it is proved optimal
+
+
+class StrategySummary(Struct, frozen=True):
+    regions: int
+    over_limits: int
+    gaps: dict[Objective, GapSummary]
+
+
+class Results(Struct, frozen=True, kw_only=True):
+    format: str = FORMAT
+    regions: tuple[RegionResult, ...]
+    failures: tuple[Failure, ...] = ()
+    notes: tuple[str, ...] = ()  # about the run as a whole, such as inputs that were passed over
+    interrupted: bool = False
+
+    def summary(self) -> dict[str, StrategySummary]:
+        """How each strategy did over all the regions."""
+        scored: dict[str, list[StrategyResult]] = {}
+        for region in self.regions:
+            for name, strategy in region.strategies.items():
+                scored.setdefault(name, []).append(strategy)
+        return {name: _summarise(each) for name, each in scored.items()}
+
+
+def gap_between(value: int, best: Solution) -> Gap | None:
+    """How far `value` is above a solution that is at least as good."""
+    if best.value is None or best.lower_bound is None:
+        return None
+    at_least, at_most = (
+        value / base - 1 if base else None if value else 0.0 for base in (best.value, best.lower_bound)
+    )
+    return None if at_least is None else (at_least, at_most)
+
+
+def _summarise(scored: list[StrategyResult]) -> StrategySummary:
+    found: dict[Objective, list[Gap]] = {}
+    for each in scored:
+        for objective, gap in each.gap.items():
+            if gap is not None:
+                found.setdefault(objective, []).append(gap)
+    over_limits = sum(not each.within_limits for each in scored)
+    return StrategySummary(len(scored), over_limits, {key: _summarise_gaps(gaps) for key, gaps in found.items()})
+
+
+def _summarise_gaps(gaps: list[Gap]) -> GapSummary:
+    lows, highs = [low for low, _ in gaps], [high for _, high in gaps if high is not None]
+    finite = len(highs) == len(gaps)
+    mean, worst = (fmean(lows), fmean(highs) if finite else None), (max(lows), max(highs) if finite else None)
+    return GapSummary(len(gaps), mean, worst, highs.count(0))

@@ -1,0 +1,51 @@
+"""The command line. Only the module of the command that is run is imported, so that start-up stays quick."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import typer
+
+import optsched
+from optsched.errors import OptschedError
+
+# Name -> (module that holds `command`, its line in `--help`).
+COMMANDS = {
+    "gap": ("gap", "Report how far each strategy is from the optimum."),
+    "solve": ("solve", "Find the best schedule for one objective."),
+    "frontier": ("frontier", "Find the fewest cycles at each register count."),
+    "explain": ("explain", "Show where and why a strategy loses cycles."),
+    "apply": ("apply", "Write MIR back in the best order."),
+    "compare": ("compare", "Compare two saved results, strategies or compilers."),
+    "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),
+    "tune": ("tune", "Search a strategy's parameters."),
+    "import": ("import_regions", "Write one region file for each region."),
+    "machine": ("machine", "List the machine models, or print one."),
+}
+BAD_INPUT = 2
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(
+        help=optsched.__doc__,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, (module, summary) in COMMANDS.items():
+        if name in arguments[:1]:
+            from optsched.cli.options import expand_groups
+
+            app.command(name)(expand_groups(import_module(f"optsched.cli.{module}").command))
+        else:
+            app.command(name, help=summary)(lambda: None)
+    try:
+        app(arguments, prog_name="optsched")
+    except OptschedError as error:
+        from optsched.cli.output import say
+
+        say(f"error: {error}")
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,107 @@
+"""Options that commands share.
+
+A parameter annotated `LoadOptions`, `SolveOptions` or `RunOptions` stands for that whole group of options, and the
+command receives the finished object.
+"""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, BadParameter, Option
+
+from optsched.analysis.run_options import RunOptions
+from optsched.inputs.options import LoadOptions
+from optsched.solver.options import SolveOptions
+
+INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, or folders of them."
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=INPUT_HELP, show_default=False)]
+Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print the report.")]
+Html = Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also write a self-contained page.")]
+Target = Annotated[str | None, Option(metavar="NAME", help="The GPU, such as gfx950, if the input does not name it.")]
+MachineName = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="The profile (hardware, coexec, llvm) or machine file to time with.")
+]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace one number of the machine.")]
+
+
+def _seconds(value: float) -> float:
+    if not 0 <= value < math.inf:
+        raise BadParameter("must be a number of seconds, 0 or more")
+    return value
+
+
+TimeLimit = Annotated[float, Option(metavar="SECONDS", callback=_seconds, help="For each solve.")]
+Workers = Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Threads in one solve.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds the search.")]
+Deterministic = Annotated[bool, Option("--deterministic", help="Count work in place of time, so that a run repeats.")]
+
+
+def _load_options(
+    target: Target = None,
+    machine: MachineName = None,
+    overrides: Overrides = None,
+    max_vector: Annotated[int | None, Option(metavar="N", min=0, help="Replace the limit on vector registers.")] = None,
+    waves: Annotated[int | None, Option(metavar="N", min=1, help="Limit registers to what N waves allow.")] = None,
+    all_regions: Annotated[bool, Option("--all-regions", help="Take every region, not only the hot ones.")] = False,
+    one_pass: Annotated[bool, Option("--one-pass", help="Time a loop body once, from an idle machine.")] = False,
+    llc: Annotated[str | None, Option(metavar="PATH", help="The llc that compiles LLVM IR.")] = None,
+    compilers: Annotated[
+        list[str] | None, Option("--compiler", metavar="'NAME=[LLC] FLAGS'", help="Also record this compiler's orders.")
+    ] = None,
+) -> LoadOptions:
+    return LoadOptions(
+        target, machine, tuple(overrides or ()), max_vector, waves, all_regions, one_pass, llc, tuple(compilers or ())
+    )
+
+
+def _solve_options(
+    time_limit: TimeLimit = SolveOptions.time_limit,
+    workers: Workers = None,
+    seed: Seed = 0,
+    deterministic: Deterministic = False,
+) -> SolveOptions:
+    return SolveOptions(time_limit, workers or SolveOptions().workers, seed, deterministic)
+
+
+def _run_options(
+    time_limit: TimeLimit = SolveOptions.time_limit,
+    workers: Workers = None,
+    jobs: Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Regions at once.")] = None,
+    seed: Seed = 0,
+    deterministic: Deterministic = False,
+    cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+) -> RunOptions:
+    return RunOptions(time_limit, workers, jobs, seed, deterministic, cluster=cluster)
+
+
+GROUPS: dict[object, Callable[..., object]] = {
+    LoadOptions: _load_options,
+    SolveOptions: _solve_options,
+    RunOptions: _run_options,
+}
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer wants it, with one parameter for each option."""
+    own = inspect.signature(command, eval_str=True).parameters
+    builders = {
+        name: GROUPS[each.annotation]
+        for name, each in own.items()
+        if isinstance(each.annotation, type) and each.annotation in GROUPS
+    }
+    members = {name: inspect.signature(builder).parameters for name, builder in builders.items()}
+
+    @wraps(command)
+    def expanded(**values: Any) -> None:
+        groups = {name: build(**{key: values.pop(key) for key in members[name]}) for name, build in builders.items()}
+        command(**values, **groups)
+
+    flat = [each for name, each in own.items() if name not in builders]
+    flat += [each for group in members.values() for each in group.values()]
+    expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in flat}
+    return expanded

@@ -1,0 +1,33 @@
+"""Reading and writing whole files, with errors that a user can act on."""
+
+from pathlib import Path
+from uuid import uuid4
+
+from optsched.errors import InputError
+
+MAX_FILE_BYTES = 256 * 2**20
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MB", path)
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", path) from None
+    except UnicodeDecodeError as error:
+        raise InputError("not UTF-8 text", path, error.object.count(b"\n", 0, error.start) + 1) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write the whole file or none of it, making its folder if need be."""
+    partial = path.with_name(f".{uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from None

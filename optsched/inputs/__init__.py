@@ -1,0 +1,1 @@
+"""Turns the files and folders that a user names into regions."""

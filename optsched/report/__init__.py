@@ -1,0 +1,1 @@
+"""Reports, all made from one result object."""
