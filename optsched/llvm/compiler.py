@@ -1,0 +1,170 @@
+"""Finds the compilers at hand, and runs one."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata, util
+from pathlib import Path
+from typing import TypeVar
+
+from optsched.errors import InputError, OptschedError
+
+T = TypeVar("T")
+
+TIME_OUT_VARIABLE = "OPTSCHED_LLVM_TIMEOUT"
+TIME_OUT = 120.0  # seconds for one run
+VERSION_TIME_OUT = 10.0
+INSTALL_ADVICE = (
+    "Give the llc that matches the file with --llc PATH, install one (`apt install llvm-22`), "
+    'or install the LLVM inside Triton (`pip install ".[triton]"` in a clone of optsched).'
+)
+# llc only warns of this, and then compiles for another GPU.
+UNKNOWN_TARGET = "is not a recognized processor"
+
+
+class CompilerError(OptschedError):
+    """A compiler refused its input, crashed or hung. The message is what it said."""
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """A command that takes llc's arguments."""
+
+    name: str
+    command: tuple[str, ...]
+    in_triton: bool = False
+
+    @property
+    def version(self) -> str:
+        return _version(self)
+
+    def __str__(self) -> str:
+        return f"{self.name} (LLVM {self.version})"
+
+    def run(self, source: str | Path, suffix: str, flags: Sequence[str]) -> str:
+        """What it writes for this text, or this file, of the kind that `suffix` names."""
+        with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
+            path = Path(folder, f"input{suffix}")
+            if isinstance(source, Path):
+                shutil.copyfile(source, path)
+            else:
+                path.write_text(source, encoding="utf-8")
+            return _run([*self.command, *flags, "-o=-", path.name], _time_out(), folder)
+
+
+def named_llc(llc: str) -> Compiler:
+    found = shutil.which(Path(llc).expanduser() if llc.startswith("~") else llc)
+    if found is None:
+        raise InputError("no such program, or it is not executable", llc)
+    return Compiler(Path(llc).name, (str(Path(found).absolute()),))
+
+
+def triton_llvm() -> Compiler | None:
+    spec = util.find_spec("triton")
+    folders = spec.submodule_search_locations if spec else None
+    library = next((each for folder in folders or () for each in Path(folder).glob("_C/libtriton*.so")), None)
+    if library is None:
+        return None
+    version = next((f" {each.version}" for each in metadata.distributions(name="triton")), "")
+    script = Path(__file__).with_name("triton_llc.py")
+    return Compiler(f"Triton{version}", (sys.executable, "-I", "-S", str(script), str(library)), in_triton=True)
+
+
+def find_compilers(llc: str | None = None) -> list[Compiler]:
+    """`llc` alone if it is given. Otherwise each llc on the path, newest first, and then Triton's LLVM."""
+    if llc is not None:
+        return [named_llc(llc)]
+    distinct = {path.resolve(): path for path in reversed(list(_llcs_on_path()))}
+    found = [Compiler(path.name, (str(path.absolute()),)) for path in reversed(distinct.values())]
+    found.sort(key=lambda each: [-int(number) for number in re.findall(r"\d+", each.version)])
+    triton = triton_llvm()
+    return [*found, triton] if triton else found
+
+
+def first_that_works(compilers: Sequence[Compiler], job: Callable[[Compiler], T]) -> tuple[Compiler, T]:
+    """The first compiler that does the job, with its result. The error lists what each of them said."""
+    said = []
+    for compiler in compilers:
+        try:
+            return compiler, job(compiler)
+        except CompilerError as error:
+            said.append(f"\n  {compiler}: {error}")
+    raise CompilerError(f"no compiler can read it. Tried:{''.join(said)}" if said else "no LLVM is installed.")
+
+
+def _llcs_on_path() -> Iterator[Path]:
+    for folder in os.get_exec_path():
+        for path in sorted(Path(folder).glob("llc*")):
+            if re.fullmatch(r"llc(-\d+|\.exe)?", path.name) and path.is_file() and os.access(path, os.X_OK):
+                yield path
+
+
+@cache
+def _version(compiler: Compiler) -> str:
+    try:
+        said = _run([*compiler.command, "--version"], min(_time_out(), VERSION_TIME_OUT))
+    except CompilerError:
+        said = ""
+    found = re.search(r"LLVM version (\S+)", said)
+    return found[1] if found else "of unknown version"
+
+
+def _time_out() -> float:
+    text = os.environ.get(TIME_OUT_VARIABLE, str(TIME_OUT))
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text):
+        raise InputError(f"{TIME_OUT_VARIABLE} must be a number of seconds, not {text!r}")
+    return float(text)
+
+
+def _run(command: Sequence[str], seconds: float, folder: str | None = None) -> str:
+    # Triton reads these at every run, and they would change its code or flood its output.
+    hidden = ("DISABLE_LLVM_OPT", "LLVM_IR_ENABLE_DUMP", "LLVM_ENABLE_TIMING", "TRITON_")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env={**environment, "LLVM_DISABLE_SYMBOLIZATION": "1"},  # a crash then ends at once
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,  # so that a wrapper script's children end with it
+        )
+    except OSError as error:
+        raise CompilerError(f"cannot be run: {error.strerror}") from None
+    with process:
+        try:
+            output, said = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise CompilerError(f"stopped after {seconds:g} s ({TIME_OUT_VARIABLE} sets this)") from None
+        finally:
+            if process.returncode is None:
+                _stop(process)
+    if process.returncode or UNKNOWN_TARGET in said or not output:
+        raise CompilerError(_complaint(said, process.returncode))
+    return output
+
+
+def _stop(process: "subprocess.Popen[str]") -> None:
+    if sys.platform == "win32":
+        process.kill()
+    else:
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+def _complaint(said: str, status: int) -> str:
+    """The line of a compiler's output that says what went wrong."""
+    lines = [line.strip() for line in said.splitlines() if line.strip() and "warning:" not in line]
+    causes = (UNKNOWN_TARGET, "Bad machine code", "Assertion", "error:", "Error:")
+    line = next((line for cause in causes for line in lines if cause in line), lines[0] if lines else "")
+    line = re.sub(r"^\S*llc\S*: (error: )?(\S*llc\S*: )?", "", line)[:300]
+    return line or (f"crashed with signal {-status}" if status < 0 else f"wrote nothing, with exit status {status}")

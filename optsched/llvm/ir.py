@@ -1,0 +1,80 @@
+"""LLVM IR, alone or in a Triton cache folder, compiled to the MIR that the machine scheduler is given."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from optsched.errors import InputError
+from optsched.formats.files import read_text
+from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
+from optsched.region import Origin
+
+IR_SUFFIXES = (".ll", ".llir", ".bc")
+TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
+
+
+class CompiledIr(NamedTuple):
+    mir: str
+    target: str | None  # unknown only for bitcode, whose MIR then names it
+    compiler: Compiler
+    origin: Origin  # the compiler's version and flags
+
+
+def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:
+    """MIR from the first compiler that can read the file. `target` is for IR that does not name one."""
+    source: str | Path
+    if path.suffix == ".bc":
+        if not path.is_file():
+            raise InputError("cannot be read: no such file", path)
+        source, suffix, flags = path, ".bc", ["-O3", *([f"-mcpu={target}"] if target else [])]
+    else:
+        source, suffix = read_text(path), ".ll"
+        target = _ir_target(source, path, target)
+        flags = target_flags(source, target)
+    flags.append("-stop-before=machine-scheduler")
+    try:
+        compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, flags))
+    except CompilerError as error:
+        raise InputError(f"this is LLVM IR, and {error}\n{INSTALL_ADVICE}", path) from None
+    return CompiledIr(mir, target, compiler, Origin(compiler=str(compiler), flags=tuple(flags)))
+
+
+def target_flags(text: str, target: str) -> list[str]:
+    """The flags that choose the GPU for this IR or MIR.
+
+    A file's own triple stands, so that an llc older than the file refuses it and a newer LLVM gets its turn.
+    """
+    return ["-O3", *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), f"-mcpu={target}"]
+
+
+def without_cache_clutter(files: Iterable[Path], have_llvm: bool) -> list[Path]:
+    """A folder's files, with each kernel of a Triton cache only once: as IR, or with no LLVM at hand as assembly."""
+    files = list(files)
+    entries = {each.parent for each in files if each.name.startswith("__grp__")}
+    for_amd = {each.with_suffix("") for each in files if each.suffix == ".amdgcn"}
+    wanted = ".llir" if have_llvm else ".amdgcn"
+    return [
+        each
+        for each in files
+        if each.parent not in entries or (each.suffix == wanted and each.with_suffix("") in for_amd)
+    ]
+
+
+def _ir_target(text: str, path: Path, given: str | None) -> str:
+    if not re.search(r"^\s*define\b", text, re.MULTILINE):
+        raise InputError("this LLVM IR defines no function", path)
+    triple = TRIPLE.search(text)
+    if triple and not triple[1].startswith(("amdgcn", "amdgpu")):
+        raise InputError(f"this LLVM IR is for {triple[1]}, not for an AMD GPU", path)
+    if named := re.search(r'"target-cpu"="(gfx\w+)"', text):
+        return named[1]
+    if triple and (version := re.match(r"amdgpu(\d+)\.(\w\w)", triple[1])):
+        return f"gfx{version[1]}{version[2]}"
+    if given:
+        return given
+    # Triton and clang's -save-temps leave the kernel's assembly beside its IR.
+    for beside in (path.with_suffix(".amdgcn"), path.with_suffix(".s")):
+        if beside.is_file() and (named := re.search(r'\.amdgcn_target\s+"\S*?-(gfx\w+)', read_text(beside))):
+            return named[1]
+    raise InputError("this LLVM IR does not name its GPU: give --target, such as --target gfx950", path)
