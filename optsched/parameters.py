@@ -1,0 +1,99 @@
+"""A strategy's parameters: the values that each may take, and the file that stores them."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from optsched.errors import InputError, OptschedError
+from optsched.formats.files import read_text
+
+FORMAT = "optsched-strategy/1"
+Tunable = TypeVar("Tunable")
+
+
+class Between(NamedTuple):
+    """In `Annotated[int, Between(1, 32)]`, the range that tuning searches."""
+
+    low: float
+    high: float
+
+
+class Ranking:
+    """In `Annotated[tuple[str, ...], Ranking]`, says that tuning searches the orders of the items."""
+
+
+class Fixed:
+    """In `Annotated[bool, Fixed]`, keeps a parameter out of tuning."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    value: Any
+    type: Any  # without its annotations
+    marks: tuple[object, ...]
+
+    @property
+    def choices(self) -> tuple[Any, ...]:
+        """The values of a `bool` or a `Literal`; otherwise none."""
+        if self.type is bool:
+            return (False, True)
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+
+class ParameterFile(msgspec.Struct, frozen=True, omit_defaults=True):
+    format: str
+    strategy: str  # an installed name, or `file.py:Name` relative to this file
+    parameters: dict[str, Any]
+    tuning: dict[str, Any] = {}  # how they were found, for the reader
+
+
+def parameters_of(strategy: object) -> list[Parameter]:
+    """The fields of a dataclass, in order. Any other object has none."""
+    if not dataclasses.is_dataclass(strategy):
+        return []
+    try:
+        hints = get_type_hints(type(strategy), include_extras=True)
+    except NameError as error:
+        raise OptschedError(f"cannot read the types of {type(strategy).__name__}'s fields: {error}") from None
+    found = []
+    for field in dataclasses.fields(strategy):
+        hint = hints[field.name]
+        kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
+        if field.init:
+            found.append(Parameter(field.name, getattr(strategy, field.name), kind, tuple(marks)))
+    return found
+
+
+def with_parameters(strategy: Tunable, values: Mapping[str, object]) -> Tunable:
+    """A copy of the strategy with these values, each converted to its field's type."""
+    known = {parameter.name: parameter for parameter in parameters_of(strategy)}
+    changes = {}
+    for name, value in values.items():
+        if name not in known:
+            listed = ", ".join(known) or "none"
+            raise OptschedError(f"{type(strategy).__name__} has no parameter {name!r}; its parameters are: {listed}")
+        try:
+            changes[name] = msgspec.convert(value, known[name].type)
+        except (msgspec.ValidationError, TypeError) as error:
+            raise OptschedError(f"parameter {name}: {error}") from None
+    try:
+        return dataclasses.replace(strategy, **changes) if changes else strategy  # type: ignore[type-var]
+    except ValueError as error:  # from the strategy's own checks
+        raise OptschedError(str(error)) from None
+
+
+def read_parameter_file(path: Path) -> ParameterFile:
+    try:
+        stored = msgspec.json.decode(read_text(path), type=ParameterFile)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"not a strategy's parameter file: {error}", path) from None
+    if stored.format != FORMAT:
+        raise InputError(f"its format is {stored.format!r}, and this release reads {FORMAT!r}", path)
+    return stored
+
+
+def parameter_file_text(stored: ParameterFile) -> str:
+    return msgspec.json.format(msgspec.json.encode(stored), indent=2).decode() + "\n"
