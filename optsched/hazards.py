@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from optsched.region import MAX_WINDOW_STAGES, Timing
 
 Ints = NDArray[np.int64]
+# Plain Python is quickest on lists, and compiled code on arrays.
+Row = Ints | list[int]
+Table = Ints | list[list[int]]
 
 
 class Hazards(NamedTuple):
@@ -55,9 +58,9 @@ def first_legal(free: int, closed: int, now: int, earliest: int) -> int:
     return cycle
 
 
-def occupy(gap: Ints, holes: Ints, free: Ints, closed: Ints, kind: int, now: int, cycle: int) -> None:
+def occupy(gap: Table, holes: Table, free: Row, closed: Row, kind: int, now: int, cycle: int) -> None:
     """Issue an instruction at `cycle`, which becomes the new `now`."""
     elapsed = min(cycle - now, MAX_WINDOW_STAGES)
     for later in range(len(free)):
-        free[later] = max(free[later], cycle + gap[kind, later])
-        closed[later] = closed[later] >> elapsed | holes[kind, later]
+        free[later] = max(free[later], cycle + gap[kind][later])
+        closed[later] = closed[later] >> elapsed | holes[kind][later]

@@ -15,7 +15,7 @@ Limit = Literal["vgpr", "agpr", "sgpr", "vector"]
 EdgeKind = Literal["data", "anti", "output", "order"]
 Order = tuple[int, ...]
 
-MAX_INSTRUCTIONS = 100_000
+MAX_INSTRUCTIONS = 50_000
 MAX_WINDOW_STAGES = 62  # a window is one machine word
 MAX_TIMINGS = 250  # distinct ones in a region, latency aside
 MAX_CYCLES = 10_000  # any one latency, issue or hold

@@ -41,7 +41,7 @@ class FrontierPoint(Struct, frozen=True):
 
 
 class Frontier(Struct, frozen=True):
-    """Cycles against registers. A limit between two points has the schedule of the lower and the bound of the higher."""
+    """Cycles against registers. Between two points, the lower one's schedule and the higher one's bound hold."""
 
     fewest_registers: Solution
     points: tuple[FrontierPoint, ...]  # by rising limit

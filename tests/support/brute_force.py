@@ -1,0 +1,149 @@
+"""The meaning of a region, by exhaustion. It shares no code with the product."""
+
+from itertools import count
+
+LIMITS = {"vgpr": ("vgpr",), "agpr": ("agpr",), "sgpr": ("sgpr",), "vector": ("vgpr", "agpr")}
+
+
+def orders(region, prefix=()):
+    if len(prefix) == region.size:
+        yield prefix
+    for i in range(region.size):
+        if i not in prefix and all(edge.before in prefix for edge in region.edges_into[i]):
+            yield from orders(region, (*prefix, i))
+
+
+def held(region, done, last):
+    """Registers counted at instruction `last`, which follows the set `done`; at the entry if it is None."""
+    code = region.instructions
+    unborn = {v for i, each in enumerate(code) if i not in done and i != last for v in each.defs}
+    needed = {v for i, each in enumerate(code) if i not in done and i != last for v in each.uses}
+    touched = {v for each in code for v in (*each.defs, *each.uses)}
+    if last is not None:
+        needed |= {*code[last].defs, *(code[last].uses if code[last].early_clobber else ())}
+    live = [
+        value
+        for v, value in enumerate(region.values)
+        if v not in unborn and (v in needed or value.live_out or v not in touched)
+    ]
+    return {limit: sum(value.width for value in live if value.file in files) for limit, files in LIMITS.items()}
+
+
+def peaks(region, order):
+    points = [held(region, (), None), *(held(region, order[:place], i) for place, i in enumerate(order))]
+    return {limit: max(point[limit] for point in points) for limit in LIMITS}
+
+
+def fits(registers, limits):
+    return all(registers[limit] <= most for limit, most in limits.items())
+
+
+def allows(earlier, later, distance):
+    """Whether one timing may issue this many cycles after another."""
+    return (
+        distance >= (earlier.issue if later.issue else 0)
+        and all(distance >= earlier.units.get(unit, 0) for unit in later.units)
+        and earlier.window.get(later.slot, "")[distance : distance + 1] != "0"
+    )
+
+
+def legal_at(region, issue, i, cycle):
+    """`issue` maps the instructions so far to their cycles."""
+    return all(cycle >= issue[edge.before] + edge.latency for edge in region.edges_into[i]) and all(
+        allows(region.timings[j], region.timings[i], cycle - at) for j, at in issue.items()
+    )
+
+
+def length(region, issue):
+    return max(
+        (at + max([region.timings[i].issue, *region.timings[i].units.values()]) for i, at in issue.items()), default=0
+    )
+
+
+def repeats(region, issue, period):
+    """Whether the instructions in `issue` can all come again every `period` cycles."""
+    timings, loop = region.timings, region.loop
+    if max(at + timings[i].issue for i, at in issue.items()) + loop.branch > min(issue.values()) + period:
+        return False
+    for before, after, _, latency, distance in loop.carried:
+        if before in issue and after in issue and issue[after] + distance * period < issue[before] + latency:
+            return False
+    return all(
+        allows(timings[i], timings[j], later + laps * period - earlier)
+        for i, earlier in issue.items()
+        for j, later in issue.items()
+        for laps in range(1, 2 + 8 // max(period, 1))
+    )
+
+
+def may_gain_by_waiting(region):
+    return region.loop or any("10" in stages for timing in region.timings for stages in timing.window.values())
+
+
+def schedules(region, cycles, every_cycle, issue=None):
+    """Schedules within the limits and `cycles`, as dicts in order. Without `every_cycle`, none waits on purpose."""
+    issue = issue or {}
+    if len(issue) == region.size:
+        yield issue
+    for i in range(region.size):
+        if i in issue or any(edge.before not in issue for edge in region.edges_into[i]):
+            continue
+        if not fits(held(region, issue, i), region.limits):
+            continue
+        for cycle in range(max(issue.values(), default=0), cycles + 1 if issue else 1):
+            longer = {**issue, i: cycle}
+            if not legal_at(region, issue, i, cycle):
+                continue
+            rest = sum(timing.issue for j, timing in enumerate(region.timings) if j not in issue)
+            if cycle + rest > cycles:
+                break
+            if repeats(region, longer, cycles) if region.loop else length(region, longer) <= cycles:
+                yield from schedules(region, cycles, every_cycle, longer)
+            if not every_cycle:
+                break
+
+
+def fewest_cycles(region):
+    """None if no order fits the limits."""
+    if not any(fits(peaks(region, order), region.limits) for order in orders(region)):
+        return None
+    waits = may_gain_by_waiting(region)
+    return next(cycles for cycles in count() if next(schedules(region, cycles, waits), None) is not None)
+
+
+def fewest_registers(region):
+    """None if no order fits the scalar limit."""
+    limits = {limit: most for limit, most in region.limits.items() if limit == "sgpr"}
+    best = {frozenset(): held(region, (), None)["vector"]} if fits(held(region, (), None), limits) else {}
+    for _ in range(region.size):
+        longer = {}
+        for done, peak in best.items():
+            for i in set(range(region.size)) - done:
+                if all(edge.before in done for edge in region.edges_into[i]) and fits(
+                    now := held(region, done, i), limits
+                ):
+                    longer[done | {i}] = min(max(peak, now["vector"]), longer.get(done | {i}, 10**9))
+        best = longer
+    return min(best.values(), default=None)
+
+
+def simulate(region, order, iterations):
+    """The cycle at which each iteration starts when the body is unrolled and issued greedily."""
+    history, starts, now = [], [], 0
+    for _ in range(iterations):
+        issue = {}
+        for i in order:
+            for before, after, _, latency, distance in region.loop.carried:
+                if after == i and distance <= len(history):
+                    now = max(now, history[-distance][before] + latency)
+            recent = [(region.timings[j], at) for past in history[-8:] for j, at in past.items()]
+            while not (
+                legal_at(region, issue, i, now)
+                and all(allows(timing, region.timings[i], now - at) for timing, at in recent)
+            ):
+                now += 1
+            issue[i] = now
+        history.append(issue)
+        starts.append(issue[order[0]])
+        now = max(at + region.timings[i].issue for i, at in issue.items()) + region.loop.branch
+    return starts

@@ -1,0 +1,85 @@
+"""Small seeded regions on random machines."""
+
+import random
+
+from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
+
+SLOTS = ("matrix", "valu", "trans", "ds")
+MARKER = Timing("none", 0, 0)
+
+
+def random_timing(rng, holes):
+    window = {}
+    if rng.random() < 0.4:
+        for slot in rng.sample(SLOTS, rng.randint(1, 3)):
+            length = rng.randint(1, 6)
+            window[slot] = "".join(rng.choices("01", k=length)) if holes else "0" * length
+    units = {unit: rng.randint(0, 5) for unit in ("xdl", "lds") if rng.random() < 0.35}
+    return Timing(rng.choice(SLOTS), rng.choice((1, 1, 1, 2, 3)), rng.randint(1, 7), units, window)
+
+
+def random_region(seed, size=None, *, holes=None, loop=False, limits=True):
+    """Few opcodes and few latencies, so that instructions are often interchangeable."""
+    rng = random.Random(seed)
+    size = rng.randint(1, 8) if size is None else size
+    holes = rng.random() < 0.35 if holes is None else holes
+    opcodes = {f"OP{k}": random_timing(rng, holes) for k in range(rng.randint(1, 4))}
+    names = list(opcodes)
+    opcodes["MARK"] = MARKER
+    files = rng.choice((("vgpr",), ("vgpr",), ("vgpr", "vgpr", "agpr", "sgpr")))
+    widths, odd = rng.choice(((1,), (1, 2), (1, 2, 4))), rng.choice((0, 0.1, 0.3))
+
+    def value():
+        values.append(Value(f"%{len(values)}", rng.choice(files), rng.choice(widths), rng.random() < 0.2))
+        return len(values) - 1
+
+    values, writer, instructions, edges = [], {}, [], []
+    for _ in range(rng.randint(0, 3)):
+        value()
+    for i in range(size):
+        op = "MARK" if rng.random() < odd / 2 else rng.choice(names)
+        uses = [] if op == "MARK" else rng.sample(range(len(values)), min(len(values), rng.randint(0, 2)))
+        defs = [] if op == "MARK" else [value() for _ in range(rng.choice((0, 1, 1, 1, 1, 2)))]
+        instructions.append(Instruction(op, tuple(defs), tuple(uses), early_clobber=bool(defs) and rng.random() < odd))
+        edges += [Edge(writer[v], i, "data", opcodes[instructions[writer[v]].op].latency) for v in uses if v in writer]
+        writer.update(dict.fromkeys(defs, i))
+        for j in range(i):
+            if rng.random() < odd * 4 / max(size, 8):
+                edges.append(Edge(j, i, "order", 0 if instructions[j].op == "MARK" else rng.choice((0, 0, 1, 4))))
+    region = Region(
+        name=f"random{seed}",
+        opcodes=opcodes,
+        values=tuple(values),
+        instructions=tuple(instructions),
+        edges=tuple(edges),
+    )
+    if loop:
+        region = region.replace(loop=random_loop(rng, region))
+    return region.replace(limits=random_limits(rng, region)) if limits else region
+
+
+def random_loop(rng, region):
+    carried = []
+    for _ in range(rng.randint(0, 3)):
+        before, after = rng.randrange(region.size), rng.randrange(region.size)
+        latency = rng.choice((1, 3, 8, 20)) if region.timings[before].issue else 0
+        carried.append(CarriedEdge(before, after, "data", latency, rng.choice((1, 1, 1, 2))))
+    return Loop(tuple(carried), rng.choice((0, 0, 1, 3)))
+
+
+def random_order(rng, region):
+    waiting = [{edge.before for edge in incoming} for incoming in region.edges_into]
+    order = []
+    while len(order) < region.size:
+        done = set(order)
+        order.append(rng.choice([i for i in range(region.size) if i not in done and waiting[i] <= done]))
+    return order
+
+
+def random_limits(rng, region):
+    """Limits near what the best of a few orders needs, so that they bind and are sometimes out of reach."""
+    from support.brute_force import peaks
+
+    found = [peaks(region, random_order(rng, region)) for _ in range(3)]
+    chosen = rng.choice(((), ("vector",), ("vector",), ("vgpr", "agpr"), ("vector", "sgpr")))
+    return {limit: max(0, min(peak[limit] for peak in found) + rng.choice((-1, 0, 0, 1))) for limit in chosen}
