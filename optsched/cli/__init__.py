@@ -7,6 +7,7 @@ from importlib import import_module
 import typer
 
 import optsched
+from optsched.cli.output import BAD_INPUT, say
 from optsched.errors import OptschedError
 
 # Name -> (module that holds `command`, its line in `--help`).
@@ -22,7 +23,6 @@ COMMANDS = {
     "import": ("import_regions", "Write one region file for each region."),
     "machine": ("machine", "List the machine models, or print one."),
 }
-BAD_INPUT = 2
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -45,7 +45,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="optsched")
     except OptschedError as error:
-        from optsched.cli.output import say
-
         say(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from optsched.analysis.run_options import RunOptions
+from optsched.analysis.run_options import REPEATABLE_WORKERS, RunOptions
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
 
@@ -28,13 +28,13 @@ MachineName = Annotated[
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace one number of the machine.")]
 
 
-def _seconds(value: float) -> float:
-    if not 0 <= value < math.inf:
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not 0 <= value < math.inf:
         raise BadParameter("must be a number of seconds, 0 or more")
     return value
 
 
-TimeLimit = Annotated[float, Option(metavar="SECONDS", callback=_seconds, help="For each solve.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", callback=_seconds, help="For each solve.  [default: 10]")]
 Workers = Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Threads in one solve.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds the search.")]
 Deterministic = Annotated[bool, Option("--deterministic", help="Count work in place of time, so that a run repeats.")]
@@ -59,16 +59,17 @@ def _load_options(
 
 
 def _solve_options(
-    time_limit: TimeLimit = SolveOptions.time_limit,
+    time_limit: TimeLimit = None,
     workers: Workers = None,
     seed: Seed = 0,
     deterministic: Deterministic = False,
 ) -> SolveOptions:
-    return SolveOptions(time_limit, workers or SolveOptions().workers, seed, deterministic)
+    workers = workers or (REPEATABLE_WORKERS if deterministic else SolveOptions().workers)
+    return RunOptions(time_limit, seed=seed, deterministic=deterministic).for_one_solve(workers)
 
 
 def _run_options(
-    time_limit: TimeLimit = SolveOptions.time_limit,
+    time_limit: TimeLimit = None,
     workers: Workers = None,
     jobs: Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Regions at once.")] = None,
     seed: Seed = 0,

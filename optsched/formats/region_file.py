@@ -1,17 +1,35 @@
-"""Reads and writes the region file."""
+"""Reads and writes the region file, which docs/formats.md describes."""
 
 from pathlib import Path
 
 import msgspec
 
+from optsched.errors import InputError
+from optsched.formats.files import read_text
+from optsched.formats.json_text import decode_document, json_text, line_of, plain_json
 from optsched.region import Region
+from optsched.validation import RegionError, validate
 
 FORMAT = "optsched-region/1"
 
 
 def read_region(path: Path) -> Region:
-    return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Region)
+    return parse_region(read_text(path), path)
+
+
+def parse_region(text: str, path: Path) -> Region:
+    text = plain_json(text)
+    try:
+        return validate(decode_document(text, path, Region, FORMAT))
+    except RegionError as error:
+        raise InputError(error.cause, path, line_of(text, error.place)) from None
 
 
 def region_text(region: Region) -> str:
-    return msgspec.json.encode({"format": FORMAT, **msgspec.to_builtins(region)}).decode()
+    """The region file, with one opcode, value, instruction or edge to a line."""
+    fields = msgspec.to_builtins(region)
+    # Other programs that read the format need not know which keys may be left out.
+    required = {"limits": {}, "opcodes": {}, "values": [], "edges": [], "orders": {}}
+    fields = required | fields
+    ordered = {key: fields[key] for key in Region.__struct_fields__ if key in fields}
+    return json_text({"format": FORMAT, **ordered}, expand=2)

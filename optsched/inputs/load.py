@@ -18,7 +18,7 @@ class Loaded:
     notes: list[str] = field(default_factory=list)
 
 
-def load_inputs(paths: Iterable[Path], options: LoadOptions) -> Loaded:
+def load_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
     """Every input's regions, hottest first in each file. A bad file is a failure, and the others are still read."""
     loaded = Loaded()
     for path in paths:

@@ -1,0 +1,108 @@
+"""One region's result: its optimum, and how far each strategy is from it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from msgspec import structs
+
+from optsched.analysis.busiest import busiest_resource
+from optsched.analysis.cache import Shelf, open_shelf
+from optsched.analysis.cached_solve import solve_on_shelf
+from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
+from optsched.analysis.scores import score_all
+from optsched.pressure import live_at_peak
+from optsched.region import Limit, Region
+from optsched.schedule import Objective, Solution
+from optsched.solver.options import SolveOptions
+from optsched.strategy import Strategy
+
+
+def describe_region(region: Region, problem: str) -> RegionResult:
+    """What every report says about a region, before anything is solved."""
+    matrix = [timing for timing in region.timings if timing.slot == "matrix"]
+    return RegionResult(
+        name=region.name,
+        instructions=region.size,
+        mode=region.mode,
+        limits=region.limits,
+        target=region.target,
+        machine=region.machine,
+        origin=region.origin,
+        problem=problem,
+        matrix_instructions=len(matrix),
+        matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
+        busiest_resource=str(busiest_resource(region)) if region.size else "",
+        region=region,
+    )
+
+
+def solve_one(region: Region, objective: Objective, options: SolveOptions, shelf: Shelf) -> RegionResult:
+    """One solve, with no strategy run."""
+    solution = solve_on_shelf(region, objective, options, shelf)
+    return structs.replace(describe_region(region, shelf.problem), solutions={objective: solution})
+
+
+def measure_gaps(
+    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, shelf: Shelf | None = None
+) -> RegionResult:
+    """Run the strategies, then solve both objectives from their orders."""
+    shelf = shelf or open_shelf(None, region)
+    scores = score_all(region, strategies, shelf)
+    starts = [each.order for each in scores.scored.values()]
+    # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
+    fits = any(each.within_limits for each in scores.scored.values())
+    objectives: tuple[Objective, ...] = ("cycles", "registers") if fits else ("registers", "cycles")
+    found: dict[Objective, Solution] = {}
+    for objective in objectives:
+        found[objective] = solution = solve_on_shelf(region, objective, options, shelf, starts)
+        starts += [solution.order] if solution.order is not None else []
+        if solution.interrupted:
+            options = replace(options, time_limit=0)
+
+    fewest = found["registers"]
+    fastest = found["cycles"]
+    if fastest.status == "unknown" and "vector" in region.limits:
+        fastest = proof_of_no_fit(fewest, region.limits["vector"], fastest) or fastest
+    return structs.replace(
+        describe_region(region, shelf.problem),
+        solutions={"cycles": fastest, "registers": fewest},
+        strategies={name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()},
+        unscored=scores.unscored,
+        live_at_peak=_over_the_limit(region, fewest) if fastest.status == "infeasible" else (),
+    )
+
+
+def proof_of_no_fit(fewest: Solution, limit: int, attempt: Solution) -> Solution | None:
+    """`attempt` as an infeasible result, if the bound on registers is above the limit."""
+    if fewest.lower_bound is None or fewest.lower_bound <= limit:
+        return None
+    reason = f"every order needs at least {fewest.lower_bound} vector registers, and the limit is {limit}"
+    return Solution("infeasible", None, None, attempt.seconds, reason=reason, interrupted=attempt.interrupted)
+
+
+def values_at_peak(region: Region, fewest: Solution, limit: Limit = "vector") -> tuple[LiveValue, ...]:
+    """The values live at the peak of this solution's order, widest first, with the parts of a tuple added up."""
+    widths: dict[str, int] = {}
+    for index in live_at_peak(region, fewest.order, limit) if fewest.order is not None else ():
+        value = region.values[index]
+        widths[value.name] = widths.get(value.name, 0) + value.width
+    return tuple(LiveValue(*each) for each in sorted(widths.items(), key=lambda each: -each[1]))
+
+
+def _over_the_limit(region: Region, fewest: Solution) -> tuple[LiveValue, ...]:
+    over = [limit for limit, most in region.limits.items() if fewest.registers and fewest.registers[limit] > most]
+    return values_at_peak(region, fewest, "vector" if "vector" in over else over[0]) if over else ()
+
+
+def _with_gaps(score: StrategyResult, fastest: Solution, fewest: Solution) -> StrategyResult:
+    registers = score.registers["vector"]
+    if not score.within_limits:
+        # Only an order over the scalar limit can have fewer vector registers than the optimum.
+        registers = max(registers, fewest.value or 0)
+    elif fastest.value is None or fewest.value is None or score.cycles < fastest.value or registers < fewest.value:
+        raise RuntimeError("the solver's result is worse than an order that it was given")
+    gap: dict[Objective, Gap | None] = {
+        "cycles": gap_between(score.cycles, fastest) if score.within_limits else None,
+        "registers": gap_between(registers, fewest),
+    }
+    return structs.replace(score, gap=gap)

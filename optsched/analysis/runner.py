@@ -1,0 +1,140 @@
+"""Runs one analysis over many regions: here, in several processes, or on a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from statistics import median
+
+from msgspec import structs
+
+from optsched.analysis.cache import Shelf, open_shelf, save_shelf
+from optsched.analysis.gap import measure_gaps, solve_one
+from optsched.analysis.processes import CAN_FORK, run_in_processes
+from optsched.analysis.results import Failure, RegionResult, Results
+from optsched.analysis.run_options import REPEATABLE_WORKERS, RunOptions
+from optsched.errors import OptschedError
+from optsched.region import Region
+from optsched.schedule import Objective
+from optsched.solver.options import SolveOptions, available_cores
+from optsched.strategy import Strategy
+
+Analysis = Callable[..., RegionResult]  # called with `region`, `options` and `shelf`
+Task = tuple[Region, Shelf]
+Outcome = tuple[RegionResult, Shelf] | str  # or why there is none
+
+SMALL_REGION = 100  # instructions; below this a second thread adds little to a solve
+SMALL_RUN = 500  # instructions in all; below this, starting processes costs more than it saves
+
+
+class Observer:
+    """Hears how a run is going. This one keeps quiet."""
+
+    def announce(self, message: str) -> None:
+        """Something is about to take a while."""
+
+    def progress(self, done: int, total: int) -> None:
+        """Called before the first region and after each."""
+
+
+def run_gaps(
+    regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None = None
+) -> Results:
+    return run(partial(measure_gaps, strategies=dict(strategies)), regions, options, observer, strategies.values())
+
+
+def run_solves(
+    regions: Sequence[Region], objective: Objective, options: RunOptions, observer: Observer | None = None
+) -> Results:
+    return run(partial(solve_one, objective=objective), regions, options, observer)
+
+
+def share_cores(regions: Sequence[Region], options: RunOptions, cores: int) -> tuple[int, int]:
+    """Regions at once, and threads in each solve. Unless the user sets both, their product fits the cores."""
+    sizes = [region.size for region in regions] or [0]
+    # Dask counts one thread to a task.
+    workers = options.workers or (REPEATABLE_WORKERS if options.deterministic else 1 if options.cluster else None)
+    jobs = options.jobs
+    if jobs is None:
+        jobs = 1 if sum(sizes) < SMALL_RUN else cores // (workers or (1 if median(sizes) < SMALL_REGION else 2))
+    jobs = max(1, min(jobs, len(sizes))) if CAN_FORK else 1
+    return jobs, workers or max(1, min(cores // jobs, SolveOptions().workers))
+
+
+def run(
+    analysis: Analysis,
+    regions: Sequence[Region],
+    options: RunOptions,
+    observer: Observer | None = None,
+    user_code: Iterable[object] = (),
+) -> Results:
+    """Results in the regions' order. A region that fails, or Ctrl-C, loses no other's result."""
+    observer = observer or Observer()
+    results: dict[int, RegionResult] = {}
+    failures: dict[int, str] = {}
+    notes: list[str] = []
+    interrupted = False
+    try:
+        for number, outcome in _outcomes(analysis, regions, options, observer, user_code) if regions else ():
+            if isinstance(outcome, str):
+                failures[number] = outcome
+            else:
+                results[number] = structs.replace(outcome[0], region=regions[number])
+                try:
+                    save_shelf(options.cache, outcome[1])
+                except OptschedError as error:
+                    notes = [f"Results were not cached: {error}"]
+            observer.progress(len(results) + len(failures), len(regions))
+    except KeyboardInterrupt:
+        interrupted = True
+    else:
+        failures |= {
+            number: "the cluster was lost"
+            for number in range(len(regions))
+            if number not in results and number not in failures
+        }
+    if interrupted:
+        notes.append(f"Interrupted: this is the best so far, for {len(results)} of {len(regions)} regions.")
+    named = [(regions[number].name, why) for number, why in sorted(failures.items())]
+    return Results(
+        regions=tuple(results[number] for number in sorted(results)),
+        failures=tuple(Failure(name, f"region {name}: {why}") for name, why in named),
+        notes=tuple(notes),
+        interrupted=interrupted,
+    )
+
+
+def _outcomes(
+    analysis: Analysis, regions: Sequence[Region], options: RunOptions, observer: Observer, user_code: Iterable[object]
+) -> Iterator[tuple[int, Outcome]]:
+    jobs, workers = share_cores(regions, options, available_cores())
+    work = partial(_attempt, analysis, options.for_one_solve(workers))
+    tasks = ((number, (region, open_shelf(options.cache, region))) for number, region in enumerate(regions))
+    if not options.cluster:
+        from optsched.solver.driver import warm_up  # slow to import
+
+        warm_up(observer.announce)
+    observer.progress(0, len(regions))
+    if options.cluster:
+        from optsched.analysis.cluster import run_on_cluster
+
+        yield from run_on_cluster(work, tasks, options.cluster, user_code, observer.announce)
+        return
+    here = ((number, work(task)) for number, task in tasks)
+    interrupted = False
+    for number, outcome in run_in_processes(work, tasks, jobs) if jobs > 1 else here:
+        yield number, outcome
+        interrupted |= not isinstance(outcome, str) and outcome[0].interrupted
+        if interrupted and jobs == 1:
+            break
+    if interrupted:
+        raise KeyboardInterrupt
+
+
+def _attempt(analysis: Analysis, options: SolveOptions, task: Task) -> Outcome:
+    region, shelf = task
+    try:
+        result = analysis(region=region, options=options, shelf=shelf)
+    except OptschedError as error:
+        return str(error)
+    except Exception as error:  # a fault of ours in one region must not lose a corpus's results
+        return f"internal error, {type(error).__name__}: {error}"
+    return structs.replace(result, region=None), shelf

@@ -1,0 +1,86 @@
+"""Scores the orders of strategies and of real compilers."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+import optsched
+from optsched.analysis.cache import Shelf, digest
+from optsched.analysis.results import StrategyResult
+from optsched.errors import OptschedError
+from optsched.pressure import peak_pressure, within_limits
+from optsched.region import Region
+from optsched.strategy import Strategy, inactive_reason, run_strategy
+from optsched.timing import checked_order, time_order
+
+_SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
+
+
+class Scores(Struct):
+    scored: dict[str, StrategyResult] = {}
+    unscored: dict[str, str] = {}
+
+
+def score_order(region: Region, order: Sequence[int]) -> StrategyResult:
+    """The order's cycles and registers, as yet with no gap. Raises IllegalScheduleError if it breaks an edge."""
+    schedule = time_order(region, order)
+    peak = peak_pressure(region, schedule.order)
+    return StrategyResult(schedule.order, schedule.cycles, peak, within_limits(peak, region.limits), {})
+
+
+def score_all(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf) -> Scores:
+    """Every strategy, then every recorded order. One that fails takes no other with it."""
+    # A user's strategy may depend on anything at all, so only shipped ones are remembered.
+    shipped = {name: strategy for name, strategy in strategies.items() if _is_shipped(strategy)}
+    key = digest(
+        _code_version(), region, {name: repr(strategy) for name, strategy in shipped.items()}, list(strategies)
+    )
+    recorded = {f"{name} (recorded)" if name in strategies else name: order for name, order in region.orders.items()}
+    known = next((each for each in shelf.read(key, Scores) if _legal(region, each)), None)
+    if known is None:
+        known = _score(region, shipped, recorded)
+        shelf.replace(key, known)
+    own = _score(region, {name: each for name, each in strategies.items() if name not in shipped}, {})
+    scored = known.scored | own.scored
+    return Scores(
+        {name: scored[name] for name in (*strategies, *recorded) if name in scored}, known.unscored | own.unscored
+    )
+
+
+def _score(region: Region, strategies: Mapping[str, Strategy], recorded: Mapping[str, Sequence[int]]) -> Scores:
+    scores = Scores()
+    once = cache(lambda order: score_order(region, order))  # strategies and compilers often agree
+    for name in (*strategies, *recorded):
+        try:
+            if name in strategies:
+                result = once(run_strategy(strategies[name], region, name))
+                scores.scored[name] = structs.replace(result, note=inactive_reason(strategies[name], region) or "")
+            else:
+                scores.scored[name] = structs.replace(once(tuple(recorded[name])), recorded=True)
+        except OptschedError as error:
+            scores.unscored[name] = str(error)
+    return scores
+
+
+def _legal(region: Region, scores: Scores) -> bool:
+    try:
+        for order in {each.order for each in scores.scored.values()}:
+            checked_order(region, order)
+    except OptschedError:
+        return False
+    return True
+
+
+def _is_shipped(strategy: Strategy) -> bool:
+    file = getattr(sys.modules.get(type(strategy).__module__), "__file__", None)
+    return file is not None and Path(file).is_relative_to(_SHIPPED[1])
+
+
+@cache
+def _code_version() -> str:
+    """Changes with any edit to the shipped code, which people who study strategies do make."""
+    files = sorted(file for folder in _SHIPPED for file in folder.rglob("*") if file.suffix in (".py", ".json"))
+    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])

@@ -1,0 +1,30 @@
+"""`optsched solve`"""
+
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from optsched.analysis.run_options import RunOptions
+from optsched.cli.options import Format, Inputs
+from optsched.inputs.options import LoadOptions
+from optsched.schedule import Objective
+
+
+def command(
+    inputs: Inputs,
+    loading: LoadOptions,
+    running: RunOptions,
+    objective: Annotated[Objective, Option(help="`registers` ignores time and the vector limits.")] = "cycles",
+    format: Format = "table",
+    cache: Annotated[bool, Option(help="Reuse and keep results.")] = False,
+) -> None:
+    """Find each region's best schedule for one objective, with a lower bound. No strategy is run."""
+    from optsched.analysis.cache import default_cache
+    from optsched.analysis.runner import run_solves
+    from optsched.cli.reporting import run_and_report
+    from optsched.inputs.load import load_inputs
+
+    running = replace(running, cache=default_cache() if cache else None)
+    loaded = load_inputs(inputs, loading)
+    run_and_report(loaded, lambda regions, observer: run_solves(regions, objective, running, observer), format)

@@ -1,0 +1,22 @@
+"""Results as JSON, and back."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from optsched.analysis.results import FORMAT, Results
+from optsched.formats.files import read_text
+from optsched.formats.json_text import decode_document, json_text
+
+
+def results_json(results: Results) -> str:
+    regions = tuple(structs.replace(each, region=None) for each in results.regions)
+    document = msgspec.to_builtins(structs.replace(results, regions=regions))
+    for region in document["regions"]:
+        del region["region"]
+    return json_text(document | {"summary": results.summary()}, expand=4)
+
+
+def read_results(path: Path) -> Results:
+    return decode_document(read_text(path), path, Results, FORMAT)

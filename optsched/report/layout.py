@@ -1,0 +1,76 @@
+"""Lays out headings, paragraphs and tables, for a terminal or as Markdown."""
+
+from collections.abc import Iterable, Sequence
+from textwrap import fill
+from typing import NamedTuple
+
+from tabulate import tabulate
+
+from optsched.report.text import markdown_text, printable
+
+WIDTH = 100
+
+
+class Heading(NamedTuple):
+    text: str
+
+
+class Table(NamedTuple):
+    """The first column holds names, which wrap if they must. `align` has an `l` or an `r` for each column."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    align: str
+
+
+class Verbatim(NamedTuple):
+    """Already laid out and escaped."""
+
+    text: str
+
+
+Block = Heading | Table | Verbatim | str
+
+
+def terminal(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            parts.append("\n" + _wrapped(f"== {block.text}"))
+        elif isinstance(block, Table):
+            parts.append(f"\n{_fitted(block)}\n")
+        else:
+            parts.append(block.text if isinstance(block, Verbatim) else _wrapped(block))
+    return "\n".join(parts).replace("\n\n\n", "\n\n").strip("\n") + "\n"
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            parts.append(f"### {markdown_text(block.text)}")
+        elif isinstance(block, Table):
+            rows = [[markdown_text(str(cell)) for cell in row] for row in (block.headers, *block.rows)]
+            parts.append(_tabulated(rows, block.align, "pipe"))
+        else:
+            parts.append(block.text if isinstance(block, Verbatim) else markdown_text(block))
+    return "\n\n".join(parts) + "\n"
+
+
+def _wrapped(text: str) -> str:
+    return fill(printable(text), WIDTH, subsequent_indent="   ", break_on_hyphens=False)
+
+
+def _fitted(table: Table) -> str:
+    rows = [[printable(str(cell)) for cell in row] for row in (table.headers, *table.rows)]
+    text = _tabulated(rows, table.align, "simple")
+    rule = text.splitlines()[1]
+    if len(rule) > WIDTH:
+        room = max(len(rule.split()[0]) - (len(rule) - WIDTH), 8)
+        text = _tabulated([[fill(row[0], room), *row[1:]] for row in rows], table.align, "simple")
+    return text
+
+
+def _tabulated(rows: list[list[str]], align: str, style: str) -> str:
+    sides = [{"l": "left", "r": "right"}[side] for side in align]
+    return tabulate(rows[1:], rows[0], style, disable_numparse=True, colalign=sides if rows[1:] else None)

@@ -1,0 +1,34 @@
+"""One result object, in any of the text formats."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from optsched.analysis.results import Results
+from optsched.report.json_report import results_json
+from optsched.report.rows import results_csv
+
+ReportFormat = Literal["table", "markdown", "csv", "json"]
+
+
+def render(results: Results, format: ReportFormat = "table") -> str:
+    if format == "json":
+        return results_json(results)
+    if format == "csv":
+        return results_csv(results)
+    return _laid_out(results, format == "markdown")
+
+
+def _laid_out(results: Results, as_markdown: bool) -> str:
+    from optsched.report import gap_table, layout  # tabulate is slow to import
+
+    def blocks() -> Iterator[layout.Block]:
+        for result in results.regions:
+            if len(result.solutions) > 1:
+                yield from gap_table.gap_blocks(result)
+        yield from gap_table.solve_blocks([result for result in results.regions if len(result.solutions) == 1])
+        if notes := [*gap_table.remarks(results), *results.notes]:
+            yield layout.Heading("Notes")
+            yield from notes
+        yield from gap_table.summary_blocks(results)
+
+    return (layout.markdown if as_markdown else layout.terminal)(blocks())

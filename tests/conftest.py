@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _never_the_real_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPTSCHED_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _a_cache_for_each_test(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("OPTSCHED_CACHE", str(tmp_path_factory.mktemp("cache")))
