@@ -1,0 +1,138 @@
+"""Reads machine files, with their bases, and applies settings."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from optsched.errors import InputError
+from optsched.machine.names import DATA
+from optsched.machine.tables import FORMAT, Tables
+
+MAX_FILE_BYTES = 1_000_000
+Document = dict[str, Any]
+
+
+@cache
+def available_machines() -> tuple[str, ...]:
+    """The bundled machines, as `target/profile`."""
+    return tuple(sorted(path.stem.replace("-", "/") for path in DATA.glob("gfx*.toml")))
+
+
+@cache
+def bundled_tables(name: str) -> Tables:
+    return _checked(_with_bases(_bundled(name), name), name)
+
+
+def file_tables(path: Path) -> Tables:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
+            raise InputError(f"a machine file may hold at most {MAX_FILE_BYTES:,} characters", path)
+        document = tomllib.loads(text)
+    except OSError as error:
+        raise InputError(error.strerror or "cannot be read", path) from None
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise InputError(f"not a TOML machine file: {error}", path, int(line[1]) if line else None) from None
+    if document.get("format") != FORMAT:
+        raise InputError(f'a machine file must have the line: format = "{FORMAT}"', path)
+    return _checked(_with_bases(document, path), path)
+
+
+def apply_settings(document: Document, settings: Sequence[str]) -> Tables:
+    """Each setting is `key=number`. A key is the dotted path of a number, or any ending that only one path has."""
+    numbers = dict(_numbers(document))
+    for setting in settings:
+        key, _, value = (part.strip() for part in setting.partition("="))
+        if not re.fullmatch(r"-?[0-9]{1,9}", value):
+            raise InputError(f"a setting is a key and a whole number, such as lds.latency=20, not {setting!r}")
+        found = [key] if key in numbers else [path for path in numbers if path.endswith(f".{key}")]
+        if not found and any(path.startswith(f"{key}.") or f".{key}." in path for path in numbers):
+            found = [path for path in numbers if path.startswith(f"{key}.") or f".{key}." in path]
+            raise InputError(f"{key!r} is a table; set one of {', '.join(found[:6])}")
+        if len(found) != 1:
+            near = found[:6] or difflib.get_close_matches(key, numbers, cutoff=0.5)
+            problem = "names several numbers" if found else "is not a number of this machine"
+            raise InputError(f"{key!r} {problem}" + (f"; try {', '.join(near)}" if near else ""))
+        numbers[found[0]][found[0].rpartition(".")[2]] = int(value)
+    return _checked(document, f"--set {' '.join(settings)}")
+
+
+def with_opcodes_of(tables: Tables, other: Tables) -> Tables:
+    """`tables`, able to cost the opcodes that only `other` has."""
+    classes, matrix = other.classes | tables.classes, other.matrix | tables.matrix
+    return msgspec.structs.replace(tables, classes=classes, matrix=matrix, opcodes=other.opcodes)
+
+
+def without_empty(document: Document) -> Document:
+    """TOML has no null, and an empty table says nothing."""
+    kept = {key: value for key, value in document.items() if value not in (None, {})}
+    return {key: without_empty(value) if isinstance(value, dict) else value for key, value in kept.items()}
+
+
+def _numbers(table: Document, prefix: str = "") -> Iterator[tuple[str, Document]]:
+    """The path of each number, with the table that holds it."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _numbers(value, f"{prefix}{key}.")
+        elif type(value) is int or (key == "latency" and isinstance(value, str)):
+            yield prefix + key, table
+
+
+@cache
+def _bundled(name: str) -> Document:
+    return tomllib.loads((DATA / f"{name.replace('/', '-')}.toml").read_text(encoding="utf-8"))
+
+
+def _with_bases(document: Document, source: str | Path) -> Document:
+    merged: Document = {}
+    for layer in _layers(document, source):
+        merged = _merged(merged, layer)
+    merged.pop("base", None)
+    return merged
+
+
+def _layers(document: Document, source: str | Path) -> list[Document]:
+    """A file after its bases. A base that two of them share comes once, at its first place."""
+    bases = document.get("base", [])
+    layers: list[Document] = []
+    for base in bases if isinstance(bases, list) else [bases]:
+        if base not in available_machines():
+            raise InputError(f"`base` must be one of {', '.join(available_machines())}", source)
+        layers += [layer for layer in _layers(_bundled(base), base) if layer not in layers]
+    return [*layers, document]
+
+
+def _merged(under: Document, over: Document) -> Document:
+    return under | {
+        key: _merged(under[key], value) if isinstance(value, dict) and isinstance(under.get(key), dict) else value
+        for key, value in over.items()
+    }
+
+
+def _checked(document: Document, source: str | Path) -> Tables:
+    try:
+        tables = msgspec.convert(document, Tables)
+    except msgspec.ValidationError as error:
+        raise InputError(_with_entry_named(document, str(error)), source) from None
+    if tables.llvm_view not in available_machines():
+        raise InputError(f"`llvm_view` must be one of {', '.join(available_machines())}", source)
+    return tables
+
+
+def _with_entry_named(document: Document, message: str) -> str:
+    """msgspec writes `[...]` for the key of a table, so find the entry that fails by itself."""
+    if found := re.search(r"\$\.(\w+)\[\.\.\.\]", message):
+        for key, entry in document[found[1]].items():
+            try:
+                msgspec.convert({key: entry}, Tables.__annotations__[found[1]])
+            except msgspec.ValidationError:
+                return message.replace(found[0], f"{found[1]}.{ascii(key)[1:-1]}")
+    return message.replace("`$.", "`")

@@ -1,0 +1,212 @@
+"""An opcode with its cost on one machine."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct, structs
+
+from optsched.errors import InputError
+from optsched.machine import names
+from optsched.machine.names import Flavor, Name
+from optsched.machine.tables import ClassCost, MatrixCost, Stages, Tables, at_width
+from optsched.region import MAX_CYCLES, MAX_WINDOW_STAGES, Timing
+
+_VALU_FLAVORS = ("SingleCycleVALU", "MultiCycleVALU", "TRANS")
+_MEMORY_TAGS = {"DS": {"memory"}, "VMEM": {"memory", "vmem"}, "DMA": {"memory", "vmem"}}
+_NAME_TAGS = {"lane_read": r"v_read(first)?lane", "div_fmas": "v_div_fmas"}
+_SPLIT_BARRIER = ("s_barrier_signal", "s_barrier_wait")
+
+
+class UnknownOpcodeError(InputError):
+    """An opcode for which the machine has no cost."""
+
+
+class LlvmCost(Struct, frozen=True):
+    """What LLVM's scheduler believes about an opcode, whatever the profile."""
+
+    flavor: Flavor
+    latency: int
+    micro_ops: int
+    resources: dict[str, int]
+    read_advance: int = 0  # added to an edge into its first register source
+    blocking: int = 1
+
+
+class Opcode(Struct, frozen=True, eq=False, kw_only=True):
+    name: str
+    mnemonic: str
+    kind: str  # its class in the machine file; `matrix` for all of that table
+    timing: Timing
+    llvm: LlvmCost
+    tags: frozenset[str]  # that wait states are written in
+    may_load: bool = False
+    may_store: bool = False
+    side_effects: bool = False
+    space: str = ""  # lds, global, flat or scalar
+    dwords: int = 1
+    passes: int = 0
+    lead: int = 0  # issue slots that come before the instruction proper
+
+    @property
+    def is_matrix(self) -> bool:
+        return "matrix" in self.tags
+
+    @property
+    def is_valu(self) -> bool:
+        """Any vector ALU instruction but a matrix one."""
+        return "valu" in self.tags
+
+    @property
+    def is_marker(self) -> bool:
+        return self.timing.issue == 0
+
+    @property
+    def is_dma(self) -> bool:
+        return self.kind in ("lds_dma", "tensor")
+
+    @property
+    def is_wait(self) -> bool:
+        return self.kind == "wait" or self.mnemonic in ("wait_asyncmark", "s_waitcnt_lds_direct")
+
+    @property
+    def is_branch(self) -> bool:
+        return self.kind == "branch"
+
+
+def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int | None = None) -> Opcode | None:
+    """The opcode on a machine, or None if the machine lacks it. `llvm` holds the tables that LLVM decides with."""
+    kind, effects = names.classify(name)
+    kind = "copy_scalar" if dwords == 0 else kind
+    chosen = {mnemonic.lower(): each for mnemonic, each in tables.opcodes.items()}.get(name.mnemonic)
+    if chosen in tables.matrix:
+        kind = "matrix"
+    elif chosen in names.catalogue().llvm:
+        kind = chosen
+    cost = _find_cost(tables, chosen or kind, name)
+    if cost is None:
+        return None
+    width = names.dwords(name.mnemonic) if dwords is None else dwords
+    flavor, resource = names.catalogue().llvm[kind]
+    flavor = "Fence" if name.mnemonic in _SPLIT_BARRIER else flavor
+    believed = _timing(llvm, _find_cost(llvm, kind, name) or cost, width, 0)
+    lead = tables.scale_slots if kind == "matrix" and "_scale" in name.mnemonic else 0
+    return Opcode(
+        name=text,
+        mnemonic=name.mnemonic,
+        kind=kind,
+        timing=_timing(tables, cost, width, lead),
+        llvm=LlvmCost(
+            flavor,
+            believed.latency,
+            believed.issue if resource else 0,
+            _resources(believed, resource, kind),
+            llvm.read_advance if kind == "matrix" else 0,
+        ),
+        tags=_tags(name, kind, flavor, cost),
+        may_load="l" in effects,
+        may_store="s" in effects,
+        side_effects="e" in effects,
+        space=_space(name.mnemonic, flavor) if set(effects) & set("ls") else "",
+        dwords=width,
+        passes=cost.passes if isinstance(cost, MatrixCost) else 0,
+        lead=lead,
+    )
+
+
+def lengthened(opcode: Opcode, slots: int) -> Opcode:
+    """`s_nop N` from `s_nop 0`."""
+    return structs.replace(opcode, timing=structs.replace(opcode.timing, issue=opcode.timing.issue + slots))
+
+
+def bundled(members: Sequence[Opcode]) -> Opcode:
+    """Instructions that issue one after another, as one. It enters like the first; its results come with the last."""
+    issued = [member for member in members if not member.is_marker] or members[:1]
+    cycle = latency = 0
+    busy: dict[str, int] = {}
+    for member in issued:
+        start = max([cycle, *(busy.get(unit, 0) for unit in member.timing.units)])
+        busy |= {unit: start + hold for unit, hold in member.timing.units.items()}
+        cycle, latency = start + member.timing.issue, max(latency, start + member.timing.latency)
+    last = issued[-1].timing
+    issue, held = min(cycle, MAX_CYCLES), {unit: min(until, MAX_CYCLES) for unit, until in busy.items()}
+    window = shortest_window(last.window, cycle - last.issue, issue)
+    # LLVM counts a bundle's latency from its header, and gives the header no cost of its own.
+    believed = max(member.llvm.latency for member in issued) + len(issued) - 1
+    return Opcode(
+        name="BUNDLE",
+        mnemonic="bundle",
+        kind="bundle",
+        timing=Timing(issued[0].timing.slot, issue, min(latency, MAX_CYCLES), held, window),
+        llvm=LlvmCost("Other", believed, 1, {}),
+        tags=frozenset().union(*(member.tags for member in issued)),
+        may_load=any(member.may_load for member in members),
+        may_store=any(member.may_store for member in members),
+        side_effects=any(member.side_effects for member in members),
+        space=spaces.pop() if len(spaces := {each.space for each in members} - {""}) == 1 else "flat" * bool(spaces),
+        dwords=max(member.dwords for member in members),
+        passes=max(member.passes for member in members),
+    )
+
+
+def shortest_window(window: Mapping[str, Stages], delay: int, issue: int) -> dict[str, str]:
+    """A window that opens `delay` cycles after issue, less all that the issue port already says."""
+    shortest = {}
+    for slot, stages in window.items():
+        mask = "0" * (delay + stages) if isinstance(stages, int) else "0" * delay + stages
+        mask = mask[:MAX_WINDOW_STAGES].rstrip("1")
+        if len(mask) > issue:
+            shortest[slot] = mask
+    return shortest
+
+
+def _find_cost(tables: Tables, kind: str, name: Name) -> ClassCost | MatrixCost | None:
+    if kind != "matrix":
+        return tables.matrix.get(kind) or tables.classes.get(kind)
+    subject = name.mnemonic
+    if subject.endswith("f8f6f4"):
+        subject += "_" + max(name.suffixes & {"f4", "f6", "f8"}, default="f8")
+    # A later entry is the more specific: a file's own come after those of its base.
+    return next((cost for cost in reversed(tables.matrix.values()) if re.fullmatch(cost.match, subject)), None)
+
+
+def _timing(tables: Tables, cost: ClassCost | MatrixCost, dwords: int, lead: int) -> Timing:
+    if isinstance(cost, MatrixCost):
+        hold = cost.passes if cost.hold is None else cost.hold
+        slot, issue, latency, units = "matrix", 1 + lead, cost.passes, {"xdl": hold}
+    else:
+        slot, issue = cost.slot, at_width(cost.issue, dwords)
+        if isinstance(cost.latency, str):
+            latency = tables.lds.latency if cost.latency == "lds" else tables.memory.latency
+        else:
+            latency = at_width(cost.latency, dwords)
+        units = {unit: at_width(hold, dwords) for unit, hold in cost.units.items()}
+        if "lds" in units:
+            units["lds"] = min(units["lds"] * tables.lds.bank_conflicts, MAX_CYCLES)
+    held = {unit: hold for unit, hold in units.items() if hold}
+    return Timing(slot, issue, latency, held, shortest_window(cost.window, lead, issue))
+
+
+def _resources(believed: Timing, resource: str, kind: str) -> dict[str, int]:
+    if kind == "matrix":
+        return dict(believed.units) or {"valu": 1}
+    if kind in ("carry", "wide_multiply"):
+        return {"valu": 1, "salu": 1} if believed.issue > 1 else {"valu": 1}
+    return {resource: believed.issue} if resource else {}
+
+
+def _tags(name: Name, kind: str, flavor: Flavor, cost: ClassCost | MatrixCost) -> frozenset[str]:
+    tags = {kind, *_MEMORY_TAGS.get(flavor, ()), *(name.suffixes & {"dpp"})}
+    tags.update(tag for tag, pattern in _NAME_TAGS.items() if re.match(pattern, name.mnemonic))
+    if isinstance(cost, MatrixCost):
+        tags.add(cost.pipe)
+    elif flavor in _VALU_FLAVORS or kind == "copy":
+        tags.update(("valu", "trans" if flavor == "TRANS" else "not_trans"))
+    elif kind == "copy_scalar":
+        tags.add("salu")
+    return frozenset(tags)
+
+
+def _space(mnemonic: str, flavor: Flavor) -> str:
+    if mnemonic.startswith("flat_"):
+        return "flat"
+    return {"DS": "lds", "VMEM": "global", "DMA": "global", "SMEM": "scalar"}.get(flavor, "")

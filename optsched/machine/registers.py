@@ -1,0 +1,57 @@
+"""How many waves a register count allows."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from optsched.errors import InputError
+from optsched.region import Limit
+
+Count = Annotated[int, Meta(ge=1, le=65_536)]
+AGPR_ALIGNMENT = 4
+
+
+class Registers(Struct, frozen=True, forbid_unknown_fields=True):
+    """The register file of one SIMD, for each lane."""
+
+    max_waves: Annotated[int, Meta(ge=1, le=64)]
+    file: Count
+    granule: Count
+    vgprs: Count  # that one wave can address, like the next two
+    agprs: Annotated[int, Meta(ge=0, le=65_536)]
+    sgprs: Count
+    full_occupancy_sgprs: Count  # more cost one wave
+
+    def __post_init__(self) -> None:
+        if self.file < self.granule * self.max_waves:
+            raise ValueError("the file must hold a granule for each wave")
+
+    def vector_count(self, vgpr: int, agpr: int) -> int:
+        """AGPRs are allocated after the VGPRs, on an aligned boundary."""
+        return -(-vgpr // AGPR_ALIGNMENT) * AGPR_ALIGNMENT + agpr if agpr else vgpr
+
+    def waves(self, vgpr: int, agpr: int = 0, sgpr: int = 0) -> int:
+        granules = max(1, -(-self.vector_count(vgpr, agpr) // self.granule))
+        most = self.max_waves - (sgpr > self.full_occupancy_sgprs and self.sgprs > self.full_occupancy_sgprs)
+        return max(1, min(most, self.file // (granules * self.granule)))
+
+    def vector_limit(self, waves: int) -> int:
+        """The largest vector count that allows so many waves."""
+        if not 1 <= waves <= self.max_waves:
+            raise InputError(f"a SIMD of this machine holds 1 to {self.max_waves} waves, not {waves}")
+        return min(self.file // waves // self.granule * self.granule, self.vgprs + self.agprs)
+
+    def sgpr_limit(self, waves: int) -> int:
+        return self.full_occupancy_sgprs if waves >= self.max_waves else self.sgprs
+
+    def steps(self) -> dict[int, int]:
+        """The largest vector count at each occupancy that some count gives, most waves first."""
+        limits = {self.vector_limit(waves) for waves in range(1, self.max_waves + 1)}
+        return {self.waves(limit): limit for limit in sorted(limits)}
+
+    def limits(self, waves: int, uses_agprs: bool = False) -> dict[Limit, int]:
+        """The vector limits that keep so many waves."""
+        vector = self.vector_limit(waves)
+        if uses_agprs:
+            return {"vector": vector, "vgpr": min(vector, self.vgprs), "agpr": min(vector, self.agprs)}
+        return {"vector": vector}

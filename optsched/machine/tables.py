@@ -1,0 +1,114 @@
+"""The contents of a machine file, checked. docs/machines.md gives the meaning of each key."""
+
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from optsched.machine.registers import Registers
+from optsched.region import MAX_CYCLES, MAX_WINDOW_STAGES, EdgeKind
+
+FORMAT = "optsched-machine/1"
+
+Cycles = Annotated[int, Meta(ge=0, le=MAX_CYCLES)]
+Positive = Annotated[int, Meta(ge=1, le=MAX_CYCLES)]
+Word = Annotated[str, Meta(pattern=r"\A[\w.+-]{1,64}\Z")]
+Width = Literal["b32", "b64", "b96", "b128", "b256", "b512"]
+ByWidth = Cycles | Annotated[dict[Width, Cycles], Meta(min_length=1)]
+Stages = (
+    Annotated[int, Meta(ge=0, le=MAX_WINDOW_STAGES)]
+    | Annotated[str, Meta(pattern=r"\A[01]*\Z", max_length=MAX_WINDOW_STAGES)]
+)
+# What an edge goes through. `first` is a vector register that is the reader's first source, `accumulator` is exactly
+# a matrix instruction's C, and `overlap` part of it. Along `completion`, the earlier instruction must have finished.
+Via = Literal["vector", "first", "accumulator", "overlap", "scalar", "vcc", "exec", "m0", "memory", "completion"]
+Pipe = Literal["xdl", "sgemm", "dgemm"]
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Lds(Table, frozen=True):
+    latency: Cycles
+    queue: Annotated[int, Meta(ge=0, le=1024)] = 0
+    bank_conflicts: Annotated[int, Meta(ge=1, le=64)] = 1
+
+
+class Memory(Table, frozen=True):
+    latency: Cycles
+    queue: Annotated[int, Meta(ge=0, le=1024)] = 0
+
+
+class ClassCost(Table, frozen=True):
+    slot: Word
+    latency: ByWidth | Literal["lds", "memory"]
+    issue: ByWidth = 1
+    units: dict[Word, ByWidth] = {}
+    window: dict[Word, Stages] = {}
+
+    def __post_init__(self) -> None:
+        issues = self.issue.values() if isinstance(self.issue, dict) else [self.issue]
+        if any((issue == 0) != (self.slot == "none") for issue in issues):
+            raise ValueError('`issue` is 0 for the slot "none", and for no other')
+
+
+class MatrixCost(Table, frozen=True):
+    match: Annotated[str, Meta(max_length=500)]
+    passes: Positive
+    hold: Cycles | None = None  # of the matrix unit; its passes unless given
+    pipe: Pipe = "xdl"
+    window: dict[Word, Stages] = {}
+
+    def __post_init__(self) -> None:
+        try:
+            re.compile(self.match)
+        except re.error as error:
+            raise ValueError(f"`match` is not a regular expression: {error}") from None
+
+
+class WaitStates(Table, frozen=True):
+    before: list[Word]
+    after: list[Word]
+    kind: EdgeKind = "data"
+    via: list[Via] | None = None  # a vector register unless given
+    states: Annotated[int, Meta(ge=-MAX_CYCLES, le=MAX_CYCLES)] = 0
+    plus_passes: bool = False
+    by_passes: dict[Annotated[str, Meta(pattern=r"\A[1-9]\d*\Z")], Cycles] = {}
+
+
+class Tables(Table, frozen=True, kw_only=True):
+    format: Literal["optsched-machine/1"]
+    target: Word
+    profile: Word
+    llvm_view: str
+    clocks_per_cycle: Positive
+    taken_branch: Cycles
+    read_advance: Cycles = 0
+    scale_slots: Annotated[int, Meta(ge=0, le=4)] = 0
+    fence_waits_for_lds: bool = False
+    registers: Registers
+    lds: Lds
+    memory: Memory
+    classes: dict[Word, ClassCost]
+    matrix: dict[Word, MatrixCost] = {}
+    wait_states: dict[Word, WaitStates] = {}
+    opcodes: dict[Word, Word] = {}
+
+    def __post_init__(self) -> None:
+        for mnemonic, kind in self.opcodes.items():
+            if kind not in self.classes and kind not in self.matrix:
+                raise ValueError(f"`opcodes.{mnemonic}` names `{kind}`, which is in neither `classes` nor `matrix`")
+        slots = {"matrix", *(cost.slot for cost in self.classes.values())}
+        costs: dict[str, ClassCost | MatrixCost] = {**self.classes, **self.matrix}
+        for name, cost in costs.items():
+            if stray := cost.window.keys() - slots:
+                raise ValueError(f"the window of `{name}` names `{min(stray)}`, which is no class's slot")
+
+
+def at_width(cycles: ByWidth, dwords: int) -> int:
+    """The entry for the narrowest width that is enough, or else for the widest."""
+    if isinstance(cycles, int):
+        return cycles
+    by_bits = sorted((int(width[1:]), each) for width, each in cycles.items())
+    return next((each for bits, each in by_bits if bits >= 32 * dwords), by_bits[-1][1])
