@@ -1,0 +1,166 @@
+"""Splits a MIR file into its YAML documents, and reads each function's."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from optsched.errors import InputError
+from optsched.formats.mir.body import LABEL, find_classes, parse_body
+from optsched.formats.mir.effects import falls_through
+from optsched.formats.mir.module import IrFunction, IrModule, parse_module
+from optsched.formats.mir.registers import register_class
+from optsched.formats.mir.syntax import Block, Function, MirFile, RegisterClass
+
+MAX_NESTING = 32  # of a function's YAML header
+MAX_LINE_LENGTH = 100_000  # in a function; the IR may hold longer constants
+_TRAILER = re.compile(r"^(?:---\s*\n)?=+ SCHEDULING DAG", re.MULTILINE)
+_SIGNS_OF_MIR = re.compile(
+    r"^(?:--- +\||body: *\||[ \t]*+bb\.[0-9][^\n]{0,200}:[ \t]*$"
+    r"|[ \t]*+(?:[a-z-]++ )*+[%$][\w.:(), %$-]++= (?:[a-z-]++ )*+[A-Z][A-Z_]{2}"
+    r"|[ \t]*+[A-Z]\w++ [^\n]{0,200}implicit(?:-def)? )",
+    re.MULTILINE,
+)
+_CUT_SHORT = "the file seems to be cut short"
+
+
+class Document(NamedTuple):
+    lines: range  # indices, without the `---` and the `...`
+    opening: str  # its `---` line, if it has one
+    closed: bool
+
+
+def looks_like_mir(text: str) -> bool:
+    return bool(_SIGNS_OF_MIR.search(text))
+
+
+def parse_mir(text: str, path: str | Path) -> MirFile:
+    """Read `llc`'s output, Triton's dump, a test written by hand, or blocks pasted from any of them."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "SCHEDULING DAG" in text and (trailer := _TRAILER.search(text)):
+        if "\nbody:" in text[trailer.end() :]:
+            raise InputError("more MIR follows the SCHEDULING DAG trailer; keep each dump in a file of its own", path)
+        text = text[: trailer.start()]
+    mir = MirFile(str(path), text.removesuffix("\n").split("\n"), IrModule(), [])
+    for document in _documents(mir.lines):
+        if document.opening[3:].lstrip().startswith("|"):
+            if mir.module.present or mir.functions:
+                raise InputError(
+                    "a second module starts here; keep each in a file of its own", path, document.lines.start
+                )
+            mir.module = parse_module(mir.lines[document.lines.start : document.lines.stop])
+        elif any(mir.lines[index].lstrip()[:1] not in ("", "#", ";") for index in document.lines):
+            mir.functions.append(_function(mir, document))
+    if not mir.functions:
+        raise InputError(f"no machine function: {_CUT_SHORT}" if mir.module.present else "no machine function", path)
+    if missing := mir.module.functions.keys() - {function.name for function in mir.functions}:
+        for function in mir.functions:
+            function.notes.append(f"The file has IR but no MIR for {min(missing)}; it may be cut short.")
+    return mir
+
+
+def _documents(lines: list[str]) -> Iterator[Document]:
+    start, opening = 0, ""
+    for index, line in enumerate(lines):
+        if line.startswith(("---", "...")):
+            yield Document(range(start, index), opening, True)
+            start, opening = index + 1, line if line.startswith("---") else ""
+    yield Document(range(start, len(lines)), opening, False)
+
+
+def _function(mir: MirFile, document: Document) -> Function:
+    lines, path = mir.lines, mir.path
+    for index in document.lines:
+        if len(lines[index]) > MAX_LINE_LENGTH:
+            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, index + 1)
+    start, stop = document.lines.start, document.lines.stop
+    first_line = start if document.opening else start + 1
+    body_line = next((index + 1 for index in document.lines if lines[index].startswith("body:")), 0)
+    header: dict[str, Any] = {}
+    if body_line:
+        end = next(
+            (i for i in range(body_line, stop) if re.match(r"[a-zA-Z]+:", lines[i]) and not _is_code(lines[i])), stop
+        )
+        header = _header([*lines[start : body_line - 1], *[""] * (end - body_line + 1), *lines[end:stop]], start, path)
+        start, stop = body_line, end
+    elif any(lines[index].startswith("name:") for index in document.lines):
+        raise InputError(f"this function has no body: {_CUT_SHORT}", path, first_line)
+    blocks = parse_body(lines[start:stop], start + 1, path)
+    pasted = "name" not in header
+    name = Path(path).stem if pasted else str(header["name"])
+    classes = _declared_classes(header.get("registers"), path, first_line)
+    notes = []
+    if guessed := find_classes(blocks, classes, path, guess=pasted):
+        notes.append(
+            f"No class is given for {len(guessed)} of the registers, such as {guessed[0]}. "
+            "Each is taken to be as wide as its uses show, so register counts may be off by a constant."
+        )
+    if pasted:
+        notes.append(
+            "Pasted without its function: unread results count as live, and values passing through are unknown."
+        )
+    elif not document.closed and not _ends_whole(blocks):
+        if mir.module.present or "exposesReturnsTwice" in header:  # a compiler wrote it, and would have closed it
+            raise InputError(f"the function does not end with `...`: {_CUT_SHORT}", path, len(lines))
+        notes.append("The function does not end with `...` or a return; it may be cut short.")
+    _check_blocks(blocks, path, pasted=pasted)
+    info = header.get("machineFunctionInfo")
+    plain = {key: value for key, value in info.items() if isinstance(value, str)} if isinstance(info, dict) else {}
+    ir = mir.module.functions.get(name) or IrFunction()
+    last_line = document.lines.stop + (document.closed and lines[document.lines.stop].startswith("..."))
+    return Function(name, first_line, body_line, last_line, blocks, classes, plain, ir, pasted, notes)
+
+
+def _is_code(line: str) -> bool:
+    return line.startswith(("successors:", "liveins: $")) or bool(LABEL.match(line))
+
+
+def _header(lines: list[str], offset: int, path: str) -> dict[str, Any]:
+    text = "\n".join(lines)
+    try:
+        depth = 0
+        for event in yaml.parse(text, yaml.CBaseLoader):  # the loader itself recurses without a limit
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent):
+                cause = f"the header nests deeper than {MAX_NESTING} levels, or uses a YAML alias"
+                raise InputError(cause, path, offset + 1)
+        header = yaml.load(text, yaml.CBaseLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or "a control character"
+        raise InputError(
+            f"the header is not valid YAML: {cause}", path, offset + 1 + (mark.line if mark else 0)
+        ) from None
+    if not isinstance(header, dict | None):
+        raise InputError("the header is not a YAML mapping", path, offset + 1)
+    return header or {}
+
+
+def _declared_classes(entries: object, path: str, line: int) -> dict[str, RegisterClass]:
+    classes = {}
+    for entry in entries if isinstance(entries, list) else ():
+        if not isinstance(entry, dict) or not {"id", "class"} <= entry.keys():
+            raise InputError("an entry of `registers` lacks its id or its class", path, line)
+        try:
+            classes[f"%{entry['id']}"] = register_class(str(entry["class"]))
+        except ValueError:
+            continue  # GlobalISel leaves unused registers without a class; a use of one is reported at its line
+    return classes
+
+
+def _ends_whole(blocks: list[Block]) -> bool:
+    last = blocks[-1].instructions[-1:] if blocks else []
+    return any(not falls_through(each) and "BRANCH" not in each.opcode for each in last)
+
+
+def _check_blocks(blocks: list[Block], path: str, *, pasted: bool) -> None:
+    numbers: set[int] = set()
+    for block in blocks:
+        if block.number in numbers:
+            raise InputError(f"bb.{block.number} is defined twice", path, block.line)
+        numbers.add(block.number)
+    for block in () if pasted else blocks:
+        if missing := set(block.successors) - numbers:
+            raise InputError(f"its successor bb.{min(missing)} is missing: {_CUT_SHORT}", path, block.line)
