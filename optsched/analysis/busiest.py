@@ -20,6 +20,9 @@ class Resource(Struct, frozen=True):
     cycles: int
     reason: str
 
+    def __str__(self) -> str:
+        return self.name
+
 
 class Stage(NamedTuple):
     """One cycle of the holds that instructions of one kind have on a unit."""
