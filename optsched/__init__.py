@@ -1,1 +1,62 @@
 """Proves how far an AMD GPU instruction schedule is from the best possible."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from optsched.analysis.results import RegionResult as RegionResult
+    from optsched.analysis.results import Results as Results
+    from optsched.analysis.results import StrategyResult as StrategyResult
+    from optsched.api import build as build
+    from optsched.api import frontier as frontier
+    from optsched.api import gap as gap
+    from optsched.api import load as load
+    from optsched.api import load_results as load_results
+    from optsched.api import save as save
+    from optsched.api import score as score
+    from optsched.api import solve as solve
+    from optsched.api import sweep as sweep
+    from optsched.errors import IllegalScheduleError as IllegalScheduleError
+    from optsched.errors import InputError as InputError
+    from optsched.errors import OptschedError as OptschedError
+    from optsched.machine import load_machine as load_machine
+    from optsched.parameters import Between as Between
+    from optsched.parameters import Fixed as Fixed
+    from optsched.parameters import Ranking as Ranking
+    from optsched.region import Edge as Edge
+    from optsched.region import Instruction as Instruction
+    from optsched.region import Region as Region
+    from optsched.region import Timing as Timing
+    from optsched.region import Value as Value
+    from optsched.report.render import render as render
+    from optsched.report.rows import rows as rows
+    from optsched.schedule import Solution as Solution
+    from optsched.strategy import Pick as Pick
+    from optsched.strategy import Strategy as Strategy
+    from optsched.strategy import load_strategy as load_strategy
+
+# Each name is imported on first use, because the command line's start-up passes through here.
+_MODULES = {
+    "analysis.results": ("RegionResult", "Results", "StrategyResult"),
+    "api": ("build", "frontier", "gap", "load", "load_results", "save", "score", "solve", "sweep"),
+    "errors": ("IllegalScheduleError", "InputError", "OptschedError"),
+    "machine": ("load_machine",),
+    "parameters": ("Between", "Fixed", "Ranking"),
+    "region": ("Edge", "Instruction", "Region", "Timing", "Value"),
+    "report.render": ("render",),
+    "report.rows": ("rows",),
+    "schedule": ("Solution",),
+    "strategy": ("Pick", "Strategy", "load_strategy"),
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"optsched.{module}"), name)
+        raise AttributeError(f"module 'optsched' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -34,10 +34,10 @@ class LiveValue(Struct, frozen=True):
 class WaveStep(Struct, frozen=True):
     """Whether a region fits in the registers that `waves` waves leave each, and at what cost."""
 
-    waves: int
+    waves: int | None  # None for the region's own limit, where that is no occupancy step
     limit: int  # vector registers
     solution: Solution
-    cost: Gap | None  # extra cycles over the schedule with the most registers; None if it is not known to fit
+    cost: Gap | None  # extra cycles over the optimum with registers to spare; None if it is not known to fit
 
 
 class RegionResult(Struct, frozen=True, kw_only=True):

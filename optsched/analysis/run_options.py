@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from optsched.errors import InputError
 from optsched.solver.options import SolveOptions
 
+RANGES = {"time_limit": (0, 10**7), "workers": (1, 1024), "jobs": (1, 1024), "seed": (0, 2**31 - 1)}
 REPEATABLE_WORKERS = 2  # by default: a repeatable run must not depend on the machine, or on the other inputs
 
 
@@ -18,6 +20,13 @@ class RunOptions:
     cache: Path | None = None  # a folder of results to reuse and add to
     cluster: str | None = None  # the address of a Dask scheduler
 
-    def for_one_solve(self, workers: int) -> SolveOptions:
+    def __post_init__(self) -> None:
+        for name, (least, most) in RANGES.items():
+            value = getattr(self, name)
+            if value is not None and not least <= value <= most:
+                raise InputError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}")
+
+    def for_one_solve(self, workers: int | None = None) -> SolveOptions:
+        workers = workers or self.workers or (REPEATABLE_WORKERS if self.deterministic else SolveOptions().workers)
         time_limit = SolveOptions.time_limit if self.time_limit is None else self.time_limit
         return SolveOptions(time_limit, workers, self.seed, self.deterministic)

@@ -5,15 +5,14 @@ command receives the finished object.
 """
 
 import inspect
-import math
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
-from optsched.analysis.run_options import REPEATABLE_WORKERS, RunOptions
+from optsched.analysis.run_options import RunOptions
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
 
@@ -28,15 +27,9 @@ MachineName = Annotated[
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace one number of the machine.")]
 
 
-def _seconds(value: float | None) -> float | None:
-    if value is not None and not 0 <= value < math.inf:
-        raise BadParameter("must be a number of seconds, 0 or more")
-    return value
-
-
-TimeLimit = Annotated[float | None, Option(metavar="SECONDS", callback=_seconds, help="For each solve.  [default: 10]")]
-Workers = Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Threads in one solve.")]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds the search.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each solve.  [default: 10]")]
+Workers = Annotated[int | None, Option(metavar="N", help="Threads in one solve.")]
+Seed = Annotated[int, Option(metavar="N", help="Seeds the search.")]
 Deterministic = Annotated[bool, Option("--deterministic", help="Count work in place of time, so that a run repeats.")]
 
 
@@ -64,14 +57,13 @@ def _solve_options(
     seed: Seed = 0,
     deterministic: Deterministic = False,
 ) -> SolveOptions:
-    workers = workers or (REPEATABLE_WORKERS if deterministic else SolveOptions().workers)
-    return RunOptions(time_limit, seed=seed, deterministic=deterministic).for_one_solve(workers)
+    return RunOptions(time_limit, workers, seed=seed, deterministic=deterministic).for_one_solve()
 
 
 def _run_options(
     time_limit: TimeLimit = None,
     workers: Workers = None,
-    jobs: Annotated[int | None, Option(metavar="N", min=1, max=1024, help="Regions at once.")] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Regions at once.")] = None,
     seed: Seed = 0,
     deterministic: Deterministic = False,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,

@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from optsched.analysis.results import Failure
-from optsched.errors import OptschedError
-from optsched.formats.region_file import read_region
+from optsched.errors import InputError, OptschedError
+from optsched.inputs.adjust import check_machine
+from optsched.inputs.folders import GENERAL_SUFFIXES, kernels_in
+from optsched.inputs.names import named_apart
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.readers import Reader, UnknownKindError
 from optsched.region import Region
 
 
@@ -16,23 +19,82 @@ class Loaded:
     regions: list[Region] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # those that were read
 
 
 def load_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
-    """Every input's regions, hottest first in each file. A bad file is a failure, and the others are still read."""
-    loaded = Loaded()
+    """Every input's regions, hottest first in each file. A bad file is a failure, and the others are still read.
+
+    With `real_orders`, an LLVM at hand records its own orders for MIR and IR.
+    """
+    loading = _Loading(options, real_orders)
     for path in paths:
-        for file in sorted(path.rglob("*.json")) if path.is_dir() else [path]:
-            try:
-                loaded.regions.append(read_region(file))
-            except OptschedError as error:
-                loaded.failures.append(Failure(str(file), str(error)))
-    return loaded
+        loading.add(path)
+    failures = [Failure(str(path), str(error)) for path, error in loading.errors.items()]
+    return Loaded(named_apart(loading.regions), failures, loading.reader.notes, list(loading.regions))
 
 
-def load_regions(paths: Iterable[Path], options: LoadOptions) -> list[Region]:
-    """As `load_inputs`, but the first bad file raises."""
-    loaded = load_inputs(paths, options)
-    if loaded.failures:
-        raise OptschedError(loaded.failures[0].message)
-    return loaded.regions
+def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> list[Region]:
+    """As `load_inputs`, but the first bad file raises its error."""
+    loading = _Loading(options, real_orders)
+    for path in paths:
+        loading.add(path)
+        for error in loading.errors.values():
+            raise error
+    return named_apart(loading.regions)
+
+
+class _Loading:
+    def __init__(self, options: LoadOptions, real_orders: bool) -> None:
+        if options.target or options.machine or options.overrides:
+            check_machine(options)
+        self.reader = Reader(options, real_orders)
+        self.regions: dict[Path, list[Region]] = {}
+        self.errors: dict[Path, OptschedError] = {}
+        self._read: set[Path] = set()
+
+    def add(self, path: Path) -> None:
+        try:
+            if path.is_dir():
+                self._add_folder(path)
+            else:
+                self._add_file(path, in_folder=False)
+        except OSError as error:
+            self._unreadable(error)
+
+    def _add_folder(self, folder: Path) -> None:
+        other_forms: list[Path] = []
+        foreign: list[Path] = []
+        errors, found = len(self.errors), False
+        for forms in kernels_in(folder, lambda: bool(self.reader.compilers), self._unreadable):
+            for place, file in enumerate(forms):
+                if self._add_file(file, in_folder=True):
+                    other_forms += forms[place + 1 :]
+                    found = True
+                    break
+                foreign += [] if file in self.errors else [file]
+        if not found and errors == len(self.errors):
+            self.errors[folder] = InputError("the folder holds no file that optsched reads", folder)
+        for files, why in (
+            (other_forms, "the same kernels in another form"),
+            (foreign, "of no kind that optsched reads"),
+        ):
+            if files and found:
+                more = f" and {len(files) - 1} more" if len(files) > 1 else ""
+                self.reader.notes.append(f"Passed over, as {why}: {files[0]}{more}.")
+
+    def _add_file(self, path: Path, in_folder: bool) -> bool:
+        """Whether the file has been read."""
+        try:
+            if path.resolve() not in self._read:
+                self.regions[path] = self.reader.read(path)
+                self._read.add(path.resolve())
+        except OptschedError as error:
+            if not (isinstance(error, UnknownKindError) and in_folder and path.suffix.lower() in GENERAL_SUFFIXES):
+                named = isinstance(error, InputError) and error.file is not None
+                self.errors[path] = error if named else InputError(str(error), path)
+            return False
+        return True
+
+    def _unreadable(self, error: OSError) -> None:
+        self.errors[Path(error.filename)] = InputError(f"cannot be read: {error.strerror}", error.filename)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from optsched.errors import InputError
+
 
 @dataclass(frozen=True)
 class LoadOptions:
@@ -14,3 +16,7 @@ class LoadOptions:
     one_pass: bool = False
     llc: str | None = None
     compilers: tuple[str, ...] = ()  # `name=[llc] flags`, each a column of that compiler's orders
+
+    def __post_init__(self) -> None:
+        if self.max_vector is not None and self.waves is not None:
+            raise InputError("--max-vector and --waves set the same limit: give one of them")

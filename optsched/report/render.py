@@ -19,11 +19,13 @@ def render(results: Results, format: ReportFormat = "table") -> str:
 
 
 def _laid_out(results: Results, as_markdown: bool) -> str:
-    from optsched.report import gap_table, layout  # tabulate is slow to import
+    from optsched.report import frontier_table, gap_table, layout  # tabulate is slow to import
 
     def blocks() -> Iterator[layout.Block]:
         for result in results.regions:
-            if len(result.solutions) > 1:
+            if result.frontier is not None:
+                yield from frontier_table.frontier_blocks(result, result.frontier)
+            elif len(result.solutions) > 1:
                 yield from gap_table.gap_blocks(result)
         yield from gap_table.solve_blocks([result for result in results.regions if len(result.solutions) == 1])
         if notes := [*gap_table.remarks(results), *results.notes]:

@@ -16,9 +16,9 @@ COLUMNS = (
 )
 
 
-def result_rows(results: Results) -> list[Row]:
+def rows(results: Results) -> list[Row]:
     """One row for each solution, strategy, recorded order and point of a frontier, all with the same keys."""
-    rows: list[Row] = []
+    found: list[Row] = []
     for result in results.regions:
         shared: Row = dict.fromkeys(COLUMNS) | {
             "region": result.name,
@@ -30,8 +30,8 @@ def result_rows(results: Results) -> list[Row]:
             "vector_limit": result.limits.get("vector"),
             "busiest_resource": result.busiest_resource,
         }
-        rows += [shared | row for row in _own_columns(result)]
-    return rows
+        found += [shared | row for row in _own_columns(result)]
+    return found
 
 
 def _own_columns(result: RegionResult) -> list[Row]:
@@ -77,6 +77,6 @@ def results_csv(results: Results) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(COLUMNS)
-    for row in result_rows(results):
+    for row in rows(results):
         writer.writerow(csv_text(cell) if isinstance(cell, str) else cell for cell in row.values())
     return text.getvalue()

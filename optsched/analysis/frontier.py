@@ -1,0 +1,88 @@
+"""A region's cycles against its registers, and what each occupancy costs."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec import structs
+
+from optsched.analysis.cache import Shelf
+from optsched.analysis.gap import describe_region, proof_of_no_fit, values_at_peak
+from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
+from optsched.analysis.run_options import RunOptions
+from optsched.analysis.runner import Observer, run
+from optsched.analysis.scores import score_all
+from optsched.machine import TARGETS, Machine, load_machine
+from optsched.region import Region
+from optsched.schedule import Frontier, Solution
+from optsched.solver.options import SolveOptions
+from optsched.strategy import Strategy
+
+
+def run_frontiers(
+    regions: Sequence[Region],
+    strategies: Mapping[str, Strategy],
+    options: RunOptions,
+    observer: Observer | None = None,
+    *,
+    machine: str | Machine | None = None,
+    overrides: Sequence[str] = (),
+) -> Results:
+    """The strategies' orders are where the search starts. The machine gives the occupancy steps."""
+    # A register file is the same in every profile, so a region's own profile need not be known.
+    targets = {region.target for region in regions if machine or region.target in TARGETS}
+    steps = {target: load_machine(target, machine, overrides).registers.steps() for target in targets}
+    analysis = partial(trace_frontier, strategies=dict(strategies), steps_by_target=steps)
+    return run(analysis, regions, options, observer, strategies.values())
+
+
+def trace_frontier(
+    region: Region,
+    strategies: Mapping[str, Strategy],
+    steps_by_target: Mapping[str, Mapping[int, int]],
+    options: SolveOptions,
+    shelf: Shelf,
+) -> RegionResult:
+    from optsched.solver.frontier import frontier  # slow to import
+
+    waves_at: dict[int, int | None] = {limit: waves for waves, limit in steps_by_target.get(region.target, {}).items()}
+    if "vector" in region.limits:
+        waves_at.setdefault(region.limits["vector"], None)
+    starts = [each.order for each in score_all(region, strategies, shelf).scored.values()]
+    found = frontier(region, options, starts=starts, marks=sorted(waves_at))
+    best = solution_at(found, max([0, *waves_at, *(point.limit for point in found.points)]))
+    steps = []
+    for limit, waves in sorted(waves_at.items()):
+        solution = solution_at(found, limit)
+        steps.append(WaveStep(waves, limit, solution, _cost(solution, best)))
+    cannot_fit = any(step.solution.status == "infeasible" for step in steps)
+    return structs.replace(
+        describe_region(region, shelf.problem),
+        frontier=found,
+        steps=tuple(steps),
+        live_at_peak=values_at_peak(region, found.fewest_registers) if cannot_fit else (),
+    )
+
+
+def solution_at(found: Frontier, limit: int) -> Solution:
+    """What the frontier shows of any limit: the schedule of a point below it, and the bound of a point above it."""
+    unknown = Solution("unknown", None, 0, 0.0)
+    if proof := proof_of_no_fit(found.fewest_registers, limit, unknown):
+        return proof
+    below = [point.solution for point in found.points if point.limit <= limit and point.solution.value is not None]
+    # The last point has all the registers that the region can use, so its bound holds for every limit.
+    above = [point.solution for point in found.points if point.limit >= limit or point is found.points[-1]]
+    if not above or above[0].lower_bound is None:
+        return above[0] if above else found.fewest_registers if found.fewest_registers.lower_bound is None else unknown
+    proof = max(above, key=lambda each: each.lower_bound or 0)
+    best = min(below, key=lambda each: each.value or 0, default=unknown)
+    status = "unknown" if best.value is None else "optimal" if best.value == proof.lower_bound else "bounded"
+    return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)
+
+
+def _cost(limited: Solution, free: Solution) -> Gap | None:
+    """The range in which the one optimum's excess over the other lies."""
+    if limited.value is None or limited.lower_bound is None or not free.value:
+        return None
+    return max(
+        0.0, limited.lower_bound / free.value - 1
+    ), limited.value / free.lower_bound - 1 if free.lower_bound else None

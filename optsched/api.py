@@ -1,0 +1,196 @@
+"""The functions that `import optsched` offers. docs/api.md shows them at work."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from operator import index as as_index
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+import msgspec
+
+from optsched.analysis.cached_solve import solve_cached
+from optsched.analysis.frontier import run_frontiers
+from optsched.analysis.results import RegionResult, Results, StrategyResult
+from optsched.analysis.run_options import RunOptions
+from optsched.analysis.runner import run_gaps
+from optsched.analysis.scores import score_order
+from optsched.errors import InputError, OptschedError
+from optsched.formats.files import write_text
+from optsched.formats.region_file import region_text
+from optsched.inputs.adjust import machine_of
+from optsched.inputs.load import load_regions
+from optsched.inputs.options import LoadOptions
+from optsched.machine import Machine, retime
+from optsched.region import Region
+from optsched.report.json_report import read_results
+from optsched.schedule import Objective, Solution
+from optsched.strategy import (
+    STANDARD,
+    Strategy,
+    load_strategies,
+    load_strategy,
+    run_strategy,
+    strategy_name,
+    strategy_names,
+)
+from optsched.timing import checked_order
+from optsched.validation import validate
+
+AnyPath = str | PathLike[str]
+Strategies = Iterable[str | Strategy] | Mapping[str, str | Strategy]
+
+
+class Loading(TypedDict, total=False):
+    """The command line's options of the same names. `overrides` is `--set`, and `compilers` is `--compiler`."""
+
+    target: str
+    machine: str
+    overrides: tuple[str, ...]
+    max_vector: int
+    waves: int
+    all_regions: bool
+    one_pass: bool
+    llc: str
+    compilers: tuple[str, ...]
+
+
+class Running(TypedDict, total=False):
+    """The command line's options of the same names. `cache` is a folder; without it nothing is cached."""
+
+    time_limit: float
+    workers: int
+    jobs: int
+    seed: int
+    deterministic: bool
+    cache: AnyPath
+    cluster: str
+
+
+def load(*paths: AnyPath, real_orders: bool = False, **options: Unpack[Loading]) -> list[Region]:
+    """The regions of files and folders of any kind. With `real_orders`, an LLVM at hand records its own orders."""
+    return load_regions(map(Path, paths), LoadOptions(**options), real_orders or bool(options.get("compilers")))
+
+
+def build(**fields: object) -> Region:
+    """A checked region from the keys of a region file, given as plain data or as this package's types."""
+    try:
+        return validate(msgspec.convert(msgspec.to_builtins(fields, enc_hook=_plain), Region))
+    except (msgspec.ValidationError, TypeError) as error:
+        raise InputError(f"not a region: {error}".replace("`$.", "`")) from None
+
+
+def save(region: Region, path: AnyPath) -> None:
+    """Write a region file."""
+    write_text(Path(path), region_text(_checked(region)))
+
+
+def solve(
+    region: Region,
+    objective: Objective = "cycles",
+    *,
+    starts: Iterable[Sequence[int]] = (),
+    **options: Unpack[Running],
+) -> Solution:
+    """The best schedule found in the time limit, and a lower bound. It is no worse than any of `starts` that fits."""
+    if objective not in ("cycles", "registers"):
+        raise InputError(f"the objective is 'cycles' or 'registers', not {objective!r}")
+    region, running = _checked(region), _run_options(options)
+    if running.cluster or running.jobs:
+        raise InputError("`jobs` and `cluster` share out regions, so they belong to `gap` and `sweep`")
+    orders = [checked_order(region, each) for each in starts]
+    return solve_cached(region, objective, running.for_one_solve(), running.cache, orders)
+
+
+def score(region: Region, order: Sequence[int] | Strategy | str) -> StrategyResult:
+    """The cycles and registers of an order, or of a strategy's. An illegal one is refused with the broken edge."""
+    region = _checked(region)
+    given = load_strategy(order) if isinstance(order, str) else order
+    return score_order(region, run_strategy(given, region) if isinstance(given, Strategy) else given)
+
+
+def gap(
+    regions: Region | Iterable[Region], strategies: Strategies | None = None, **options: Unpack[Running]
+) -> Results:
+    """Solve both objectives and score the strategies: by default, every installed one."""
+    return run_gaps(_all_checked(regions), _by_name(strategies), _run_options(options))
+
+
+def frontier(region: Region, *, machine: str | Machine | None = None, **options: Unpack[Running]) -> RegionResult:
+    """The fewest cycles at each register count, in `.frontier`, and at each occupancy, in `.steps`."""
+    results = run_frontiers([_checked(region)], load_strategies(STANDARD), _run_options(options), machine=machine)
+    if results.failures:
+        raise OptschedError(results.failures[0].message)
+    if not results.regions:
+        raise KeyboardInterrupt
+    return results.regions[0]
+
+
+def sweep(
+    regions: Region | Iterable[Region],
+    parameter: str,
+    values: Iterable[int],
+    strategies: Strategies | None = None,
+    *,
+    machine: str | Machine | None = None,
+    **options: Unpack[Running],
+) -> dict[int, Results]:
+    """`gap` at each value of one number of the machine, such as "lds.latency". Ctrl-C keeps the values done."""
+    checked, named, found = _all_checked(regions), _by_name(strategies), {}
+    for value in values:
+        retimed = [validate(retime(each, machine_of(each, machine, [f"{parameter}={value}"]))) for each in checked]
+        found[value] = run_gaps(retimed, named, _run_options(options))
+        if found[value].interrupted:
+            break
+    return found
+
+
+def load_results(path: AnyPath) -> Results:
+    """What `--format json` printed."""
+    return read_results(Path(path))
+
+
+def _plain(number: Any) -> object:
+    """NumPy's numbers and arrays, and ranges."""
+    return (
+        list(number)
+        if isinstance(number, range)
+        else number.tolist()
+        if hasattr(number, "tolist")
+        else as_index(number)
+    )
+
+
+def _checked(region: Region) -> Region:
+    if not isinstance(region, Region):
+        raise InputError(f"expected a Region, not {type(region).__name__}; `load` and `build` make them")
+    return build(**msgspec.structs.asdict(region))
+
+
+def _all_checked(regions: Region | Iterable[Region]) -> list[Region]:
+    return [_checked(each) for each in ([regions] if isinstance(regions, Region) else regions)]
+
+
+def _run_options(options: Running) -> RunOptions:
+    fields: dict[str, Any] = {**options, "cache": Path(options["cache"]) if options.get("cache") else None}
+    return RunOptions(**fields)
+
+
+def _by_name(strategies: Strategies | None) -> dict[str, Strategy]:
+    if isinstance(strategies, Mapping):
+        return {name: _strategy(each) for name, each in strategies.items()}
+    if isinstance(strategies, str | Strategy):
+        strategies = [strategies]
+    named: dict[str, Strategy] = {}
+    for each in strategy_names() if strategies is None else strategies:
+        name = strategy_name(each) if isinstance(each, str) else getattr(each, "__name__", type(each).__name__)
+        if name in named:
+            raise InputError(f"two strategies are called {name}: pass a dict, which names each")
+        named[name] = _strategy(each)
+    return named
+
+
+def _strategy(given: object) -> Strategy:
+    found = load_strategy(given) if isinstance(given, str) else given() if isinstance(given, type) else given
+    if not isinstance(found, Strategy):
+        raise InputError(f"{given!r} is not a strategy: it has no method `order(self, region)`")
+    return found

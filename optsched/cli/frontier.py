@@ -1,0 +1,28 @@
+"""`optsched frontier`"""
+
+from optsched.analysis.run_options import RunOptions
+from optsched.cli.options import Format, Html, Inputs
+from optsched.inputs.options import LoadOptions
+
+
+def command(
+    inputs: Inputs, loading: LoadOptions, running: RunOptions, format: Format = "table", html: Html = None
+) -> None:
+    """Find the fewest cycles at each register count, and what each occupancy costs.
+
+    The time limit is for one region's whole frontier.
+    """
+    from optsched.analysis.frontier import run_frontiers
+    from optsched.cli.reporting import run_and_report
+    from optsched.inputs.load import load_inputs
+    from optsched.strategy import STANDARD, load_strategies
+
+    strategies = load_strategies(STANDARD)
+    run_and_report(
+        load_inputs(inputs, loading),
+        lambda regions, observer: run_frontiers(
+            regions, strategies, running, observer, machine=loading.machine, overrides=loading.overrides
+        ),
+        format,
+        html,
+    )

@@ -1,0 +1,51 @@
+"""Applies the user's choice of machine, limits and mode to a region."""
+
+from collections.abc import Sequence
+
+from optsched.errors import InputError
+from optsched.inputs.options import LoadOptions
+from optsched.machine import TARGETS, Machine, available_machines, load_machine, retime
+from optsched.region import Region
+
+
+def check_machine(options: LoadOptions) -> None:
+    """Refuse once, and not for each file, a choice that can suit no input."""
+    errors = []
+    for target in TARGETS if options.target is None else [options.target]:
+        try:
+            load_machine(target, options.machine, options.overrides)
+        except InputError as error:
+            errors.append(error)
+        else:
+            return
+    raise errors[0]
+
+
+def machine_of(region: Region, choice: str | Machine | None = None, overrides: Sequence[str] = ()) -> Machine:
+    """The chosen machine; with no choice, the one that the region was timed on, or its target's default."""
+    if choice is None and region.machine:
+        choice, *earlier = region.machine.split() or [""]
+        if choice not in available_machines() or not all("=" in each for each in earlier):
+            raise InputError(f"it was timed on {region.machine}, which is not a bundled machine: give --machine")
+        overrides = [*earlier, *overrides]
+    return load_machine(region.target, choice, overrides)
+
+
+def retimed(region: Region, options: LoadOptions) -> Region:
+    """A saved region keeps its own timing unless the options name a machine or change one."""
+    if options.target and not region.target:
+        region = region.replace(target=options.target)
+    if options.machine is None and not options.overrides:
+        return region
+    return retime(region, machine_of(region, options.machine, options.overrides))
+
+
+def limited(region: Region, options: LoadOptions) -> Region:
+    """The region under --max-vector, --waves and --one-pass."""
+    if options.max_vector is not None:
+        region = region.replace(limits=region.limits | {"vector": options.max_vector})
+    if options.waves is not None:
+        registers = load_machine(region.target, options.machine, options.overrides).registers
+        wanted = registers.limits(options.waves, any(value.file == "agpr" for value in region.values))
+        region = region.replace(limits={key: most for key, most in region.limits.items() if key == "sgpr"} | wanted)
+    return region.replace(loop=None) if options.one_pass else region

@@ -1,0 +1,25 @@
+"""Gives the regions of a run different names."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from optsched.region import Region
+
+
+def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:
+    """All the regions. Where files use the same name, each one's regions get as much of its path as tells it apart."""
+    uses = Counter(name for regions in files.values() for name in {region.name for region in regions})
+    clashing = [path for path, regions in files.items() if any(uses[region.name] > 1 for region in regions)]
+    labels = {path: _labels(path) for path in clashing}
+    shared = Counter(label for options in labels.values() for label in set(options))
+    named = []
+    for path, regions in files.items():
+        label = next((each for each in labels.get(path, ()) if shared[each] == 1), path.as_posix())
+        named += [region.replace(name=f"{label}/{region.name}") if path in labels else region for region in regions]
+    return named
+
+
+def _labels(path: Path) -> list[str]:
+    parts = path.absolute().parts
+    return [path.stem, path.name, *("/".join((*parts[-depth:-1], path.stem)) for depth in range(2, len(parts)))]

@@ -1,0 +1,42 @@
+"""Writes regions into a folder, one file each."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from optsched.errors import InputError
+from optsched.formats.files import write_text
+from optsched.formats.region_file import read_region, region_text
+from optsched.region import Region
+
+MAX_NAME = 200  # characters; file systems allow 255 bytes, and mangled C++ names are longer
+
+
+def save_regions(regions: Iterable[Region], folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Each region's new file. It replaces an earlier import of the same region of the same file, and nothing else."""
+    taken = {_key(path) for path in inputs}
+    for region in regions:
+        stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", region.name.replace("/", "."))[-MAX_NAME:].lstrip(".-") or "region"
+        paths = (folder / f"{stem}{'' if number == 1 else f'-{number}'}.json" for number in count(1))
+        path = next(path for path in paths if _key(path) not in taken and _replaceable(path, region))
+        taken.add(_key(path))
+        write_text(path, region_text(region))
+        yield path
+
+
+def _key(path: Path) -> str:
+    return str(path.resolve()).casefold()  # some file systems ignore case
+
+
+def _replaceable(path: Path, region: Region) -> bool:
+    try:
+        if not path.exists():
+            return True
+        old = read_region(path)
+    except InputError:
+        return False
+    except OSError:
+        return True  # writing will say what is wrong with the folder
+    same_file = region.origin.file and _key(Path(old.origin.file)) == _key(Path(region.origin.file))
+    return old == region or bool(same_file and old.name == region.name)
