@@ -8,6 +8,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib import metadata, util
@@ -15,6 +17,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from optsched.errors import InputError, OptschedError
+from optsched.solver.options import available_cores
 
 T = TypeVar("T")
 
@@ -27,6 +30,8 @@ INSTALL_ADVICE = (
 )
 # llc only warns of this, and then compiles for another GPU.
 UNKNOWN_TARGET = "is not a recognized processor"
+
+_running: set["subprocess.Popen[str]"] = set()
 
 
 class CompilerError(OptschedError):
@@ -99,6 +104,17 @@ def first_that_works(compilers: Sequence[Compiler], job: Callable[[Compiler], T]
     raise CompilerError(f"no compiler can read it. Tried:{''.join(said)}" if said else "no LLVM is installed.")
 
 
+def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """The results of jobs that each wait for a compiler. Ctrl-C ends their compilers too."""
+    with ThreadPoolExecutor(available_cores()) as pool:
+        try:
+            return list(pool.map(lambda job: job(), jobs))
+        except KeyboardInterrupt:
+            for process in list(_running):
+                _stop(process)
+            raise
+
+
 def _llcs_on_path() -> Iterator[Path]:
     for folder in os.get_exec_path():
         for path in sorted(Path(folder).glob("llc*")):
@@ -141,12 +157,14 @@ def _run(command: Sequence[str], seconds: float, folder: str | None = None) -> s
         )
     except OSError as error:
         raise CompilerError(f"cannot be run: {error.strerror}") from None
+    _running.add(process)
     with process:
         try:
             output, said = process.communicate(timeout=seconds)
         except subprocess.TimeoutExpired:
             raise CompilerError(f"stopped after {seconds:g} s ({TIME_OUT_VARIABLE} sets this)") from None
         finally:
+            _running.discard(process)
             if process.returncode is None:
                 _stop(process)
     if process.returncode or UNKNOWN_TARGET in said or not output:
@@ -158,7 +176,8 @@ def _stop(process: "subprocess.Popen[str]") -> None:
     if sys.platform == "win32":
         process.kill()
     else:
-        os.killpg(process.pid, signal.SIGKILL)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def _complaint(said: str, status: int) -> str:

@@ -1,13 +1,88 @@
 """The orders that a real compiler gives a file's regions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from msgspec import structs
 
 from optsched.formats.mir.syntax import MirFile, MirRegion
-from optsched.llvm.compiler import Compiler
+from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
+from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
+from optsched.llvm.mir_runs import START, STOP_WHEN_SCHEDULED, places, run_mir, tagged
+from optsched.region import Order
+
+Places = Mapping[int, int]
 
 
 def with_real_orders(
     mir: MirFile, regions: Sequence[MirRegion], compilers: Sequence[Compiler], columns: Sequence[str] = ()
 ) -> tuple[list[MirRegion], list[str]]:
-    """The regions with `orders` filled in, and notes on any compiler that failed."""
-    return list(regions), []
+    """The regions with `orders` filled in, and a note for each column that a compiler failed to give.
+
+    The first of `compilers` that reads the file gives LLVM's own strategies. `columns` are the user's `--compiler`.
+    """
+    asked = parse_columns(columns)
+    if not regions or not (compilers or asked):
+        return list(regions), []
+    run = partial(scheduled, tagged(mir), regions[0].region.target)
+    found: dict[Column, Places] = {}
+    notes = []
+    try:
+        reader, default = first_that_works(compilers, lambda each: run(DEFAULT, each))
+        found[DEFAULT._replace(compiler=reader)] = default
+        wanted = [each._replace(compiler=each.compiler or reader) for each in (*OTHER_STRATEGIES, *asked)]
+    except CompilerError as error:
+        notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
+        wanted = [each for each in asked if each.compiler]
+
+    def attempt(column: Column) -> Places | CompilerError:
+        assert column.compiler
+        try:
+            found_places = run(column, column.compiler)
+        except CompilerError as error:
+            return error
+        # The probe is needed only where the output leaves a doubt.
+        if COEXEC in column.flags and (found_places in found.values() or column.compiler not in found_by):
+            return found_places if has_coexec(column.compiler) else CompilerError("it has no coexec strategy")
+        return found_places
+
+    found_by = {column.compiler for column in found}
+    for column, result in zip(wanted, run_together([partial(attempt, each) for each in wanted]), strict=True):
+        if not isinstance(result, CompilerError):
+            found[column] = result
+        elif column.name != "llvm-coexec" or has_coexec(reader):
+            notes.append(f"{mir.path}: {column.name} is left out. {column.compiler}: {result}")
+    return [_record(each, found) for each in regions], notes
+
+
+def scheduled(text: str, target: str, column: Column, compiler: Compiler) -> Places:
+    """Where each instruction of tagged MIR stands once this compiler has scheduled it."""
+    found = places(run_mir(compiler, column.prepare(text), target, [START, *STOP_WHEN_SCHEDULED, *column.flags]))
+    if not found:
+        raise CompilerError("what it wrote is not the MIR that it was given")
+    return found
+
+
+def order_of(region: MirRegion, found: Places) -> Order | None:
+    """None if the compiler took an instruction out of the region, as it does to rematerialise one elsewhere."""
+    lines = [each.line for each in region.instructions]
+    if not all(line in found for line in lines):
+        return None
+    return tuple(sorted(range(len(lines)), key=lambda index: found[lines[index]]))
+
+
+def _record(located: MirRegion, found: Mapping[Column, Places]) -> MirRegion:
+    region = located.region
+    orders, origin = dict(region.orders), region.origin
+    for column, found_places in found.items():
+        note = ""
+        if (order := order_of(located, found_places)) is None:
+            note = f"{column.name} is left out: that scheduler moved instructions out of this region"
+        else:
+            orders[column.name] = order
+            if column.name == DEFAULT.name and not origin.compiler:
+                origin = structs.replace(origin, compiler=str(column.compiler), flags=("-O3", START))
+            elif column.name not in (each.name for each in (DEFAULT, *OTHER_STRATEGIES)):
+                note = " ".join([f"{column.name} is {column.compiler}", *column.flags])
+        origin = structs.replace(origin, notes=(*origin.notes, note)) if note else origin
+    return structs.replace(located, region=region.replace(orders=orders, origin=origin))
