@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from optsched.errors import IllegalScheduleError as IllegalScheduleError
     from optsched.errors import InputError as InputError
     from optsched.errors import OptschedError as OptschedError
+    from optsched.generators import attention as attention
+    from optsched.generators import gemm as gemm
     from optsched.machine import load_machine as load_machine
     from optsched.parameters import Between as Between
     from optsched.parameters import Fixed as Fixed
@@ -40,6 +42,7 @@ _MODULES = {
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "api": ("build", "frontier", "gap", "load", "load_results", "save", "score", "solve", "sweep"),
     "errors": ("IllegalScheduleError", "InputError", "OptschedError"),
+    "generators": ("attention", "gemm"),
     "machine": ("load_machine",),
     "parameters": ("Between", "Fixed", "Ranking"),
     "region": ("Edge", "Instruction", "Region", "Timing", "Value"),

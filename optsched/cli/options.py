@@ -20,7 +20,7 @@ INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, or
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=INPUT_HELP, show_default=False)]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print the report.")]
 Html = Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also write a self-contained page.")]
-Target = Annotated[str | None, Option(metavar="NAME", help="The GPU, such as gfx950, if the input does not name it.")]
+Target = Annotated[str | None, Option(metavar="NAME", help="The GPU, such as gfx950, for an input that names none.")]
 MachineName = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The profile (hardware, coexec, llvm) or machine file to time with.")
 ]

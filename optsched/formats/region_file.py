@@ -29,7 +29,7 @@ def region_text(region: Region) -> str:
     """The region file, with one opcode, value, instruction or edge to a line."""
     fields = msgspec.to_builtins(region)
     # Other programs that read the format need not know which keys may be left out.
-    required = {"limits": {}, "opcodes": {}, "values": [], "edges": [], "orders": {}}
+    required: dict[str, object] = {"limits": {}, "opcodes": {}, "values": [], "edges": [], "orders": {}}
     fields = required | fields
     ordered = {key: fields[key] for key in Region.__struct_fields__ if key in fields}
     return json_text({"format": FORMAT, **ordered}, expand=2)

@@ -19,13 +19,12 @@ def kernels_in(folder: Path, have_llvm: Callable[[], bool], unreadable: Callable
     if it can be compiled; then assembly.
     """
     files = list(_files(folder, unreadable))
+    ranking: tuple[str, ...] = MIR_SUFFIXES + ASSEMBLY_SUFFIXES
     if any(file.suffix.lower() in (*IR_SUFFIXES, ".amdgcn") for file in files):
         from optsched.llvm.ir import without_cache_clutter
 
         files = without_cache_clutter(files, have_llvm())
         ranking = MIR_SUFFIXES + (IR_SUFFIXES + ASSEMBLY_SUFFIXES if have_llvm() else ASSEMBLY_SUFFIXES + IR_SUFFIXES)
-    else:
-        ranking = MIR_SUFFIXES + ASSEMBLY_SUFFIXES
     kernels: dict[tuple[Path, bool], list[Path]] = {}
     for file in files:
         if file.suffix.lower() in ranking:

@@ -1,25 +1,34 @@
-"""Tells what kind of file an input is, and hands it to that kind's reader. Each reader is imported on first use."""
+"""Tells what kind of file an input is, and hands it to that kind's reader.
+
+Readers are imported on first use, so that a run on region files loads none of the others.
+"""
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from optsched.errors import InputError
 from optsched.formats.files import read_text
+from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.inputs.adjust import limited, retimed
+from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
-from optsched.region import Region
+from optsched.region import Origin, Region
+from optsched.validation import validate
 
 if TYPE_CHECKING:
     from optsched.llvm.compiler import Compiler
 
+KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly or a thread trace"
 _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
+_IR = re.compile(r"^define\b.*@", re.MULTILINE)
 
 
 class UnknownKindError(InputError):
-    """A sound file that holds something else."""
+    """A file that holds something else."""
 
 
 class Reader:
@@ -34,5 +43,54 @@ class Reader:
         return find_compilers(self.options.llc)
 
     def read(self, path: Path) -> list[Region]:
+        regions = self._by_kind(path)
+        if self.options.target and regions and regions[0].target != self.options.target.partition(":")[0]:
+            self.notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
+        return regions
+
+    def _by_kind(self, path: Path) -> list[Region]:
+        suffix = path.suffix.lower()
+        if suffix in IR_SUFFIXES:
+            return self._ir(path)
         text = read_text(path)
-        return [limited(retimed(parse_region(text, path), self.options), self.options)]
+        if not text.strip():
+            raise (UnknownKindError if suffix != ".json" else InputError)("the file is empty", path)
+        if suffix == ".json" or text.lstrip().startswith("{") or _REGION_FILE.search(text):
+            return self._json(path, text)
+
+        from optsched.formats.mir import looks_like_mir
+
+        if suffix == ".mir" or looks_like_mir(text):
+            return self._mir(path, text, self.options)
+        if _IR.search(text):
+            return self._ir(path)
+        raise UnknownKindError(f"this is not {KINDS}", path)
+
+    def _json(self, path: Path, text: str) -> list[Region]:
+        if not _REGION_FILE.search(text):
+            document = decode(plain_json(text), path, object)
+            if not isinstance(document, dict) or not isinstance(document.get("instructions"), list):
+                raise UnknownKindError("this JSON is not a region file or a thread trace", path)
+        region = parse_region(text, path)
+        changed = retimed(region, self.options)
+        return [limited(region if changed is region else validate(changed), self.options)]
+
+    def _ir(self, path: Path) -> list[Region]:
+        from optsched.llvm.ir import compile_ir
+
+        compiled = compile_ir(path, self.compilers, self.options.target)
+        options = replace(self.options, target=compiled.target)
+        return self._mir(path, compiled.mir, options, compiled.origin, compiled.compiler)
+
+    def _mir(
+        self, path: Path, text: str, options: LoadOptions, origin: Origin | None = None, maker: "Compiler | None" = None
+    ) -> list[Region]:
+        from optsched.inputs.compiled import load_mir
+
+        mir, found = load_mir(path, text, options, origin)
+        if self.real_orders:
+            from optsched.llvm.orders import with_real_orders
+
+            found, notes = with_real_orders(mir, found, [maker] if maker else self.compilers, options.compilers)
+            self.notes += notes
+        return [validate(each.region) for each in found]

@@ -1,0 +1,28 @@
+"""Regions from MIR, under the user's options."""
+
+from pathlib import Path
+
+from msgspec import structs
+
+from optsched.formats.mir import MirFile, MirRegion, mir_regions, parse_mir
+from optsched.inputs.adjust import limited
+from optsched.inputs.options import LoadOptions
+from optsched.machine import load_machine
+from optsched.region import Origin
+from optsched.strategy import load_strategy
+
+
+def load_mir(
+    path: Path, text: str, options: LoadOptions, origin: Origin | None = None
+) -> tuple[MirFile, list[MirRegion]]:
+    """The file and its regions, limited to the occupancy that `default` reaches unless the options say otherwise."""
+    mir = parse_mir(text, path)
+    found = mir_regions(
+        mir,
+        lambda target: load_machine(target, options.machine, options.overrides),
+        target=options.target,
+        all_regions=options.all_regions,
+        default_order=lambda region: load_strategy("default").order(region),
+        origin=origin or Origin(),
+    )
+    return mir, [structs.replace(each, region=limited(each.region, options)) for each in found]
