@@ -1,0 +1,225 @@
+"""Parses what `-debug-only=machine-scheduler` prints: each function, and each region's DAG and order."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from optsched.errors import InputError
+from optsched.llvm_view import Dependence, DependenceKind
+
+MAX_LOG_CHARACTERS = 2**31
+MAX_LINE_CHARACTERS = 2**22
+
+_START = "Before MISched:"
+_FUNCTION = re.compile(r"# Machine code for function (.*): ")
+_BLOCK = re.compile(r".*:%bb\.(\d+)")
+_NODE = re.compile(r"(?:Selected )?SU\((\d+)\): +(.*)")
+_EDGE = re.compile(r"    (?:SU\((\d+)\)|ExitSU): (\w+) +Latency=(\d+) ?(Reg=\$|\w*)")
+_FILES = re.compile(r"VGPRs: (\d+) AGPRs: (\d+), SGPRs: (\d+)")
+_KINDS: dict[str, DependenceKind] = {"Data": "data", "Anti": "anti", "Out": "output"}
+_ORDER_KINDS: dict[str, DependenceKind] = {"Barrier": "barrier", "Memory": "memory", "Artificial": "artificial"}
+_STAGES = {"Max Occupancy": "default", "Max ILP": "max-ilp", "Max memory clause": "max-memory-clause"}
+
+
+class LoggedRegion(Struct):
+    """One run of the scheduler on one region."""
+
+    line: int
+    block: int | None = None  # min-reg logs neither the block nor the DAG
+    number: int | None = None  # among the function's regions
+    texts: list[str] = []  # in source order
+    latencies: list[int] = []
+    edges: list[Dependence] = []  # after the strategy's mutations, without its weak edges
+    order: list[int] = []  # as picked in the first stage
+    reverted: bool = False  # the first stage went back to the source order
+    final_order: list[int] = []  # after every stage that only reorders
+    limits: tuple[int, ...] = ()  # critical and excess VGPRs, critical and excess SGPRs
+    peak: tuple[int, ...] = ()  # VGPRs, AGPRs and SGPRs in source order
+
+
+class LoggedFunction(Struct):
+    name: str
+    line: int  # that of `body[0]`
+    body: list[str] = []  # its blocks before scheduling
+    strategy: str = ""  # `default`, `coexec`, `min-reg`, `max-ilp` or `max-memory-clause`
+    occupancy: int = 0  # before scheduling, where it is logged
+    regions: list[LoggedRegion] = []
+
+
+def looks_like_log(text: str) -> bool:
+    """Whether this, the start of a file, is a scheduler log."""
+    return re.search(rf"^{_START}\s*$", text, re.MULTILINE) is not None
+
+
+def read_log(path: Path) -> list[LoggedFunction]:
+    """The functions of a log, which is gzipped if its name ends in `.gz`."""
+    lines = enumerate(_lines(path), 1)
+    functions: list[LoggedFunction] = []
+    reader: _FunctionReader | None = None
+    number = 0
+    try:
+        for number, line in lines:
+            if line == _START:
+                if reader:
+                    reader.finish()
+                reader = _FunctionReader(_function(lines))
+                functions.append(reader.function)
+            elif reader:
+                reader.take(number, line)
+        if reader is None:
+            raise ValueError(f"not a scheduler log: it has no line `{_START}`")
+        reader.finish()
+    except ValueError as error:
+        raise InputError(str(error), path, number or None) from None
+    return functions
+
+
+def _lines(path: Path) -> Iterator[str]:
+    total = 0
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+            while line := file.readline(MAX_LINE_CHARACTERS):
+                total += len(line)
+                if total > MAX_LOG_CHARACTERS or len(line) == MAX_LINE_CHARACTERS:
+                    limits = f"{MAX_LOG_CHARACTERS >> 30} GB, or {MAX_LINE_CHARACTERS >> 20} MB in a line"
+                    raise InputError(f"the log is over the limit of {limits}", path)
+                yield line.rstrip()
+    except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
+        raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from None
+
+
+def _function(lines: Iterable[tuple[int, str]]) -> LoggedFunction:
+    function = LoggedFunction("", 0)
+    for number, line in lines:
+        if line.startswith("# End machine code"):
+            return function
+        if function.body or line.startswith("bb."):
+            function.line = function.line or number
+            function.body.append(line)
+        elif named := _FUNCTION.match(line):
+            function.name = named[1]
+    raise ValueError("the log is cut short inside a function's listing")
+
+
+class _FunctionReader:
+    """Follows the lines of one function, until the scheduler that runs after register allocation begins."""
+
+    def __init__(self, function: LoggedFunction) -> None:
+        self.function = function
+        self.region = LoggedRegion(0)
+        self.stage = 0
+        self.section = ""  # what the lines now belong to
+        self.successors: list[list[tuple[int | None, DependenceKind, int]]] = []
+        self.picked: dict[int, str] = {}
+        self.undo: tuple[LoggedRegion, list[int]] | None = None
+        self.announced = 0  # regions that the scheduler said it would visit
+        self.complete = self.closed = False
+
+    def take(self, number: int, line: str) -> None:
+        if self.closed:
+            return
+        if line.startswith(" "):
+            self._detail(line)
+        elif line.startswith(("SU(", "Selected SU(")):
+            self._node(line)
+        elif line:
+            self._heading(number, line)
+
+    def finish(self) -> None:
+        self._end_picks()
+        if self.announced and not self.complete:
+            raise ValueError(f"the log is cut short inside function {self.function.name}")
+
+    def _detail(self, line: str) -> None:
+        if self.section == "successors" and (edge := _EDGE.match(line)):
+            kind = "physical" if edge[4] == "Reg=$" and edge[2] == "Data" else _KINDS.get(edge[2])
+            if kind := kind or _ORDER_KINDS.get(edge[4]):
+                self.successors[-1].append((int(edge[1]) if edge[1] else None, kind, int(edge[3])))
+        elif self.section == "node" and line.startswith("  Latency "):
+            self.region.latencies.append(int(line.rpartition(":")[2]))
+        elif self.section == "node" and line == "  Successors:":
+            self.section = "successors"
+
+    def _node(self, line: str) -> None:
+        node = _NODE.match(line)
+        if node is None:
+            return
+        if line.startswith("Selected"):
+            self.picked[int(node[1])] = node[2]
+        elif self.section == "final":
+            self.region.order.append(int(node[1]))
+        elif self.section in ("dag", "node", "successors"):
+            self.section = "node"
+            self.region.texts.append(node[2])
+            self.successors.append([])
+
+    def _heading(self, number: int, line: str) -> None:
+        function, region = self.function, self.region
+        if line == "********** MI Scheduling **********":
+            self.region, self.section, self.successors = LoggedRegion(number), "heading", []
+            self.announced += 1
+        elif self.section == "heading" and (block := _BLOCK.match(line)):
+            region.block, self.section = int(block[1]), ""
+        elif line == "ScheduleDAGMILive::schedule starting":
+            self.section = "dag"
+        elif line.startswith(("ExitSU:", "Critical Path", "** ScheduleDAGMILive")):
+            self.section = ""
+        elif line.startswith("*** Final schedule"):
+            self.section = "final"
+        elif line.startswith("Region: "):
+            region.number, self.section = int(line[8:].rstrip(".")), ""
+            self._end_region()
+        elif line.startswith(("Reverting scheduling", "Attempting to revert scheduling")) and self.undo:
+            first, first.final_order = self.undo
+            first.reverted |= self.stage == 1
+        elif line.startswith("Region register pressure") and (files := _FILES.search(line)):
+            region.peak = tuple(map(int, files.groups()))
+        elif line.startswith("VGPRCriticalLimit"):
+            region.limits = tuple(map(int, re.findall(r"= (\d+)", line)))
+        elif line.startswith("Starting occupancy is"):
+            function.occupancy = int(line.rpartition(" ")[2].rstrip("."))
+        elif line.startswith("AMDGPU coexec preRA"):
+            function.strategy = "coexec"
+        elif line.startswith("Starting scheduling stage: "):
+            self.stage += 1
+            named = next((name for stage, name in _STAGES.items() if stage in line), "default")
+            function.strategy = function.strategy or named
+            self.closed = self.complete = "Remat" in line  # it moves instructions between regions
+        elif line == "=== Picking candidate, Step = 0":
+            self._end_picks()
+            self.region, function.strategy = LoggedRegion(number), "min-reg"
+        elif line.startswith("Ending scheduling stage") and function.strategy not in ("default", "coexec"):
+            self.complete = True
+        elif line.startswith(("Before post-MI-sched", "Subtarget disables post-MI-sched")):
+            self.closed = self.complete = True
+
+    def _end_picks(self) -> None:
+        if self.picked:
+            self.region.texts = [text for _, text in sorted(self.picked.items())]
+            self.region.order = self.region.final_order = list(self.picked)
+            self.function.regions.append(self.region)
+            self.picked = {}
+
+    def _end_region(self) -> None:
+        region, size = self.region, len(self.region.texts)
+        targets = [after for edges in self.successors for after, _, _ in edges if after is not None]
+        if sorted(region.order) != list(range(size)) or len(region.latencies) != size or max([-1, *targets]) >= size:
+            raise ValueError(f"the DAG and the final schedule of the region at line {region.line} do not agree")
+        if self.stage == 1:
+            region.edges = [
+                Dependence(before, size if after is None else after, kind, latency)
+                for before in reversed(range(size))
+                for after, kind, latency in self.successors[before]
+            ]
+            region.final_order = list(range(size))
+            self.function.regions.append(region)
+        first = next((each for each in reversed(self.function.regions) if each.number == region.number), None)
+        self.undo = None
+        if first is not None and len(first.texts) == size:
+            # A later stage numbers its nodes in the order that the stage before it left.
+            self.undo = first, first.final_order
+            first.final_order = [first.final_order[index] for index in region.order]
