@@ -118,6 +118,7 @@ def summary_blocks(results: Results) -> Iterator[Block]:
     objectives: tuple[Objective, ...] = ("registers", "cycles")
     yield Heading(f"Summary of {counted(len(solved), 'region')}")
     yield "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
+    yield "The fewest cycles and the fewest registers are separate optima, often of different orders."
     for objective in objectives:
         proved = sum(result.solutions[objective].status == "optimal" for result in solved)
         yield f"{objective.capitalize()}: the optimum is proved in {proved} of {len(solved)}."

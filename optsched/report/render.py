@@ -1,5 +1,6 @@
 """One result object, in any of the text formats."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal
 
@@ -30,7 +31,7 @@ def _laid_out(results: Results, as_markdown: bool) -> str:
         yield from gap_table.solve_blocks([result for result in results.regions if len(result.solutions) == 1])
         if notes := [*gap_table.remarks(results), *results.notes]:
             yield layout.Heading("Notes")
-            yield from notes
+            yield from (re.sub(r"\n\s*", " ", note) for note in notes)
         yield from gap_table.summary_blocks(results)
 
     return (layout.markdown if as_markdown else layout.terminal)(blocks())
