@@ -10,7 +10,7 @@ Flavor = Literal[
 ]
 # `physical` is a data edge through a physical register; `barrier` and `memory` are LLVM's two kinds of order edge.
 DependenceKind = Literal["data", "physical", "anti", "output", "barrier", "memory", "artificial"]
-PhysicalMove = Literal["copy-from", "copy-to", "immediate"]
+PhysicalMove = Literal["copy-from", "copy-to", "copy-between", "immediate"]
 Fact = TypeVar("Fact")
 
 
@@ -43,8 +43,8 @@ class Access(NamedTuple):
     base: int  # equal for the same base operands, and rising as LLVM sorts them
     offset: int
     size: int  # in bytes
-    pointer: int  # accesses with the same first base operand or the same pointer may share a cluster
-    first: int  # the first base operand
+    first: int  # a number for the first base operand: accesses that share it may share a cluster
+    pointer: int  # so may those that share this number for the underlying object, which is 0 if unknown
 
 
 class Budget(Struct, frozen=True, omit_defaults=True):
@@ -55,6 +55,7 @@ class Budget(Struct, frozen=True, omit_defaults=True):
     sgprs: int
     vector_steps: tuple[int, ...]  # the largest vector count at 1, 2, ... waves
     scalar_steps: tuple[int, ...]  # the largest SGPR count, likewise
+    scalar_targets: tuple[int, ...]  # the SGPR count that `default` aims to stay under, likewise
     occupancy: int  # what `default` aims at here: the function's, less what earlier regions have lost
     min_waves: int = 1
     memory_bound: bool = False

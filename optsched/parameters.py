@@ -97,3 +97,16 @@ def read_parameter_file(path: Path) -> ParameterFile:
 
 def parameter_file_text(stored: ParameterFile) -> str:
     return msgspec.json.format(msgspec.json.encode(stored), indent=2).decode() + "\n"
+
+
+def check_ranking(name: str, chosen: tuple[str, ...], known: tuple[str, ...]) -> None:
+    """For a strategy's `__post_init__`: a ranking holds known items, each at most once."""
+    if len(set(chosen)) < len(chosen) or not set(chosen) <= set(known):
+        raise ValueError(f"parameter {name} takes each of {', '.join(known)} at most once, and nothing else")
+
+
+def check_positive(strategy: object, *names: str) -> None:
+    """For a strategy's `__post_init__`."""
+    for name in names:
+        if getattr(strategy, name) < 1:
+            raise ValueError(f"parameter {name} must be at least 1")
