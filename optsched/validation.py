@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from optsched.errors import InputError
 from optsched.hazards import usage
+from optsched.llvm_view import LlvmView
 from optsched.region import (
     MAX_CYCLES,
     MAX_INSTRUCTIONS,
@@ -47,6 +48,8 @@ def validate(region: Region) -> Region:
         _check_edges(region, ("loop", "carried"), region.loop.carried)
         for index, edge in enumerate(region.loop.carried):
             _check_range(("loop", "carried", index), "the distance", edge.distance, 1, MAX_DISTANCE)
+    if region.llvm is not None:
+        _check_view(region.llvm, region.size)
     return region
 
 
@@ -124,6 +127,19 @@ def _check_edges(region: Region, place: Place, edges: Iterable[Edge | CarriedEdg
             _check_range((*place, index), "the latency", latency, 0, MAX_CYCLES)
         if latency and not timings[before].issue:
             _refuse((*place, index), f"{region.describe(before)} is a marker, so its edges must have latency 0")
+
+
+def _check_view(view: LlvmView, size: int) -> None:
+    """It goes stale when someone adds or removes instructions by hand."""
+    named = [*view.physical_moves, *view.accesses, *view.fused, *view.fused.values(), *view.waiting_fences]
+    fitting = {
+        "cost_of": len(view.cost_of) == size and all(0 <= cost < len(view.costs) for cost in view.cost_of),
+        "edges": all(0 <= edge.before < edge.after <= size for edge in view.edges),
+        "": all(0 <= index < size for index in (*named, *view.carried_loads)),
+    }
+    for key in (key for key, fits in fitting.items() if not fits):
+        place = ("llvm", key) if key else ("llvm",)
+        _refuse(place, f"it does not fit the {size} instructions; the region is also valid with no `llvm` key")
 
 
 def _backward(region: Region, before: int, after: int) -> str:

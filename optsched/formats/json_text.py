@@ -13,7 +13,8 @@ from optsched.errors import InputError
 
 T = TypeVar("T")
 
-WIDTH = 120
+SECTION_WIDTH = 100
+RECORD_WIDTH = 800
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = re.compile(rf"({_STRING})|(?://|#)[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
@@ -26,25 +27,21 @@ class _Header(msgspec.Struct):
 
 def json_text(data: object, expand: int) -> str:
     """`data`, with containers that are too long for a line opened, up to `expand` levels deep."""
-    return _lines(msgspec.to_builtins(data), expand, "") + "\n"
 
-
-def _lines(data: object, expand: int, indent: str) -> str:
-    flat = msgspec.json.encode(data)
-    if expand > 0 and len(flat) > WIDTH - len(indent):
-        inner = indent + "  "
+    def lines(data: object, depth: int) -> str:
+        flat = msgspec.json.encode(data)
+        if depth >= expand or len(flat) <= (SECTION_WIDTH if depth < 2 else RECORD_WIDTH):
+            return msgspec.json.format(flat, indent=0).decode()
         if isinstance(data, dict):
-            rows = [f"{inner}{_lines(key, 0, '')}: {_lines(item, expand - 1, inner)}" for key, item in data.items()]
-            return "{\n" + ",\n".join(rows) + f"\n{indent}}}"
-        if isinstance(data, list | tuple) and not isinstance(data[0], int):
-            return (
-                "[\n"
-                + ",\n".join(
-                    inner + _lines(item, 0 if isinstance(item, list | tuple) else expand - 1, inner) for item in data
-                )
-                + f"\n{indent}]"
-            )
-    return msgspec.json.format(flat, indent=0).decode()
+            ends, rows = "{}", [f"{lines(key, expand)}: {lines(item, depth + 1)}" for key, item in data.items()]
+        elif isinstance(data, list | tuple) and not isinstance(data[0], int):
+            ends, rows = "[]", [lines(item, depth + 1) for item in data]
+        else:
+            return lines(data, expand)
+        indent = "\n" + "  " * depth
+        return ends[0] + ",".join(f"{indent}  {row}" for row in rows) + indent + ends[1]
+
+    return lines(msgspec.to_builtins(data), 0) + "\n"
 
 
 def plain_json(text: str) -> str:

@@ -32,4 +32,4 @@ def region_text(region: Region) -> str:
     required: dict[str, object] = {"limits": {}, "opcodes": {}, "values": [], "edges": [], "orders": {}}
     fields = required | fields
     ordered = {key: fields[key] for key in Region.__struct_fields__ if key in fields}
-    return json_text({"format": FORMAT, **ordered}, expand=2)
+    return json_text({"format": FORMAT, **ordered}, expand=3)
