@@ -49,7 +49,7 @@ class Coexec(ListStrategy):
     def schedule(self, region: Region) -> Outcome:
         dag = Dag(region)
         if self.revision == "latest":
-            delay_barriers(dag, region, None, self.signal_latency)
+            delay_barriers(dag, region, self.signal_latency)
         outcome = CoexecScheduler(region, dag, self).run()
         if self.revert and self._spills(region, dag, outcome.order):
             return source_order(region, "source order restored, as the new one spilled no less")

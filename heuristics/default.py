@@ -22,7 +22,6 @@ class Default(ListStrategy):
     direction: Literal["both", "top-down", "bottom-up"] = "both"
     cluster_dwords: Annotated[int, Between(0, 32)] = 8  # 0 turns clustering off
     fusion: bool = True
-    fence_latency: Annotated[int, Between(0, 2000)] = 2000
     signal_latency: Annotated[int, Between(0, 64)] = 16
     register_margin: Annotated[int, Between(0, 16)] = 3
     look_ahead: Annotated[int, Between(0, 64)] = 16  # VGPRs are watched from this far below their limit
@@ -40,7 +39,7 @@ class Default(ListStrategy):
             cluster_accesses(dag, self.cluster_dwords)
         if self.fusion:
             fuse_pairs(dag)
-        delay_barriers(dag, region, self.fence_latency, self.signal_latency)
+        delay_barriers(dag, region, self.signal_latency)
         outcome = self.scheduler(region, dag).run()
         if self.revert:
             budget, (before, after) = budget_of(region), peaks(region, outcome.order)

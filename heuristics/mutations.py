@@ -75,8 +75,8 @@ def fuse_pairs(dag: Dag) -> None:
                 dag.add(link.node, first, "artificial")
 
 
-def delay_barriers(dag: Dag, region: Region, fence_latency: int | None, signal_latency: int) -> None:
-    """Makes a fence wait for loads (for their own latency, given none), and a barrier's wait for its signal."""
+def delay_barriers(dag: Dag, region: Region, signal_latency: int) -> None:
+    """Makes a fence wait for the loads before it, and a barrier's wait for its signal."""
     fences, instructions = set(dag.view.waiting_fences), region.instructions
     for before, cost in enumerate(dag.costs):
         signal = instructions[before].op.startswith("S_BARRIER_SIGNAL")
@@ -86,4 +86,4 @@ def delay_barriers(dag: Dag, region: Region, fence_latency: int | None, signal_l
             if signal and link.node != dag.exit and instructions[link.node].op == "S_BARRIER_WAIT":
                 dag.set_latency(before, link, link.latency + signal_latency)
             elif not signal and link.node in fences and link.kind == "barrier":
-                dag.set_latency(before, link, link.latency + (cost.latency if fence_latency is None else fence_latency))
+                dag.set_latency(before, link, link.latency + cost.latency)

@@ -1,0 +1,154 @@
+"""All that LLVM's strategies know of a region, besides its DAG."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from optsched.formats.mir.effects import HINTS
+from optsched.formats.mir.llvm_accesses import find_accesses
+from optsched.formats.mir.llvm_budget import function_budget
+from optsched.formats.mir.module import IrModule
+from optsched.formats.mir.pointers import Pointers
+from optsched.formats.mir.registers import width_of
+from optsched.formats.mir.syntax import Block, Function, MirInstruction
+from optsched.formats.mir.tokens import integer
+from optsched.llvm_view import Cost, Dependence, LlvmView, PhysicalMove
+from optsched.machine import Machine, Opcode
+
+_MOVE_IMMEDIATE = re.compile(r"(S_MOVK?_[BI](32|64)|A?V_MOV_B(32|64)|V_ACCVGPR_WRITE_B32)(_e32|_e64|_IMM|_PSEUDO|$)")
+_FUSES = ("V_ADDC_U32_e64", "V_SUBB_U32_e64", "V_SUBBREV_U32_e64", "V_CNDMASK_B32_e64")
+_COPIES: dict[tuple[bool, bool], PhysicalMove] = {
+    (False, True): "copy-to",
+    (True, False): "copy-from",
+    (False, False): "copy-between",
+}
+
+
+class FunctionFacts:
+    def __init__(self, function: Function, machine: Machine, module: IrModule) -> None:
+        self._function, self._machine = function, machine
+        self._budget = function_budget(function, machine.llvm.registers)
+        self._pointers = Pointers(function.ir, module)
+        self._gfx9 = machine.target.startswith("gfx9")
+
+    def view(
+        self,
+        block: Block,
+        instructions: Sequence[MirInstruction],
+        opcodes: Sequence[Opcode],
+        edges: Sequence[Dependence],
+    ) -> LlvmView:
+        """`opcodes` are the instructions' as LLVM sees them."""
+        classes = self._function.classes
+        costs: list[Cost] = []
+        number: dict[int, int] = {}
+        for key, opcode in {id(each): each for each in opcodes}.items():
+            if (cost := _cost(opcode)) not in costs:
+                costs.append(cost)
+            number[key] = costs.index(cost)
+        names = sorted({each.register for one in instructions for each in one.operands} & classes.keys())
+        # These two hints switch every other mutation off.
+        mutated = [] if any(each.opcode in HINTS[1:] for each in instructions) else instructions
+        return LlvmView(
+            costs=tuple(costs),
+            cost_of=tuple(number[id(each)] for each in opcodes),
+            edges=tuple(edges),
+            budget=self._budget,
+            tuples={name: width for name in names if (width := width_of(classes[name].lanes)) > 1},
+            either_bank=tuple(name for name in self._either_bank),
+            self_loop=block.number in block.successors,
+            physical_moves={index: move for index, each in enumerate(instructions) if (move := _physical_move(each))},
+            accesses=find_accesses(mutated, classes, self._pointers, stores=not self._gfx9),
+            fused=dict(_fused(mutated)),
+            waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
+            carried_fence=self._carried_fence(block) if any(cost.flavor == "Fence" for cost in costs) else 0,
+            carried_loads=dict(self._carried_loads(block, instructions)),
+        )
+
+    @cached_property
+    def _either_bank(self) -> list[str]:
+        return [name for name, each in self._function.classes.items() if each.name.startswith("av_")]
+
+    @cached_property
+    def _scopes(self) -> list[str]:
+        """Synchronisation scopes by number: LLVM numbers them as it meets them in the IR."""
+        named = re.findall(r'syncscope\("([^"]*)"\)', "\n".join(self._function.ir.lines))
+        return list(dict.fromkeys(["singlethread", "system", *named, "workgroup", "agent", "wavefront"]))
+
+    def _waits_for_loads(self, instruction: MirInstruction) -> bool:
+        if instruction.opcode != "ATOMIC_FENCE" or len(instruction.operands) < 2:
+            return False
+        scope = dict(enumerate(self._scopes)).get(integer(instruction.operands[1].text) or 0, "")
+        return not scope.startswith(("singlethread", "wavefront", *(["workgroup"] if self._gfx9 else [])))
+
+    def _carried_fence(self, block: Block) -> int:
+        longest = 0
+        for before in self._function.blocks:
+            for instruction in reversed(before.instructions) if block.number in before.successors else ():
+                if instruction.opcode.startswith(("ATOMIC_FENCE", "S_WAIT", "S_BARRIER_WAIT", "S_BARRIER_SIGNAL")):
+                    break
+                if instruction.opcode.startswith("DS_"):
+                    longest = max(longest, self._latency(instruction))
+        return longest
+
+    @cached_property
+    def _loads(self) -> dict[str, list[tuple[int, MirInstruction, bool]]]:
+        """For each register, the loads that write it: the block, the load, and whether that block reads it later."""
+        loads: dict[str, list[tuple[int, MirInstruction, bool]]] = {}
+        for block in self._function.blocks:
+            read: set[str] = set()
+            for each in reversed(block.instructions):
+                if each.memory and not each.members and each.operands and (result := each.operands[0]).is_def:
+                    loads.setdefault(result.register, []).append((block.number, each, result.register in read))
+                read.update([operand.register for operand in each.operands if not operand.is_def])
+        return loads
+
+    def _carried_loads(self, block: Block, instructions: Sequence[MirInstruction]) -> Iterator[tuple[int, int]]:
+        for index, reader in enumerate(instructions):
+            latencies = [
+                self._latency(load)
+                for operand in reader.operands
+                if operand.register in self._loads and not operand.is_def
+                for number, load, read in self._loads[operand.register]
+                if (load.line > reader.line if number == block.number else not read)
+            ]
+            if latencies:
+                yield index, max(latencies)
+
+    def _latency(self, instruction: MirInstruction) -> int:
+        return self._machine.llvm.opcode(instruction.opcode).llvm.latency
+
+
+def _cost(opcode: Opcode) -> Cost:
+    believed = opcode.llvm
+    return Cost(
+        believed.flavor,
+        believed.latency,
+        believed.micro_ops,
+        believed.resources,
+        believed.blocking if believed.blocking > 1 else 0,
+        opcode.timing.window if believed.flavor == "WMMA" else {},
+        opcode.may_load,
+        opcode.may_store,
+        opcode.side_effects,
+    )
+
+
+def _physical_move(instruction: MirInstruction) -> PhysicalMove | None:
+    operands = instruction.operands
+    if instruction.opcode == "COPY" and len(operands) > 1:
+        return _COPIES.get((operands[0].is_virtual, operands[1].is_virtual))
+    physical = bool(operands) and operands[0].register.startswith("$")
+    return "immediate" if physical and _MOVE_IMMEDIATE.match(instruction.opcode) else None
+
+
+def _fused(instructions: Sequence[MirInstruction]) -> Iterator[tuple[int, int]]:
+    writer: dict[str, int] = {}
+    for index, instruction in enumerate(instructions):
+        if instruction.opcode in _FUSES:
+            registers = [each.register for each in instruction.sources if each.register]
+            if registers and registers[-1] in writer:
+                yield index, writer[registers[-1]]
+        for operand in instruction.operands:
+            if operand.is_def:
+                writer[operand.register] = index
