@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from msgspec import Struct, structs
 
+from optsched.assembly_timing import AssemblyTiming
 from optsched.llvm_view import LlvmView
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     loop: Loop | None = None
     origin: Origin = Origin()
     llvm: LlvmView | None = None
+    assembly: AssemblyTiming | None = None
 
     @property
     def size(self) -> int:

@@ -8,7 +8,7 @@ from optsched.region import MAX_CYCLES, EdgeKind
 def edge_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
     if before.is_marker:
         return 0
-    latency = _plain_latency(tables, before, after, kind, via)
+    latency = plain_latency(tables, before, after, kind, via)
     if states := wait_states(tables, before, after, kind, via):
         # The slots lie between the two. The reader's own lead counts as one of them.
         latency = max(latency, before.timing.issue + states - after.lead)
@@ -27,7 +27,7 @@ def wait_states(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, v
     return most
 
 
-def _plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
+def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
     if via == "completion":
         return before.timing.latency
     if kind == "data":

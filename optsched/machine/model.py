@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from optsched.machine import files, names
-from optsched.machine.latency import edge_latency
+from optsched.machine.latency import edge_latency, plain_latency
 from optsched.machine.opcode import Opcode, UnknownOpcodeError, bundled, cost_opcode, lengthened
 from optsched.machine.tables import Tables, Via
 from optsched.region import EdgeKind, RegisterFile
@@ -65,6 +65,10 @@ class Machine:
         if key not in self._latencies:
             self._latencies[key] = edge_latency(self.tables, *key)
         return self._latencies[key]
+
+    def interlock(self, before: Opcode, after: Opcode, via: Via) -> int:
+        """How long the hardware holds a reader back by itself, without the wait states that software adds."""
+        return plain_latency(self.tables, before, after, "data", via)
 
     def with_settings(self, settings: Sequence[str]) -> "Machine":
         """This machine with numbers changed, each given as `lds.latency=20`."""

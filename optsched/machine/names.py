@@ -32,7 +32,7 @@ class Catalogue(msgspec.Struct, frozen=True):
 
     suffixes: str
     rules: list[tuple[str, str, str]]
-    llvm: dict[str, tuple[Flavor, str]]
+    llvm: dict[str, tuple[Flavor, dict[str, int]]]
 
 
 class Name(NamedTuple):

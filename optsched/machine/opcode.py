@@ -62,11 +62,11 @@ class Opcode(Struct, frozen=True, eq=False, kw_only=True):
 
     @property
     def is_dma(self) -> bool:
-        return self.kind in ("lds_dma", "tensor")
+        return self.llvm.flavor == "DMA"
 
     @property
     def is_wait(self) -> bool:
-        return self.kind == "wait" or self.mnemonic in ("wait_asyncmark", "s_waitcnt_lds_direct")
+        return self.kind in ("wait", "pseudo_wait")
 
     @property
     def is_branch(self) -> bool:
@@ -86,9 +86,10 @@ def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int
     if cost is None:
         return None
     width = names.dwords(name.mnemonic) if dwords is None else dwords
-    flavor, resource = names.catalogue().llvm[kind]
+    flavor, resources = names.catalogue().llvm[kind]
     flavor = "Fence" if name.mnemonic in _SPLIT_BARRIER else flavor
-    believed = _timing(llvm, _find_cost(llvm, kind, name) or cost, width, 0)
+    llvm_cost = _find_cost(llvm, kind, name) or cost
+    believed = _timing(llvm, llvm_cost, width, 0)
     lead = tables.scale_slots if kind == "matrix" and "_scale" in name.mnemonic else 0
     return Opcode(
         name=text,
@@ -98,8 +99,8 @@ def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int
         llvm=LlvmCost(
             flavor,
             believed.latency,
-            believed.issue if resource else 0,
-            _resources(believed, resource, kind),
+            believed.issue if resources else 0,
+            _resources(llvm_cost, resources),
             llvm.read_advance if kind == "matrix" else 0,
         ),
         tags=_tags(name, kind, flavor, cost),
@@ -186,12 +187,12 @@ def _timing(tables: Tables, cost: ClassCost | MatrixCost, dwords: int, lead: int
     return Timing(slot, issue, latency, held, shortest_window(cost.window, lead, issue))
 
 
-def _resources(believed: Timing, resource: str, kind: str) -> dict[str, int]:
-    if kind == "matrix":
-        return dict(believed.units) or {"valu": 1}
-    if kind in ("carry", "wide_multiply"):
-        return {"valu": 1, "salu": 1} if believed.issue > 1 else {"valu": 1}
-    return {resource: believed.issue} if resource else {}
+def _resources(cost: ClassCost | MatrixCost, usual: dict[str, int]) -> dict[str, int]:
+    if isinstance(cost, ClassCost):
+        return cost.resources or usual
+    if cost.hold != 0:
+        return {"xdl": cost.hold or cost.passes}
+    return {"valu": cost.passes} if cost.pipe == "dgemm" else usual
 
 
 def _tags(name: Name, kind: str, flavor: Flavor, cost: ClassCost | MatrixCost) -> frozenset[str]:

@@ -14,6 +14,7 @@ AGPR_ALIGNMENT = 4
 class Registers(Struct, frozen=True, forbid_unknown_fields=True):
     """The register file of one SIMD, for each lane."""
 
+    lanes: Count
     max_waves: Annotated[int, Meta(ge=1, le=64)]
     file: Count
     granule: Count
@@ -21,6 +22,7 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
     agprs: Annotated[int, Meta(ge=0, le=65_536)]
     sgprs: Count
     full_occupancy_sgprs: Count  # more cost one wave
+    reserved_sgprs: Annotated[int, Meta(ge=0, le=64)] = 0  # that the final count adds, for vcc and the like
 
     def __post_init__(self) -> None:
         if self.file < self.granule * self.max_waves:

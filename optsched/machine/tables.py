@@ -30,6 +30,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Lds(Table, frozen=True):
+    bytes: Annotated[int, Meta(ge=1)]  # in one CU
     latency: Cycles
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
     bank_conflicts: Annotated[int, Meta(ge=1, le=64)] = 1
@@ -46,6 +47,7 @@ class ClassCost(Table, frozen=True):
     issue: ByWidth = 1
     units: dict[Word, ByWidth] = {}
     window: dict[Word, Stages] = {}
+    resources: dict[Word, Cycles] = {}  # that LLVM books it on, where they are not its class's usual ones
 
     def __post_init__(self) -> None:
         issues = self.issue.values() if isinstance(self.issue, dict) else [self.issue]

@@ -1,0 +1,62 @@
+"""What no order can recover, and what no number of waves can."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+from optsched.analysis.assembly.steady import settled
+from optsched.formats.assembly.steps import Step
+from optsched.region import Region
+
+_UNITS = {"xdl": "matrix unit", "lds": "LDS throughput", "vmem": "memory throughput"}
+
+
+def floors(region: Region) -> dict[str, float]:
+    """The cycles that each resource needs by itself, largest first."""
+    found: dict[str, float] = {"dependences": _dependence_floor(region)}
+    found["issue slots"] = sum(each.issue for each in region.timings) + (region.loop.branch if region.loop else 0)
+    for timing in region.timings:
+        for unit, hold in timing.units.items():
+            name = _UNITS.get(unit, unit)
+            found[name] = found.get(name, 0) + hold
+    return dict(sorted(found.items(), key=lambda each: -each[1]))
+
+
+def throughput(ways: Sequence[tuple[Sequence[Step], float]]) -> tuple[int, str]:
+    """The busiest of what the waves on a SIMD share. Different waves can issue different kinds in one cycle."""
+    busy: Counter[str] = Counter()
+    for steps, share in ways:
+        for step in steps:
+            port = "vector ALU" if step.opcode.is_valu or step.opcode.is_matrix else f"{step.timing.slot} issue"
+            demands = {_UNITS.get(unit, unit): hold for unit, hold in step.timing.units.items()}
+            demands[port] = 0 if step.is_padding else step.timing.issue if port == "vector ALU" else 1
+            busy.update({name: round(1000 * cycles * share) for name, cycles in demands.items()})
+    name, thousandths = busy.most_common(1)[0]
+    return thousandths // 1000, name
+
+
+def _dependence_floor(region: Region) -> float:
+    """The cycles with no limit on what issues at once. Iterations still do not mix."""
+    if region.loop is None:
+        return next(_unhindered(region, 1))[1]
+    memory = 1 + max((edge.distance for edge in region.loop.carried), default=0)
+    period = settled(_unhindered(region, memory), memory)
+    return sum(period) / len(period)
+
+
+def _unhindered(region: Region, memory: int) -> Iterator[tuple[Hashable, int]]:
+    carried, branch = (region.loop.carried, region.loop.branch) if region.loop else ((), 0)
+    history: list[list[int]] = []
+    start = 0
+    while True:
+        issue = [start] * region.size
+        for before, after, _, latency, distance in carried:
+            if distance <= len(history):
+                issue[after] = max(issue[after], history[-distance][before] + latency)
+        for before, after, _, latency in region.edges:  # sorted, and each points forward
+            issue[after] = max(issue[after], issue[before] + latency)
+        end = (
+            max((cycle + each.issue for cycle, each in zip(issue, region.timings, strict=True)), default=start) + branch
+        )
+        history = [*history[-memory:], issue]
+        yield tuple(cycle - end for cycle in issue), end - start
+        start = end

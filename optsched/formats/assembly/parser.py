@@ -1,0 +1,179 @@
+"""Reads assembly text: a compiler's output, `llvm-objdump -d`, or a pasted block."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from optsched.errors import InputError
+from optsched.formats.assembly.syntax import Function, Listing, Statement
+
+MAX_LINE = 100_000
+MAX_STATEMENTS = 2_000_000
+
+_SIGN = re.compile(
+    r"^[ \t]*(?:\.amdgcn_target\b|(?:[sv]|ds|buffer|global|flat|scratch)_[a-z0-9_]+(?:[ \t]+[-|\w.]|[ \t]*$))"
+    r"|file format elf64-amdgpu",
+    re.MULTILINE,
+)
+_LABEL = re.compile(r'\s*([\w.$@]+|"[^"]*"):(?!:)')
+_SYMBOL = re.compile(r"(?:[0-9a-f]{8,16} )?<(.+)>:")
+_OBJDUMP_HEADER = re.compile(r".*\sfile format \S+|Disassembly of section .*|\.\.\.")
+_ADDRESS = re.compile(r"// ([0-9A-Fa-f]{8,16}):")
+_HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.lh]+)\*/")
+_COMMENT = re.compile(r";|//|/\*")
+_TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
+_FACT = re.compile(r"[\s-]*\.(?:amdhsa_)?(\w+):?\s+(\S+)")
+_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b|#\s*(define|include|if\w*)\b")
+_RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
+_ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
+_CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
+
+
+def is_assembly(text: str) -> bool:
+    return _SIGN.search(text) is not None
+
+
+def parse_assembly(text: str, path: str | Path) -> Listing:
+    return parse_lines(text.split("\n"), path)
+
+
+def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False) -> Listing:
+    """With `excerpt`, the lines need not be a whole file, and may leave a block of metadata open."""
+    reader = _Reader(str(path))
+    for reader.number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE:
+            raise reader.error(f"the line is over the limit of {MAX_LINE:,} characters")
+        reader.read(line.strip())
+    if reader.closer and not excerpt:
+        raise reader.error(f"the file is cut short: `{reader.closer}` is missing")
+    functions = [each for each in reader.functions if each.statements]
+    if not functions:
+        raise InputError("there is no instruction in this assembly", path)
+    for each in functions:
+        each.facts = reader.facts.get(each.name, {})
+    return Listing(str(path), functions, reader.target)
+
+
+class _Reader:
+    def __init__(self, path: str) -> None:
+        self.path, self.number = path, 0
+        self.functions: list[Function] = []
+        self.facts: dict[str, dict[str, int]] = {}
+        self.target = ""
+        self.closer = ""  # what ends the comment or the block of metadata that is open
+        self._current: Function | None = None
+        self._declared: set[str] = set()
+        self._pending: dict[str, int] = {}  # facts of the kernel being described
+        self._files: dict[str, str] = {}
+        self._source = ""
+        self._count = 0
+
+    def error(self, cause: str) -> InputError:
+        return InputError(cause, self.path, self.number)
+
+    def read(self, line: str) -> None:
+        if self.closer == "*/":
+            _, closed, line = line.partition("*/")
+            self.closer = "" if closed else self.closer
+            line = line.strip()
+        elif self.closer:
+            self._metadata(line)
+            return
+        if not line or line[0] == ";":
+            return
+        if ":" in line:
+            line = self._after_labels(line)
+        if line.startswith((".", "#", "---")):
+            self._directive(line)
+        elif line:
+            self._statement(line)
+
+    def _after_labels(self, line: str) -> str:
+        if symbol := _SYMBOL.fullmatch(line):
+            self._label(symbol[1], starts_function=not self._continues(symbol[1]))
+            return ""
+        start = 0
+        while label := _LABEL.match(line, start):
+            name, start = label[1].strip('"'), label.end()
+            self._label(name, starts_function=name in self._declared)
+        return "" if _OBJDUMP_HEADER.fullmatch(line) else line[start:].lstrip()
+
+    def _continues(self, symbol: str) -> bool:
+        """A disassembler prints a kernel and a label inside one alike."""
+        statements = self._current.statements if self._current else []
+        last = next((each.mnemonic for each in reversed(statements) if each.mnemonic != "s_nop"), "s_endpgm")
+        finished = last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end"))
+        local = re.match(r"L\d+$|\.L|label_", symbol) or any(each.operands == symbol for each in statements)
+        return self._current is not None and bool(local or not (finished or last == "s_branch"))
+
+    def _label(self, name: str, starts_function: bool) -> None:
+        if starts_function:
+            self._current = Function(name, self.number, whole=True)
+            self.functions.append(self._current)
+        elif not self.functions and not name.startswith(".") and not name.isdigit():
+            self._function().name = name
+        if self._current or not self.functions:
+            function = self._function()
+            function.labels.setdefault(name, []).append(len(function.statements))
+
+    def _function(self) -> Function:
+        if self._current is None:
+            self._current = Function("", self.number, whole=False)
+            self.functions.append(self._current)
+        return self._current
+
+    def _directive(self, line: str) -> None:
+        name, *words = line.replace(",", " ").split()
+        if name == ".loc" and len(words) > 1:
+            self._source = f"{self._files[words[0]]}:{words[1]}" if words[0] in self._files and words[1] != "0" else ""
+        elif name == ".file" and words and (quoted := re.findall(r'"([^"]*)"', line)):
+            self._files[words[0]] = PurePosixPath(quoted[:2][-1]).name
+        elif name == ".type" and words and "function" in words[-1].partition(";")[0] + "".join(words[1:2]):
+            self._declared.add(words[0].strip('"'))
+        elif name in _RAW_DATA and self._current and self._current.statements:
+            self._add(name, " ".join(words), line)
+        elif _NEEDS_ASSEMBLER.match(line):
+            raise self.error(f"`{name}` needs an assembler; assemble the file and give `llvm-objdump -d` of it")
+        elif found := _TARGET.match(line):
+            self.target = found[1]
+        if name in _ENDS_CODE and self._current and self._current.statements:
+            self._current = None
+        if name in _CLOSERS:
+            self.closer = _CLOSERS[name]
+            self._pending = self.facts.setdefault(words[0].strip('"'), {}) if words else {}
+
+    def _metadata(self, line: str) -> None:
+        if line.startswith(self.closer):
+            self.closer = ""
+        elif found := _TARGET.match(line):
+            self.target = self.target or found[1]
+        elif found := _FACT.match(line):
+            key, value = found[1], found[2].strip("'\"")
+            if key == "max_flat_workgroup_size" or self.closer == ".end_amdhsa_kernel":
+                self._pending |= {key: int(value)} if re.fullmatch("[0-9]{1,9}", value) else {}
+            elif key == "symbol":  # the keys are sorted, so this one follows the workgroup's size
+                self.facts.setdefault(value.removesuffix(".kd"), {}).update(self._pending)
+                self._pending = {}
+
+    def _statement(self, line: str) -> None:
+        code = _HIGH_REGISTER.sub(r"\1", line) if "/*v" in line else line
+        kept = []
+        while comment := _COMMENT.search(code):
+            kept.append(code[: comment.start()])
+            _, closed, code = code[comment.end() :].partition("*/") if comment[0] == "/*" else ("", "*/", "")
+            self.closer = "" if closed else "*/"
+        mnemonic, *words = " ".join([*kept, code]).split() or [""]
+        if mnemonic.startswith("."):
+            self._directive(" ".join([mnemonic, *words]))
+        elif mnemonic and "=" not in mnemonic + "".join(words[:1])[:1] and not line.startswith("Disassembly of"):
+            self._add(mnemonic.lower(), " ".join(words), line)
+
+    def _add(self, mnemonic: str, operands: str, line: str) -> None:
+        self._count += 1
+        if self._count > MAX_STATEMENTS:
+            raise self.error(f"the file is over the limit of {MAX_STATEMENTS:,} instructions")
+        address = _ADDRESS.search(line)
+        is_spill = mnemonic.startswith("scratch_") or "Folded Spill" in line or "Folded Reload" in line
+        self._function().statements.append(
+            Statement(mnemonic, operands, self.number, self._source, int(address[1], 16) if address else None, is_spill)
+        )

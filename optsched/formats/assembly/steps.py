@@ -1,0 +1,53 @@
+"""The instructions along one path through the blocks, each with its cost and its registers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from optsched.errors import InputError
+from optsched.formats.assembly.flow import Block
+from optsched.formats.assembly.syntax import Statement
+from optsched.machine import Machine, Opcode
+from optsched.machine.operands import Operands, assembly_operands
+from optsched.region import Timing
+
+
+class Step(NamedTuple):
+    statement: Statement
+    opcode: Opcode
+    operands: Operands
+    timing: Timing  # the opcode's, but for a branch that is taken
+    starts_block: bool
+
+    @property
+    def is_padding(self) -> bool:
+        """Whether a compiler adds it after scheduling, to suit the order."""
+        return self.opcode.kind in ("wait", "nop", "hint") or self.opcode.mnemonic == "v_nop"
+
+
+def opcode_of(statement: Statement, machine: Machine, path: str) -> Opcode:
+    try:
+        if "::" in statement.operands:
+            machine.opcode("".join(statement.operands.partition("::")[2].split()[:1]))
+        return machine.opcode(statement.mnemonic, statement.operands)
+    except InputError as error:
+        raise type(error)(error.cause, path, statement.line) from None
+
+
+def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, path: str, *, loop: bool) -> list[Step]:
+    """In a loop, the last block leads back to the first."""
+    steps = []
+    for number, following in zip(way, [*way[1:], way[0] if loop else None], strict=True):
+        block = blocks[number]
+        for statement in block.statements:
+            opcode = opcode_of(statement, machine, path)
+            try:
+                operands = assembly_operands(opcode, statement.operands)
+            except InputError as error:
+                raise InputError(error.cause, path, statement.line) from None
+            timing = opcode.timing
+            if statement is block.statements[-1] and following is not None and following == block.jump:
+                timing = structs.replace(timing, issue=max(machine.branch, 1))
+            steps.append(Step(statement, opcode, operands, timing, statement is block.statements[0]))
+    return steps

@@ -1,0 +1,53 @@
+"""Assembly as read, before any machine has costed it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec import Struct
+
+_COPY = re.compile(r"v_((dual_|pk_)?mov_b\d+|accvgpr_[a-z]+(_b32)?)(_e32|_e64)? [^,]*, ?[va][\d\[]")
+
+
+class Counts(NamedTuple):
+    """A thread trace's figures for one instruction, over all the waves traced."""
+
+    hits: int
+    clocks: int  # stalled at it, and issuing it
+    idle: int | None  # before it, with nothing to issue; older traces lack this
+
+
+class Statement(Struct, gc=False):
+    mnemonic: str
+    operands: str
+    line: int
+    source: str = ""
+    address: int | None = None
+    is_spill: bool = False
+    counts: Counts | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.mnemonic} {self.operands}".rstrip()
+
+    @property
+    def is_copy(self) -> bool:
+        return _COPY.match(self.text) is not None
+
+
+@dataclass
+class Function:
+    name: str
+    line: int
+    whole: bool  # the file has all of it, which a pasted block does not claim
+    statements: list[Statement] = field(default_factory=list)
+    labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
+    facts: dict[str, int] = field(default_factory=dict)  # from its descriptor and metadata, such as `next_free_vgpr`
+
+
+@dataclass
+class Listing:
+    path: str
+    functions: list[Function]
+    target: str = ""
+    is_trace: bool = False
