@@ -1,0 +1,30 @@
+"""The optimum that one strategy is held against."""
+
+from pathlib import Path
+
+from optsched.analysis.cache import open_shelf
+from optsched.analysis.cached_solve import solve_cached
+from optsched.analysis.results import StrategyResult
+from optsched.analysis.scores import score_all
+from optsched.region import Order, Region
+from optsched.schedule import Objective, Solution
+from optsched.solver.options import SolveOptions
+from optsched.strategy import STANDARD, load_strategies
+
+
+def best_known(
+    region: Region, order: Order, objective: Objective, options: SolveOptions, cache: Path | None
+) -> Solution:
+    """Solve as `gap` does: from `order`, the standard strategies' orders and the recorded ones."""
+    others = score_all(region, load_strategies(STANDARD), open_shelf(None, region)).scored.values()
+    solution = solve_cached(region, objective, options, cache, [order, *(each.order for each in others)])
+    if solution.interrupted:
+        raise KeyboardInterrupt
+    return solution
+
+
+def objective_value(score: StrategyResult, objective: Objective) -> int | None:
+    """None for cycles that were bought with registers over the limit."""
+    if objective == "registers":
+        return score.registers["vector"]
+    return score.cycles if score.within_limits else None

@@ -1,0 +1,123 @@
+"""`optsched compare`"""
+
+import math
+import os
+import re
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, BadParameter, Option
+
+from optsched.analysis.run_options import RunOptions
+from optsched.cli.options import Html
+from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
+from optsched.errors import InputError
+from optsched.inputs.options import LoadOptions
+from optsched.schedule import Objective
+
+if TYPE_CHECKING:
+    from optsched.analysis.results import Results
+
+REGRESSED = 1
+_RESULTS = re.compile(r'"format"\s*:\s*"optsched-results')
+_SIDE = "A saved result. With inputs: a strategy, a compiler's order such as llvm-default, or the path of an llc."
+
+
+def _percentage(text: str) -> float:
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise BadParameter("must be a percentage, 0 or more")
+    return number
+
+
+def command(
+    a: Annotated[str, Argument(metavar="A", help=_SIDE)],
+    b: Annotated[str, Argument(metavar="B", help="The same, after the change.")],
+    loading: LoadOptions,
+    running: RunOptions,
+    inputs: Annotated[
+        list[Path] | None, Argument(metavar="[INPUT]...", help="The corpus, or one saved result.", show_default=False)
+    ] = None,
+    objective: Annotated[Objective, Option(help="What counts as better or worse.")] = "cycles",
+    fail_above: Annotated[
+        float | None,
+        Option(metavar="PERCENT", parser=_percentage, help="Exit with 1 if any region gets worse by more than this."),
+    ] = None,
+    format: Annotated[Literal["table", "markdown", "json"], Option("--format", help="How to print it.")] = "table",
+    html: Html = None,
+    cache: Annotated[bool, Option(help="Reuse and keep results.")] = True,
+) -> None:
+    """Compare two results saved with `--format json`, or two strategies or compilers on the inputs.
+
+    Regressions from A to B come first.
+    """
+    from optsched.analysis.cache import default_cache
+    from optsched.analysis.compare import compare_results, compare_strategies
+    from optsched.formats.files import read_text, write_text
+    from optsched.report.cells import counted
+    from optsched.report.comparison import render_comparison
+    from optsched.report.json_report import read_results
+
+    run = None
+    if not inputs:
+        for side in (a, b):
+            if not side.endswith(".json") and not Path(side).exists():
+                raise InputError(f"{side} is no saved result; to compare strategies, add inputs: compare A B INPUT...")
+        compared = compare_results(read_results(Path(a)), read_results(Path(b)), (a, b), objective)
+    elif len(inputs) == 1 and inputs[0].suffix == ".json" and _RESULTS.search(read_text(inputs[0])):
+        compared = compare_strategies(read_results(inputs[0]), a, b, objective)
+    else:
+        run, names = _run((a, b), inputs, loading, replace(running, cache=default_cache() if cache else None))
+        compared = compare_strategies(run, *names, objective=objective)
+    sys.stdout.write(render_comparison(compared, format))
+    if html is not None:
+        from optsched.report.html import comparison_page  # Jinja is slow to import
+
+        write_text(html, comparison_page(compared, run))
+    if run is not None and (run.interrupted or run.failures):
+        sys.exit(INTERRUPTED if run.interrupted else BAD_INPUT)
+    if fail_above is not None and (failing := compared.failing(fail_above)):
+        say(f"failed: {counted(len(failing), 'regression')} above {fail_above:g}%")
+        sys.exit(REGRESSED)
+    if fail_above is not None and compared.incomplete:
+        say(f"failed: the results of {compared.b} are incomplete")
+        sys.exit(REGRESSED)
+
+
+def _run(
+    sides: tuple[str, str], inputs: list[Path], loading: LoadOptions, running: RunOptions
+) -> tuple["Results", tuple[str, str]]:
+    """The gaps of both sides, and the names that they go by."""
+    from msgspec import structs
+
+    from optsched.analysis.runner import run_gaps
+    from optsched.cli.reporting import TerminalObserver
+    from optsched.inputs.load import load_inputs
+    from optsched.strategy import load_strategies, strategy_names
+
+    installed = strategy_names()
+    sources = [side for side in dict.fromkeys(sides) if side in installed or ".py:" in side or side.endswith(".json")]
+    strategies = load_strategies(sources) if sources else {}
+    names = {side: side for side in sides} | dict(zip(sources, strategies, strict=True))
+    programs = [side for side in names if side not in sources and Path(side).is_file() and os.access(side, os.X_OK)]
+    names |= {side: side.replace("=", " ") for side in programs}
+    columns = [f"{names[side]}={shlex.quote(str(Path(side).absolute()))}" for side in programs]
+    loading = replace(loading, compilers=(*loading.compilers, *columns))
+    loaded = load_inputs(inputs, loading, real_orders=len(sources) < len(names))
+    for failure in loaded.failures:
+        say(f"error: {failure.message}")
+    known = dict.fromkeys([*strategies, *(name for region in loaded.regions for name in region.orders)])
+    if unknown := [side for side in sides if names[side] not in known]:
+        choices = ", ".join(dict.fromkeys([*installed, *known]))
+        said = "".join(f"\n{note}" for note in loaded.notes)
+        raise InputError(f"no region has an order from {unknown[0]!r}; choose from: {choices}{said}")
+    with (observer := TerminalObserver()):
+        results = run_gaps(loaded.regions, strategies, running, observer)
+    results = structs.replace(results, failures=(*loaded.failures, *results.failures))
+    return results, (names[sides[0]], names[sides[1]])

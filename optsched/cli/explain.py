@@ -1,0 +1,57 @@
+"""`optsched explain`"""
+
+import shutil
+import sys
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from typer import Option
+
+from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.options import Html, Inputs
+from optsched.cli.output import say
+from optsched.inputs.options import LoadOptions
+from optsched.schedule import Objective
+from optsched.solver.options import SolveOptions
+
+
+def command(
+    inputs: Inputs,
+    loading: LoadOptions,
+    solving: SolveOptions,
+    strategy: Annotated[
+        str, Option(metavar="NAME|FILE", help="A strategy, or a compiler's order such as llvm-default.")
+    ] = "default",
+    region: RegionName = None,
+    objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
+    format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
+    html: Html = None,
+    cache: Annotated[bool, Option(help="Reuse and keep the optimum.")] = True,
+) -> None:
+    """List a strategy beside the optimum, give each lost cycle a cause, and name the pick that loses it."""
+    from optsched.analysis.cache import default_cache
+    from optsched.analysis.explain import explain_gap
+    from optsched.formats.files import write_text
+    from optsched.inputs.load import load_regions
+    from optsched.report.explanation import explanation_json, explanation_text
+    from optsched.solver.driver import warm_up
+    from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
+
+    loading = replace(loading, all_regions=loading.all_regions or region is not None)
+    installed = strategy in strategy_names()
+    regions = load_regions(inputs, loading, real_orders=not installed)
+    chosen = regions[choose_region(regions, region)]
+    recorded = not installed and strategy in chosen.orders
+    try:
+        name, loaded = (strategy, None) if recorded else (strategy_name(strategy), load_strategy(strategy))
+    except StrategyError as error:
+        orders = f". {chosen.name} also records the orders {', '.join(chosen.orders)}" if chosen.orders else ""
+        raise StrategyError(f"{error}{orders}") from None
+    warm_up(say)
+    explained = explain_gap(chosen, name, loaded, objective, solving, default_cache() if cache else None)
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width))
+    if html is not None:
+        from optsched.report.html import explanation_page  # Jinja is slow to import
+
+        write_text(html, explanation_page(explained))

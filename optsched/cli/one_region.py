@@ -1,0 +1,35 @@
+"""What `explain` and `reduce` share: each works on one region and one strategy."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Option
+
+from optsched.cli.output import say
+from optsched.errors import InputError
+from optsched.region import Region
+
+RegionName = Annotated[
+    str | None, Option("--region", metavar="NAME", help="A region's name, or its end, such as bb6.  [default: hottest]")
+]
+_MOST_NAMES = 12
+
+
+def choose_region(regions: Sequence[Region], name: str | None) -> int:
+    """The place of the named region, or of the hottest."""
+    names = [region.name for region in regions]
+    if not names:
+        raise InputError("the input holds no region")
+    if name is None:
+        if len(names) > 1:
+            say(f"Taking {names[0]}. --region chooses another: {_some(names[1:])}")
+        return 0
+    matches = [each for each in names if each == name] or [each for each in names if each.endswith(f".{name}")]
+    if len(matches) != 1:
+        problem = "several regions are" if matches else "no region is"
+        raise InputError(f"{problem} called {name!r}; choose from: {_some(matches or names)}")
+    return names.index(matches[0])
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")

@@ -1,0 +1,80 @@
+"""`optsched reduce`"""
+
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.output import say
+from optsched.errors import InputError
+from optsched.inputs.options import LoadOptions
+from optsched.schedule import Objective
+from optsched.solver.options import SolveOptions
+
+if TYPE_CHECKING:
+    from optsched.formats.mir import MirRegion
+
+
+def command(
+    input: Annotated[Path, Argument(metavar="INPUT", dir_okay=False, help="A region file, MIR or LLVM IR.")],
+    loading: LoadOptions,
+    solving: SolveOptions,
+    output: Annotated[
+        Path,
+        Option("--output", "-o", metavar="FILE", dir_okay=False, help="NAME.json; from MIR, NAME.mir is written too."),
+    ],
+    strategy: Annotated[str, Option(metavar="NAME|FILE", help="The strategy whose gap is kept.")] = "default",
+    region: RegionName = None,
+    objective: Annotated[Objective, Option(help="Which gap to keep.")] = "cycles",
+    cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
+) -> None:
+    """Shrink a region to a few instructions that keep at least half of a strategy's relative gap."""
+    from optsched.analysis.cache import default_cache
+    from optsched.analysis.reduce import reduce_region
+    from optsched.formats.files import write_text
+    from optsched.formats.region_file import region_text
+    from optsched.inputs.mir_cases import MirCases
+    from optsched.inputs.readers import Reader
+    from optsched.report.reduction import closing_comment, reduction_text
+    from optsched.solver.driver import warm_up
+    from optsched.strategy import load_strategy, strategy_name
+
+    loaded, name = load_strategy(strategy), strategy_name(strategy)
+    reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
+    regions = reader.read(input)
+    place = choose_region(regions, region)
+    source = reader.last_mir[place] if reader.last_mir else None
+    region_file, test_file = _outputs(input, output, source)
+    cases = MirCases(source, test_file, loading) if source else None
+
+    warm_up(say)
+    reduction = reduce_region(regions[place], loaded, objective, solving, default_cache() if cache else None, cases)
+    written = [str(region_file)]
+    write_text(region_file, region_text(reduction.after.region))
+    if cases:
+        write_text(test_file, cases.text(reduction.kept, name) + closing_comment(reduction, name, objective))
+        written.append(f"{test_file}, {cases.verdict(reduction.kept, reader.compilers)}")
+    sys.stdout.write(reduction_text(reduction, name, objective, written))
+
+
+def _outputs(input: Path, output: Path, source: "MirRegion | None") -> tuple[Path, Path]:
+    """The region file and the test. The one that the user did not name replaces only an earlier reduction."""
+    if output.suffix == ".mir" and source is None:
+        raise InputError("only a region from MIR can be written as MIR; name a .json file", output)
+    paths = output.with_suffix(".json") if output.suffix == ".mir" else output, output.with_suffix(".mir")
+    for path in paths[: 2 if source else 1]:
+        if path.exists() and path.samefile(input):
+            raise InputError("this is the input, and is never written over; choose another -o", path)
+        if path.exists() and path != output and not _is_reduction(path):
+            raise InputError(f"it would be written beside {output.name}, but holds something else", path)
+    return paths
+
+
+def _is_reduction(path: Path) -> bool:
+    from optsched.formats.files import read_text
+
+    return re.search(r'^# Reduced by optsched|^ *"name": ".*\.reduced",$', read_text(path), re.MULTILINE) is not None

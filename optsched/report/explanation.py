@@ -1,0 +1,155 @@
+"""An explanation in words, as a listing for a terminal, and as JSON."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import NamedTuple
+
+from msgspec import structs
+
+from optsched.analysis.explain import Account, Explanation
+from optsched.analysis.gap import describe_region
+from optsched.analysis.stalls import Cause, Stall
+from optsched.formats.json_text import json_text
+from optsched.pressure import pressure_curve
+from optsched.region import Region
+from optsched.report.cells import counted
+from optsched.report.findings import label, located, turning_sentences, verdict, why_not_lower
+from optsched.report.gap_table import region_header
+from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
+from optsched.report.text import printable
+
+FORMAT = "optsched-explanation/1"
+_COSTLIEST = 3
+_OPCODE_WIDTH = 28
+
+
+class Cell(NamedTuple):
+    """An instruction, a stall or a loop's branch in a listing."""
+
+    instruction: int | None
+    cause: Cause | None
+    text: str
+    registers: int | None = None
+
+
+class Row(NamedTuple):
+    cycle: int
+    strategy: Cell | None
+    best: Cell | None
+
+
+def stall_text(stall: Stall) -> str:
+    what = {"unit busy": f" ({stall.detail})", "window closed": f" to {stall.detail}"}.get(stall.cause, "")
+    return f"{counted(stall.cycles, 'cycle')}: {stall.cause}{what}"
+
+
+def listing(explanation: Explanation) -> Iterator[Row]:
+    """The two schedules side by side, cycle by cycle."""
+    region = explanation.region
+    left, right = (_cells(region, each) if each else {} for each in (explanation.strategy, explanation.best))
+    for cycle in sorted(left.keys() | right.keys()):
+        for pair in zip_longest(left.get(cycle, ()), right.get(cycle, ())):
+            yield Row(cycle, *pair)
+
+
+def _cells(region: Region, account: Account) -> dict[int, list[Cell]]:
+    cells: dict[int, list[Cell]] = {}
+    order, issue = account.schedule.order, account.schedule.issue
+    for index, live in zip(order, pressure_curve(region, order)["vector"][1:], strict=True):
+        instruction = region.instructions[index]
+        cells.setdefault(issue[index], []).append(Cell(index, None, instruction.text or instruction.op, live))
+    for stall in account.stalls:
+        text = stall_text(stall)
+        if stall.blocker is not None:
+            text += f", from {label(region, stall.blocker)} {region.instructions[stall.blocker].op}"
+            text += " of an earlier iteration" * stall.carried
+        if stall.waiting is not None:
+            text += f", holding up {label(region, stall.waiting)}"
+        cells.setdefault(stall.start, []).append(Cell(None, stall.cause, text))
+    if region.loop and region.loop.branch:
+        text = f"{counted(region.loop.branch, 'cycle')}: the branch"
+        cells.setdefault(account.schedule.cycles - region.loop.branch, []).append(Cell(None, None, text))
+    return cells
+
+
+def costliest(explanation: Explanation) -> Iterator[str]:
+    """The kinds of stall on which the strategy spends most beyond what the best schedule does."""
+    region, own, best = explanation.region, explanation.strategy, explanation.best
+    if explanation.objective != "cycles" or best is None or own.schedule.cycles <= best.schedule.cycles:
+        return
+
+    def kind(stall: Stall) -> tuple[str, str]:
+        return stall.cause, "" if stall.blocker is None else region.instructions[stall.blocker].op
+
+    extra: Counter[tuple[str, str]] = Counter()
+    for sign, stalls in ((1, own.stalls), (-1, best.stalls)):
+        for stall in stalls:
+            extra[kind(stall)] += sign * stall.cycles
+    for (cause, op), cycles in (+extra).most_common(_COSTLIEST):
+        longest = max((stall for stall in own.stalls if kind(stall) == (cause, op)), key=lambda stall: stall.cycles)
+        place = "at the end" if longest.waiting is None else f"holding up {located(region, longest.waiting)}"
+        yield f"+{cycles} {cause}{f' from {op}' if op else ''}. The longest is {longest.cycles}, {place}"
+
+
+def explanation_text(explanation: Explanation, width: int | None = None) -> str:
+    """`width` cuts the listing's lines short, for a terminal."""
+    region, own, best = explanation.region, explanation.strategy, explanation.best
+    blocks: list[Block] = [*region_header(describe_region(region, "")), verdict(explanation)]
+    blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
+
+    blocks.append(Heading("Where the cycles go"))
+    totals = [each.causes | {"total": each.schedule.cycles} for each in (own, best) if each]
+    rows = [[cause, *(each[cause] for each in totals)] for cause in totals[0]]
+    if best:
+        rows = [[*row, f"{totals[0][cause] - totals[1][cause]:+}"] for row, cause in zip(rows, totals[0], strict=True)]
+    headers = ["cause", own.name, *([best.name, "difference"] if best else [])]
+    blocks.append(Table(headers, rows, "lrrr"[: len(headers)]))
+    blocks += costliest(explanation)
+
+    blocks += [Heading("Why it cannot be lower"), *why_not_lower(region, explanation.solution, explanation.objective)]
+    if sentences := list(turning_sentences(explanation)):
+        blocks += [Heading("The pick that loses it"), *sentences]
+    return terminal(blocks)
+
+
+def _lines(explanation: Explanation) -> Iterator[str]:
+    """The strategy comes last on each line, where its instructions can be shown whole."""
+    region, turn = explanation.region, explanation.turning_point
+    labels = max((len(label(region, index)) for index in range(region.size)), default=0)
+    sources = max((len(each.source) for each in region.instructions), default=0)
+    left = labels + 1 + _OPCODE_WIDTH
+    best = explanation.best.name if explanation.best else "(no schedule)"
+    yield printable(f"cycle  {best:{left}} | regs  {explanation.strategy.name}")
+    for cycle, own, other in listing(explanation):
+        beside = mine = ""
+        if other and other.instruction is not None:
+            beside = f"{label(region, other.instruction):{labels}} {region.instructions[other.instruction].op}"
+        elif other:
+            beside = f". {other.text.partition(',')[0]}"
+        if own and own.instruction is not None:
+            source = f"{region.instructions[own.instruction].source:{sources}} " if sources else ""
+            mark = ">" if turn and turn.instruction == own.instruction else " "
+            mine = f"{own.registers:4} {mark}{label(region, own.instruction):{labels}} {source}{own.text}"
+        elif own:
+            mine = f"      . {own.text}"
+        yield f"{cycle:5}  {printable(beside):{left}.{left}} | {printable(mine)}"
+
+
+def explanation_json(explanation: Explanation) -> str:
+    region, turn = explanation.region, explanation.turning_point
+    document = {"format": FORMAT, "name": region.name, "mode": region.mode, "machine": region.machine}
+    fields = structs.asdict(explanation)
+    del fields["region"]
+    return json_text(
+        {
+            **document,
+            "limits": region.limits,
+            **fields,
+            "turning_point": turn and {key: value for key, value in structs.asdict(turn).items() if key != "witness"},
+            "instructions": [
+                {"text": each.text or each.op, "line": each.line, "source": each.source} for each in region.instructions
+            ],
+        },
+        expand=3,
+    )

@@ -1,0 +1,60 @@
+"""What `reduce` prints, and what it notes in the test that it writes."""
+
+from collections.abc import Sequence
+
+from optsched.analysis.explain import best_name
+from optsched.analysis.reduce import Measured, Reduction
+from optsched.report.cells import gap_text, proof_text, solution_text
+from optsched.report.findings import label
+from optsched.report.layout import Block, Table, Verbatim, terminal
+from optsched.report.text import printable
+from optsched.schedule import Objective
+from optsched.timing import time_order
+
+
+def reduction_text(reduction: Reduction, strategy: str, objective: Objective, written: Sequence[str]) -> str:
+    before, after = reduction.before, reduction.after
+    blocks: list[Block] = [
+        f"{strategy} on {before.region.name}, in {objective}, on {after.region.machine or 'the timing of its file'}:",
+        Table(
+            ["", "instructions", strategy, "optimum", "", "gap"],
+            [_row("before", before), _row("after", after)],
+            "lrrrlr",
+        ),
+    ]
+    own, best = time_order(after.region, after.order).issue, after.solution.issue or ()
+    lines = [f"{strategy:>8.8} {best_name(after.solution):>10}  was     (the cycle at which each issues)"]
+    for index in after.order:
+        instruction, was = after.region.instructions[index], label(before.region, reduction.kept[index])
+        lines.append(f"{own[index]:8} {best[index]:10}  {was:7} {instruction.text or instruction.op}")
+    blocks += [Verbatim("\n".join(map(printable, lines)) + "\n")]
+    if not reduction.minimal:
+        blocks.append("Time ran out, so it may shrink further: reduce the result, or raise --time-limit.")
+    return terminal([*blocks, *(f"Wrote {each}" for each in written)])
+
+
+def _row(name: str, measured: Measured) -> list[object]:
+    solution = measured.solution
+    return [
+        name,
+        measured.region.size,
+        measured.value,
+        solution_text(solution),
+        proof_text(solution),
+        gap_text(measured.gap),
+    ]
+
+
+def closing_comment(reduction: Reduction, strategy: str, objective: Objective) -> str:
+    """Comments that follow the test, so that its lines keep the numbers which the region file gives them."""
+    after, best = reduction.after, reduction.after.solution
+    lines = [
+        f"Reduced by optsched from {reduction.before.region.name}, timed on {after.region.machine}.",
+        f"{strategy} needs {after.value} {objective}, with the lines in the order {_lines(after, after.order)}.",
+        f"The {best_name(best)} is {best.value}, in the order {_lines(after, best.order or ())}.",
+    ]
+    return "".join(f"# {printable(line)}\n" for line in lines)
+
+
+def _lines(measured: Measured, order: Sequence[int]) -> str:
+    return " ".join(str(measured.region.instructions[index].line) for index in order)

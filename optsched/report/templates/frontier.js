@@ -1,0 +1,46 @@
+// Every schedule of a region as a point of cycles against registers, with the frontier and the occupancy steps.
+function drawFrontier(svg, view, choose) {
+  svg.replaceChildren();
+  const { schedules, frontier } = view;
+  if (!schedules.length) return;
+  const axis = (values, from, to) => {
+    const least = Math.min(...values), most = Math.max(...values), margin = Math.max(1, (most - least) * 0.1);
+    const low = Math.max(0, least - margin), high = most + margin;
+    return { low, high, at: (value) => from + ((to - from) * (value - low)) / (high - low) };
+  };
+  const x = axis([...schedules.map((each) => each.peak), ...frontier.map((each) => each.limit)], 46, 452);
+  const y = axis([...schedules.map((each) => each.cycles), ...frontier.map((each) => each.bound)], 198, 14);
+  const text = (words, left, top, anchor, fill = themed("quiet")) => add(svg, "text", words, { x: left, y: top, "text-anchor": anchor, fill });
+  const path = (d, stroke, more) => add(svg, "path", "", { d, stroke, fill: "none", ...more });
+  for (const cycles of ticks(y.low, y.high, 5)) {
+    path(`M46 ${y.at(cycles)}H452`, themed("line"));
+    text(cycles, 40, y.at(cycles) + 4, "end");
+  }
+  for (const registers of ticks(x.low, x.high, 7)) text(registers, x.at(registers), 212, "middle");
+  text("vector registers", 249, 227, "middle");
+  text("cycles", 40, 9, "end");
+  for (const [limit, name] of view.marks.filter(([limit]) => limit >= x.low && limit <= x.high)) {
+    path(`M${x.at(limit)} 14V198`, themed("bad"), { "stroke-dasharray": "4 4" });
+    text(name, x.at(limit), 9, "middle", themed("bad"));
+  }
+  // Between two points, the schedule is that of the lower limit and the bound is that of the higher.
+  const stairs = (step) => frontier.map((point, place) => (place ? step(point) : "")).join("");
+  if (frontier.length) {
+    const start = (key) => `M${x.at(frontier[0].limit)} ${y.at(frontier[0][key])}`;
+    path(start("bound") + stairs((each) => `V${y.at(each.bound)}H${x.at(each.limit)}`), themed("good"), { "stroke-dasharray": "2 3" });
+    path(start("cycles") + stairs((each) => `H${x.at(each.limit)}V${y.at(each.cycles)}`), themed("good"), { "stroke-width": 2 });
+  }
+  const labelled = [];
+  schedules.forEach((schedule, index) => {
+    const [cx, cy] = [x.at(schedule.peak), y.at(schedule.cycles)], stroke = themed(schedule.solved ? "good" : "accent");
+    const fill = schedule.solved && !schedule.proved ? "white" : stroke;
+    const dot = add(svg, "circle", "", { cx, cy, r: 4.5, fill, stroke, "stroke-width": 1.5, cursor: "pointer" });
+    dot.onmousemove = (event) => showTip(`${schedule.name}: ${schedule.caption}`, event);
+    dot.onmouseleave = () => showTip("");
+    dot.onclick = () => choose(index);
+    const crowded = labelled.some(([left, top]) => Math.abs(left - cx) < 80 && Math.abs(top - cy) < 11);
+    if (crowded || (schedule.solved && frontier.length)) return;
+    labelled.push([cx, cy]);
+    text(schedule.name, cx + (cx > 360 ? -8 : 8), cy + 4, cx > 360 ? "end" : "start", themed("ink"));
+  });
+}
