@@ -185,5 +185,5 @@ def _complaint(said: str, status: int) -> str:
     lines = [line.strip() for line in said.splitlines() if line.strip() and "warning:" not in line]
     causes = (UNKNOWN_TARGET, "Bad machine code", "Assertion", "error:", "Error:")
     line = next((line for cause in causes for line in lines if cause in line), lines[0] if lines else "")
-    line = re.sub(r"^\S*llc\S*: (error: )?(\S*llc\S*: )?", "", line)[:300]
+    line = re.sub(r"^(\S*llc\S*: |error: |: )+", "", line)[:300]
     return line or (f"crashed with signal {-status}" if status < 0 else f"wrote nothing, with exit status {status}")

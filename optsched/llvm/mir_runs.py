@@ -1,7 +1,7 @@
 """Gives MIR back to a compiler: to learn how it orders each region, or to finish compiling it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from optsched.formats.mir.syntax import MirFile, MirInstruction
 from optsched.llvm.compiler import Compiler
@@ -10,25 +10,41 @@ from optsched.llvm.ir import target_flags
 START = "-start-before=machine-scheduler"
 # `-start-after` would also skip the passes that LLVM hangs on the scheduler, whole-quad mode among them.
 KEEP_ORDER = (START, "-enable-misched=false", "-enable-post-misched=false")
-# That pass runs before any stop after the scheduler, and it merges instructions.
-STOP_WHEN_SCHEDULED = ("-stop-after=machine-scheduler", "-amdgpu-enable-pre-ra-optimizations=false")
 
-_STRING = re.compile(r'"[^"]*"|/\*.*?\*/')
-_AFTER_OPERANDS = re.compile(r"(,? debug-instr-number \d+)?(?=,? debug-location | :: |\s*\{\s*(;|$)|\s*;|\s*$)")
-_NARROWED_VCC = re.compile(r"^(.*\bV_(?:DIV_FMAS_\w+|\w+_e32) .*\bimplicit(?:-def)? (?:killed |dead |undef )*\$vcc)_lo")
+# Where each tagged line stands in a compiler's output.
+Places = Mapping[int, int]
+
+_QUOTED = re.compile(r'"[^"]*"|/\*.*?\*/')
+# The tag replaces these fields, none of which a scheduler consults. LLVM 22 cannot read its own `mmra`.
+_TAG_FIELDS = re.compile(
+    r"(,? mmra !\d+)?(,? cfi-type \d+)?(?=,? debug-(location|instr-number) | :: |\s*\{\s*(;|$)|\s*;|\s*$)"
+)
+_READS_VCC = re.compile(r"\b(V_DIV_FMAS_\w+|V_\w+_(e32|dpp|sdwa)|S_CBRANCH_VCCN?Z) ")
+_NARROWED_VCC = re.compile(r"(\bimplicit(?:-def)? (?:killed |dead |undef )*\$vcc)_lo\b")
 
 
 def run_mir(compiler: Compiler, text: str, target: str, flags: Sequence[str]) -> str:
     return compiler.run(text, ".mir", [*target_flags(text, target), *flags])
 
 
+def only_schedule(compiler: Compiler) -> tuple[str, ...]:
+    """Flags that run the machine scheduler alone."""
+    if not compiler.in_triton:
+        # `-start-before` would leave out these analyses, and the scheduler would then keep more accesses in order.
+        return ("-run-pass=tbaa,scoped-noalias-aa,amdgpu-aa,amdgpu-aa-wrapper,machine-scheduler",)
+    # These two passes run before any stop after the scheduler, and they merge instructions.
+    unwanted = "-amdgpu-enable-pre-ra-optimizations=false", "-amdgpu-opt-exec-mask-pre-ra=false"
+    return START, "-stop-after=machine-scheduler", *unwanted
+
+
 def readable(lines: Sequence[str]) -> str:
     """MIR that LLVM can read back. For wave32 it prints an implicit `$vcc_lo` where its parser insists on `$vcc`."""
-    return "".join(f"{_NARROWED_VCC.sub(_first_group, line) if '$vcc_lo' in line else line}\n" for line in lines)
+    mended = (_NARROWED_VCC.sub(r"\1", x) if "$vcc_lo" in x and _READS_VCC.search(x) else x for x in lines)
+    return "\n".join(mended).rstrip("\n") + "\n"
 
 
 def tagged(mir: MirFile) -> str:
-    """The file with each instruction numbered by its line, in a field that LLVM carries along and never consults."""
+    """The file with each instruction numbered by its line, in a field that LLVM carries along and has no use for."""
     lines = list(mir.lines)
     for function in mir.functions:
         for block in function.blocks:
@@ -38,18 +54,21 @@ def tagged(mir: MirFile) -> str:
     return readable(lines)
 
 
-def places(output: str) -> dict[int, int]:
-    """Where each tagged line stands in a compiler's output."""
-    return {int(tag): place for place, tag in enumerate(re.findall(r" debug-instr-number (\d+)", output))}
-
-
-def _first_group(match: re.Match[str]) -> str:
-    return match[1]
+def places(mir: MirFile, output: str) -> Places:
+    """Lines that left their block are left out. LLVM renumbers the blocks as it reads them, but keeps their order."""
+    blocks = [block for function in mir.functions for block in function.blocks]
+    found: dict[int, int] = {}
+    for block, text in zip(blocks, re.split(r"\n  bb\.\d+", output)[1:], strict=False):
+        own = {each.line for each in block.instructions}
+        for line in map(int, re.findall(r" cfi-type (\d+)", text)):
+            if line in own:
+                found.setdefault(line, len(found))
+    return found
 
 
 def _with_tag(line: str, instruction: MirInstruction) -> str:
-    end = _AFTER_OPERANDS.search(_STRING.sub(lambda quoted: "_" * len(quoted[0]), line))
+    end = _TAG_FIELDS.search(_QUOTED.sub(lambda quoted: "_" * len(quoted[0]), line))
     assert end  # it matches the end of any line
     head = line[: end.start()]
     comma = "" if head.split()[-1] == instruction.opcode else ","
-    return f"{head}{comma} debug-instr-number {instruction.line}{line[end.end() :]}"
+    return f"{head}{comma} cfi-type {instruction.line}{line[end.end() :]}"

@@ -8,10 +8,8 @@ from msgspec import structs
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
-from optsched.llvm.mir_runs import START, STOP_WHEN_SCHEDULED, places, run_mir, tagged
+from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 from optsched.region import Order
-
-Places = Mapping[int, int]
 
 
 def with_real_orders(
@@ -24,7 +22,7 @@ def with_real_orders(
     asked = parse_columns(columns)
     if not regions or not (compilers or asked):
         return list(regions), []
-    run = partial(scheduled, tagged(mir), regions[0].region.target)
+    run = partial(scheduled, mir, tagged(mir), regions[0].region.target)
     found: dict[Column, Places] = {}
     notes = []
     try:
@@ -35,29 +33,26 @@ def with_real_orders(
         notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
         wanted = [each for each in asked if each.compiler]
 
-    def attempt(column: Column) -> Places | CompilerError:
+    def attempt(column: Column) -> Places | CompilerError | None:
         assert column.compiler
         try:
-            found_places = run(column, column.compiler)
+            result = run(column, column.compiler)
         except CompilerError as error:
             return error
-        # The probe is needed only where the output leaves a doubt.
-        if COEXEC in column.flags and (found_places in found.values() or column.compiler not in found_by):
-            return found_places if has_coexec(column.compiler) else CompilerError("it has no coexec strategy")
-        return found_places
+        plain = found.get(DEFAULT._replace(compiler=column.compiler), result)
+        return None if COEXEC in column.flags and result == plain and not has_coexec(column.compiler) else result
 
-    found_by = {column.compiler for column in found}
     for column, result in zip(wanted, run_together([partial(attempt, each) for each in wanted]), strict=True):
-        if not isinstance(result, CompilerError):
+        if isinstance(result, Mapping):
             found[column] = result
-        elif column.name != "llvm-coexec" or has_coexec(reader):
-            notes.append(f"{mir.path}: {column.name} is left out. {column.compiler}: {result}")
+        elif result or column.name in (each.name for each in asked):
+            notes.append(f"{mir.path}: {column.name} is left out. {column.compiler}: {result or 'it has no coexec'}")
     return [_record(each, found) for each in regions], notes
 
 
-def scheduled(text: str, target: str, column: Column, compiler: Compiler) -> Places:
-    """Where each instruction of tagged MIR stands once this compiler has scheduled it."""
-    found = places(run_mir(compiler, column.prepare(text), target, [START, *STOP_WHEN_SCHEDULED, *column.flags]))
+def scheduled(mir: MirFile, text: str, target: str, column: Column, compiler: Compiler) -> Places:
+    """Where each instruction of `text`, the tagged `mir`, stands once this compiler has scheduled it."""
+    found = places(mir, run_mir(compiler, column.prepare(text), target, [*only_schedule(compiler), *column.flags]))
     if not found:
         raise CompilerError("what it wrote is not the MIR that it was given")
     return found
@@ -81,7 +76,9 @@ def _record(located: MirRegion, found: Mapping[Column, Places]) -> MirRegion:
         else:
             orders[column.name] = order
             if column.name == DEFAULT.name and not origin.compiler:
-                origin = structs.replace(origin, compiler=str(column.compiler), flags=("-O3", START))
+                assert column.compiler
+                flags = ("-O3", f"-mcpu={region.target}", *only_schedule(column.compiler))
+                origin = structs.replace(origin, compiler=str(column.compiler), flags=flags)
             elif column.name not in (each.name for each in (DEFAULT, *OTHER_STRATEGIES)):
                 note = " ".join([f"{column.name} is {column.compiler}", *column.flags])
         origin = structs.replace(origin, notes=(*origin.notes, note)) if note else origin

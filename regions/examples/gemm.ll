@@ -111,64 +111,64 @@ define protected amdgpu_kernel void @mfma_gemm(ptr addrspace(1) noalias noundef 
   %93 = phi i32 [ 4, %23 ], [ %141, %88 ]
   %94 = phi <16 x half> [ %36, %23 ], [ %139, %88 ]
   %95 = phi <16 x half> [ %32, %23 ], [ %140, %88 ]
-  fence syncscope("workgroup") release, !dbg !46, !mmra !49
-  tail call void @llvm.amdgcn.s.barrier(), !dbg !50
-  fence syncscope("workgroup") acquire, !dbg !51, !mmra !49
-  %96 = icmp ult i32 %93, %3, !dbg !52
-  %97 = select i1 %96, i32 %93, i32 0, !dbg !53
-  %98 = bitcast <16 x half> %94 to <2 x i128>, !dbg !54
-  %99 = extractelement <2 x i128> %98, i64 0, !dbg !54
-  store i128 %99, ptr addrspace(3) %45, align 16, !dbg !55, !tbaa !37
-  %100 = bitcast <16 x half> %95 to <2 x i128>, !dbg !56
-  %101 = extractelement <2 x i128> %100, i64 0, !dbg !56
-  store i128 %101, ptr addrspace(3) %46, align 16, !dbg !57, !tbaa !37
-  %102 = zext i32 %97 to i64, !dbg !58
-  %103 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %14, i64 %102, !dbg !58
-  %104 = load <8 x half>, ptr addrspace(1) %103, align 16, !dbg !58, !tbaa !37
+  fence syncscope("workgroup") release, !dbg !46
+  tail call void @llvm.amdgcn.s.barrier(), !dbg !49
+  fence syncscope("workgroup") acquire, !dbg !50
+  %96 = icmp ult i32 %93, %3, !dbg !51
+  %97 = select i1 %96, i32 %93, i32 0, !dbg !52
+  %98 = bitcast <16 x half> %94 to <2 x i128>, !dbg !53
+  %99 = extractelement <2 x i128> %98, i64 0, !dbg !53
+  store i128 %99, ptr addrspace(3) %45, align 16, !dbg !54, !tbaa !37
+  %100 = bitcast <16 x half> %95 to <2 x i128>, !dbg !55
+  %101 = extractelement <2 x i128> %100, i64 0, !dbg !55
+  store i128 %101, ptr addrspace(3) %46, align 16, !dbg !56, !tbaa !37
+  %102 = zext i32 %97 to i64, !dbg !57
+  %103 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %14, i64 %102, !dbg !57
+  %104 = load <8 x half>, ptr addrspace(1) %103, align 16, !dbg !57, !tbaa !37
   %105 = shufflevector <8 x half> %104, <8 x half> poison, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison>
-  %106 = shufflevector <16 x half> %105, <16 x half> %94, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 24, i32 25, i32 26, i32 27, i32 28, i32 29, i32 30, i32 31>, !dbg !59
-  %107 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %21, i64 %102, !dbg !60
-  %108 = load <8 x half>, ptr addrspace(1) %107, align 16, !dbg !60, !tbaa !37
+  %106 = shufflevector <16 x half> %105, <16 x half> %94, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 24, i32 25, i32 26, i32 27, i32 28, i32 29, i32 30, i32 31>, !dbg !58
+  %107 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %21, i64 %102, !dbg !59
+  %108 = load <8 x half>, ptr addrspace(1) %107, align 16, !dbg !59, !tbaa !37
   %109 = shufflevector <8 x half> %108, <8 x half> poison, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison>
-  %110 = shufflevector <16 x half> %109, <16 x half> %95, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 24, i32 25, i32 26, i32 27, i32 28, i32 29, i32 30, i32 31>, !dbg !61
-  %111 = bitcast <16 x half> %106 to <2 x i128>, !dbg !54
-  %112 = extractelement <2 x i128> %111, i64 1, !dbg !54
-  store i128 %112, ptr addrspace(3) %48, align 16, !dbg !55, !tbaa !37
-  %113 = bitcast <16 x half> %110 to <2 x i128>, !dbg !56
-  %114 = extractelement <2 x i128> %113, i64 1, !dbg !56
-  store i128 %114, ptr addrspace(3) %49, align 16, !dbg !57, !tbaa !37
-  %115 = add i32 %50, %97, !dbg !62
-  %116 = zext i32 %115 to i64, !dbg !58
-  %117 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %14, i64 %116, !dbg !58
-  %118 = load <8 x half>, ptr addrspace(1) %117, align 16, !dbg !58, !tbaa !37
+  %110 = shufflevector <16 x half> %109, <16 x half> %95, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 24, i32 25, i32 26, i32 27, i32 28, i32 29, i32 30, i32 31>, !dbg !60
+  %111 = bitcast <16 x half> %106 to <2 x i128>, !dbg !53
+  %112 = extractelement <2 x i128> %111, i64 1, !dbg !53
+  store i128 %112, ptr addrspace(3) %48, align 16, !dbg !54, !tbaa !37
+  %113 = bitcast <16 x half> %110 to <2 x i128>, !dbg !55
+  %114 = extractelement <2 x i128> %113, i64 1, !dbg !55
+  store i128 %114, ptr addrspace(3) %49, align 16, !dbg !56, !tbaa !37
+  %115 = add i32 %50, %97, !dbg !61
+  %116 = zext i32 %115 to i64, !dbg !57
+  %117 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %14, i64 %116, !dbg !57
+  %118 = load <8 x half>, ptr addrspace(1) %117, align 16, !dbg !57, !tbaa !37
   %119 = shufflevector <8 x half> %118, <8 x half> poison, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison>
-  %120 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %21, i64 %116, !dbg !60
-  %121 = load <8 x half>, ptr addrspace(1) %120, align 16, !dbg !60, !tbaa !37
+  %120 = getelementptr inbounds nuw <8 x half>, ptr addrspace(1) %21, i64 %116, !dbg !59
+  %121 = load <8 x half>, ptr addrspace(1) %120, align 16, !dbg !59, !tbaa !37
   %122 = shufflevector <8 x half> %121, <8 x half> poison, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison, i32 poison>
-  fence syncscope("workgroup") release, !dbg !63, !mmra !49
-  tail call void @llvm.amdgcn.s.barrier(), !dbg !65
-  fence syncscope("workgroup") acquire, !dbg !66, !mmra !49
+  fence syncscope("workgroup") release, !dbg !62
+  tail call void @llvm.amdgcn.s.barrier(), !dbg !64
+  fence syncscope("workgroup") acquire, !dbg !65
   %123 = load <8 x half>, ptr addrspace(3) %54, align 16, !tbaa !37
-  %124 = load <8 x half>, ptr addrspace(3) %52, align 16, !dbg !67, !tbaa !37
-  %125 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %123, <8 x half> %124, <16 x float> %92, i32 0, i32 0, i32 0), !dbg !68
-  %126 = load <8 x half>, ptr addrspace(3) %55, align 16, !dbg !67, !tbaa !37
-  %127 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %123, <8 x half> %126, <16 x float> %91, i32 0, i32 0, i32 0), !dbg !68
+  %124 = load <8 x half>, ptr addrspace(3) %52, align 16, !dbg !66, !tbaa !37
+  %125 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %123, <8 x half> %124, <16 x float> %92, i32 0, i32 0, i32 0), !dbg !67
+  %126 = load <8 x half>, ptr addrspace(3) %55, align 16, !dbg !66, !tbaa !37
+  %127 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %123, <8 x half> %126, <16 x float> %91, i32 0, i32 0, i32 0), !dbg !67
   %128 = load <8 x half>, ptr addrspace(3) %58, align 16, !tbaa !37
-  %129 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %128, <8 x half> %124, <16 x float> %90, i32 0, i32 0, i32 0), !dbg !68
-  %130 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %128, <8 x half> %126, <16 x float> %89, i32 0, i32 0, i32 0), !dbg !68
+  %129 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %128, <8 x half> %124, <16 x float> %90, i32 0, i32 0, i32 0), !dbg !67
+  %130 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %128, <8 x half> %126, <16 x float> %89, i32 0, i32 0, i32 0), !dbg !67
   %131 = load <8 x half>, ptr addrspace(3) %62, align 16, !tbaa !37
-  %132 = load <8 x half>, ptr addrspace(3) %61, align 16, !dbg !67, !tbaa !37
-  %133 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %131, <8 x half> %132, <16 x float> %125, i32 0, i32 0, i32 0), !dbg !68
-  %134 = load <8 x half>, ptr addrspace(3) %63, align 16, !dbg !67, !tbaa !37
-  %135 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %131, <8 x half> %134, <16 x float> %127, i32 0, i32 0, i32 0), !dbg !68
+  %132 = load <8 x half>, ptr addrspace(3) %61, align 16, !dbg !66, !tbaa !37
+  %133 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %131, <8 x half> %132, <16 x float> %125, i32 0, i32 0, i32 0), !dbg !67
+  %134 = load <8 x half>, ptr addrspace(3) %63, align 16, !dbg !66, !tbaa !37
+  %135 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %131, <8 x half> %134, <16 x float> %127, i32 0, i32 0, i32 0), !dbg !67
   %136 = load <8 x half>, ptr addrspace(3) %64, align 16, !tbaa !37
-  %137 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %136, <8 x half> %132, <16 x float> %129, i32 0, i32 0, i32 0), !dbg !68
-  %138 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %136, <8 x half> %134, <16 x float> %130, i32 0, i32 0, i32 0), !dbg !68
-  %139 = shufflevector <16 x half> %106, <16 x half> %119, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 16, i32 17, i32 18, i32 19, i32 20, i32 21, i32 22, i32 23>, !dbg !59
-  %140 = shufflevector <16 x half> %110, <16 x half> %122, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 16, i32 17, i32 18, i32 19, i32 20, i32 21, i32 22, i32 23>, !dbg !61
-  %141 = add i32 %93, 4, !dbg !71
+  %137 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %136, <8 x half> %132, <16 x float> %129, i32 0, i32 0, i32 0), !dbg !67
+  %138 = tail call contract noundef <16 x float> @llvm.amdgcn.mfma.f32.32x32x16.f16(<8 x half> %136, <8 x half> %134, <16 x float> %130, i32 0, i32 0, i32 0), !dbg !67
+  %139 = shufflevector <16 x half> %106, <16 x half> %119, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 16, i32 17, i32 18, i32 19, i32 20, i32 21, i32 22, i32 23>, !dbg !58
+  %140 = shufflevector <16 x half> %110, <16 x half> %122, <16 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7, i32 16, i32 17, i32 18, i32 19, i32 20, i32 21, i32 22, i32 23>, !dbg !60
+  %141 = add i32 %93, 4, !dbg !70
   %142 = icmp ugt i32 %141, %3, !dbg !31
-  br i1 %142, label %65, label %88, !dbg !32, !llvm.loop !72
+  br i1 %142, label %65, label %88, !dbg !32, !llvm.loop !71
 }
 
 ; Function Attrs: mustprogress nocallback nofree nosync nounwind speculatable willreturn memory(none)
@@ -197,7 +197,7 @@ attributes #3 = { convergent mustprogress nocallback nocreateundeforpoison nofre
 !llvm.errno.tbaa = !{!9}
 
 !0 = distinct !DICompileUnit(language: DW_LANG_C_plus_plus_14, file: !1, producer: "Debian clang version 22.1.8 (1~deb12u1)", isOptimized: true, runtimeVersion: 0, emissionKind: LineTablesOnly, splitDebugInlining: false, nameTableKind: None)
-!1 = !DIFile(filename: "mfma_gemm.hip", directory: ".", checksumkind: CSK_MD5, checksum: "bee0935fede9a753b3a6c072d7d61a0f")
+!1 = !DIFile(filename: "mfma_gemm.hip", directory: ".", checksumkind: CSK_MD5, checksum: "a32278e9d47efdaa9b6f247ab216d727")
 !2 = !{i32 1, !"amdhsa_code_object_version", i32 600}
 !3 = !{i32 1, !"amdgpu_printf_kind", !"hostcall"}
 !4 = !{i32 7, !"Dwarf Version", i32 5}
@@ -245,30 +245,29 @@ attributes #3 = { convergent mustprogress nocallback nocreateundeforpoison nofre
 !46 = !DILocation(line: 22, column: 3, scope: !47, inlinedAt: !48)
 !47 = distinct !DISubprogram(name: "synchronise", scope: !1, file: !1, line: 21, type: !14, scopeLine: 21, flags: DIFlagPrototyped | DIFlagAllCallsDescribed, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized, unit: !0)
 !48 = distinct !DILocation(line: 44, column: 5, scope: !13)
-!49 = !{!"amdgpu-synchronize-as", !"local"}
-!50 = !DILocation(line: 23, column: 3, scope: !47, inlinedAt: !48)
-!51 = !DILocation(line: 24, column: 3, scope: !47, inlinedAt: !48)
-!52 = !DILocation(line: 45, column: 28, scope: !13)
-!53 = !DILocation(line: 45, column: 22, scope: !13)
-!54 = !DILocation(line: 47, column: 47, scope: !13)
-!55 = !DILocation(line: 47, column: 45, scope: !13)
-!56 = !DILocation(line: 48, column: 48, scope: !13)
-!57 = !DILocation(line: 48, column: 46, scope: !13)
-!58 = !DILocation(line: 49, column: 22, scope: !13)
-!59 = !DILocation(line: 49, column: 20, scope: !13)
-!60 = !DILocation(line: 50, column: 23, scope: !13)
-!61 = !DILocation(line: 50, column: 21, scope: !13)
-!62 = !DILocation(line: 49, column: 51, scope: !13)
-!63 = !DILocation(line: 22, column: 3, scope: !47, inlinedAt: !64)
-!64 = distinct !DILocation(line: 52, column: 5, scope: !13)
-!65 = !DILocation(line: 23, column: 3, scope: !47, inlinedAt: !64)
-!66 = !DILocation(line: 24, column: 3, scope: !47, inlinedAt: !64)
-!67 = !DILocation(line: 58, column: 33, scope: !13)
-!68 = !DILocation(line: 14, column: 10, scope: !69, inlinedAt: !70)
-!69 = distinct !DISubprogram(name: "multiply", scope: !1, file: !1, line: 12, type: !14, scopeLine: 12, flags: DIFlagPrototyped | DIFlagAllCallsDescribed, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized, unit: !0)
-!70 = distinct !DILocation(line: 57, column: 24, scope: !13)
-!71 = !DILocation(line: 43, column: 55, scope: !13)
-!72 = distinct !{!72, !32, !73, !74, !75}
-!73 = !DILocation(line: 59, column: 3, scope: !13)
-!74 = !{!"llvm.loop.mustprogress"}
-!75 = !{!"llvm.loop.unroll.disable"}
+!49 = !DILocation(line: 23, column: 3, scope: !47, inlinedAt: !48)
+!50 = !DILocation(line: 24, column: 3, scope: !47, inlinedAt: !48)
+!51 = !DILocation(line: 45, column: 28, scope: !13)
+!52 = !DILocation(line: 45, column: 22, scope: !13)
+!53 = !DILocation(line: 47, column: 47, scope: !13)
+!54 = !DILocation(line: 47, column: 45, scope: !13)
+!55 = !DILocation(line: 48, column: 48, scope: !13)
+!56 = !DILocation(line: 48, column: 46, scope: !13)
+!57 = !DILocation(line: 49, column: 22, scope: !13)
+!58 = !DILocation(line: 49, column: 20, scope: !13)
+!59 = !DILocation(line: 50, column: 23, scope: !13)
+!60 = !DILocation(line: 50, column: 21, scope: !13)
+!61 = !DILocation(line: 49, column: 51, scope: !13)
+!62 = !DILocation(line: 22, column: 3, scope: !47, inlinedAt: !63)
+!63 = distinct !DILocation(line: 52, column: 5, scope: !13)
+!64 = !DILocation(line: 23, column: 3, scope: !47, inlinedAt: !63)
+!65 = !DILocation(line: 24, column: 3, scope: !47, inlinedAt: !63)
+!66 = !DILocation(line: 58, column: 33, scope: !13)
+!67 = !DILocation(line: 14, column: 10, scope: !68, inlinedAt: !69)
+!68 = distinct !DISubprogram(name: "multiply", scope: !1, file: !1, line: 12, type: !14, scopeLine: 12, flags: DIFlagPrototyped | DIFlagAllCallsDescribed, spFlags: DISPFlagLocalToUnit | DISPFlagDefinition | DISPFlagOptimized, unit: !0)
+!69 = distinct !DILocation(line: 57, column: 24, scope: !13)
+!70 = !DILocation(line: 43, column: 55, scope: !13)
+!71 = distinct !{!71, !32, !72, !73, !74}
+!72 = !DILocation(line: 59, column: 3, scope: !13)
+!73 = !{!"llvm.loop.mustprogress"}
+!74 = !{!"llvm.loop.unroll.disable"}

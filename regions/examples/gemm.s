@@ -7,7 +7,7 @@
 	.type	mfma_gemm,@function
 mfma_gemm:                              ; @mfma_gemm
 .Lfunc_begin0:
-	.file	0 "." "mfma_gemm.hip" md5 0xbee0935fede9a753b3a6c072d7d61a0f
+	.file	0 "." "mfma_gemm.hip" md5 0xa32278e9d47efdaa9b6f247ab216d727
 	.cfi_sections .debug_frame
 	.cfi_startproc
 ; %bb.0:
