@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from heuristics.coexec_scheduler import CoexecScheduler
 from heuristics.dag import DATA, Dag
+from heuristics.groups import follow_group_hints
 from heuristics.mutations import delay_barriers
 from heuristics.picks import ListStrategy, Outcome, source_order
 from heuristics.registers import AGPR, SGPR, VGPR
@@ -33,6 +34,7 @@ class Coexec(ListStrategy):
     available_limit: Annotated[int, Fixed] = 256
     pending_limit: Annotated[int, Fixed] = 1024  # LLVM has none; this keeps the time linear on huge regions
     revert: bool = True
+    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier`
 
     # Only in the latest revision.
     vgpr_percent: Annotated[int, Between(50, 100)] = 100  # of the allocatable VGPRs; 0 takes the margin off instead
@@ -48,6 +50,8 @@ class Coexec(ListStrategy):
 
     def schedule(self, region: Region) -> Outcome:
         dag = Dag(region)
+        if self.hints:
+            follow_group_hints(dag)
         if self.revision == "latest":
             delay_barriers(dag, region, self.signal_latency)
         outcome = CoexecScheduler(region, dag, self).run()

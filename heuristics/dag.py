@@ -30,6 +30,7 @@ class Dag:
         self.cluster: dict[int, int] = {}
         self.sorted = list(range(self.size + 1))  # a topological order
         self._place = list(range(self.size + 1))
+        self._linked: dict[int, set[int]] = {}
         for before, after, kind, latency in self.view.edges:
             self.successors[before].append(Link(after, kind, latency))
             self.predecessors[after].append(Link(before, kind, latency))
@@ -49,7 +50,10 @@ class Dag:
             self.sorted[low:high] = sorted(self.sorted[low:high], key=moved.__contains__)
             for place in range(low, high):
                 self._place[self.sorted[place]] = place
-        if kind == WEAK or all(link.node != after for link in self.successors[before]):
+        if before not in self._linked:
+            self._linked[before] = {link.node for link in self.successors[before]}
+        if kind == WEAK or after not in self._linked[before]:
+            self._linked[before].add(after)
             self.successors[before].append(Link(after, kind, 0))
             self.predecessors[after].append(Link(before, kind, 0))
         return True

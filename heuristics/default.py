@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from heuristics.bidirectional import Bidirectional
 from heuristics.dag import Dag
+from heuristics.groups import follow_group_hints
 from heuristics.mutations import cluster_accesses, delay_barriers, fuse_pairs
 from heuristics.picks import ListStrategy, Outcome, source_order
 from heuristics.registers import SGPR, VGPR
@@ -29,12 +30,15 @@ class Default(ListStrategy):
     available_limit: Annotated[int, Fixed] = 256
     pending_limit: Annotated[int, Fixed] = 256  # Pending is scanned while both queues together hold no more
     revert: bool = True
+    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier`
 
     def __post_init__(self) -> None:
         check_positive(self, "available_limit")
 
     def schedule(self, region: Region) -> Outcome:
         dag = Dag(region)
+        if self.hints:
+            follow_group_hints(dag)
         if self.cluster_dwords:
             cluster_accesses(dag, self.cluster_dwords)
         if self.fusion:

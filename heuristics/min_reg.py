@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heuristics.dag import DATA, Dag
+from heuristics.groups import follow_group_hints
 from heuristics.picks import ONLY_CHOICE, ListStrategy, Outcome, source_order
 from optsched.parameters import Fixed, Ranking, check_ranking
 from optsched.region import Region
@@ -27,6 +28,7 @@ class MinReg(ListStrategy):
 
     rules: Annotated[tuple[str, ...], Ranking] = RULES
     bump: bool = True  # after a pick that readies nothing, go on to what its readers still need
+    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier`
     smallest_region: Annotated[int, Fixed] = 3
 
     def __post_init__(self) -> None:
@@ -36,6 +38,8 @@ class MinReg(ListStrategy):
         if region.size < self.smallest_region:
             return source_order(region, "the region is too small to schedule")
         dag = Dag(region)
+        if self.hints:
+            follow_group_hints(dag)
         state = _State(dag)
         picks = []
         for step in range(dag.size):
@@ -56,7 +60,7 @@ class _State:
         self.keys = {rule: np.zeros(dag.size, np.int64) for rule in RULES}
         self.keys["fewest-not-ready"] += [len(links) for links in dag.successors[:-1]]
         self.ancestors = [0] * dag.size  # as bits
-        for node in range(dag.size):
+        for node in dag.sorted[:-1]:
             for before in self.waits_for[node]:
                 self.ancestors[node] |= self.ancestors[before] | 1 << before
         for node in range(dag.size + 1):

@@ -47,6 +47,14 @@ class Access(NamedTuple):
     pointer: int  # so may those that share this number for the underlying object, which is 0 if unknown
 
 
+class Group(NamedTuple):
+    """What a `sched_group_barrier` asks for."""
+
+    mask: int
+    size: int
+    pipeline: int
+
+
 class Budget(Struct, frozen=True, omit_defaults=True):
     """The function's registers and occupancy."""
 
@@ -79,6 +87,8 @@ class LlvmView(Struct, frozen=True, omit_defaults=True):
     accesses: dict[int, Access] = {}
     fused: dict[int, int] = {}  # an instruction that reads a carry or a condition, and the one that it is fused to
     waiting_fences: tuple[int, ...] = ()  # the fences whose scope makes them wait for loads
+    groups: dict[int, Group] = {}
+    group_kinds: tuple[int, ...] = ()  # where there are groups: the mask bits that each instruction matches
     carried_fence: int = 0  # the cost of the LDS accesses that a predecessor block leaves unfenced
     carried_loads: dict[int, int] = {}  # the cost of a load, outside the region or later in it, that this reads
 
@@ -101,5 +111,7 @@ class LlvmView(Struct, frozen=True, omit_defaults=True):
             accesses=renumbered(self.accesses),
             fused={second: new[first] for second, first in renumbered(self.fused).items() if first in new},
             waiting_fences=tuple(new[old] for old in self.waiting_fences if old in new),
+            groups=renumbered(self.groups),
+            group_kinds=tuple(self.group_kinds[old] for old in kept if self.group_kinds),
             carried_loads=renumbered(self.carried_loads),
         )

@@ -5,15 +5,18 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from optsched.formats.mir.effects import HINTS
+from optsched.formats.mir.hints import _kind
 from optsched.formats.mir.llvm_accesses import find_accesses
 from optsched.formats.mir.llvm_budget import function_budget
 from optsched.formats.mir.module import IrModule
+from optsched.formats.mir.node import Node
 from optsched.formats.mir.pointers import Pointers
 from optsched.formats.mir.registers import width_of
 from optsched.formats.mir.syntax import Block, Function, MirInstruction
 from optsched.formats.mir.tokens import integer
-from optsched.llvm_view import Cost, Dependence, LlvmView, PhysicalMove
+from optsched.llvm_view import Cost, Dependence, Group, LlvmView, PhysicalMove
 from optsched.machine import Machine, Opcode
+from optsched.region import Value
 
 _MOVE_IMMEDIATE = re.compile(r"(S_MOVK?_[BI](32|64)|A?V_MOV_B(32|64)|V_ACCVGPR_WRITE_B32)(_e32|_e64|_IMM|_PSEUDO|$)")
 _FUSES = ("V_ADDC_U32_e64", "V_SUBB_U32_e64", "V_SUBBREV_U32_e64", "V_CNDMASK_B32_e64")
@@ -32,13 +35,9 @@ class FunctionFacts:
         self._gfx9 = machine.target.startswith("gfx9")
 
     def view(
-        self,
-        block: Block,
-        instructions: Sequence[MirInstruction],
-        opcodes: Sequence[Opcode],
-        edges: Sequence[Dependence],
+        self, block: Block, nodes: Sequence[Node], edges: Sequence[Dependence], values: Sequence[Value]
     ) -> LlvmView:
-        """`opcodes` are the instructions' as LLVM sees them."""
+        instructions, opcodes = [node.instruction for node in nodes], [node.believed for node in nodes]
         classes = self._function.classes
         costs: list[Cost] = []
         number: dict[int, int] = {}
@@ -46,7 +45,8 @@ class FunctionFacts:
             if (cost := _cost(opcode)) not in costs:
                 costs.append(cost)
             number[key] = costs.index(cost)
-        names = sorted({each.register for one in instructions for each in one.operands} & classes.keys())
+        names = dict.fromkeys(value.name for value in values)
+        groups = {index: group for index, each in enumerate(instructions) if (group := _group(each))}
         # These two hints switch every other mutation off.
         mutated = [] if any(each.opcode in HINTS[1:] for each in instructions) else instructions
         return LlvmView(
@@ -55,19 +55,17 @@ class FunctionFacts:
             edges=tuple(edges),
             budget=self._budget,
             tuples={name: width for name in names if (width := width_of(classes[name].lanes)) > 1},
-            either_bank=tuple(name for name in self._either_bank),
+            either_bank=tuple(name for name in names if classes[name].name.startswith("av_")),
             self_loop=block.number in block.successors,
             physical_moves={index: move for index, each in enumerate(instructions) if (move := _physical_move(each))},
             accesses=find_accesses(mutated, classes, self._pointers, stores=not self._gfx9),
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
+            groups=groups,
+            group_kinds=tuple(int(_kind(node)) for node in nodes if groups),
             carried_fence=self._carried_fence(block) if any(cost.flavor == "Fence" for cost in costs) else 0,
             carried_loads=dict(self._carried_loads(block, instructions)),
         )
-
-    @cached_property
-    def _either_bank(self) -> list[str]:
-        return [name for name, each in self._function.classes.items() if each.name.startswith("av_")]
 
     @cached_property
     def _scopes(self) -> list[str]:
@@ -140,6 +138,12 @@ def _physical_move(instruction: MirInstruction) -> PhysicalMove | None:
         return _COPIES.get((operands[0].is_virtual, operands[1].is_virtual))
     physical = bool(operands) and operands[0].register.startswith("$")
     return "immediate" if physical and _MOVE_IMMEDIATE.match(instruction.opcode) else None
+
+
+def _group(instruction: MirInstruction) -> Group | None:
+    if instruction.opcode != "SCHED_GROUP_BARRIER" or len(instruction.sources) < 3:
+        return None
+    return Group(*(integer(each.text) or 0 for each in instruction.sources[:3]))
 
 
 def _fused(instructions: Sequence[MirInstruction]) -> Iterator[tuple[int, int]]:
