@@ -30,6 +30,8 @@ def wait_states(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, v
 def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
     if via == "completion":
         return before.timing.latency
+    if kind == "data" and before.is_valu and via in ("scalar", "vcc") and after.timing.slot == "salu":
+        return max(before.timing.latency, tables.scalar_result_latency)
     if kind == "data":
         return before.timing.latency + (tables.read_advance if via == "first" and after.is_matrix else 0)
     if kind == "order":

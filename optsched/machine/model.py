@@ -41,11 +41,11 @@ class Machine:
 
     def opcode(self, name: str, operands: str = "") -> Opcode:
         """An opcode by LLVM's name or by mnemonic. `operands` may be the instruction's whole text."""
-        return self._cost(name + names.operand_suffix(name, operands), names.nop_count(name, operands), None)
+        return self._cost(name, names.operand_suffix(name, operands), names.nop_count(name, operands), None)
 
     def copy(self, file: RegisterFile, width: int) -> Opcode:
         """A `COPY` of so many registers into a file."""
-        return self._cost("COPY", 0, 0 if file == "sgpr" else min(width, 16))
+        return self._cost("COPY", "", 0, 0 if file == "sgpr" else min(width, 16))
 
     def bundle(self, members: Sequence[Opcode]) -> Opcode:
         """Instructions that issue together, as one."""
@@ -69,6 +69,10 @@ class Machine:
     def interlock(self, before: Opcode, after: Opcode, via: Via) -> int:
         """How long the hardware holds a reader back by itself, without the wait states that software adds."""
         return plain_latency(self.tables, before, after, "data", via)
+
+    def sustained_hold(self, unit: str, hold: int) -> int:
+        """A unit's hold in the long run. Region timing has only the shorter hold of a burst."""
+        return hold * self.tables.memory.sharers if unit == "vmem" else hold
 
     def with_settings(self, settings: Sequence[str]) -> "Machine":
         """This machine with numbers changed, each given as `lds.latency=20`."""
@@ -95,10 +99,10 @@ class Machine:
 
         return tomli_w.dumps(self.to_dict())
 
-    def _cost(self, name: str, extra_slots: int, dwords: int | None) -> Opcode:
-        key = (name, extra_slots, dwords)
+    def _cost(self, name: str, suffix: str, extra_slots: int, dwords: int | None) -> Opcode:
+        key = (name + suffix, extra_slots, dwords)
         if key not in self._opcodes:
-            parts = names.split_name(name, frozenset(each.lower() for each in self.tables.opcodes))
+            parts = names.split_name(name + suffix, frozenset(each.lower() for each in self.tables.opcodes))
             believed = files.bundled_tables(self.tables.llvm_view)
             opcode = cost_opcode(self.tables, believed, name, parts, dwords) if parts else None
             if opcode is None:

@@ -24,6 +24,7 @@ _TWO_ADDRESSES = re.compile(r"ds_(read2|write2|wrxchg2|\w+_2addr)")
 _GFX9_FORMAT = re.compile(r"\b(?:cbsz|blgp):(\d)")
 _GFX12_FORMAT = re.compile(r"\bmatrix_[ab]_fmt:MATRIX_FMT_[A-Z]+(\d)")
 _LDS_MODIFIER = re.compile(r"\slds\b")
+_LOW_HALF_TWICE = re.compile(r"op_sel_hi:\[0|V_PK_\w+ (\d{1,4}),")
 _NOP_COUNT = re.compile(r"(?:^|s_nop)\s*(0x[0-9a-f]+|\d+)", re.IGNORECASE)
 
 
@@ -75,9 +76,11 @@ def classify(name: Name) -> tuple[str, str]:
 
 
 def operand_suffix(name: str, operands: str) -> str:
-    """What assembly says in its operands and LLVM in the name: a load's way to LDS, a matrix's input formats."""
+    """The operands that decide a cost, as a suffix: a load's way to LDS, a packed source's half, input formats."""
     if name.startswith("buffer_load") and _LDS_MODIFIER.search(operands):
         return "_lds"
+    if name.startswith(("v_pk_", "V_PK_")) and (low := _LOW_HALF_TWICE.search(operands)):
+        return "_opsel" * (low[1] is None or not int(low[1]) & 8)
     if name.endswith("f8f6f4"):
         bits = [{"2": "6", "3": "6", "4": "4"}.get(code, "8") for code in _GFX9_FORMAT.findall(operands)]
         bits += _GFX12_FORMAT.findall(operands)

@@ -198,6 +198,8 @@ def _resources(cost: ClassCost | MatrixCost, usual: dict[str, int]) -> dict[str,
 def _tags(name: Name, kind: str, flavor: Flavor, cost: ClassCost | MatrixCost) -> frozenset[str]:
     tags = {kind, *_MEMORY_TAGS.get(flavor, ()), *(name.suffixes & {"dpp"})}
     tags.update(tag for tag, pattern in _NAME_TAGS.items() if re.match(pattern, name.mnemonic))
+    if kind == "packed" and "opsel" not in name.suffixes:
+        tags.add("packed_high")  # LLVM takes the first source's `op_sel_hi` for a write to half a register
     if isinstance(cost, MatrixCost):
         tags.add(cost.pipe)
     elif flavor in _VALU_FLAVORS or kind == "copy":

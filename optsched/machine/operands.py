@@ -1,6 +1,7 @@
 """The registers that an instruction reads and writes, from its text, and what an edge between two goes through."""
 
 import re
+from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -51,11 +52,18 @@ class Operands(NamedTuple):
     accumulator_text: str = ""
 
 
-def via(before: Operands, after: Operands, kind: EdgeKind, register: str) -> Via:
-    """What the edge through a register goes through, where a virtual register is a vector one."""
+def ways_between(before: Operands, after: Operands, kind: EdgeKind, scalars: Container[str] = ()) -> set[Via]:
+    """What an edge of this kind goes through. `scalars` names the virtual registers that are SGPRs."""
+    shared = (before.reads if kind == "anti" else before.writes) & (after.reads if kind == "data" else after.writes)
+    if kind == "order" or not shared:
+        return {"completion" if kind == "data" else "memory"}
+    return {"scalar" if each in scalars else _via(before, after, kind, each) for each in shared}
+
+
+def _via(before: Operands, after: Operands, kind: EdgeKind, register: str) -> Via:
     if register in _SPECIAL:
         return _SPECIAL[register]
-    if re.fullmatch(r"[st]\d+", register):
+    if register[0] in "st" and register[1:].isdigit():
         return "scalar"
     if kind == "anti":
         return "accumulator" if register in before.accumulator else "vector"
@@ -64,6 +72,7 @@ def via(before: Operands, after: Operands, kind: EdgeKind, register: str) -> Via
     return "first" if kind == "data" and register in after.first else "vector"
 
 
+@lru_cache(maxsize=1 << 15)
 def assembly_operands(opcode: Opcode, text: str) -> Operands:
     """`text` is all that follows the mnemonic."""
     first, dual, second = text.partition("::")

@@ -9,8 +9,7 @@ from optsched.machine.files import available_machines
 from optsched.machine.loading import load_machine
 from optsched.machine.model import Machine
 from optsched.machine.opcode import Opcode
-from optsched.machine.operands import Operands, assembly_operands, mir_operands, via
-from optsched.machine.tables import Via
+from optsched.machine.operands import Operands, assembly_operands, mir_operands, ways_between
 from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region
 
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
@@ -24,7 +23,7 @@ def retime(region: Region, machine: Machine) -> Region:
 
     def timed(edge: AnyEdge) -> AnyEdge:
         before, after = opcodes[edge.before], opcodes[edge.after]
-        ways = _ways(operands[edge.before], operands[edge.after], edge, scalars)
+        ways = ways_between(operands[edge.before], operands[edge.after], edge.kind, scalars)
         return edge._replace(latency=max(machine.edge_latency(before, after, edge.kind, each) for each in ways))
 
     table = {each.op: opcode.timing for each, opcode in zip(region.instructions[::-1], opcodes[::-1], strict=True)}
@@ -73,17 +72,6 @@ def _operands(region: Region, instruction: Instruction, opcode: Opcode) -> Opera
     sources = list(dict.fromkeys(reads))
     accumulator = frozenset(sources[2:3] + [each for each in sources if each in writes]) if opcode.is_matrix else None
     return Operands(frozenset(writes), frozenset(reads), frozenset(reads[:1]), accumulator or frozenset())
-
-
-def _ways(before: Operands, after: Operands, edge: Edge | CarriedEdge, scalars: set[str]) -> set[Via]:
-    shared = {
-        "data": before.writes & after.reads,
-        "anti": before.reads & after.writes,
-        "output": before.writes & after.writes,
-    }.get(edge.kind)
-    if not shared:
-        return {"completion" if edge.kind == "data" else "memory"}
-    return {"scalar" if each in scalars else via(before, after, edge.kind, each) for each in shared}
 
 
 def _branch(region: Region, loop: Loop, machine: Machine) -> int:

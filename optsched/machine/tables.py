@@ -39,6 +39,7 @@ class Lds(Table, frozen=True):
 class Memory(Table, frozen=True):
     latency: Cycles
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
+    sharers: Annotated[int, Meta(ge=1, le=64)] = 1  # beyond a burst, each hold on `vmem` lasts this many times as long
 
 
 class ClassCost(Table, frozen=True):
@@ -87,6 +88,7 @@ class Tables(Table, frozen=True, kw_only=True):
     clocks_per_cycle: Positive
     taken_branch: Cycles
     read_advance: Cycles = 0
+    scalar_result_latency: Cycles = 0  # from a VALU instruction that writes an SGPR to a scalar one that reads it
     scale_slots: Annotated[int, Meta(ge=0, le=4)] = 0
     fence_waits_for_lds: bool = False
     registers: Registers

@@ -1,37 +1,41 @@
 """What no order can recover, and what no number of waves can."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from optsched.analysis.assembly.steady import settled
 from optsched.formats.assembly.steps import Step
+from optsched.machine import Machine
 from optsched.region import Region
 
 _UNITS = {"xdl": "matrix unit", "lds": "LDS throughput", "vmem": "memory throughput"}
 
 
-def floors(region: Region) -> dict[str, float]:
+def floors(region: Region, machine: Machine) -> dict[str, float]:
     """The cycles that each resource needs by itself, largest first."""
     found: dict[str, float] = {"dependences": _dependence_floor(region)}
     found["issue slots"] = sum(each.issue for each in region.timings) + (region.loop.branch if region.loop else 0)
     for timing in region.timings:
         for unit, hold in timing.units.items():
             name = _UNITS.get(unit, unit)
-            found[name] = found.get(name, 0) + hold
+            found[name] = found.get(name, 0) + (machine.sustained_hold(unit, hold) if region.loop else hold)
     return dict(sorted(found.items(), key=lambda each: -each[1]))
 
 
-def throughput(ways: Sequence[tuple[Sequence[Step], float]]) -> tuple[int, str]:
+def throughput(ways: Sequence[tuple[Sequence[Step], float]], machine: Machine) -> tuple[int, str]:
     """The busiest of what the waves on a SIMD share. Different waves can issue different kinds in one cycle."""
-    busy: Counter[str] = Counter()
+    busy: defaultdict[str, float] = defaultdict(float)
     for steps, share in ways:
-        for step in steps:
-            port = "vector ALU" if step.opcode.is_valu or step.opcode.is_matrix else f"{step.timing.slot} issue"
-            demands = {_UNITS.get(unit, unit): hold for unit, hold in step.timing.units.items()}
-            demands[port] = 0 if step.is_padding else step.timing.issue if port == "vector ALU" else 1
-            busy.update({name: round(1000 * cycles * share) for name, cycles in demands.items()})
-    name, thousandths = busy.most_common(1)[0]
-    return thousandths // 1000, name
+        for opcode, count in Counter(step.opcode for step in steps if not step.is_padding).items():
+            timing, runs = opcode.timing, count * share
+            for unit, hold in timing.units.items():
+                busy[_UNITS.get(unit, unit)] += runs * machine.sustained_hold(unit, hold)
+            if opcode.is_valu or opcode.is_matrix:
+                busy["vector ALU"] += runs * timing.issue
+            else:
+                busy[f"{timing.slot} issue"] += runs
+    name = max(busy, key=busy.__getitem__)
+    return int(round(busy[name], 6)), name
 
 
 def _dependence_floor(region: Region) -> float:
@@ -49,8 +53,8 @@ def _unhindered(region: Region, memory: int) -> Iterator[tuple[Hashable, int]]:
     start = 0
     while True:
         issue = [start] * region.size
-        for before, after, _, latency, distance in carried:
-            if distance <= len(history):
+        for before, after, kind, latency, distance in carried:
+            if distance <= len(history) and kind != "order":  # an order edge here stands for memory throughput
                 issue[after] = max(issue[after], history[-distance][before] + latency)
         for before, after, _, latency in region.edges:  # sorted, and each points forward
             issue[after] = max(issue[after], issue[before] + latency)

@@ -70,14 +70,14 @@ def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: i
         for cause, cycles in each.items():
             spent[cause] = spent.get(cause, 0) + cycles
     trace, listing = compare_with_trace(part, machine) if traced else (None, listing_of(steps, each_spent))
-    bound, resource = throughput([(body.steps, share) for body, share in part.ways])
+    bound, resource = throughput([(body.steps, share) for body, share in part.ways], machine)
     kept = {instruction.line for instruction in region.instructions}
     return AssemblyTiming(
         cycles=round(sum(spent.values()), 2),
         clocks_per_cycle=machine.clocks_per_cycle,
         instructions=len(steps),
         spent={cause: round(cycles, 2) for cause, cycles in sorted(spent.items(), key=lambda each: -each[1])},
-        floors={name: round(cycles, 2) for name, cycles in floors(region).items()},
+        floors={name: round(cycles, 2) for name, cycles in floors(region, machine).items()},
         copies=sum(step.timing.issue for step in steps if step.statement.is_copy),
         spills=sum(step.timing.issue for step in steps if step.statement.is_spill),
         padding=sum(step.timing.issue for step in steps if step.is_padding and step.statement.line not in kept),
@@ -92,7 +92,7 @@ def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: i
 
 
 def _notes(part: Part, listing: Listing) -> list[str]:
-    if not part.left_out and sum(step.starts_block for step in part.body.steps) == 1:
+    if not part.left_out and part.body.steps[0].block == part.body.steps[-1].block:
         return []
     way = "that the trace saw most often" if listing.is_trace else "with the most matrix instructions, then the longest"
     return [f"The loop has several blocks. It is timed along the path {way}, and no instruction leaves its block"]

@@ -59,7 +59,7 @@ class _Wave:
         farthest = max((each.distance for inputs in self.inputs for each in inputs), default=0)
         # When each step started, newest iteration first. A memory operation starts on leaving its queue.
         self.history = deque([[NEVER] * len(body.steps)] * (farthest + 1), farthest + 1)
-        self.now = 0
+        self.now, self.machine = 0, machine
         self.free: dict[str, int] = {}
         depths = {"lds": machine.tables.lds.queue, "vmem": machine.tables.memory.queue}
         self.queues = {unit: deque([NEVER] * depth, depth) for unit, depth in depths.items() if depth}
@@ -104,7 +104,7 @@ class _Wave:
         start = max([self.now, *(self.free.get(unit, 0) for unit in units)])
         self.history[0][index] = start
         for unit, hold in units.items():
-            self.free[unit] = start + hold
+            self.free[unit] = start + self.machine.sustained_hold(unit, hold)
             if unit in self.queues:
                 self.queues[unit].append(start)
         for slot, stages in timing.window.items():

@@ -10,7 +10,7 @@ from optsched.formats.assembly.steps import Step
 class Body(NamedTuple):
     steps: list[Step]
     loop: bool
-    links: set[Link]
+    links: list[Link]
     retired: dict[int, list[Earlier]]  # by wait
 
 

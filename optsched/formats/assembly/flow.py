@@ -106,7 +106,7 @@ class Flow:
         }
         starts = sorted({0, len(statements), *(index + 1 for index in jumps), *(each or 0 for each in jumps.values())})
         number = {start: index for index, start in enumerate(starts[:-1])}
-        names = {place: name for name, places in self._function.labels.items() for place in places}
+        names = {place: name for name, places in reversed(self._function.labels.items()) for place in places}
         named = {target: statements[index].operands for index, target in jumps.items()}
         blocks = []
         for start, end in pairwise(starts):

@@ -23,7 +23,7 @@ def kept_steps(body: Body) -> list[int]:
 
 def ordering_links(body: Body, kept: list[int]) -> Iterator[Link]:
     for before, after in (*_boundaries(body.steps, kept), *_memory_order(body.steps, kept)):
-        yield Link(before, after, "order", "memory", 0)
+        yield before, after, "order", "memory", 0
     yield from _completions(body, kept)
 
 
@@ -31,17 +31,15 @@ def _boundaries(steps: list[Step], kept: list[int]) -> Iterator[tuple[int, int]]
     """Nothing passes a boundary. Where blocks meet with no branch between, the later one's first instruction is one."""
     boundary: list[int] = []
     since: list[int] = []
-    previous = 0
     for index in kept:
         opcode = steps[index].opcode
-        joins = any(step.starts_block for step in steps[previous + 1 : index + 1]) and bool(since)
+        joins = bool(since) and steps[index].block != steps[since[-1]].block
         yield from ((each, index) for each in boundary)
         if joins or opcode.is_branch or opcode.mnemonic.startswith(_BOUNDARIES) or "movrel" in opcode.mnemonic:
             yield from ((each, index) for each in since)
             boundary, since = [index], []
         else:
             since.append(index)
-        previous = index
 
 
 def _memory_order(steps: list[Step], kept: list[int]) -> Iterator[tuple[int, int]]:
@@ -90,7 +88,7 @@ def _completions(body: Body, kept: list[int]) -> Iterator[Link]:
                 followers = [*barriers[wait], *copies[wait]]
             else:
                 followers = barriers[wait] if opcode.may_store else []
-            yield from (Link(index, after, "data", "completion", distance + more) for after, more in followers)
+            yield from ((index, after, "data", "completion", distance + more) for after, more in followers)
 
 
 def _next_of(body: Body, chosen: list[int]) -> list[list[tuple[int, int]]]:

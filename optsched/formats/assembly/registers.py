@@ -1,66 +1,65 @@
 """Dependences through physical registers."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from optsched.formats.assembly.steps import Step
 from optsched.machine import Via
-from optsched.machine.operands import via
+from optsched.machine.operands import Operands, ways_between
 from optsched.region import EdgeKind
 
-_FLAGS = ("scc", "vcc")  # many instructions write these as a by-product
+_FLAGS = frozenset({"scc", "vcc"})  # many instructions write these as a by-product
+
+Link = tuple[int, int, EdgeKind, Via, int]  # before, after, kind, via, and the distance in iterations
 
 
-class Link(NamedTuple):
-    before: int
-    after: int
-    kind: EdgeKind
-    via: Via
-    distance: int  # in iterations
-
-
-def register_links(steps: Sequence[Step], *, loop: bool) -> set[Link]:
+def register_links(steps: Sequence[Step], *, loop: bool) -> list[Link]:
     size = len(steps)
-    touched: dict[str, list[int]] = {}
-    written = frozenset[str]().union(*(step.operands.writes for step in steps))
-    for index, step in enumerate(steps):
-        for register in (step.operands.reads | step.operands.writes) & written:
-            touched.setdefault(register, []).append(index)
-    links = set()
-    # The registers of a tuple are mostly touched by the same instructions in the same way, and one stands for all.
-    for register, users in {_uses(name, users, steps): (name, users) for name, users in touched.items()}.values():
-        positions = [index - size for index in users] + users if loop else users
-        for before, after, kind in _dependences(register, positions, steps):
-            if after >= 0:
-                through = via(steps[before].operands, steps[after].operands, kind, register)
-                links.add(Link(before % size, after, kind, through, int(before < 0)))
+    operands = [step.operands for step in steps]
+    links: list[Link] = []
+    known: dict[tuple[int, int, EdgeKind], set[Via]] = {}  # unrolled code repeats its operands
+    for after, kind, befores in _dependences(operands, range(-size if loop else 0, size)):
+        for before in befores if after >= 0 else ():
+            key = (id(operands[before]), id(operands[after]), kind)
+            if key not in known:
+                known[key] = ways_between(operands[before], operands[after], kind)
+            for via in known[key]:
+                links.append((before % size, after, kind, via, int(before < 0)))
     return links
 
 
-def _uses(register: str, users: list[int], steps: Sequence[Step]) -> tuple[object, ...]:
-    roles = (
-        (register in each.reads, register in each.writes, register in each.first, register in each.accumulator)
-        for each in (steps[index].operands for index in users)
-    )
-    return register.rstrip("0123456789"), *users, *roles
-
-
-def _dependences(register: str, positions: list[int], steps: Sequence[Step]) -> Iterator[tuple[int, int, EdgeKind]]:
+def _dependences(operands: Sequence[Operands], positions: range) -> Iterator[tuple[int, EdgeKind, set[int]]]:
     """Negative positions are the previous iteration's. Writes of a flag that nothing reads may pass each other."""
-    writer: int | None = None
-    readers: list[int] = []
-    unread: list[int] = []
-    for place, position in enumerate(positions):
-        operands = steps[position].operands
-        if register in operands.reads:
-            readers.append(position)
-            if writer is not None:
-                yield writer, position, "data"
-        if register in operands.writes:
-            yield from ((each, position, "anti") for each in readers if each != position)
-            overwritten = place + 1 < len(positions) and register not in steps[positions[place + 1]].operands.reads
-            if register in _FLAGS and overwritten:
-                unread.append(position)
+    written = frozenset[str]().union(*(each.writes for each in operands))
+    overwritten = _unread_flags(operands, positions)
+    writer: dict[str, int] = {}
+    readers: defaultdict[str, list[int]] = defaultdict(list)
+    unread: defaultdict[str, list[int]] = defaultdict(list)
+    for position in positions:
+        reads, writes = operands[position].reads & written, operands[position].writes
+        sources = {writer[each] for each in reads if each in writer}
+        yield position, "data", sources
+        yield position, "anti", set().union(*(readers[each] for each in writes))
+        for each in reads:
+            readers[each].append(position)
+        earlier: set[int] = set()
+        for each in writes:
+            if each in _FLAGS and (position, each) in overwritten:
+                unread[each].append(position)
                 continue
-            yield from ((each, position, "output") for each in ([] if writer is None else [writer]) + unread)
-            writer, readers, unread = position, [], []
+            earlier.update(unread.pop(each, ()), [writer[each]] if each in writer else ())
+            writer[each], readers[each] = position, []
+        yield position, "output", earlier - sources
+
+
+def _unread_flags(operands: Sequence[Operands], positions: range) -> set[tuple[int, str]]:
+    found = set()
+    for flag in _FLAGS:
+        needed = True  # by what comes after the last instruction
+        for position in reversed(positions):
+            if flag in operands[position].writes:
+                if not needed:
+                    found.add((position, flag))
+                needed = False
+            needed = needed or flag in operands[position].reads
+    return found

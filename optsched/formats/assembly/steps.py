@@ -18,7 +18,7 @@ class Step(NamedTuple):
     opcode: Opcode
     operands: Operands
     timing: Timing  # the opcode's, but for a branch that is taken
-    starts_block: bool
+    block: int
 
     @property
     def is_padding(self) -> bool:
@@ -49,5 +49,5 @@ def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, p
             timing = opcode.timing
             if statement is block.statements[-1] and following is not None and following == block.jump:
                 timing = structs.replace(timing, issue=max(machine.branch, 1))
-            steps.append(Step(statement, opcode, operands, timing, statement is block.statements[0]))
+            steps.append(Step(statement, opcode, operands, timing, number))
     return steps

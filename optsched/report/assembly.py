@@ -1,0 +1,108 @@
+"""What the report of `gap` says about assembly and thread traces."""
+
+from collections.abc import Iterator
+
+from optsched.analysis.results import RegionResult
+from optsched.assembly_timing import AssemblyTiming, TraceComparison
+from optsched.report.cells import counted, gap_text, machine_text, percent, proof_text, solution_text
+from optsched.report.layout import Block, Heading, Table
+
+TEXT_WIDTH = 38  # of an instruction in the listing
+
+
+def assembly_blocks(result: RegionResult) -> Iterator[Block]:
+    timing = result.assembly
+    if timing is None:
+        return
+    each = "for each iteration" if result.mode == "steady-state" else "for one pass"
+    usage = timing.usage
+    yield Heading(result.name)
+    facts = [counted(timing.instructions, "instruction")]
+    facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
+    facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
+    yield f"Assembly: {', '.join(facts)}. Cycles of {counted(timing.clocks_per_cycle, 'clock')}, {each}."
+    yield (
+        f"Machine: {machine_text(result)}. Allocated: {usage.vgprs} VGPRs, {usage.agprs} AGPRs, {usage.sgprs} SGPRs, "
+        f"{counted(usage.scratch, 'byte')} of scratch."
+    )
+    if timing.trace:
+        yield from _listing(timing)
+        yield from _trace(timing.trace, each)
+    yield from _orders(result, timing)
+    yield "As written, the cycles go on:"
+    yield Table(
+        ["cause", "cycles", "share"],
+        [[cause, _cycles(cycles), percent(cycles / timing.cycles)] for cause, cycles in timing.spent.items()],
+        "lrr",
+    )
+    yield "No order can recover these. They overlap, so the largest decides:"
+    rows = []
+    for name, cycles in timing.floors.items():
+        rows.append([name, _cycles(cycles)])
+        if name == "issue slots":
+            rows += [["- of them copies", str(timing.copies)], ["- of them spills", str(timing.spills)]]
+    yield Table(["floor", "cycles"], rows, "lr")
+    yield _waves(timing)
+    yield f"Assumed: {'; '.join(timing.assumptions)}. --set changes the named figures."
+
+
+def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
+    best, source = result.solutions["cycles"], result.strategies.get("source")
+    rows = [["as written, with its waits and nops", _cycles(timing.cycles), "", _use(result, timing.cycles)]]
+    if source:
+        gap = gap_text(source.gap["cycles"])
+        rows.append(["the same order, with those as latencies", str(source.cycles), gap, _use(result, source.cycles)])
+    rows.append(
+        ["best reordering in the same registers", solution_text(best), proof_text(best), _use(result, best.value)]
+    )
+    rows.append(["bound on any such reordering", str(best.lower_bound), "", _use(result, best.lower_bound)])
+    yield Table(["order", "cycles", "gap", "MFMA use"], rows, "lrrr")
+    yield (
+        f"The first row has queues in front of LDS and memory, and {counted(timing.padding, 'cycle')} of waits and "
+        "nops. The others have neither, so compare them with each other."
+    )
+
+
+def _trace(trace: TraceComparison, each: str) -> Iterator[Block]:
+    yield f"Measured over {counted(trace.iterations, 'run')}, {each}:"
+    rows = [["measured", _cycles(trace.measured), ""]]
+    for name, cycles in (("predicted", trace.predicted), ("predicted, given the waits", trace.predicted_with_waits)):
+        rows.append([name, _cycles(cycles), f"{cycles / trace.measured - 1:+.1%}" if trace.measured else "-"])
+    yield Table(["trace", "cycles", "error"], rows, "lrr")
+    yield (
+        f"The waits are the {_cycles(trace.given)} cycles measured at barriers, and at global memory's waits and "
+        "instructions."
+        + " This trace does not record idle cycles, so the predictions leave them out too."
+        * (not trace.counts_idle)
+    )
+
+
+def _listing(timing: AssemblyTiming) -> Iterator[Block]:
+    rows = [
+        [
+            f"{each.line} {each.text}"[:TEXT_WIDTH],
+            *(f"{cycles or 0:.1f}" for cycles in (each.measured, each.predicted, each.predicted_with_waits)),
+            each.stall,
+        ]
+        for each in timing.listing
+    ]
+    yield Table(["row and instruction", "measured", "predicted", "given", "predicted stall"], rows, "lrrrl")
+
+
+def _waves(timing: AssemblyTiming) -> str:
+    bound = f"{timing.throughput_bound} cycles ({timing.throughput_resource})"
+    if timing.waves == 1:
+        return f"The model is of one wave, alone on its SIMD. Throughput bound: {bound}."
+    return (
+        f"The model is of one wave, but {timing.waves} can share a SIMD and fill each other's stalls. Throughput "
+        f"bound: {bound} for each wave, so {timing.waves} waves together need at least "
+        f"{timing.waves * timing.throughput_bound}."
+    )
+
+
+def _use(result: RegionResult, cycles: float | None) -> str:
+    return percent(result.utilisation(round(cycles or 0)))
+
+
+def _cycles(cycles: float) -> str:
+    return f"{cycles:.1f}".removesuffix(".0")
