@@ -31,6 +31,7 @@ _MEMORY = {
     8: "global",
     9: "global",
 }
+_NO_ADDRESS = ("poison", "undef")
 _CONSTANT_SOURCES = ("constant-pool", "got", "jump-table")
 
 
@@ -61,7 +62,7 @@ class Aliasing:
             if (first.effects.space, second.effects.space) in _APART:
                 return False
             here, there = earlier.address, later.address
-            same_base = here and there and here.base == there.base and first.effects.space == second.effects.space
+            same_base = here and there and here.base == there.base
             if here and there and same_base and _disjoint(here.offset, ours[0].size, there.offset, theirs[0].size):
                 return False
         if not 0 < len(ours) * len(theirs) <= MAX_OPERAND_PAIRS:
@@ -77,30 +78,37 @@ class Aliasing:
     def _overlap(self, a: MemoryOperand, b: MemoryOperand) -> bool:
         if not a.pointer or not b.pointer:
             return True
-        if a.pointer == b.pointer and not a.pointer.startswith("`"):
+        if a.pointer == b.pointer:
             return not _disjoint(a.offset, a.size, b.offset, b.size)
         values = [each.pointer.startswith(("%ir.", "@", "`")) for each in (a, b)]
         if not all(values):
             return not (any(values) and (a.pointer in _CONSTANT_SOURCES or b.pointer in _CONSTANT_SOURCES))
+        if _spaces_apart(a.address_space, b.address_space):
+            return False
+        if (known := self._overlap_by_address(a, b)) is not None:
+            return known  # LLVM believes addresses before it believes metadata
         return not (
-            _spaces_apart(a.address_space, b.address_space)
-            or self._scopes_apart(a.scopes, b.no_alias)
+            self._scopes_apart(a.scopes, b.no_alias)
             or self._scopes_apart(b.scopes, a.no_alias)
             or self._types_apart(a.type_tag, b.type_tag)
-            or self._offsets_apart(a, b)
         )
 
-    def _offsets_apart(self, a: MemoryOperand, b: MemoryOperand) -> bool:
+    def _overlap_by_address(self, a: MemoryOperand, b: MemoryOperand) -> bool | None:
+        """None where the addresses do not decide it."""
         first, second = self.pointers.resolve(a.pointer), self.pointers.resolve(b.pointer)
-        if not first or not second:
-            return False
+        if not first or not second or first.base in _NO_ADDRESS or second.base in _NO_ADDRESS:
+            return None
         if first.base != second.base:
-            return self.pointers.is_object(first.base) and self.pointers.is_object(second.base)
-        if first.terms is None or first.terms != second.terms or a.size is None or b.size is None:
-            return False
+            return False if self.pointers.is_object(first.base) and self.pointers.is_object(second.base) else None
         # LLVM asks about ranges that start at the IR pointers, and end where the accesses do.
         least = min(a.offset, b.offset)
-        return _disjoint(first.offset, a.size + a.offset - least, second.offset, b.size + b.offset - least)
+        if (
+            a.size
+            and b.size
+            and self.pointers.apart(first, a.size + a.offset - least, second, b.size + b.offset - least)
+        ):
+            return False
+        return True if first.terms is None or second.terms is None or first.terms == second.terms else None
 
     def _outside_scopes(self, scopes: str, no_alias: str) -> bool:
         """True if, in some domain, the other access is declared apart from every scope of this one."""
@@ -117,7 +125,8 @@ class Aliasing:
         return bool(ours and theirs and ours[-1] == theirs[-1] and ours[0] not in theirs and theirs[0] not in ours)
 
     def _ancestors(self, tag: str) -> list[str]:
-        chain, parents = [], self._module.elements(tag)[1:2]
+        chain: list[str] = []
+        parents = self._module.elements(tag)[1:2]
         while len(parents) == 1 and len(chain) < MAX_TYPE_DEPTH:
             chain.append(parents[0])
             parents = self._module.elements(parents[0])

@@ -9,7 +9,7 @@ from optsched.formats.mir.instruction import parse_instruction, without_comments
 from optsched.formats.mir.registers import MAX_WIDTH, register_class, subregister_lanes
 from optsched.formats.mir.syntax import Block, MirInstruction, RegisterClass
 
-LABEL = re.compile(r"bb\.([0-9]{1,9})(?![0-9]).*:")
+_LABEL = re.compile(r"bb\.([0-9]{1,9})(?![0-9]).*:")
 _BLOCK_REFERENCE = re.compile(r"%bb\.([0-9]{1,9})")
 _BEFORE_SCHEDULER = "write the MIR with `llc -stop-before=machine-scheduler`"
 
@@ -22,7 +22,7 @@ def parse_body(lines: Sequence[str], first_line: int, path: str) -> list[Block]:
         text = without_comments(line)
         if not text or text.startswith("#"):
             continue
-        if (label := LABEL.fullmatch(text)) and not bundle:
+        if (label := _LABEL.fullmatch(text)) and not bundle:
             blocks.append(Block(int(label[1]), number, [], [], []))
             continue
         if not blocks:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from optsched.formats.mir.alias import Aliasing
 from optsched.formats.mir.hints import hint_links
 from optsched.formats.mir.memory_links import MemoryLinker
-from optsched.formats.mir.node import Link, Node, via
+from optsched.formats.mir.node import Link, Node, file_of, via
 from optsched.formats.mir.register_links import RegisterLinker
 from optsched.formats.mir.registers import Footprint
 from optsched.formats.mir.syntax import RegisterClass
@@ -28,10 +28,14 @@ def find_links(nodes: Sequence[Node], closing: Footprint, live_out: Iterable[str
         found = registers.links_from(index, node.footprint)
         links += found
         slow = node.believed.llvm.latency > 1 and not any(link.kind in ("data", "physical") for link in found)
-        if slow and (node.effects.loads or any(each.lanes for each in node.footprint.writes)):
+        if slow and (_may_load(node) or any(each.lanes for each in node.footprint.writes)):
             links.append(Link(index, exit_node, "artificial"))
         links += memory.links_from(index, node)
     return [*links, *hint_links(nodes)]
+
+
+def _may_load(node: Node) -> bool:
+    return node.effects.loads or (node.effects.barrier and node.believed.may_load)
 
 
 def llvm_edges(
@@ -50,15 +54,19 @@ def _llvm_latency(link: Link, nodes: Sequence[Node], classes: Mapping[str, Regis
     if kind in ("anti", "output"):
         return int(kind == "output")
     if kind in ("barrier", "memory"):
-        return int(before.effects.stores and nodes[link.after].effects.loads)
+        later = nodes[link.after].effects
+        return int(before.effects.stores and later.loads and (kind == "barrier" or not later.stores))
     latency = before.believed.llvm.latency
     if link.earlier is None:
         return latency - 1 if link.after == len(nodes) else 0
+    if link.earlier.register in _COUNTERS:
+        return latency if before.effects.dma and link.after < len(nodes) and nodes[link.after].believed.is_wait else 1
+    if link.earlier is not before.footprint.writes[0].operand and file_of(link.earlier, classes) == "sgpr":
+        # A second, scalar result: a vector instruction's carry has a class of its own, and `$scc` has none.
+        latency = machine.llvm.opcode("S_MOV_B32").llvm.latency if before.believed.is_valu else 1
     if link.after == len(nodes):
         return latency
     after = nodes[link.after]
-    if link.earlier.register in _COUNTERS:
-        return latency if before.effects.dma and after.believed.is_wait else 1
     return latency + (after.believed.llvm.read_advance if via(link, before, after, classes) == "first" else 0)
 
 

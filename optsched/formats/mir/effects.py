@@ -37,7 +37,9 @@ _LOAD = re.compile(r"DS_(READ|LOAD)|(S_|T)?([A-Z]+_)?LOAD_|IMAGE_(SAMPLE|GATHER)
 _STORE = re.compile(r"DS_(WRITE|STORE)|(S_|T)?([A-Z]+_)?STORE_")
 _MEMORY_CONTROL = re.compile(r"_(WBINVL1|WBL2|INVL2|INV|WB|WBINV|PREFETCH|GWS|NOP|ORDERED|BARRIER)(_|$)")
 # These read the rounding mode, but LLVM knows that they raise nothing.
-_QUIET = re.compile(r"V_(MFMA_(?!SCALE)|SMFMAC|S?WMMA|CVT_F(16|32|64)_(U|I)|CVT_OFF_|CMPX?_CLASS)")
+_QUIET = re.compile(
+    r"V_(MFMA_(?!SCALE)|SMFMAC|S?WMMA|CVT_F(16|32|64)_(U|I)|CVT_OFF_|CMPX?_CLASS|(MIN|MAX|MED)3_F32|CUBE)"
+)
 
 
 class Effects(NamedTuple):
@@ -77,7 +79,8 @@ def first_immediate(instruction: MirInstruction) -> int | None:
 
 def assembly_text(instruction: MirInstruction) -> str:
     """The text of inline assembly."""
-    return unescaped(instruction.operands[0].text.removeprefix("&").strip('"')) if instruction.operands else ""
+    found = re.match(r'&(?:"([^"]*)"|(\S*))', instruction.operands[0].text) if instruction.operands else None
+    return unescaped(found[1] or found[2] or "") if found else ""
 
 
 def effects_of(instruction: MirInstruction) -> Effects:
@@ -123,9 +126,9 @@ def _by_opcode(opcode: str) -> Effects:
 
 
 def _assembly_effects(instruction: MirInstruction) -> Effects:
-    """From the flags after the text: a number, or its words."""
-    flags = instruction.operands[1].text if len(instruction.operands) > 1 else "sideeffect"
-    bits = integer(flags)
+    """From the flags after the text: a number or words, which a debug log joins to the text."""
+    flags = " ".join(each.text for each in instruction.operands[:2]).rpartition('"')[2]
+    bits = integer(instruction.operands[1].text) if len(instruction.operands) > 1 else None
     if bits is None:
         bits = sum(bit for word, bit in (("sideeffect", 1), ("mayload", 8), ("maystore", 16)) if word in flags)
     return Effects(loads=bool(bits & 8), stores=bool(bits & 16), barrier=bool(bits & 1))

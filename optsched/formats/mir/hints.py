@@ -37,8 +37,7 @@ _FAMILIES = {
 
 
 def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
-    hints = [index for index, node in enumerate(nodes) if node.instruction.opcode in HINTS]
-    barriers = [index for index in hints if nodes[index].instruction.opcode == "SCHED_BARRIER"]
+    barriers = [index for index, node in enumerate(nodes) if node.instruction.opcode == "SCHED_BARRIER"]
     kinds = [int(_kind(node)) for node in nodes] if barriers else []
     held = {index: _held_back(first_immediate(nodes[index].instruction) or 0) for index in barriers}
     reach = dict.fromkeys(barriers, range(len(nodes)))
@@ -50,11 +49,9 @@ def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
             reach |= zip(alike, map(range, [0, *alike], [*alike[1:], len(nodes)]), strict=False)
     for barrier in reversed(barriers):
         for index in reach[barrier]:
-            if kinds[index] & held[barrier]:
+            # LLVM takes a load to LDS for an ALU instruction first, and then lets it pass since it accesses memory.
+            if kinds[index] & held[barrier] and not (nodes[index].effects.dma and held[barrier] & Kind.ALU):
                 yield Link(min(index, barrier), max(index, barrier), "artificial")
-    # Their order is what these hints say, so `apply` must keep it.
-    groups = [index for index in hints if nodes[index].instruction.opcode != "SCHED_BARRIER"]
-    yield from (Link(before, after, "artificial") for before, after in pairwise(groups))
 
 
 def hint_notes(nodes: Sequence[Node]) -> list[str]:
@@ -97,4 +94,4 @@ def _kind(node: Node) -> Kind:
         return Kind.ALU | Kind.MATRIX
     if instruction.opcode.startswith(("V_", "AV_")):
         return Kind.ALU | (Kind.TRANS if node.believed.llvm.flavor == "TRANS" else Kind.VALU)
-    return Kind.ALU | Kind.SALU if instruction.opcode.startswith("S_") else Kind(0)
+    return Kind.ALU | Kind.SALU

@@ -15,6 +15,7 @@ _REGISTER = re.compile(
     r"(\$\w++|%(?!(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\.)[\w-]++)"
     r"(?:\.(\w++))?(?:\s*+:\s*+(\w++))?(?:\s*+\([^()]*+\))*+"
 )
+_STRAY_REGISTER = re.compile(r"(?:^|\s)(?:%[0-9]|%$|\$(?![0-9]+:\[)|implicit)")
 _ANNOTATIONS = ("debug-", "pre-instr-", "post-instr-", "heap-alloc-", "pcsections ", "mmra ", "cfi-type ")
 _NO_REGISTER = ("$noreg", "$sgpr_null", "$src_")  # constants
 _ACCESS = re.compile(r"\b(load store|load|store)\b")
@@ -55,7 +56,7 @@ def _operand(text: str, result: bool) -> Operand:
     found = _REGISTER.fullmatch(text)
     if not found:
         # A register that went unseen would lose its dependences.
-        if result or not text or re.search(r"(?:^|\s)(?:%[0-9]|%$|\$|implicit)", re.sub(QUOTED, "", text)):
+        if result or not text or (not text.startswith("<") and _STRAY_REGISTER.search(re.sub(QUOTED, "", text))):
             raise ValueError(f"cannot read the operand '{text[:80]}'")
         return Operand(text)
     words, register, subregister, register_class = found.groups("")

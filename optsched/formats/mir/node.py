@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from optsched.errors import InputError
 from optsched.formats.mir.effects import Effects, assembly_text, effects_of
 from optsched.formats.mir.registers import Footprint, lanes_of, physical_units, width_of
 from optsched.formats.mir.syntax import MirInstruction, Operand, RegisterClass
 from optsched.llvm_view import DependenceKind
-from optsched.machine import Machine, Opcode
+from optsched.machine import LlvmCost, Machine, Opcode
 from optsched.machine.tables import Via
 from optsched.region import RegisterFile
 
+_DEFAULT_LOAD_LATENCY = 4  # LLVM's, for an instruction that is not in its model
 _SPECIAL: dict[str, Via] = {"$vcc": "vcc", "$exe": "exec", "$m0": "m0"}
 
 
@@ -43,8 +44,13 @@ def make_node(
         cost, believed = (_cost(instruction, touched, classes, each) for each in (machine, machine.llvm))
     except InputError as error:
         raise type(error)(error.cause, path, instruction.line) from None
+    effects = effects_of(instruction)
+    if instruction.opcode == "INLINEASM":  # LLVM does not read the text
+        guess = LlvmCost("Other", _DEFAULT_LOAD_LATENCY if effects.loads else 1, 1, {})
+        facts = {"may_load": effects.loads, "may_store": effects.stores, "side_effects": effects.barrier}
+        believed = structs.replace(machine.llvm.opcode("INLINEASM"), llvm=guess, **facts)
     accumulator = _accumulator(instruction, classes) if cost.is_matrix else None
-    return Node(instruction, touched, effects_of(instruction), cost, believed, accumulator)
+    return Node(instruction, touched, effects, cost, believed, accumulator)
 
 
 def file_of(operand: Operand, classes: Mapping[str, RegisterClass]) -> RegisterFile:
@@ -101,4 +107,5 @@ def _accumulator(instruction: MirInstruction, classes: Mapping[str, RegisterClas
     sources = [each for each in instruction.sources if each.register]
     if len(sources) < 3 or not (result := instruction.operands[0]).register:
         return None
-    return next((each for each in sources[2:] if _width(each, classes) == _width(result, classes)), None)
+    later = (each for each in sources[2:] if each not in sources[:2])  # what is also A or B must be ready as early
+    return next((each for each in later if _width(each, classes) == _width(result, classes)), None)

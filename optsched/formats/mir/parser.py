@@ -3,18 +3,15 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import yaml
+from typing import NamedTuple
 
 from optsched.errors import InputError
-from optsched.formats.mir.body import LABEL, find_classes, parse_body
+from optsched.formats.mir.body import find_classes, parse_body
 from optsched.formats.mir.effects import falls_through
+from optsched.formats.mir.header import declared_classes, function_info, parse_header
 from optsched.formats.mir.module import IrFunction, IrModule, parse_module
-from optsched.formats.mir.registers import register_class
-from optsched.formats.mir.syntax import Block, Function, MirFile, RegisterClass
+from optsched.formats.mir.syntax import Block, Function, MirFile
 
-MAX_NESTING = 32  # of a function's YAML header
 MAX_LINE_LENGTH = 100_000  # in a function; the IR may hold longer constants
 _TRAILER = re.compile(r"^(?:---\s*\n)?=+ SCHEDULING DAG", re.MULTILINE)
 _SIGNS_OF_MIR = re.compile(
@@ -23,6 +20,7 @@ _SIGNS_OF_MIR = re.compile(
     r"|[ \t]*+[A-Z]\w++ [^\n]{0,200}implicit(?:-def)? )",
     re.MULTILINE,
 )
+_KEY = re.compile(r"(?!successors|liveins: *\$)([a-zA-Z_]+):")
 _CUT_SHORT = "the file seems to be cut short"
 
 
@@ -72,82 +70,47 @@ def _documents(lines: list[str]) -> Iterator[Document]:
 
 def _function(mir: MirFile, document: Document) -> Function:
     lines, path = mir.lines, mir.path
-    for index in document.lines:
-        if len(lines[index]) > MAX_LINE_LENGTH:
-            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", path, index + 1)
-    start, stop = document.lines.start, document.lines.stop
-    first_line = start if document.opening else start + 1
-    body_line = next((index + 1 for index in document.lines if lines[index].startswith("body:")), 0)
-    header: dict[str, Any] = {}
-    if body_line:
-        end = next(
-            (i for i in range(body_line, stop) if re.match(r"[a-zA-Z]+:", lines[i]) and not _is_code(lines[i])), stop
-        )
-        header = _header([*lines[start : body_line - 1], *[""] * (end - body_line + 1), *lines[end:stop]], start, path)
-        start, stop = body_line, end
-    elif any(lines[index].startswith("name:") for index in document.lines):
-        raise InputError(f"this function has no body: {_CUT_SHORT}", path, first_line)
-    blocks = parse_body(lines[start:stop], start + 1, path)
+    first_line = document.lines.start + (not document.opening)
+    body_line, body = _find_body(mir, document)
+    outside = [lines[index] if index not in body and index + 1 != body_line else "" for index in document.lines]
+    header = parse_header(outside, document.lines.start + 1, path) if body_line else {}
+    blocks = parse_body(lines[body.start : body.stop], body.start + 1, path)
     pasted = "name" not in header
     name = Path(path).stem if pasted else str(header["name"])
-    classes = _declared_classes(header.get("registers"), path, first_line)
+    classes = declared_classes(header, first_line, path)
     notes = []
-    if guessed := find_classes(blocks, classes, path, guess=pasted):
-        notes.append(
-            f"No class is given for {len(guessed)} of the registers, such as {guessed[0]}. "
-            "Each is taken to be as wide as its uses show, so register counts may be off by a constant."
-        )
     if pasted:
-        notes.append(
-            "Pasted without its function: unread results count as live, and values passing through are unknown."
-        )
+        notes.append("Pasted without its function: unread results count as live, and other live values are unknown.")
     elif not document.closed and not _ends_whole(blocks):
         if mir.module.present or "exposesReturnsTwice" in header:  # a compiler wrote it, and would have closed it
             raise InputError(f"the function does not end with `...`: {_CUT_SHORT}", path, len(lines))
         notes.append("The function does not end with `...` or a return; it may be cut short.")
     _check_blocks(blocks, path, pasted=pasted)
-    info = header.get("machineFunctionInfo")
-    plain = {key: value for key, value in info.items() if isinstance(value, str)} if isinstance(info, dict) else {}
+    if guessed := find_classes(blocks, classes, path, guess=pasted):
+        notes.append(
+            f"No class is given for {len(guessed)} of the registers, such as {guessed[0]}. "
+            "Each is taken to be as wide as its uses show, so register counts may be off by a constant."
+        )
     ir = mir.module.functions.get(name) or IrFunction()
     last_line = document.lines.stop + (document.closed and lines[document.lines.stop].startswith("..."))
-    return Function(name, first_line, body_line, last_line, blocks, classes, plain, ir, pasted, notes)
+    return Function(name, first_line, body_line, last_line, blocks, classes, function_info(header), ir, pasted, notes)
 
 
-def _is_code(line: str) -> bool:
-    return line.startswith(("successors:", "liveins: $")) or bool(LABEL.match(line))
-
-
-def _header(lines: list[str], offset: int, path: str) -> dict[str, Any]:
-    text = "\n".join(lines)
-    try:
-        depth = 0
-        for event in yaml.parse(text, yaml.CBaseLoader):  # the loader itself recurses without a limit
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_NESTING or isinstance(event, yaml.AliasEvent):
-                cause = f"the header nests deeper than {MAX_NESTING} levels, or uses a YAML alias"
-                raise InputError(cause, path, offset + 1)
-        header = yaml.load(text, yaml.CBaseLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "a control character"
-        raise InputError(
-            f"the header is not valid YAML: {cause}", path, offset + 1 + (mark.line if mark else 0)
-        ) from None
-    if not isinstance(header, dict | None):
-        raise InputError("the header is not a YAML mapping", path, offset + 1)
-    return header or {}
-
-
-def _declared_classes(entries: object, path: str, line: int) -> dict[str, RegisterClass]:
-    classes = {}
-    for entry in entries if isinstance(entries, list) else ():
-        if not isinstance(entry, dict) or not {"id", "class"} <= entry.keys():
-            raise InputError("an entry of `registers` lacks its id or its class", path, line)
-        try:
-            classes[f"%{entry['id']}"] = register_class(str(entry["class"]))
-        except ValueError:
-            continue  # GlobalISel leaves unused registers without a class; a use of one is reported at its line
-    return classes
+def _find_body(mir: MirFile, document: Document) -> tuple[int, range]:
+    """The line of `body:`, and the indices of the lines under it. Without that key, all lines are the body."""
+    lines, stop = mir.lines, document.lines.stop
+    for index in document.lines:
+        if len(lines[index]) > MAX_LINE_LENGTH:
+            raise InputError(f"the line is over the limit of {MAX_LINE_LENGTH:,} characters", mir.path, index + 1)
+    keys = [(index + 1, key[1]) for index in document.lines if (key := _KEY.match(lines[index]))]
+    bodies = [line for line, key in keys if key == "body"]
+    if len(bodies) > 1:
+        raise InputError("a second body in one function: is a `---` missing?", mir.path, bodies[1])
+    if bodies:
+        return bodies[0], range(bodies[0], next((line - 1 for line, _ in keys if line > bodies[0]), stop))
+    if keys:
+        raise InputError(f"this function has no body: {_CUT_SHORT}", mir.path, keys[0][0])
+    return 0, document.lines
 
 
 def _ends_whole(blocks: list[Block]) -> bool:

@@ -1,35 +1,39 @@
-"""Follows a memory operand's pointer through the IR, to a base and what is added to it."""
+"""Follows a memory operand's pointer through the IR, to a base and what is added to it.
+
+This is a part of LLVM's basic alias analysis, with its limits on depth: knowing more would drop edges that LLVM keeps.
+"""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
+from optsched.formats.mir.layout import Layout, Layouts
 from optsched.formats.mir.module import NAME, IrFunction, IrModule
 from optsched.formats.mir.tokens import integer, split_list
 
-MAX_STEPS = 6  # LLVM gives up here, so it keeps an edge that a longer search would drop
+MAX_STEPS = 6
 _GEP = re.compile(r"getelementptr (?:inbounds |nuw |nusw )*+(.*)")
-_CAST = re.compile(rf"(?:bitcast|addrspacecast) ptr(?: addrspace\([0-9]+\))? ([%@]{NAME}) to ")
-_LAST_NAME = re.compile(rf"[%@]{NAME}$")
-_SCALAR_BYTES = {"i8": 1, "i16": 2, "half": 2, "bfloat": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
+_POINTER = re.compile(r"ptr(?: addrspace\(([0-9]+)\))? (.*)")
+_CAST = re.compile(rf"(bitcast|addrspacecast) ptr(?: addrspace\([0-9]+\))? ([%@]{NAME}) to ")
+_ARITHMETIC = re.compile(rf"(\w+)((?: nuw| nsw| exact| disjoint)*+) i(32|64) (%?{NAME}), (%?{NAME})")
+_EXTENSION = re.compile(rf"[sz]ext (?:nneg )?i32 (%{NAME}) to i64")
+_INDEX_TYPES = {None: "i64", "1": "i64", "4": "i64", "3": "i32", "5": "i32"}
+_ANY = 2**64 - 1
 
 
 class Pointer(NamedTuple):
     base: str
-    terms: tuple[tuple[str, int], ...] | None  # each variable index with its scale; None where they are not understood
+    terms: dict[str, int] | None  # the scale of each variable index; None where they are not understood
     offset: int
 
 
 class Pointers:
     def __init__(self, function: IrFunction, module: IrModule) -> None:
         self._function, self._module = function, module
-        self._known: dict[str, Pointer | None] = {}
         self._exclusive = set(re.findall(rf"\bnoalias\b[^,%]*+(%{NAME})", function.header))
-
-    def resolve(self, name: str) -> Pointer | None:
-        """None for a pointer that is no IR value."""
-        if name not in self._known:
-            self._known[name] = self._follow(name.replace("%ir.", "%", 1)) if name.startswith(("%ir.", "@")) else None
-        return self._known[name]
+        self._layouts = Layouts(module)
+        self.resolve = cache(self._resolve)
+        self._possible_bits = cache(self._bits)
 
     def is_object(self, base: str) -> bool:
         """Whether no other base can point into it: a global variable, an allocation or a `noalias` argument."""
@@ -37,33 +41,103 @@ class Pointers:
             return bool(re.search(r"\b(global|constant)\b", self._module.definitions.get(base, "")))
         return base in self._exclusive or self._function.values.get(base, "").startswith("alloca ")
 
-    def _follow(self, name: str) -> Pointer:
-        terms: dict[str, int] | None = {}
-        offset = 0
+    def apart(self, first: Pointer, first_size: int, second: Pointer, second_size: int) -> bool:
+        """Whether so many bytes at two pointers with one base cannot overlap."""
+        if first.terms is None or second.terms is None:
+            return False
+        least = most = gap = first.offset - second.offset
+        stride = 2**31
+        for name in first.terms.keys() | second.terms.keys():
+            if scale := first.terms.get(name, 0) - second.terms.get(name, 0):
+                reach = scale * self._possible_bits(name, 0)
+                least, most = least + min(reach, 0), most + max(reach, 0)
+                stride = min(stride, reach & -reach or stride)
+        if max(-least, most) + first_size + second_size < 2**31 and (least >= second_size or most <= -first_size):
+            return True
+        return second_size <= gap % stride <= stride - first_size
+
+    def _resolve(self, name: str) -> Pointer | None:
+        """None for a pointer that is no IR value."""
+        if not name.startswith(("%ir.", "@", "`")):
+            return None
+        name = typed[2] if (typed := _POINTER.match(name.strip("`"))) else name.replace("%ir.", "%", 1)
+        terms: dict[str, int] = {}
+        offset, understood = 0, True
         for _ in range(MAX_STEPS):
-            text = self._function.values.get(name, "")
+            text = self._function.values.get(name, name)  # a constant expression is its own definition
             if cast := _CAST.match(text):
-                name = cast[1]
+                name, understood = cast[2], understood and cast[1] == "bitcast"
                 continue
             parts = _gep_parts(text)
-            if len(parts) < 2 or not (source := _LAST_NAME.search(parts[1])):
+            if len(parts) < 2 or not (source := _POINTER.match(parts[1])):
                 break
-            name, scale = source[0], _SCALAR_BYTES.get(parts[0])
-            if terms is None or scale is None or len(parts) != 3:
-                terms = None
-                continue
-            index = parts[2].rpartition(" ")[2]
-            if (constant := integer(index)) is None:
-                terms[index] = terms.get(index, 0) + scale
+            name = source[2]
+            added = self._add_indices(terms, self._layouts.of(parts[0]), parts[2:], _INDEX_TYPES.get(source[1]))
+            offset, understood = offset + (added or 0), understood and added is not None
+        return Pointer(name, {each: scale for each, scale in terms.items() if scale} if understood else None, offset)
+
+    def _add_indices(
+        self, terms: dict[str, int], pointee: Layout | None, indices: list[str], index_type: str | None
+    ) -> int | None:
+        """Add the variable indices to `terms`. Returns the constant offset, or None if the types are not understood."""
+        layout, offset = Layout(0, 1, pointee), 0
+        for written, _, index in (each.partition(" ") for each in indices):
+            constant = integer(index)
+            if layout.element and (constant is not None or written == index_type):
+                layout = layout.element
+                variable, scale, added = self._linear(index, 0)
+                terms[variable] = terms.get(variable, 0) + layout.size * scale
+                offset += layout.size * added
+            elif constant is not None and 0 <= constant < len(layout.fields):
+                start, layout = layout.fields[constant]
+                offset += start
             else:
-                offset += scale * constant
-        return Pointer(name, None if terms is None else tuple(sorted(terms.items())), offset)
+                return None
+        return offset
+
+    def _linear(self, name: str, depth: int) -> tuple[str, int, int]:
+        """An index as variable * scale + constant."""
+        if (constant := integer(name)) is not None:
+            return "", 0, constant
+        found = _ARITHMETIC.match(self._function.values.get(name, "")) if depth < MAX_STEPS else None
+        if found and (constant := integer(found[5])) is not None:
+            variable, scale, added = self._linear(found[4], depth + 1)
+            if found[1] == "sub":
+                return variable, scale, added - constant
+            if found[1] == "add" or (found[1] == "or" and "disjoint" in found[2]):
+                return variable, scale, added + constant
+            if found[1] == "mul" or (found[1] == "shl" and 0 <= constant < 32):
+                factor = constant if found[1] == "mul" else 1 << constant
+                return variable, scale * factor, added * factor
+        return name, 1, 0
+
+    def _bits(self, name: str, depth: int) -> int:
+        """The bits of an integer that may be set."""
+        if (constant := integer(name)) is not None:
+            return constant & _ANY
+        text = self._function.values.get(name, "") if depth < MAX_STEPS else ""
+        if (extended := _EXTENSION.match(text)) and (bits := self._possible_bits(extended[1], depth + 1)) < 2**31:
+            return bits
+        if not (found := _ARITHMETIC.match(text)):
+            return _ANY
+        operation, width, shift = found[1], int(found[3]), integer(found[5])
+        every = 2**width - 1
+        left, right = (self._possible_bits(each, depth + 1) & every for each in found.group(4, 5))
+        if operation in ("and", "or", "xor"):
+            return left & right if operation == "and" else left | right
+        if operation in ("shl", "lshr") and shift is not None and 0 <= shift < width:
+            return left << shift & every if operation == "shl" else left >> shift
+        if operation in ("add", "mul"):
+            return 2 ** (left + right if operation == "add" else left * right).bit_length() - 1 & every
+        return every
 
 
 def _gep_parts(text: str) -> list[str]:
     """The element type, the pointer and the indices."""
-    found = _GEP.match(text)
+    if not (found := _GEP.match(text)):
+        return []
+    inside = found[1][1:-1] if found[1].startswith("(") else found[1]
     try:
-        return [part for part in split_list(found[1]) if not part.startswith("!")] if found else []
+        return [part for part in split_list(inside) if not part.startswith("!")]
     except ValueError:
         return []

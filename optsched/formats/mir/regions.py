@@ -1,9 +1,7 @@
 """A file's regions: which are hot, in what order, and under what register limit."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-
-from msgspec import structs
+from collections.abc import Callable, Sequence
 
 from optsched.errors import InputError
 from optsched.formats.mir.builder import RegionBuilder

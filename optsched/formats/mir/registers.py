@@ -67,7 +67,8 @@ def physical_units(register: str) -> tuple[str, ...]:
 
 
 def footprint(instruction: MirInstruction, classes: Mapping[str, RegisterClass]) -> Footprint:
-    writes, reads = [], []
+    writes: list[Touch] = []
+    reads: list[Touch] = []
     for operand in instruction.operands:
         if not operand.register:
             continue

@@ -95,7 +95,7 @@ def _later_in_segment(
 def _compiler_waits(
     nodes: Sequence[Node], raised: list[tuple[str, ...]], covered: dict[int, Wait], aliasing: Aliasing, *, loop: bool
 ) -> Iterator[tuple[int, Wait]]:
-    """Where nothing has waited for a plain load to LDS, the compiler does so before any LDS access that may alias it."""
+    """If nothing has waited for a plain load to LDS, the compiler does, before an LDS access that may alias it."""
     copies = [index for index, node in enumerate(nodes) if node.effects.dma and FENCED in raised[index]]
     accesses = {index: aliasing.access(node) for index, node in enumerate(nodes) if copies and "ds" in raised[index]}
     positions = list(accesses)
