@@ -1,4 +1,4 @@
-"""Writes some instructions of a MIR function as a test that stands alone: it needs no IR, and passes the verifier."""
+"""Writes some instructions of a MIR function as a test that stands alone: it needs none of the IR, and passes the verifier."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,22 @@ from optsched.formats.mir.syntax import Function, MirInstruction
 from optsched.formats.mir.tokens import QUOTED
 
 BODY = 1  # the number of the block that holds them
+_OCCUPANCY_ATTRIBUTES = ("amdgpu-flat-work-group-size", "amdgpu-waves-per-eu", "amdgpu-agpr-alloc")
+_TEST = """--- |
+  target triple = "amdgcn-amd-amdhsa"
+  define amdgpu_kernel void @reduced() #0 {{ ret void }}
+  attributes #0 = {{ {attributes} }}
+...
+---
+name: reduced
+tracksRegLiveness: true
+machineFunctionInfo:
+  isEntryFunction: true
+  stackPtrOffsetReg: '$sgpr32'
+  sgprForEXECCopy: '$sgpr100_sgpr101'
+body: |
+{code}...
+"""
 _METADATA = re.compile(r",? ?(?:(?:![\w.]+|mmra|pcsections) !\d+|debug-instr-number \d+|basealign \d+)|, !\d+")
 _POINTER = re.compile(rf" (?:from|into|on) (?:{QUOTED}|`[^`]*`|[^,)])+")
 _REGISTER = re.compile(
@@ -27,7 +43,7 @@ class _Range:
     register: str
     written: int = 0  # lanes
     enters: bool = False  # it needs a value from before the block
-    unread: bool = False  # since its last write
+    unread: int = 0  # lanes, since they were written; they are kept live, as the scheduler mishandles dead parts
 
 
 def stands_alone(instruction: MirInstruction) -> bool:
@@ -35,7 +51,7 @@ def stands_alone(instruction: MirInstruction) -> bool:
     return not instruction.members and not _NEEDS_CONTEXT.search(re.sub(QUOTED, "", _without_ir(instruction)))
 
 
-def mir_test(function: Function, instructions: Sequence[MirInstruction], loop: bool) -> str:
+def mir_test(function: Function, instructions: Sequence[MirInstruction], target: str, loop: bool) -> str:
     """A function with these instructions in a block of their own, which repeats if `loop` is set."""
     ranges = _live_ranges(function, instructions, loop)
     every = dict.fromkeys(each for of_one in ranges for each in of_one.values())
@@ -62,7 +78,9 @@ def mir_test(function: Function, instructions: Sequence[MirInstruction], loop: b
         [f"S_ENDPGM 0{outputs}"],
     ]
     code = "\n".join(f"  bb.{n}:\n" + "".join(f"    {line}\n" for line in lines) for n, lines in enumerate(blocks))
-    return f"---\nname: reduced\ntracksRegLiveness: true\nbody: |\n{code}...\n"
+    kept = {key: value for key, value in function.ir.attributes.items() if key in _OCCUPANCY_ATTRIBUTES}
+    attributes = " ".join(f'"{key}"="{value}"' for key, value in {"target-cpu": target, **kept}.items())
+    return _TEST.format(attributes=attributes, code=code)
 
 
 def _without_ir(instruction: MirInstruction) -> str:
@@ -87,10 +105,10 @@ def _live_ranges(function: Function, instructions: Sequence[MirInstruction], loo
         for operand in sorted(operands, key=lambda each: each.is_def):
             own, lanes = current[operand.register], lanes_of(operand, function.classes)
             if operand.is_def:
-                own.written, own.unread = own.written | lanes, True
+                own.written, own.unread = own.written | lanes, own.unread | lanes
             elif not operand.undef:
                 own.enters |= bool(lanes & ~own.written)
-                own.unread = False
+                own.unread &= ~lanes
         ranges.append({each.register: current[each.register] for each in operands})
     if not loop:
         return ranges

@@ -11,10 +11,10 @@ from optsched.inputs.compiled import load_mir
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.columns import OTHER_STRATEGIES
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works
-from optsched.llvm.mir_runs import readable, run_mir
+from optsched.llvm.mir_runs import START, readable, run_mir
 from optsched.region import Order, Region
 
-_RUN = ("-run-pass=machine-scheduler", "-verify-machineinstrs")
+_RUN = (START, "-stop-after=machine-scheduler", "-verify-machineinstrs")
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,9 @@ class MirCases:
         """The test, which runs LLVM's own form of `strategy` where it has one."""
         region = self.source.region
         flags = [flag for each in OTHER_STRATEGIES if each.name == f"llvm-{strategy}" for flag in each.flags]
-        run = " ".join(["# RUN: llc -mtriple=amdgcn", f"-mcpu={region.target}", *flags, *_RUN, "-o - %s"])
-        code = mir_test(
-            self.source.function, [self.source.instructions[each] for each in kept], region.loop is not None
-        )
+        run = " ".join(["# RUN: llc -mtriple=amdgcn-amd-amdhsa", f"-mcpu={region.target}", *flags, *_RUN, "-o - %s"])
+        instructions = [self.source.instructions[index] for index in kept]
+        code = mir_test(self.source.function, instructions, region.target, region.loop is not None)
         return readable([run, *code.splitlines()])
 
     def verdict(self, kept: Order, compilers: Sequence[Compiler]) -> str:
