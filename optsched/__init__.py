@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from optsched.analysis.busiest import busiest_resource as busiest_resource
+    from optsched.analysis.compare import compare_results as compare_results
+    from optsched.analysis.compare import compare_strategies as compare_strategies
+    from optsched.analysis.explain import explain_gap as explain_gap
+    from optsched.analysis.reduce import reduce_region as reduce_region
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
@@ -30,15 +35,21 @@ if TYPE_CHECKING:
     from optsched.region import Region as Region
     from optsched.region import Timing as Timing
     from optsched.region import Value as Value
+    from optsched.report.html import results_page as results_page
     from optsched.report.render import render as render
     from optsched.report.rows import rows as rows
     from optsched.schedule import Solution as Solution
+    from optsched.solver.options import SolveOptions as SolveOptions
     from optsched.strategy import Pick as Pick
     from optsched.strategy import Strategy as Strategy
     from optsched.strategy import load_strategy as load_strategy
 
 # Each name is imported on first use, because the command line's start-up passes through here.
 _MODULES = {
+    "analysis.busiest": ("busiest_resource",),
+    "analysis.compare": ("compare_results", "compare_strategies"),
+    "analysis.explain": ("explain_gap",),
+    "analysis.reduce": ("reduce_region",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "api": ("build", "frontier", "gap", "load", "load_results", "save", "score", "solve", "sweep"),
     "errors": ("IllegalScheduleError", "InputError", "OptschedError"),
@@ -46,9 +57,11 @@ _MODULES = {
     "machine": ("load_machine",),
     "parameters": ("Between", "Fixed", "Ranking"),
     "region": ("Edge", "Instruction", "Region", "Timing", "Value"),
+    "report.html": ("results_page",),
     "report.render": ("render",),
     "report.rows": ("rows",),
     "schedule": ("Solution",),
+    "solver.options": ("SolveOptions",),
     "strategy": ("Pick", "Strategy", "load_strategy"),
 }
 

@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import structs
 
 from optsched.analysis.cache import Shelf
-from optsched.analysis.gap import describe_region, proof_of_no_fit, values_at_peak
+from optsched.analysis.gap import describe_region, proof_of_no_fit, require_unallocated, values_at_peak
 from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
 from optsched.analysis.run_options import RunOptions
 from optsched.analysis.runner import Observer, run
@@ -44,6 +44,7 @@ def trace_frontier(
 ) -> RegionResult:
     from optsched.solver.frontier import frontier  # slow to import
 
+    require_unallocated(region)
     waves_at: dict[int, int | None] = {limit: waves for waves, limit in steps_by_target.get(region.target, {}).items()}
     if "vector" in region.limits:
         waves_at.setdefault(region.limits["vector"], None)

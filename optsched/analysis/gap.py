@@ -9,7 +9,8 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.cache import Shelf, open_shelf
 from optsched.analysis.cached_solve import solve_on_shelf
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
-from optsched.analysis.scores import score_all
+from optsched.analysis.scores import score_all, score_order
+from optsched.errors import InputError
 from optsched.pressure import live_at_peak
 from optsched.region import Limit, Region
 from optsched.schedule import Objective, Solution
@@ -32,12 +33,20 @@ def describe_region(region: Region, problem: str) -> RegionResult:
         matrix_instructions=len(matrix),
         matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
         busiest_resource=str(busiest_resource(region)) if region.size else "",
+        assembly=region.assembly,
         region=region,
     )
 
 
+def require_unallocated(region: Region) -> None:
+    if region.assembly is not None:
+        raise InputError("assembly has its registers allocated already; give the kernel's MIR or IR for this")
+
+
 def solve_one(region: Region, objective: Objective, options: SolveOptions, shelf: Shelf) -> RegionResult:
     """One solve, with no strategy run."""
+    if objective == "registers":
+        require_unallocated(region)
     solution = solve_on_shelf(region, objective, options, shelf)
     return structs.replace(describe_region(region, shelf.problem), solutions={objective: solution})
 
@@ -47,6 +56,8 @@ def measure_gaps(
 ) -> RegionResult:
     """Run the strategies, then solve both objectives from their orders."""
     shelf = shelf or open_shelf(None, region)
+    if region.assembly is not None:
+        return _assembly_gap(region, options, shelf)
     scores = score_all(region, strategies, shelf)
     starts = [each.order for each in scores.scored.values()]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
@@ -70,6 +81,14 @@ def measure_gaps(
         unscored=scores.unscored,
         live_at_peak=_over_the_limit(region, fewest) if fastest.status == "infeasible" else (),
     )
+
+
+def _assembly_gap(region: Region, options: SolveOptions, shelf: Shelf) -> RegionResult:
+    """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
+    written = score_order(region, range(region.size))
+    result = solve_one(region, "cycles", options, shelf)
+    gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, result.solutions["cycles"])}
+    return structs.replace(result, strategies={"source": structs.replace(written, gap=gap)})
 
 
 def proof_of_no_fit(fewest: Solution, limit: int, attempt: Solution) -> Solution | None:

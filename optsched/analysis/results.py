@@ -4,6 +4,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
+from optsched.assembly_timing import AssemblyTiming
 from optsched.region import Limit, Order, Origin, Region
 from optsched.schedule import Frontier, Objective, Solution
 
@@ -58,6 +59,7 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     frontier: Frontier | None = None
     steps: tuple[WaveStep, ...] = ()  # by rising limit
     live_at_peak: tuple[LiveValue, ...] = ()  # when a limit cannot be met: in the order with the fewest registers
+    assembly: AssemblyTiming | None = None  # for assembly and traces: the timing as written
     region: Region | None = None  # in memory only: a saved result does not hold it
 
     @property
@@ -99,10 +101,10 @@ class Results(Struct, frozen=True, kw_only=True):
     interrupted: bool = False
 
     def summary(self) -> dict[str, StrategySummary]:
-        """How each strategy did over all the regions."""
+        """How each strategy did over all the regions, assembly aside."""
         scored: dict[str, list[StrategyResult]] = {}
         for region in self.regions:
-            for name, strategy in region.strategies.items():
+            for name, strategy in region.strategies.items() if region.assembly is None else ():
                 scored.setdefault(name, []).append(strategy)
         return {name: _summarise(each) for name, each in scored.items()}
 

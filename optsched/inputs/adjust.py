@@ -21,8 +21,14 @@ def check_machine(options: LoadOptions) -> None:
     raise errors[0]
 
 
+def _refuse_assembly(region: Region) -> None:
+    if region.assembly is not None:
+        raise InputError(f"{region.name} was timed as written; to change how, read {region.origin.file} again")
+
+
 def machine_of(region: Region, choice: str | Machine | None = None, overrides: Sequence[str] = ()) -> Machine:
     """The chosen machine; with no choice, the one that the region was timed on, or its target's default."""
+    _refuse_assembly(region)
     if choice is None and region.machine:
         choice, *earlier = region.machine.split() or [""]
         if choice not in available_machines() or not all("=" in each for each in earlier):
@@ -42,6 +48,8 @@ def retimed(region: Region, options: LoadOptions) -> Region:
 
 def limited(region: Region, options: LoadOptions) -> Region:
     """The region under --max-vector, --waves and --one-pass."""
+    if options.max_vector is not None or options.waves is not None or (options.one_pass and region.loop):
+        _refuse_assembly(region)
     if options.max_vector is not None:
         region = region.replace(limits=region.limits | {"vector": options.max_vector})
     if options.waves is not None:

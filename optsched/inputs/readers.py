@@ -14,12 +14,13 @@ from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.inputs.adjust import limited, retimed
-from optsched.inputs.folders import IR_SUFFIXES
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
 from optsched.region import Origin, Region
 from optsched.validation import validate
 
 if TYPE_CHECKING:
+    from optsched.formats.mir import MirRegion
     from optsched.llvm.compiler import Compiler
 
 KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly or a thread trace"
@@ -35,6 +36,7 @@ class Reader:
     def __init__(self, options: LoadOptions, real_orders: bool) -> None:
         self.options, self.real_orders = options, real_orders
         self.notes: list[str] = []
+        self.last_mir: list[MirRegion] = []  # the text behind each region of the last file, if it had MIR
 
     @cached_property
     def compilers(self) -> "list[Compiler]":
@@ -43,6 +45,7 @@ class Reader:
         return find_compilers(self.options.llc)
 
     def read(self, path: Path) -> list[Region]:
+        self.last_mir = []
         regions = self._by_kind(path)
         if self.options.target and regions and regions[0].target != self.options.target.partition(":")[0]:
             self.notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
@@ -58,22 +61,52 @@ class Reader:
         if suffix == ".json" or text.lstrip().startswith("{") or _REGION_FILE.search(text):
             return self._json(path, text)
 
+        if suffix in ASSEMBLY_SUFFIXES:
+            return self._assembly(path, text)
+
         from optsched.formats.mir import looks_like_mir
 
         if suffix == ".mir" or looks_like_mir(text):
             return self._mir(path, text, self.options)
         if _IR.search(text):
             return self._ir(path)
+
+        from optsched.formats.assembly import is_assembly
+
+        if is_assembly(text):
+            return self._assembly(path, text)
         raise UnknownKindError(f"this is not {KINDS}", path)
 
     def _json(self, path: Path, text: str) -> list[Region]:
         if not _REGION_FILE.search(text):
+            from optsched.formats.assembly import is_trace
+
+            if is_trace(text):
+                return self._assembly(path, text)
             document = decode(plain_json(text), path, object)
             if not isinstance(document, dict) or not isinstance(document.get("instructions"), list):
                 raise UnknownKindError("this JSON is not a region file or a thread trace", path)
         region = parse_region(text, path)
         changed = retimed(region, self.options)
         return [limited(region if changed is region else validate(changed), self.options)]
+
+    def _assembly(self, path: Path, text: str) -> list[Region]:
+        from optsched.analysis.assembly import read_loops
+
+        options = self.options
+        if options.max_vector is not None:
+            self.notes.append(f"--max-vector does not apply to {path}, whose registers are allocated already.")
+        found = read_loops(
+            path,
+            text,
+            target=options.target,
+            machine=options.machine,
+            settings=options.overrides,
+            all_regions=options.all_regions,
+            one_pass=options.one_pass,
+            waves=options.waves,
+        )
+        return [validate(each) for each in found]
 
     def _ir(self, path: Path) -> list[Region]:
         from optsched.llvm.ir import compile_ir
@@ -93,4 +126,5 @@ class Reader:
 
             found, notes = with_real_orders(mir, found, [maker] if maker else self.compilers, options.compilers)
             self.notes += notes
+        self.last_mir = found
         return [validate(each.region) for each in found]

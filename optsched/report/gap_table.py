@@ -79,7 +79,7 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
         rows = []
         for result in group:
             best = result.solutions[objective]
-            other = (best.registers or {}).get("vector") if objective == "cycles" else best.cycles
+            other = best.cycles if objective == "registers" else (best.registers or {}).get("vector") or None
             rows.append(
                 [
                     result.name,

@@ -20,15 +20,19 @@ def render(results: Results, format: ReportFormat = "table") -> str:
 
 
 def _laid_out(results: Results, as_markdown: bool) -> str:
-    from optsched.report import frontier_table, gap_table, layout  # tabulate is slow to import
+    from optsched.report import assembly, frontier_table, gap_table, layout  # tabulate is slow to import
 
     def blocks() -> Iterator[layout.Block]:
         for result in results.regions:
             if result.frontier is not None:
                 yield from frontier_table.frontier_blocks(result, result.frontier)
+            elif result.assembly is not None and result.strategies:
+                yield from assembly.assembly_blocks(result)
             elif len(result.solutions) > 1:
                 yield from gap_table.gap_blocks(result)
-        yield from gap_table.solve_blocks([result for result in results.regions if len(result.solutions) == 1])
+        yield from gap_table.solve_blocks(
+            [each for each in results.regions if len(each.solutions) == 1 and not each.strategies]
+        )
         if notes := [*gap_table.remarks(results), *results.notes]:
             yield layout.Heading("Notes")
             yield from (re.sub(r"\n\s*", " ", note) for note in notes)
