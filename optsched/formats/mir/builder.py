@@ -27,7 +27,7 @@ class RegionBuilder:
     def __init__(self, mir: MirFile, function: Function, machine: Machine, origin: Origin) -> None:
         self._mir, self._function, self._machine, self._origin = mir, function, machine, origin
         self._blocks = {block.number: block for block in function.blocks}
-        self._liveness = Liveness(function)
+        self._liveness = Liveness(function, mir.path)
         self._aliasing = Aliasing(function.ir, mir.module)
         self._uses_marks = any(each.opcode == "ASYNCMARK" for block in function.blocks for each in block.instructions)
         self._sources: dict[str, str] = {}

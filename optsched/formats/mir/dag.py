@@ -74,7 +74,7 @@ def timed_edges(
     links: Iterable[Link], nodes: Sequence[Node], classes: Mapping[str, RegisterClass], machine: Machine
 ) -> Iterator[Edge]:
     for link in links:
-        if link.after < len(nodes):
+        if link.after < len(nodes) and not link.implied:
             before, after = nodes[link.before], nodes[link.after]
             if link.later and link.later.register in _COUNTERS:
                 yield Edge(link.before, link.after, "order", 0)

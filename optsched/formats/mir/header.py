@@ -22,7 +22,7 @@ def parse_header(lines: list[str], first_line: int, path: str) -> dict[str, Tree
             raise ValueError("it is not a mapping")
         list(events)  # anything after the mapping is an error too
     except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
+        mark = getattr(error, "context_mark", None) or getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         line = first_line + (mark.line if mark else 0)
         raise InputError(f"the function's header cannot be read: {cause}", path, line) from None

@@ -4,11 +4,14 @@ from collections import deque
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from optsched.errors import InputError
 from optsched.formats.mir.flow import Stretch, predecessors, real_instructions
 from optsched.formats.mir.registers import Footprint, footprint
 from optsched.formats.mir.syntax import Block, Function
 
 Lanes = dict[str, int]
+
+MAX_LIVE_REGISTERS = 4_000_000  # summed over a function's blocks and regions
 
 
 class Summary(NamedTuple):
@@ -22,8 +25,8 @@ class Summary(NamedTuple):
 class Liveness:
     """A lane is live where some path has written it and some path goes on to read it."""
 
-    def __init__(self, function: Function) -> None:
-        self._function = function
+    def __init__(self, function: Function, path: str) -> None:
+        self._function, self._path, self._recorded = function, path, 0
         self._blocks = {block.number: block for block in function.blocks}
         # By line, which is the one thing that no two instructions share.
         self.footprints: dict[int, Footprint] = {
@@ -46,6 +49,7 @@ class Liveness:
         needed, entries, exits = dict(self._needed_out[block.number]), {}, []
         for instruction in reversed(instructions):
             if instruction.line in lasts:
+                self._record(len(needed))
                 exits.append(dict(needed))
             _step_back(needed, self.footprints[instruction.line])
             if instruction.line in firsts:
@@ -56,6 +60,12 @@ class Liveness:
                 live.append(_common(entries[instruction.line], written))
             _step_forward(written, self.footprints[instruction.line])
         return list(zip(live, reversed(exits), strict=True))
+
+    def _record(self, registers: int) -> None:
+        self._recorded += registers
+        if self._recorded > MAX_LIVE_REGISTERS:
+            cause = f"the registers live in its blocks and regions add up to over the limit of {MAX_LIVE_REGISTERS:,}"
+            raise InputError(cause, self._path, self._function.line)
 
     def _summary(self, block: Block) -> Summary:
         summary = Summary({}, {}, {})
@@ -76,6 +86,7 @@ class Liveness:
         while pending:
             number, register, lanes = pending.popleft()
             if lanes := _add(self._needed_in[number], register, lanes):
+                self._record(1)
                 for earlier in before[number]:
                     added = _add(self._needed_out[earlier], register, lanes)
                     if through := added & ~self._summaries[earlier].replaced.get(register, 0):

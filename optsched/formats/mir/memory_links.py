@@ -53,15 +53,17 @@ class MemoryLinker:
         return links
 
     def _order_access(self, index: int, access: Access) -> list[Link]:
-        bit = follows = self._bit[index] = 1 << len(self._bit)
+        follows = self._bit[index] = 1 << len(self._bit)
         exact = self._made < MAX_EXACT_LINKS
         rivals = dict(self._rivals(access))
-        links = []
-        for after in rivals if exact else sorted(rivals):
-            if (exact or not follows & self._bit[after]) and self._aliasing.may_alias(access, rivals[after]):
-                links.append(Link(index, after, "memory"))
+        found = {}
+        for after in sorted(rivals):
+            implied = bool(follows & self._bit[after])
+            if (exact or not implied) and self._aliasing.may_alias(access, rivals[after]):
+                found[after] = Link(index, after, "memory", implied=implied)
                 follows |= self._follows[after]
-        self._follows[index] = follows | bit
+        links = [found[after] for after in rivals if after in found]
+        self._follows[index] = follows
         self._made += len(links)
         for name in access.objects or (_UNKNOWN,):
             (self._stores if access.node.effects.stores else self._loads).setdefault(name, []).append((index, access))

@@ -35,6 +35,7 @@ class Link(NamedTuple):
     kind: DependenceKind
     earlier: Operand | None = None
     later: Operand | None = None
+    implied: bool = False  # by other links, so only LLVM's view needs it
 
 
 def make_node(

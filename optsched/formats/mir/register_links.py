@@ -7,7 +7,7 @@ from optsched.formats.mir.registers import Footprint, Touch, physical_units
 from optsched.formats.mir.syntax import Operand
 
 # A counter's instructions each read it and write it `dead`, which links all pairs. Far ones are implied by near ones.
-MAX_DEAD_WRITES_FOR_CHAINS = 64
+MAX_DEAD_WRITES_FOR_CHAINS = 40
 
 
 class RegisterLinker:
