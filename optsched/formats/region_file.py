@@ -7,7 +7,7 @@ import msgspec
 from optsched.errors import InputError
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode_document, json_text, line_of, plain_json
-from optsched.region import Region
+from optsched.region import MAX_INSTRUCTIONS, Region
 from optsched.validation import RegionError, validate
 
 FORMAT = "optsched-region/1"
@@ -18,6 +18,8 @@ def read_region(path: Path) -> Region:
 
 
 def parse_region(text: str, path: Path) -> Region:
+    if text.count('"op"') > 4 * MAX_INSTRUCTIONS:  # so far over that decoding it could exhaust memory
+        raise InputError(f"its instructions are over the limit of {MAX_INSTRUCTIONS}", path)
     text = plain_json(text)
     try:
         return validate(decode_document(text, path, Region, FORMAT))

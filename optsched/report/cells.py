@@ -6,6 +6,8 @@ from optsched.analysis.results import Gap, RegionResult
 from optsched.region import Limit
 from optsched.schedule import Solution
 
+LONGEST_NAME = 76
+
 
 def percent(share: float | None) -> str:
     return "-" if share is None else f"{_hundredths(share)}%"
@@ -44,6 +46,11 @@ def limits_text(limits: Mapping[Limit, int]) -> str:
 
 def machine_text(result: RegionResult) -> str:
     return result.machine or f"{result.target} as timed in its file".strip()
+
+
+def short_name(name: str) -> str:
+    """Mangled C++ names run to a thousand characters. JSON and CSV keep them whole."""
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 23]}...{name[-20:]}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult, Results, StrategySummary
-from optsched.report.cells import counted, gap_text, limits_text, machine_text, percent, proof_text, solution_text
+from optsched.report.cells import (
+    counted,
+    gap_text,
+    limits_text,
+    machine_text,
+    percent,
+    proof_text,
+    short_name,
+    solution_text,
+)
 from optsched.report.layout import Block, Heading, Table
 from optsched.schedule import Objective
 
@@ -11,7 +20,7 @@ MOST_VALUES = 24
 
 
 def region_header(result: RegionResult) -> Iterator[Block]:
-    yield Heading(result.name)
+    yield Heading(short_name(result.name))
     facts = [counted(result.instructions, "instruction")]
     facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
     facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
@@ -82,7 +91,7 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
             other = best.cycles if objective == "registers" else (best.registers or {}).get("vector") or None
             rows.append(
                 [
-                    result.name,
+                    short_name(result.name),
                     result.instructions,
                     solution_text(best),
                     proof_text(best),
@@ -95,7 +104,7 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
         also = "regs" if objective == "cycles" else "cycles"
         yield Table(["region", "size", objective, "status", "MFMA", also, "limit", "s"], rows, "lrrlrrrr")
         for result in group:
-            yield from _without_schedule(result, f"{result.name}: ")
+            yield from _without_schedule(result, f"{short_name(result.name)}: ")
 
 
 def remarks(results: Results) -> Iterator[Block]:
@@ -105,7 +114,7 @@ def remarks(results: Results) -> Iterator[Block]:
         inactive = [f"{name} is inactive: {each.note}" for name, each in result.strategies.items() if each.note]
         compiler = [f"Compiler: {result.origin.compiler}"] if result.origin.compiler else []
         for remark in (*compiler, *result.origin.notes, *inactive):
-            said.setdefault(remark.rstrip("."), []).append(result.name)
+            said.setdefault(remark.rstrip("."), []).append(short_name(result.name))
     for remark, names in said.items():
         yield f"{remark} ({names[0] if len(names) == 1 else counted(len(names), 'region')})."
 
