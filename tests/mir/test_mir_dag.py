@@ -60,7 +60,7 @@ def test_what_must_keep_its_order(first, second, ordered):
 
 
 def test_hints_that_are_set_aside_are_noted():
-    assert "iglp_opt hints bind neither" in body_region(READ, "IGLP_OPT 0").origin.notes[0]
+    assert "iglp_opt is a request" in body_region(READ, "IGLP_OPT 0").origin.notes[0]
     assert not body_region(READ, "SCHED_BARRIER 1").origin.notes
 
 

@@ -62,7 +62,7 @@ class Aliasing:
             if (first.effects.space, second.effects.space) in _APART:
                 return False
             here, there = earlier.address, later.address
-            same_base = here and there and here.base == there.base
+            same_base = here and there and here.base == there.base and _encoding(first) == _encoding(second)
             if here and there and same_base and _disjoint(here.offset, ours[0].size, there.offset, theirs[0].size):
                 return False
         if not 0 < len(ours) * len(theirs) <= MAX_OPERAND_PAIRS:
@@ -131,6 +131,10 @@ class Aliasing:
             chain.append(parents[0])
             parents = self._module.elements(parents[0])
         return [] if parents else chain
+
+
+def _encoding(node: Node) -> str:
+    return "flat" if node.effects.space == "global" else node.effects.space
 
 
 def _disjoint(first: int, first_size: int | None, second: int, second_size: int | None) -> bool:

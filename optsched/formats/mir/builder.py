@@ -11,6 +11,7 @@ from optsched.formats.mir.effects import falls_through
 from optsched.formats.mir.flow import Stretch, loop_nesting, real_instructions, split_block
 from optsched.formats.mir.hints import hint_notes
 from optsched.formats.mir.liveness import Lanes, Liveness
+from optsched.formats.mir.llvm_facts import FunctionFacts
 from optsched.formats.mir.loops import branch_cycles, make_loop
 from optsched.formats.mir.node import Link, Node, file_of, make_node
 from optsched.formats.mir.registers import Footprint
@@ -29,6 +30,7 @@ class RegionBuilder:
         self._blocks = {block.number: block for block in function.blocks}
         self._liveness = Liveness(function, mir.path)
         self._aliasing = Aliasing(function.ir, mir.module)
+        self._facts = FunctionFacts(function, machine, mir.module)
         self._uses_marks = any(each.opcode == "ASYNCMARK" for block in function.blocks for each in block.instructions)
         self._sources: dict[str, str] = {}
         self.nesting = loop_nesting(function.blocks)
@@ -73,7 +75,7 @@ class RegionBuilder:
             edges=edges,
             loop=None if branch is None else make_loop(nodes, edges, carried, branch, classes, machine),
             origin=self._origin_of(block, nodes, branch),
-            llvm=None if llvm_edges(links, nodes, classes, machine) else None,
+            llvm=self._facts.view(block, nodes, llvm_edges(links, nodes, classes, machine), values.values),
         )
 
     def _node(self, instruction: MirInstruction) -> Node:

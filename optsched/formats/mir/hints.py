@@ -1,4 +1,4 @@
-"""Scheduling hints. A `sched_barrier` binds; `sched_group_barrier` and `iglp_opt` only ask, and are set aside."""
+"""Scheduling hints. A `sched_barrier` binds; `sched_group_barrier` and `iglp_opt` only ask, and add no edge."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntFlag
@@ -10,6 +10,12 @@ from optsched.formats.mir.memory_links import MAX_EXACT_LINKS
 from optsched.formats.mir.node import Link, Node
 
 _NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE", "WAVE_BARRIER", "ASYNCMARK", "WAIT_ASYNCMARK", *HINTS)
+_NOTES = {
+    "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the optimum "
+    "need not. All are scored on one DAG.",
+    "IGLP_OPT": "iglp_opt is a request, not an edge: neither the optimum nor the strategies follow it. A real LLVM "
+    "does, and its orders are scored on the same DAG.",
+}
 
 
 class Kind(IntFlag):
@@ -38,7 +44,7 @@ _FAMILIES = {
 
 def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
     barriers = [index for index, node in enumerate(nodes) if node.instruction.opcode == "SCHED_BARRIER"]
-    kinds = [int(_kind(node)) for node in nodes] if barriers else []
+    kinds = [int(hint_kind(node)) for node in nodes] if barriers else []
     held = {index: _held_back(first_immediate(nodes[index].instruction) or 0) for index in barriers}
     reach = dict.fromkeys(barriers, range(len(nodes)))
     if len(barriers) * len(nodes) > MAX_EXACT_LINKS:
@@ -56,13 +62,7 @@ def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
 
 def hint_notes(nodes: Sequence[Node]) -> list[str]:
     opcodes = {node.instruction.opcode for node in nodes}
-    names = [each.lower() for each in HINTS[1:] if each in opcodes]
-    if not names:
-        return []
-    return [
-        f"The {' and '.join(names)} hints bind neither the optimum nor the strategies. "
-        "A real LLVM follows them, and its orders are scored on the same DAG."
-    ]
+    return [note for opcode, note in _NOTES.items() if opcode in opcodes]
 
 
 @cache
@@ -76,7 +76,7 @@ def _held_back(mask: int) -> int:
     return int(held)
 
 
-def _kind(node: Node) -> Kind:
+def hint_kind(node: Node) -> Kind:
     instruction, effects = node.instruction, node.effects
     if instruction.members or instruction.opcode == "INLINEASM":
         return ~Kind(0)  # LLVM guesses, so we hold it back wherever it might

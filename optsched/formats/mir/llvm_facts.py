@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from optsched.formats.mir.effects import HINTS
-from optsched.formats.mir.hints import _kind
+from optsched.formats.mir.hints import hint_kind
 from optsched.formats.mir.llvm_accesses import find_accesses
 from optsched.formats.mir.llvm_budget import function_budget
 from optsched.formats.mir.module import IrModule
@@ -62,7 +62,7 @@ class FunctionFacts:
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
-            group_kinds=tuple(int(_kind(node)) for node in nodes if groups),
+            group_kinds=tuple(int(hint_kind(node)) for node in nodes if groups),
             carried_fence=self._carried_fence(block) if any(cost.flavor == "Fence" for cost in costs) else 0,
             carried_loads=dict(self._carried_loads(block, instructions)),
         )

@@ -42,6 +42,7 @@ def parse_mir(text: str, path: str | Path) -> MirFile:
             raise InputError("more MIR follows the SCHEDULING DAG trailer; keep each dump in a file of its own", path)
         text = text[: trailer.start()]
     mir = MirFile(str(path), text.removesuffix("\n").split("\n"), IrModule(), [])
+    names: set[str] = set()
     for document in _documents(mir.lines):
         if document.opening[3:].lstrip().startswith("|"):
             if mir.module.present or mir.functions:
@@ -50,10 +51,14 @@ def parse_mir(text: str, path: str | Path) -> MirFile:
                 )
             mir.module = parse_module(mir.lines[document.lines.start : document.lines.stop])
         elif any(mir.lines[index].lstrip()[:1] not in ("", "#", ";") for index in document.lines):
-            mir.functions.append(_function(mir, document))
+            function = _function(mir, document)
+            if function.name in names:
+                raise InputError(f"the function {function.name} is defined twice", path, function.line)
+            names.add(function.name)
+            mir.functions.append(function)
     if not mir.functions:
         raise InputError(f"no machine function: {_CUT_SHORT}" if mir.module.present else "no machine function", path)
-    if missing := mir.module.functions.keys() - {function.name for function in mir.functions}:
+    if missing := mir.module.functions.keys() - names:
         for function in mir.functions:
             function.notes.append(f"The file has IR but no MIR for {min(missing)}; it may be cut short.")
     return mir
