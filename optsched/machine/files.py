@@ -1,6 +1,7 @@
 """Reads machine files, with their bases, and applies settings."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -43,7 +44,19 @@ def file_tables(path: Path) -> Tables:
         raise InputError(f"not a TOML machine file: {error}", path, int(line[1]) if line else None) from None
     if document.get("format") != FORMAT:
         raise InputError(f'a machine file must have the line: format = "{FORMAT}"', path)
-    return _checked(_with_bases(document, path), path)
+    try:
+        return _checked(_with_bases(document, path), path)
+    except InputError as error:
+        raise InputError(error.cause, path, _line_of(error.cause, text)) from None
+
+
+def toml_text(document: Document) -> str:
+    """A machine file with one line for each class, which no TOML library would write."""
+    lines = [_toml_entry(key, value) for key, value in document.items() if not isinstance(value, dict)]
+    for name, table in document.items():
+        if isinstance(table, dict):
+            lines += ["", f"[{name}]", *(_toml_entry(key, value) for key, value in table.items())]
+    return "\n".join(lines) + "\n"
 
 
 def apply_settings(document: Document, settings: Sequence[str]) -> Tables:
@@ -53,10 +66,9 @@ def apply_settings(document: Document, settings: Sequence[str]) -> Tables:
         key, _, value = (part.strip() for part in setting.partition("="))
         if not re.fullmatch(r"-?[0-9]{1,9}", value):
             raise InputError(f"a setting is a key and a whole number, such as lds.latency=20, not {setting!r}")
+        if inside := [path for path in numbers if f".{key}." in f".{path}" and key not in numbers]:
+            raise InputError(f"{key!r} is a table; set one of {', '.join(inside[:6])}")
         found = [key] if key in numbers else [path for path in numbers if path.endswith(f".{key}")]
-        if not found and any(path.startswith(f"{key}.") or f".{key}." in path for path in numbers):
-            found = [path for path in numbers if path.startswith(f"{key}.") or f".{key}." in path]
-            raise InputError(f"{key!r} is a table; set one of {', '.join(found[:6])}")
         if len(found) != 1:
             near = found[:6] or difflib.get_close_matches(key, numbers, cutoff=0.5)
             problem = "names several numbers" if found else "is not a number of this machine"
@@ -75,6 +87,24 @@ def without_empty(document: Document) -> Document:
     """TOML has no null, and an empty table says nothing."""
     kept = {key: value for key, value in document.items() if value not in (None, {})}
     return {key: without_empty(value) if isinstance(value, dict) else value for key, value in kept.items()}
+
+
+def _toml_entry(key: str, value: object) -> str:
+    if isinstance(value, dict):
+        text = "{ " + ", ".join(_toml_entry(*each) for each in value.items()) + " }"
+    else:
+        text = json.dumps(value, ensure_ascii=False)
+    return f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else json.dumps(key, ensure_ascii=False)} = {text}"
+
+
+def _line_of(message: str, text: str) -> int | None:
+    """Follows the keys that a message names through the file, as far as the file has them."""
+    what, _, where = message.partition(" - at ")
+    code, position = re.sub("#.*", lambda comment: " " * len(comment[0]), text), None
+    for key in re.findall(r"\w+", where) + re.findall(r"\w+", " ".join(re.findall("`(.*?)`", what))):
+        if found := re.compile(rf"\b{key}\b\s*[.=\]]").search(code, position or 0):
+            position = found.start()
+    return None if position is None else text.count("\n", 0, position) + 1
 
 
 def _numbers(table: Document, prefix: str = "") -> Iterator[tuple[str, Document]]:
@@ -122,8 +152,8 @@ def _checked(document: Document, source: str | Path) -> Tables:
         tables = msgspec.convert(document, Tables)
     except msgspec.ValidationError as error:
         raise InputError(_with_entry_named(document, str(error)), source) from None
-    if tables.llvm_view not in available_machines():
-        raise InputError(f"`llvm_view` must be one of {', '.join(available_machines())}", source)
+    if tables.llvm.view not in available_machines():
+        raise InputError(f"`llvm.view` must be one of {', '.join(available_machines())}", source)
     return tables
 
 

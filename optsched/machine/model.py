@@ -35,9 +35,9 @@ class Machine:
     @cached_property
     def llvm(self) -> "Machine":
         """The tables that LLVM decides with. Settings never change them."""
-        tables = files.bundled_tables(self.tables.llvm_view)
+        tables = files.bundled_tables(self.tables.llvm.view)
         # LLVM has no opinion on an opcode that a user has added, so it takes the user's.
-        return Machine(files.with_opcodes_of(tables, self.tables), self.tables.llvm_view)
+        return Machine(files.with_opcodes_of(tables, self.tables), self.tables.llvm.view)
 
     def opcode(self, name: str, operands: str = "") -> Opcode:
         """An opcode by LLVM's name or by mnemonic. `operands` may be the instruction's whole text."""
@@ -95,15 +95,13 @@ class Machine:
 
     def to_toml(self) -> str:
         """The whole machine, as a machine file."""
-        import tomli_w  # only printing needs it
-
-        return tomli_w.dumps(self.to_dict())
+        return files.toml_text(self.to_dict())
 
     def _cost(self, name: str, suffix: str, extra_slots: int, dwords: int | None) -> Opcode:
         key = (name + suffix, extra_slots, dwords)
         if key not in self._opcodes:
             parts = names.split_name(name + suffix, frozenset(each.lower() for each in self.tables.opcodes))
-            believed = files.bundled_tables(self.tables.llvm_view)
+            believed = files.bundled_tables(self.tables.llvm.view)
             opcode = cost_opcode(self.tables, believed, name, parts, dwords) if parts else None
             if opcode is None:
                 problem = f"{self.target} has no opcode" if parts else "unknown opcode"

@@ -71,6 +71,8 @@ def classify(name: Name) -> tuple[str, str]:
     """The class and the effects."""
     if "lds" in name.suffixes:
         return "lds_dma", "ls"
+    if name.mnemonic == "s_mov_b64" and "pseudo" in name.suffixes:
+        return "wide_immediate", ""
     kind, effects = next(rule[1:] for rule in catalogue().rules if re.fullmatch(rule[0], name.mnemonic))
     return kind, effects + "e" * bool(name.suffixes & {"sideeffects", "indirect"})
 

@@ -99,7 +99,7 @@ def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int
         llvm=LlvmCost(
             flavor,
             believed.latency,
-            believed.issue if resources else 0,
+            max(believed.issue, 1) if resources else 0,
             _resources(llvm_cost, resources),
             llvm.read_advance if kind == "matrix" else 0,
         ),
@@ -188,7 +188,7 @@ def _timing(tables: Tables, cost: ClassCost | MatrixCost, dwords: int, lead: int
 
 
 def _resources(cost: ClassCost | MatrixCost, usual: dict[str, int]) -> dict[str, int]:
-    if isinstance(cost, ClassCost):
+    if cost.resources or isinstance(cost, ClassCost):
         return cost.resources or usual
     if cost.hold != 0:
         return {"xdl": cost.hold or cost.passes}

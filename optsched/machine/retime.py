@@ -23,6 +23,10 @@ def retime(region: Region, machine: Machine) -> Region:
 
     def timed(edge: AnyEdge) -> AnyEdge:
         before, after = opcodes[edge.before], opcodes[edge.after]
+        if edge.kind == "order" and edge.latency > 1 and after.kind != "fence":
+            # No table gives an order edge such a latency: it is a wait for memory, or the file's own constraint.
+            is_wait = before.space and edge.before != edge.after
+            return edge._replace(latency=before.timing.latency) if is_wait else edge
         ways = ways_between(operands[edge.before], operands[edge.after], edge.kind, scalars)
         return edge._replace(latency=max(machine.edge_latency(before, after, edge.kind, each) for each in ways))
 

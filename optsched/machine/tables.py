@@ -23,6 +23,20 @@ Stages = (
 # a matrix instruction's C, and `overlap` part of it. Along `completion`, the earlier instruction must have finished.
 Via = Literal["vector", "first", "accumulator", "overlap", "scalar", "vcc", "exec", "m0", "memory", "completion"]
 Pipe = Literal["xdl", "sgemm", "dgemm"]
+# What wait states may name besides classes.
+GROUPS = (
+    "matrix",
+    "xdl",
+    "sgemm",
+    "dgemm",
+    "memory",
+    "vmem",
+    "not_trans",
+    "packed_high",
+    "dpp",
+    "lane_read",
+    "div_fmas",
+)
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,11 +71,12 @@ class ClassCost(Table, frozen=True):
 
 
 class MatrixCost(Table, frozen=True):
-    match: Annotated[str, Meta(max_length=500)]
     passes: Positive
+    match: Annotated[str, Meta(max_length=500)] = ""
     hold: Cycles | None = None  # of the matrix unit; its passes unless given
     pipe: Pipe = "xdl"
     window: dict[Word, Stages] = {}
+    resources: dict[Word, Cycles] = {}
 
     def __post_init__(self) -> None:
         try:
@@ -80,11 +95,14 @@ class WaitStates(Table, frozen=True):
     by_passes: dict[Annotated[str, Meta(pattern=r"\A[1-9]\d*\Z")], Cycles] = {}
 
 
+class Llvm(Table, frozen=True):
+    view: str  # the bundled machine that strategies decide with
+
+
 class Tables(Table, frozen=True, kw_only=True):
     format: Literal["optsched-machine/1"]
     target: Word
     profile: Word
-    llvm_view: str
     clocks_per_cycle: Positive
     taken_branch: Cycles
     read_advance: Cycles = 0
@@ -98,6 +116,7 @@ class Tables(Table, frozen=True, kw_only=True):
     matrix: dict[Word, MatrixCost] = {}
     wait_states: dict[Word, WaitStates] = {}
     opcodes: dict[Word, Word] = {}
+    llvm: Llvm  # required and printed last, so that a printed machine that is cut short is refused
 
     def __post_init__(self) -> None:
         for mnemonic, kind in self.opcodes.items():
@@ -108,6 +127,9 @@ class Tables(Table, frozen=True, kw_only=True):
         for name, cost in costs.items():
             if stray := cost.window.keys() - slots:
                 raise ValueError(f"the window of `{name}` names `{min(stray)}`, which is no class's slot")
+        for name, rule in self.wait_states.items():
+            if stray := {*rule.before, *rule.after} - {*self.classes, *GROUPS}:
+                raise ValueError(f"`wait_states.{name}` names `{min(stray)}`, which is neither a class nor a group")
 
 
 def at_width(cycles: ByWidth, dwords: int) -> int:

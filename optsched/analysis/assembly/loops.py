@@ -34,6 +34,7 @@ def read_loops(
     model = machine_for(listing, target, machine, settings)
     guessed = not (listing.target or target) and (machine is None or machine in PROFILES)
     notes = [f"The file names no target; its instructions suit {model.target}. --target sets another"] * guessed
+    notes += listing.notes
     if waves is not None:
         model.registers.vector_limit(waves)  # refuses a number that no SIMD holds
     found = []

@@ -147,7 +147,7 @@ class Flow:
         """The reachable blocks in reverse post-order, and the sources of the back edges into each header."""
         finished: list[int] = []
         back_edges: dict[int, list[int]] = {}
-        # A pasted block may be entered anywhere, and a kernel that preloads its arguments has a second entry.
+        # A pasted block may be entered anywhere.
         seen: set[int] = set()
         for root in [0] if self._function.whole else range(len(self.blocks)):
             stack = {} if root in seen else {root: iter(self.blocks[root].successors)}

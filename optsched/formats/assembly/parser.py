@@ -51,7 +51,12 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         raise InputError("there is no instruction in this assembly", path)
     for each in functions:
         each.facts = reader.facts.get(each.name, {})
-    return Listing(str(path), functions, reader.target)
+    listing = Listing(str(path), functions, reader.target)
+    if reader.owes_metadata and not excerpt:
+        listing.notes.append(
+            "The file ends before its metadata, so it may be cut short and lack kernels or their LDS use"
+        )
+    return listing
 
 
 class _Reader:
@@ -60,9 +65,11 @@ class _Reader:
         self.functions: list[Function] = []
         self.facts: dict[str, dict[str, int]] = {}
         self.target = ""
+        self.owes_metadata = False  # a compiler wrote the file, and it ends each with that
         self.closer = ""  # what ends the comment or the block of metadata that is open
         self._current: Function | None = None
         self._declared: set[str] = set()
+        self._branched_to: set[str] = set()
         self._pending: dict[str, int] = {}  # facts of the kernel being described
         self._files: dict[str, str] = {}
         self._source = ""
@@ -103,7 +110,7 @@ class _Reader:
         statements = self._current.statements if self._current else []
         last = next((each.mnemonic for each in reversed(statements) if each.mnemonic != "s_nop"), "s_endpgm")
         finished = last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end"))
-        local = re.match(r"L\d+$|\.L|label_", symbol) or any(each.operands == symbol for each in statements)
+        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self._branched_to
         return self._current is not None and bool(local or not (finished or last == "s_branch"))
 
     def _label(self, name: str, starts_function: bool) -> None:
@@ -138,6 +145,8 @@ class _Reader:
             self.target = found[1]
         if name in _ENDS_CODE and self._current and self._current.statements:
             self._current = None
+        if name in (".amdhsa_code_object_version", ".amdgpu_metadata"):
+            self.owes_metadata = name != ".amdgpu_metadata"
         if name in _CLOSERS:
             self.closer = _CLOSERS[name]
             self._pending = self.facts.setdefault(words[0].strip('"'), {}) if words else {}
@@ -172,6 +181,8 @@ class _Reader:
         self._count += 1
         if self._count > MAX_STATEMENTS:
             raise self.error(f"the file is over the limit of {MAX_STATEMENTS:,} instructions")
+        if "branch" in mnemonic:
+            self._branched_to.add(operands)
         address = _ADDRESS.search(line)
         is_spill = mnemonic.startswith("scratch_") or "Folded Spill" in line or "Folded Reload" in line
         self._function().statements.append(

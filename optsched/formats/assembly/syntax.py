@@ -51,3 +51,4 @@ class Listing:
     functions: list[Function]
     target: str = ""
     is_trace: bool = False
+    notes: list[str] = field(default_factory=list)

@@ -43,6 +43,7 @@ def parse_trace(text: str, path: str | Path) -> Listing:
         raise InputError("the trace saw no instruction run; trace a CU that the kernel runs on", path)
     listing = parse_lines(map(_as_line, rows), path, excerpt=True)
     for function in listing.functions:
+        function.whole = False  # a trace may leave out code that never ran
         for statement in function.statements:
             row = rows[statement.line - 1]
             statement.address, statement.counts = row.address, Counts(row.hits, row.clocks, row.idle)
