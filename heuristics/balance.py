@@ -1,5 +1,6 @@
 """The default strategy's accounts of resources and latency, and the policy that it draws from them."""
 
+import heapq
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ class Policy(NamedTuple):
 
 
 class BalancedSide(Side):
-    """`behind_path` is the longest latency from this side's end to a node, and `ahead_path` from it to the other end."""
+    """`behind_path` is the longest latency from this side's end to a node, and `ahead_path` from there on."""
 
     def __init__(self, dag: Dag, top: bool, scheduled: list[bool], capacity: int, paths: list[list[int]]) -> None:
         super().__init__(dag, top, scheduled, capacity)
@@ -32,6 +33,7 @@ class BalancedSide(Side):
         self.critical = ISSUE
         self.expected = self.dependent = 0
         self.cluster: int | None = None
+        self._longest: list[tuple[int, int]] = []  # a heap of the queued nodes, by the path ahead
 
     @property
     def latency(self) -> int:
@@ -40,6 +42,10 @@ class BalancedSide(Side):
     def advance(self, cycle: int) -> None:
         self.dependent = max(0, self.dependent - (cycle - self.clock))
         super().advance(cycle)
+
+    def release(self, node: int) -> None:
+        heapq.heappush(self._longest, (-self.ahead_path[node], node))
+        super().release(node)
 
     def issue(self, node: int, cycle: int) -> None:
         cost, used = self.dag.costs[node], self.used
@@ -57,8 +63,9 @@ class BalancedSide(Side):
         self.cluster = self.dag.cluster.get(node)
 
     def policy(self, critical_path: int) -> Policy:
-        path = self.ahead_path.__getitem__
-        remaining = max(self.dependent, *map(path, self.available), *map(path, self.pending))
+        while self.scheduled[self._longest[0][1]]:
+            heapq.heappop(self._longest)
+        remaining = max(self.dependent, -self._longest[0][0])
         busiest = max(self.outside, key=self.outside.__getitem__)
         binding = self.outside[busiest] > remaining + 1
         reduce_latency = not binding and self.clock > 0 and self.clock + remaining > critical_path

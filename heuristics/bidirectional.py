@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from heuristics.balance import BalancedSide, Policy, is_latency_bound_loop, lead_with_deepest
 from heuristics.dag import Dag
 from heuristics.picks import ONLY_CHOICE, Outcome, Rule, narrow
-from heuristics.registers import SGPR, VGPR, BottomTracker, Registers, TopTracker, Tracker, over_limit
+from heuristics.registers import SGPR, VGPR, BottomTracker, Registers, TopTracker, Tracker, in_excess, over_limit
 from heuristics.view import budget_of
 from optsched.region import Region
 from optsched.strategy import Pick
@@ -119,10 +119,7 @@ class Bidirectional:
             rules.append(
                 ("physical register", lambda nodes: [-self._bias(side, n) if n in moves else 0 for n in nodes])
             )
-        for file, near in ((VGPR, self.settings.look_ahead), (SGPR, 0)):
-            if tracker.pressure[file] + near >= excess[file]:
-                rules.append(("register excess", lambda nodes: over_limit(tracker, nodes, file, excess[file])))
-                break
+        rules.append(("register excess", lambda nodes: in_excess(tracker, nodes, excess, self.settings.look_ahead)))
         if any(tracker.pressure[file] + self.widest >= self.critical[file] for file in (VGPR, SGPR)):
             rules.append(("registers for occupancy", lambda nodes: self._critical_keys(tracker, nodes)))
         return rules

@@ -13,11 +13,12 @@ from heuristics.registers import AGPR, SGPR, VGPR
 from heuristics.revert import peaks, spill_rank, spills_no_less
 from heuristics.view import budget_of
 from optsched.llvm_view import Budget, Flavor
-from optsched.parameters import Between, Fixed, Ranking, check_positive, check_ranking
+from optsched.parameters import Between, Fixed, Ranking, Subset, check_positive, check_ranking
 from optsched.region import Region
 
 Revision = Literal["pr-184929", "latest"]
 RULES = ("excess", "stall", "memory", "slot", "resource", "enables")
+_PRODUCERS: tuple[Flavor, ...] = ("WMMA", "TRANS", "MultiCycleVALU")
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Coexec(ListStrategy):
 
     revision: Revision = "pr-184929"  # LLVM 24 runs the first
     rules: Annotated[tuple[str, ...], Ranking] = RULES
-    window_producers: tuple[Flavor, ...] = ("WMMA", "TRANS", "MultiCycleVALU")  # these units rank first
+    window_producers: Annotated[tuple[Flavor, ...], Subset(("DS", "DMA", "VMEM", "SALU"))] = _PRODUCERS  # rank first
     fewer_members_first: bool = True
     deep_search: bool = True  # LDS accesses look past the matrix unit's priority list
     look_ahead: Annotated[int, Between(0, 64)] = 16  # a vector file is watched from this far below its limit

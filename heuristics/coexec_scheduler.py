@@ -7,7 +7,7 @@ from heuristics.coexec_units import Units
 from heuristics.coexec_windows import WindowedSide
 from heuristics.dag import Dag
 from heuristics.picks import Outcome, Rule, narrow
-from heuristics.registers import SGPR, Registers, TopTracker, over_limit
+from heuristics.registers import Registers, TopTracker, in_excess
 from heuristics.view import budget_of
 from optsched.region import Region
 from optsched.strategy import Pick
@@ -61,16 +61,16 @@ class CoexecScheduler:
         return [("physical register", self._bias), *ranked, ("source order", lambda nodes: nodes)]
 
     def _bias(self, nodes: list[int]) -> Keys:
-        moves, successors = self.dag.view.physical_moves, self.dag.successors
+        moves, successors, exit_node = self.dag.view.physical_moves, self.dag.successors, self.dag.exit
         if moves.keys().isdisjoint(nodes):
             return None
-        return [-self.side.bias(node, len(successors[node])) if node in moves else 0 for node in nodes]
+        return [
+            -self.side.bias(node, sum(link.node != exit_node for link in successors[node])) if node in moves else 0
+            for node in nodes
+        ]
 
     def _excess(self, nodes: list[int]) -> Keys:
-        for file, limit in self.limits.items():
-            if self.tracker.pressure[file] + (0 if file == SGPR else self.settings.look_ahead) >= limit:
-                return over_limit(self.tracker, nodes, file, limit)
-        return None
+        return in_excess(self.tracker, nodes, self.limits, self.settings.look_ahead)
 
     def _stalls(self, nodes: list[int]) -> list[int]:
         side = self.side

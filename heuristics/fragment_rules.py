@@ -76,7 +76,10 @@ _RULES = (
         "F10 an MFMA before an uncovered read", (MFMA,), (READ,), lambda f: f.started and not f.after_read,
         lambda f, a, b: f.drainable(a) and not f.early(a) and f.handy(b) and f.cover(b) < f.settings.mfma_group,
     ),
-    _Rule("F11 a read that an MFMA hides", (READ,), (MFMA,), _always, lambda f, a, b: f.free(b) and f.hideable(a, b, f.cap)),
+    _Rule(
+        "F11 a read that an MFMA hides", (READ,), (MFMA,), _always,
+        lambda f, a, b: f.free(b) and f.hideable(a, b, f.cap),
+    ),
     _Rule(
         "F12 completes a group of reads", (READ,), (MFMA,),
         lambda f: f.started and f.after_read and f.live < f.cap and f.reads_since < f.settings.read_group,
@@ -93,7 +96,10 @@ _RULES = (
         lambda f, a, b: f.blocked(a) and f.blocked(b) and f.side.issue_stall(a) < f.side.issue_stall(b),
     ),
     _Rule("F16 the window is full", (MFMA,), (READ,), lambda f: f.live >= f.cap, lambda f, a, b: f.ready(a)),
-    _Rule("F17 completes an MFMA's operands", (READ,), (READ,), _always, lambda f, a, b: _tie_break(f, a) < _tie_break(f, b)),
+    _Rule(
+        "F17 completes an MFMA's operands", (READ,), (READ,), _always,
+        lambda f, a, b: _tie_break(f, a) < _tie_break(f, b),
+    ),
     _Rule(
         "F18 does not wait for fragments", _ANY, (MFMA,), _always,
         lambda f, a, b: f.waiting(b) and (not f.waiting(a) or f.side.ready[a] < f.side.ready[b]),

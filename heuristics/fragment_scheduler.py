@@ -77,28 +77,28 @@ class FragmentScheduler(Bidirectional):
         yield self._read_pair()
         yield steady
         if (upper.started or prologue) and kinds[b] == MFMA and lower.mfmas_since >= settings.epilogue_mfmas:
-            yield top
+            yield _by("S5 the bottom has taken enough MFMAs", top)
         pair_open = lower.after_read and lower.reads_since < settings.read_group
         if lower.started and pair_open and lower.live < settings.max_window:
             yield _least(lower, "S6 completes a group of reads", _prompt_reads(lower), lower.read_rank)
         if prologue and not overfull:
-            yield top
+            yield _by("S7 the prologue", top)
         if kinds[t] == READ and not upper.pullable(t, loosely=True):
             yield self._filler(top)
         for state, own, other in ((upper, top, b), (lower, bottom, t)):
             if state.early(other) and (
                 state.handy(own.node) or (state.drainable(own.node) and not state.early(own.node))
             ):
-                yield own
+                yield _by("S9 puts off an early MFMA", own)
         yield bottom_filler
         if upper.started and not overfull and (kinds[t] == READ or upper.ready(t)):
-            yield top
+            yield _by("S11 the top keeps the pipeline going", top)
         stalls = {top: self.top.ready_stall(t), bottom: self.bottom.ready_stall(b)}
         if kinds[b] == READ and stalls[bottom] and kinds[t] != OTHER and not stalls[top]:
-            yield top
+            yield _by("S12 the bottom's read would stall", top)
         challenger, other_side = (bottom, top) if bottom.pending else (top, bottom)
         if stalls[challenger] < stalls[other_side]:
-            yield challenger
+            yield _by("S13 the side that stalls less", challenger)
 
     def _steady_mfma(self) -> Choice | None:
         state, settings = self.states[True], self.settings
@@ -157,6 +157,10 @@ class FragmentScheduler(Bidirectional):
     def _harmless(self, node: int) -> bool:
         cost = self.dag.costs[node]
         return not (cost.may_load or cost.may_store or cost.side_effects)
+
+
+def _by(rule: str, choice: Choice) -> Choice:
+    return choice._replace(rule=f"{rule} ({choice.rule})")
 
 
 def _prompt_reads(state: Fragments) -> list[int]:

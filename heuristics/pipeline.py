@@ -47,7 +47,7 @@ class Pipeline(Default):
             return None
         if self.any_opcode:
             return "no LDS read feeds a matrix instruction"
-        return f"no {' or '.join(self.reads[:1])} feeds a {' or '.join(self.mfmas)}"
+        return f"no {(*self.reads, 'read')[0]} feeds a {(*self.mfmas, 'matrix instruction')[0]}"
 
     def scheduler(self, region: Region, dag: Dag) -> Bidirectional:
         if self.inactive(region):

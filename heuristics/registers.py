@@ -147,3 +147,11 @@ def over_limit(tracker: Tracker, nodes: list[int], file: int, limit: int) -> lis
     """For each candidate, 0 if it would leave the file under the limit, and otherwise more the further over."""
     change, room = tracker.changes(nodes)[file], limit - tracker.pressure[file] - 1
     return [change[node] - room if change[node] > room else 0 for node in nodes]
+
+
+def in_excess(tracker: Tracker, nodes: list[int], limits: dict[int, int], look_ahead: int) -> list[int] | None:
+    """`over_limit` for the first file that is near its limit, since LLVM watches one at a time."""
+    for file, limit in limits.items():
+        if tracker.pressure[file] + (0 if file == SGPR else look_ahead) >= limit:
+            return over_limit(tracker, nodes, file, limit)
+    return None

@@ -26,7 +26,7 @@ class Side:
     def start(self) -> None:
         roots = [node for node in range(self.dag.size) if not self.left[node]]
         for node in roots if self.top else reversed(roots):
-            self._release(node)
+            self.release(node)
         if not self.top:
             self._release_neighbours(self.dag.exit)
 
@@ -101,7 +101,7 @@ class Side:
         ]
 
     def bias(self, node: int, others_left: int) -> int:
-        """1 to place a move of a physical register now, and -1 to put it off. `others_left` counts what it must precede."""
+        """1 to place a physical register's move now, -1 to put it off. `others_left` counts what waits for it."""
         move = self.dag.view.physical_moves.get(node)
         if move is None:
             return 0
@@ -119,9 +119,9 @@ class Side:
                 ready[other] = cycle + latency
             left[other] -= 1
             if not left[other] and other != self.dag.exit and not self.scheduled[other]:
-                self._release(other)
+                self.release(other)
 
-    def _release(self, node: int) -> None:
+    def release(self, node: int) -> None:
         held = len(self.available) >= self.capacity or self.blocked([node])
         (self.pending if held else self.available).append(node)
 

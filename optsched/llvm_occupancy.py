@@ -28,10 +28,10 @@ def llvm_peak(region: Region, order: Sequence[int]) -> Peak:
     first, last = [0] * len(region.values), [len(order)] * len(region.values)
     for point, index in enumerate(order):
         instruction = region.instructions[index]
-        for value in instruction.uses:
-            last[value] = point
-        for value in instruction.defs:
-            first[value] = last[value] = point
+        for each in instruction.uses:
+            last[each] = point
+        for each in instruction.defs:
+            first[each] = last[each] = point
     either_bank = set(region.llvm.either_bank if region.llvm else ())
     steps = {kind: [0] * (len(order) + 2) for kind in ("vgpr", "av", "agpr", "sgpr")}
     for value, born, dies in zip(region.values, first, last, strict=True):

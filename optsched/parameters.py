@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 
 import msgspec
 
-from optsched.errors import InputError, OptschedError
+from optsched.errors import OptschedError
 from optsched.formats.files import read_text
+from optsched.formats.json_text import decode_document, plain_json
 
 FORMAT = "optsched-strategy/1"
 Tunable = TypeVar("Tunable")
@@ -23,6 +24,12 @@ class Between(NamedTuple):
 
 class Ranking:
     """In `Annotated[tuple[str, ...], Ranking]`, says that tuning searches the orders of the items."""
+
+
+class Subset(NamedTuple):
+    """In `Annotated[tuple[str, ...], Subset(("a", "b"))]`, the items that tuning may add or take out."""
+
+    items: tuple[str, ...]
 
 
 class Fixed:
@@ -43,11 +50,10 @@ class Parameter(NamedTuple):
         return get_args(self.type) if get_origin(self.type) is Literal else ()
 
 
-class ParameterFile(msgspec.Struct, frozen=True, omit_defaults=True):
+class ParameterFile(msgspec.Struct, frozen=True):
     format: str
     strategy: str  # an installed name, or `file.py:Name` relative to this file
     parameters: dict[str, Any]
-    tuning: dict[str, Any] = {}  # how they were found, for the reader
 
 
 def parameters_of(strategy: object) -> list[Parameter]:
@@ -86,17 +92,7 @@ def with_parameters(strategy: Tunable, values: Mapping[str, object]) -> Tunable:
 
 
 def read_parameter_file(path: Path) -> ParameterFile:
-    try:
-        stored = msgspec.json.decode(read_text(path), type=ParameterFile)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"not a strategy's parameter file: {error}", path) from None
-    if stored.format != FORMAT:
-        raise InputError(f"its format is {stored.format!r}, and this release reads {FORMAT!r}", path)
-    return stored
-
-
-def parameter_file_text(stored: ParameterFile) -> str:
-    return msgspec.json.format(msgspec.json.encode(stored), indent=2).decode() + "\n"
+    return decode_document(plain_json(read_text(path)), path, ParameterFile, FORMAT)
 
 
 def check_ranking(name: str, chosen: tuple[str, ...], known: tuple[str, ...]) -> None:

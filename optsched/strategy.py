@@ -1,17 +1,19 @@
 """What a strategy is, how one is found by name or file, and how one is run."""
 
 import importlib.util
+import os
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from optsched.errors import IllegalScheduleError, InputError, OptschedError
-from optsched.formats.files import read_text
-from optsched.parameters import read_parameter_file, with_parameters
+from optsched.formats.files import read_text, write_text
+from optsched.formats.json_text import json_text
+from optsched.parameters import FORMAT, ParameterFile, read_parameter_file, with_parameters
 from optsched.region import Order, Region
 from optsched.timing import checked_order
 
@@ -49,7 +51,7 @@ def strategy_names() -> list[str]:
 
 def load_strategy(source: str) -> Strategy:
     """The strategy for an installed name, for `file.py:Name`, or for a parameter file that `optsched tune` wrote."""
-    if source not in _installed() and source.lower().endswith(".json"):
+    if _is_parameter_file(source):
         stored = read_parameter_file(Path(source))
         try:
             return with_parameters(_load_code(stored.strategy, Path(source).parent), stored.parameters)
@@ -60,9 +62,18 @@ def load_strategy(source: str) -> Strategy:
 
 def strategy_name(source: str) -> str:
     """What a report calls the strategy that `load_strategy` gives."""
-    if source in _installed():
-        return source
-    return Path(source).stem if source.lower().endswith(".json") else source.rpartition(":")[2]
+    return Path(source).stem if _is_parameter_file(source) else source.rpartition(":")[2]
+
+
+def save_parameters(path: Path, source: str, parameters: Mapping[str, object]) -> None:
+    """Writes the file from which `load_strategy` gives the strategy `source` with these parameters."""
+    folder = Path()
+    if _is_parameter_file(source):
+        folder, source = Path(source).parent, read_parameter_file(Path(source)).strategy
+    if source not in _installed():
+        file, _, name = source.rpartition(":")
+        source = f"{Path(os.path.relpath((folder / file).resolve(), path.parent.resolve())).as_posix()}:{name}"
+    write_text(path, json_text(ParameterFile(FORMAT, source, dict(parameters)), expand=2))
 
 
 def load_strategies(sources: Iterable[str] = ()) -> dict[str, Strategy]:
@@ -97,6 +108,10 @@ def strategy_picks(strategy: Strategy, region: Region) -> list[Pick]:
     if not callable(ask):
         return [Pick(index, "") for index in run_strategy(strategy, region)]
     return _guarded(f"strategy {type(strategy).__name__}", lambda: [Pick(*pick) for pick in ask(region)])
+
+
+def _is_parameter_file(source: str) -> bool:
+    return source.lower().endswith(".json")
 
 
 def _listed(order: Sequence[int]) -> Sequence[int]:

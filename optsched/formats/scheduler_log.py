@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TextIO
 
 from msgspec import Struct
 
@@ -14,9 +15,12 @@ from optsched.llvm_view import Dependence, DependenceKind
 MAX_LOG_CHARACTERS = 2**31
 MAX_LINE_CHARACTERS = 2**22
 
+_PREAMBLE = 2**16  # characters
+_UNREADABLE = (OSError, EOFError, zlib.error, UnicodeDecodeError)
 _START = "Before MISched:"
 _FUNCTION = re.compile(r"# Machine code for function (.*): ")
 _BLOCK = re.compile(r".*:%bb\.(\d+)")
+_SIZE = re.compile(r"(?:    To: End)? RegionInstrs: (\d+)")
 _NODE = re.compile(r"(?:Selected )?SU\((\d+)\): +(.*)")
 _EDGE = re.compile(r"    (?:SU\((\d+)\)|ExitSU): (\w+) +Latency=(\d+) ?(Reg=\$|\w*)")
 _FILES = re.compile(r"VGPRs: (\d+) AGPRs: (\d+), SGPRs: (\d+)")
@@ -50,9 +54,13 @@ class LoggedFunction(Struct):
     regions: list[LoggedRegion] = []
 
 
-def looks_like_log(text: str) -> bool:
-    """Whether this, the start of a file, is a scheduler log."""
-    return re.search(rf"^{_START}\s*$", text, re.MULTILINE) is not None
+def is_log(path: Path) -> bool:
+    """Whether the file starts as a scheduler log does, after any warnings."""
+    try:
+        with _opened(path) as file:
+            return re.search(rf"^{_START} *$", file.read(_PREAMBLE), re.MULTILINE) is not None
+    except _UNREADABLE:
+        return path.name.lower().endswith(".log.gz")  # reading it gives the reason
 
 
 def read_log(path: Path) -> list[LoggedFunction]:
@@ -78,17 +86,23 @@ def read_log(path: Path) -> list[LoggedFunction]:
     return functions
 
 
+def _opened(path: Path) -> TextIO:
+    if path.suffix.lower() == ".gz":
+        return gzip.open(path, "rt", encoding="utf-8-sig")
+    return path.open(encoding="utf-8-sig")
+
+
 def _lines(path: Path) -> Iterator[str]:
     total = 0
     try:
-        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
+        with _opened(path) as file:
             while line := file.readline(MAX_LINE_CHARACTERS):
                 total += len(line)
                 if total > MAX_LOG_CHARACTERS or len(line) == MAX_LINE_CHARACTERS:
                     limits = f"{MAX_LOG_CHARACTERS >> 30} GB, or {MAX_LINE_CHARACTERS >> 20} MB in a line"
                     raise InputError(f"the log is over the limit of {limits}", path)
                 yield line.rstrip()
-    except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"cannot be read: {getattr(error, 'strerror', None) or error}", path) from None
 
 
@@ -115,8 +129,9 @@ class _FunctionReader:
         self.section = ""  # what the lines now belong to
         self.successors: list[list[tuple[int | None, DependenceKind, int]]] = []
         self.picked: dict[int, str] = {}
+        self.first_runs: dict[int | None, LoggedRegion] = {}
         self.undo: tuple[LoggedRegion, list[int]] | None = None
-        self.announced = 0  # regions that the scheduler said it would visit
+        self.announced: list[int] = []  # the sizes of the regions that the scheduler said it would visit
         self.complete = self.closed = False
 
     def take(self, number: int, line: str) -> None:
@@ -131,7 +146,10 @@ class _FunctionReader:
 
     def finish(self) -> None:
         self._end_picks()
-        if self.announced and not self.complete:
+        if self.function.strategy == "min-reg":  # it has no closing line, and leaves the smallest regions alone
+            picked = sorted(len(region.texts) for region in self.function.regions)
+            self.complete = picked == sorted(size for size in self.announced if size > 2)
+        if not self.complete and max(self.announced, default=0) > 2:
             raise ValueError(f"the log is cut short inside function {self.function.name}")
 
     def _detail(self, line: str) -> None:
@@ -139,6 +157,8 @@ class _FunctionReader:
             kind = "physical" if edge[4] == "Reg=$" and edge[2] == "Data" else _KINDS.get(edge[2])
             if kind := kind or _ORDER_KINDS.get(edge[4]):
                 self.successors[-1].append((int(edge[1]) if edge[1] else None, kind, int(edge[3])))
+        elif size := _SIZE.match(line):
+            self.announced.append(int(size[1]))
         elif self.section == "node" and line.startswith("  Latency "):
             self.region.latencies.append(int(line.rpartition(":")[2]))
         elif self.section == "node" and line == "  Successors:":
@@ -161,7 +181,6 @@ class _FunctionReader:
         function, region = self.function, self.region
         if line == "********** MI Scheduling **********":
             self.region, self.section, self.successors = LoggedRegion(number), "heading", []
-            self.announced += 1
         elif self.section == "heading" and (block := _BLOCK.match(line)):
             region.block, self.section = int(block[1]), ""
         elif line == "ScheduleDAGMILive::schedule starting":
@@ -174,7 +193,8 @@ class _FunctionReader:
             region.number, self.section = int(line[8:].rstrip(".")), ""
             self._end_region()
         elif line.startswith(("Reverting scheduling", "Attempting to revert scheduling")) and self.undo:
-            first, first.final_order = self.undo
+            first, earlier_order = self.undo
+            first.final_order = earlier_order
             first.reverted |= self.stage == 1
         elif line.startswith("Region register pressure") and (files := _FILES.search(line)):
             region.peak = tuple(map(int, files.groups()))
@@ -217,7 +237,8 @@ class _FunctionReader:
             ]
             region.final_order = list(range(size))
             self.function.regions.append(region)
-        first = next((each for each in reversed(self.function.regions) if each.number == region.number), None)
+            self.first_runs[region.number] = region
+        first = self.first_runs.get(region.number)
         self.undo = None
         if first is not None and len(first.texts) == size:
             # A later stage numbers its nodes in the order that the stage before it left.

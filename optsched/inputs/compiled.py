@@ -1,5 +1,6 @@
 """Regions from MIR, under the user's options."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import structs
@@ -8,7 +9,7 @@ from optsched.formats.mir import MirFile, MirRegion, mir_regions, parse_mir
 from optsched.inputs.adjust import limited
 from optsched.inputs.options import LoadOptions
 from optsched.machine import load_machine
-from optsched.region import Origin
+from optsched.region import Origin, Region
 from optsched.strategy import load_strategy
 
 
@@ -17,6 +18,12 @@ def load_mir(
 ) -> tuple[MirFile, list[MirRegion]]:
     """The file and its regions, limited to the occupancy that `default` reaches unless the options say otherwise."""
     mir = parse_mir(text, path)
+    return mir, regions_of(mir, options, origin)
+
+
+def regions_of(
+    mir: MirFile, options: LoadOptions, origin: Origin | None = None, amend: Callable[[MirRegion], Region] | None = None
+) -> list[MirRegion]:
     found = mir_regions(
         mir,
         lambda target: load_machine(target, options.machine, options.overrides),
@@ -24,5 +31,6 @@ def load_mir(
         all_regions=options.all_regions,
         default_order=lambda region: load_strategy("default").order(region),
         origin=origin or Origin(),
+        amend=amend,
     )
-    return mir, [structs.replace(each, region=limited(each.region, options)) for each in found]
+    return [structs.replace(each, region=limited(each.region, options)) for each in found]

@@ -13,6 +13,7 @@ from optsched.errors import InputError
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
+from optsched.formats.scheduler_log import is_log
 from optsched.inputs.adjust import limited, retimed
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
@@ -55,6 +56,12 @@ class Reader:
         suffix = path.suffix.lower()
         if suffix in IR_SUFFIXES:
             return self._ir(path)
+        if suffix != ".json" and is_log(path):
+            from optsched.inputs.logs import load_log
+
+            return [validate(each.region) for each in load_log(path, self.options)]
+        if suffix == ".gz":
+            raise UnknownKindError("of gzipped files, only a scheduler log is read", path)
         text = read_text(path)
         if not text.strip():
             raise (UnknownKindError if suffix != ".json" else InputError)("the file is empty", path)

@@ -63,7 +63,7 @@ class FunctionFacts:
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
             group_kinds=tuple(int(hint_kind(node)) for node in nodes if groups),
-            carried_fence=self._carried_fence(block) if any(cost.flavor == "Fence" for cost in costs) else 0,
+            carried_fence=self._unfenced.get(block.number, 0) if any(cost.flavor == "Fence" for cost in costs) else 0,
             carried_loads=dict(self._carried_loads(block, instructions)),
         )
 
@@ -79,39 +79,45 @@ class FunctionFacts:
         scope = dict(enumerate(self._scopes)).get(integer(instruction.operands[1].text) or 0, "")
         return not scope.startswith(("singlethread", "wavefront", *(["workgroup"] if self._gfx9 else [])))
 
-    def _carried_fence(self, block: Block) -> int:
-        longest = 0
+    @cached_property
+    def _unfenced(self) -> dict[int, int]:
+        """For each block, the slowest LDS access that a predecessor leaves after its last fence."""
+        longest: dict[int, int] = {}
         for before in self._function.blocks:
-            for instruction in reversed(before.instructions) if block.number in before.successors else ():
+            for instruction in reversed(before.instructions):
                 if instruction.opcode.startswith(("ATOMIC_FENCE", "S_WAIT", "S_BARRIER_WAIT", "S_BARRIER_SIGNAL")):
                     break
                 if instruction.opcode.startswith("DS_"):
-                    longest = max(longest, self._latency(instruction))
+                    for after in before.successors:
+                        longest[after] = max(longest.get(after, 0), self._latency(instruction))
         return longest
 
     @cached_property
-    def _loads(self) -> dict[str, list[tuple[int, MirInstruction, bool]]]:
-        """For each register, the loads that write it: the block, the load, and whether that block reads it later."""
-        loads: dict[str, list[tuple[int, MirInstruction, bool]]] = {}
+    def _loads(self) -> tuple[dict[tuple[int, str], MirInstruction], dict[str, dict[int, MirInstruction]]]:
+        """The last load into each register in each block; and by register and block, those that it leaves unread."""
+        last: dict[tuple[int, str], MirInstruction] = {}
+        unread: dict[str, dict[int, MirInstruction]] = {}
         for block in self._function.blocks:
             read: set[str] = set()
             for each in reversed(block.instructions):
                 if each.memory and not each.members and each.operands and (result := each.operands[0]).is_def:
-                    loads.setdefault(result.register, []).append((block.number, each, result.register in read))
+                    last.setdefault((block.number, result.register), each)
+                    if result.register not in read:
+                        unread.setdefault(result.register, {})[block.number] = each
                 read.update([operand.register for operand in each.operands if not operand.is_def])
-        return loads
+        return last, unread
 
     def _carried_loads(self, block: Block, instructions: Sequence[MirInstruction]) -> Iterator[tuple[int, int]]:
+        last, unread = self._loads
         for index, reader in enumerate(instructions):
-            latencies = [
-                self._latency(load)
-                for operand in reader.operands
-                if operand.register in self._loads and not operand.is_def
-                for number, load, read in self._loads[operand.register]
-                if (load.line > reader.line if number == block.number else not read)
-            ]
-            if latencies:
-                yield index, max(latencies)
+            loads = []
+            for register in [each.register for each in reader.operands if each.register and not each.is_def]:
+                if (load := last.get((block.number, register))) and load.line > reader.line:
+                    loads.append(load)
+                if register in unread:
+                    loads += [load for number, load in unread[register].items() if number != block.number]
+            if loads:
+                yield index, max(map(self._latency, loads))
 
     def _latency(self, instruction: MirInstruction) -> int:
         return self._machine.llvm.opcode(instruction.opcode).llvm.latency

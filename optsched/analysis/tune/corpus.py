@@ -1,0 +1,83 @@
+"""The regions that a strategy is tuned or tested on, and how it does on them."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from statistics import fmean
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from optsched.analysis.cache import digest
+from optsched.errors import OptschedError
+from optsched.pressure import peak_pressure, within_limits
+from optsched.region import Order, Region
+from optsched.strategy import Strategy, run_strategy
+from optsched.timing import time_order
+
+OVER_LIMITS = 0.5  # what an order over the register limits costs in the search, as a gap
+
+
+class Score(NamedTuple):
+    cycles: int
+    fits: bool
+
+
+class Standing(Struct, frozen=True):
+    """How a strategy does on a set of regions. As in `gap`, an order over the limits has no cycle gap."""
+
+    regions: int
+    within_limits: int
+    mean_gap: float | None  # over the best schedules known
+    worst_gap: float | None
+
+
+def kernel_of(region: Region) -> str:
+    """One name for all regions of a kernel, whichever target it was compiled for."""
+    origin = region.origin
+    if not origin.file:
+        return region.name.partition(".")[0]
+    stem = PurePath(origin.file).name.partition(".")[0]
+    return stem if origin.function in stem else f"{stem}:{origin.function}"
+
+
+def held_out_kernels(regions: Sequence[Region], share: float, seed: int) -> list[str]:
+    kernels = sorted({kernel_of(region) for region in regions}, key=lambda kernel: digest(seed, kernel))
+    if share and len(kernels) < 2:
+        raise OptschedError("holding kernels out takes at least two; add inputs, or pass --held-out 0")
+    return sorted(kernels[: min(max(1, round(share * len(kernels))), len(kernels) - 1)]) if share else []
+
+
+class Corpus:
+    def __init__(self, regions: Sequence[Region], optima: Sequence[int]) -> None:
+        self.regions, self.optima = regions, optima
+        self._scores: list[dict[int, Score]] = [{} for _ in regions]  # many trials give the same order
+
+    def scores(self, strategy: Strategy) -> list[Score]:
+        return [self._score(number, run_strategy(strategy, region)) for number, region in enumerate(self.regions)]
+
+    def loss(self, strategy: Strategy) -> float:
+        paired = zip(self.scores(strategy), self.optima, strict=True)
+        gaps = ((cycles / max(1, best) - 1, fits) for (cycles, fits), best in paired)
+        return fmean(gap if fits else max(0, gap) + OVER_LIMITS for gap, fits in gaps)
+
+    def standings(self, *strategies: Strategy) -> list[Standing]:
+        """An order that beats a solve which ran out of time becomes the best known, so that no gap is negative."""
+        scored = [self.scores(strategy) for strategy in strategies]
+        best = [
+            min([optimum, *(score.cycles for score in scores if score.fits)])
+            for optimum, *scores in zip(self.optima, *scored, strict=True)
+        ]
+        standings = []
+        for scores in scored:
+            gaps = [
+                cycles / least - 1 if least else 0.0 for (cycles, fits), least in zip(scores, best, strict=True) if fits
+            ]
+            standings.append(Standing(len(scores), len(gaps), fmean(gaps) if gaps else None, max(gaps, default=None)))
+        return standings
+
+    def _score(self, number: int, order: Order) -> Score:
+        region, known = self.regions[number], self._scores[number]
+        if hash(order) not in known:
+            fits = within_limits(peak_pressure(region, order), region.limits)
+            known[hash(order)] = Score(time_order(region, order).cycles, fits)
+        return known[hash(order)]
