@@ -33,7 +33,7 @@ def json_text(data: object, expand: int) -> str:
         if depth >= expand or len(flat) <= (SECTION_WIDTH if depth < 2 else RECORD_WIDTH):
             return msgspec.json.format(flat, indent=0).decode()
         if isinstance(data, dict):
-            ends, rows = "{}", [f"{lines(key, expand)}: {lines(item, depth + 1)}" for key, item in data.items()]
+            ends, rows = "{}", [f"{lines(str(key), expand)}: {lines(item, depth + 1)}" for key, item in data.items()]
         elif isinstance(data, list | tuple) and not isinstance(data[0], int):
             ends, rows = "[]", [lines(item, depth + 1) for item in data]
         else:
