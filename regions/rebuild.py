@@ -21,8 +21,6 @@ from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir
 
 HERE = Path(__file__).parent
-FEWEST_INSTRUCTIONS = 24  # a smaller region is only a loop's bookkeeping
-MOST_REGIONS = 2  # of one kernel for one target
 EXAMPLE = {"source": "mfma_gemm.hip", "constants": {"TILES": 2, "DEPTH": 32}}, "gfx950"
 
 
@@ -56,21 +54,21 @@ def clang_ir(folder: Path, kernel: dict[str, Any], target: str) -> str:
 
 
 def build(folder: Path, scratch: Path) -> dict[str, str]:
-    """The text of each region file, by its name."""
+    """The file of each kernel's hottest region on each target, by its name."""
     files = {}
     for kernel in tomllib.loads((folder / "kernels.toml").read_text())["kernel"]:
         for target in kernel["targets"]:
             from_triton = "function" in kernel
             path = scratch / f"{kernel['name']}.{target}.ll"
             path.write_text((triton_ir if from_triton else clang_ir)(folder, kernel, target))
-            regions = load_regions([path], LoadOptions(target=target, llc=None if from_triton else "llc-22"))
-            for region in [each for each in regions if each.size >= FEWEST_INSTRUCTIONS][:MOST_REGIONS]:
-                name = f"{path.stem}.{region.name.rpartition('.')[2]}"
-                origin = structs.replace(region.origin, file=f"kernels/{kernel['source']}")
-                # The lines were those of MIR that is not kept.
-                instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
-                files[f"{name}.json"] = region_text(region.replace(name=name, origin=origin, instructions=instructions))
-                print(f"{name}: {region.size} instructions, {region.mode}")
+            options = LoadOptions(target=target, llc=None if from_triton else "llc-22")
+            region = load_regions([path], options, real_orders=True)[0]
+            name = f"{path.stem}.{region.name.rpartition('.')[2]}"
+            origin = structs.replace(region.origin, file=f"kernels/{kernel['source']}")
+            # The lines were those of MIR that is not kept.
+            instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
+            files[f"{name}.json"] = region_text(region.replace(name=name, origin=origin, instructions=instructions))
+            print(f"{name}: {region.size} instructions, {region.mode}")
     return files
 
 
@@ -85,7 +83,10 @@ def write_examples() -> None:
 
 def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        os.environ.setdefault("TRITON_CACHE_DIR", scratch)
+        os.environ["TRITON_CACHE_DIR"] = scratch
+        os.environ["TRITON_HIP_USE_BLOCK_PINGPONG"] = (
+            "0"  # it fixes a loop's order by hand, leaving nothing to schedule
+        )
         files = build(folder / "kernels", Path(scratch))
     for stale in folder.glob("*.gfx*.json"):
         stale.unlink()
