@@ -50,6 +50,7 @@ OTHER_STRATEGIES = (
     Column("llvm-max-ilp", ("-misched=gcn-max-ilp",)),
     Column("llvm-coexec", (COEXEC,)),
 )
+BUILT_IN = tuple(each.name for each in (DEFAULT, *OTHER_STRATEGIES))
 
 
 def parse_columns(texts: Sequence[str]) -> list[Column]:
@@ -63,7 +64,7 @@ def parse_columns(texts: Sequence[str]) -> list[Column]:
             raise InputError(f"--compiler {text}: {str(error).lower()}") from None
         if not name or name.startswith("-") or not words:
             raise InputError(f"--compiler {text}: expected NAME=LLC, NAME=FLAGS or 'NAME=LLC FLAGS'")
-        if name in (*STANDARD, *(each.name for each in (DEFAULT, *OTHER_STRATEGIES, *columns))):
+        if name in (*STANDARD, *BUILT_IN, *(each.name for each in columns)):
             raise InputError(f"--compiler {text}: the name {name} is taken")
         compiler = None if words[0].startswith("-") else named_llc(words.pop(0))
         columns.append(Column(name, tuple(words), compiler))

@@ -10,7 +10,6 @@ from optsched.formats.files import read_text
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.region import Origin
 
-IR_SUFFIXES = (".ll", ".llir", ".bc")
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
 
 

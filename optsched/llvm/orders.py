@@ -6,7 +6,7 @@ from functools import partial
 from msgspec import structs
 
 from optsched.formats.mir.syntax import MirFile, MirRegion
-from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
+from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 from optsched.region import Order
@@ -45,7 +45,7 @@ def with_real_orders(
     for column, result in zip(wanted, run_together([partial(attempt, each) for each in wanted]), strict=True):
         if isinstance(result, Mapping):
             found[column] = result
-        elif result or column.name in (each.name for each in asked):
+        elif result or column.name not in BUILT_IN:
             notes.append(f"{mir.path}: {column.name} is left out. {column.compiler}: {result or 'it has no coexec'}")
     return [_record(each, found) for each in regions], notes
 
@@ -79,7 +79,7 @@ def _record(located: MirRegion, found: Mapping[Column, Places]) -> MirRegion:
                 assert column.compiler
                 flags = ("-O3", f"-mcpu={region.target}", *only_schedule(column.compiler))
                 origin = structs.replace(origin, compiler=str(column.compiler), flags=flags)
-            elif column.name not in (each.name for each in (DEFAULT, *OTHER_STRATEGIES)):
+            elif column.name not in BUILT_IN:
                 note = " ".join([f"{column.name} is {column.compiler}", *column.flags])
         origin = structs.replace(origin, notes=(*origin.notes, note)) if note else origin
     return structs.replace(located, region=region.replace(orders=orders, origin=origin))

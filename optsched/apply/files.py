@@ -1,0 +1,43 @@
+"""`apply` on a file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from optsched.apply.result import Applied
+from optsched.apply.run import Job, apply_orders
+from optsched.errors import InputError
+from optsched.formats.files import read_text, write_text
+from optsched.formats.mir import looks_like_mir
+from optsched.inputs.compiled import load_mir
+from optsched.inputs.folders import IR_SUFFIXES
+from optsched.inputs.options import LoadOptions
+from optsched.llvm.compiler import find_compilers
+from optsched.llvm.ir import compile_ir
+from optsched.machine import load_machine
+from optsched.solver.options import SolveOptions
+
+
+def apply_file(
+    path: Path, output: Path, loading: LoadOptions, solving: SolveOptions, strategy: str | None = None
+) -> Applied:
+    """Write the MIR of `path`, which is MIR or LLVM IR, to `output` in the best order or in that of `strategy`."""
+    if output.exists() and path.exists() and output.samefile(path):
+        raise InputError("this is the input, and `apply` never writes over it", output)
+    if output.is_dir():
+        raise InputError("this is a folder; give the name of the file to write", output)
+    compilers = find_compilers(loading.llc)
+    if path.suffix.lower() in IR_SUFFIXES:
+        compiled = compile_ir(path, compilers, loading.target)
+        text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
+    else:
+        text = read_text(path)
+        if path.suffix != ".mir" and not looks_like_mir(text):
+            raise InputError("`apply` needs MIR or LLVM IR: no other input can be compiled again", path)
+    mir, regions = load_mir(path, text, replace(loading, all_regions=True))
+    hot = regions if loading.all_regions else load_mir(path, text, loading)[1]
+    machine = load_machine(regions[0].region.target, loading.machine, loading.overrides)
+    budget = loading.max_vector if loading.waves is None else machine.registers.vector_limit(loading.waves)
+    job = Job(mir, regions, [each.region.name for each in hot], machine, solving, strategy, budget)
+    text, applied = apply_orders(job, compilers)
+    write_text(output, text)
+    return applied

@@ -1,0 +1,169 @@
+"""The whole of `apply`, from regions to text."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import structs
+
+from optsched.apply.borrowed import OWN, borrowed_plans
+from optsched.apply.judge import Judge, Trial, paired_loops
+from optsched.apply.proposals import Proposer
+from optsched.apply.result import Applied, KernelChange, RegionChange, Verdict
+from optsched.apply.rewrite import Plan, reordered
+from optsched.apply.search import Search
+from optsched.errors import InputError, OptschedError
+from optsched.formats.mir import MirFile, MirRegion
+from optsched.llvm.columns import BUILT_IN
+from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
+from optsched.machine import Machine
+from optsched.pressure import peak_pressure
+from optsched.region import Region
+from optsched.solver.options import SolveOptions
+from optsched.strategy import load_strategy, run_strategy, strategy_name
+from optsched.timing import time_order
+
+SOLVER = "solver"
+
+
+@dataclass(frozen=True)
+class Job:
+    mir: MirFile
+    regions: Sequence[MirRegion]  # all of them: with LLVM's scheduler off, each needs an order
+    hot: Sequence[str]  # the names of those to improve
+    machine: Machine
+    options: SolveOptions
+    strategy: str | None = None  # write its orders, in place of the best
+    budget: int | None = None  # vector registers; by default, as many as keep the stock compiler's occupancy
+
+    @cached_property
+    def by_name(self) -> dict[str, Region]:
+        return {each.region.name: each.region for each in self.regions}
+
+
+def apply_orders(job: Job, compilers: Sequence[Compiler]) -> tuple[str, Applied]:
+    """The new MIR and the account of it. The first of `compilers` that can compile the unchanged file checks it."""
+    try:
+        _, judge = first_that_works(compilers, lambda each: Judge(job.mir, job.regions, each, job.machine, job.budget))
+    except CompilerError as error:
+        plan, applied = _unchecked(job, error)
+    else:
+        try:
+            plan, applied = _checked(job, judge)
+        except CompilerError as error:
+            cause = f"{judge.compiler} compiles it, but fails on it in a new order, so nothing is written: {error}"
+            raise InputError(cause, job.mir.path) from None
+    return reordered(job.mir, job.regions, plan), applied
+
+
+def _unchecked(job: Job, why: CompilerError) -> tuple[Plan, Applied]:
+    plans = {"default": _strategy_plan(job, "default", job.by_name)}
+    plan, proposers, interrupted = dict(plans["default"]), {}, False
+    warnings = [f"The result has not been verified or compiled, because {why}\n{INSTALL_ADVICE}"]
+    if job.strategy is not None:
+        plan |= _asked_for(job, plans)
+    else:
+        try:
+            for name in job.hot:
+                proposers[name] = Proposer(job.by_name[name], [plan[name]], job.options)
+                if (order := proposers[name].propose()) is None:
+                    warnings.append(f"No order of {name} was found within its register limit.")
+                else:
+                    plan[name] = order
+        except KeyboardInterrupt:
+            interrupted = True
+    return plan, Applied(
+        verdict="unchecked",
+        machine=job.machine.name,
+        baseline="default",
+        regions=tuple(_changes(job, plan, plans, proposers)),
+        warnings=tuple(warnings),
+        interrupted=interrupted,
+    )
+
+
+def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
+    plans = borrowed_plans(job.mir, job.regions, judge.compiler)
+    if OWN not in plans:
+        plans = {"default": _strategy_plan(job, "default", job.by_name), **plans}
+    baseline, start = next(iter(plans.items()))
+    proposers, interrupted = {}, False
+    if job.strategy is not None:
+        best = judge.trial({**start, **_asked_for(job, plans)})
+    else:
+        for name, region in job.by_name.items():
+            limited = region.replace(limits=region.limits | {"vector": judge.budget(region.origin.function)})
+            proposers[name] = Proposer(limited, [each[name] for each in plans.values()], job.options)
+        search = Search(judge, start)
+        try:
+            search.improve(proposers, job.hot)
+            search.borrow(plans.values(), job.hot)
+        except KeyboardInterrupt:
+            interrupted = True
+        best = search.best
+    judge.verify(best.plan)
+    kernels = tuple(_kernels(judge, best))
+    return best.plan, Applied(
+        verdict=_verdict(best),
+        machine=job.machine.name,
+        baseline=baseline,
+        compiler=str(judge.compiler),
+        program=judge.compiler.name,
+        flags=judge.flags,
+        in_triton=judge.compiler.in_triton,
+        regions=tuple(_changes(job, best.plan, plans, proposers)),
+        kernels=kernels,
+        warnings=tuple(judge.faults(best)),
+        interrupted=interrupted,
+    )
+
+
+def _asked_for(job: Job, plans: dict[str, Plan]) -> Plan:
+    """The hot regions in the order of the user's strategy, which joins `plans`."""
+    assert job.strategy is not None
+    if job.strategy not in BUILT_IN:
+        plan = plans[strategy_name(job.strategy)] = _strategy_plan(job, job.strategy, job.hot)
+        return plan
+    if job.strategy not in plans:
+        raise OptschedError(f"no LLVM at hand that has the strategy {job.strategy} can compile {job.mir.path}")
+    return {name: plans[job.strategy][name] for name in job.hot}
+
+
+def _strategy_plan(job: Job, source: str, names: Collection[str]) -> Plan:
+    strategy = load_strategy(source)
+    return {name: run_strategy(strategy, job.by_name[name], strategy_name(source)) for name in names}
+
+
+def _changes(
+    job: Job, plan: Plan, plans: Mapping[str, Plan], proposers: Mapping[str, Proposer]
+) -> Iterator[RegionChange]:
+    """The hot regions, and any other that left the first of `plans`."""
+    before = next(iter(plans.values()))
+    for name, region in job.by_name.items():
+        if name in job.hot or plan[name] != before[name]:
+            old, new, proposer = before[name], plan[name], proposers.get(name)
+            whose = next((each for each, orders in plans.items() if orders.get(name) == new), SOLVER)
+            yield RegionChange(
+                name,
+                region.size,
+                region.mode,
+                proposer.region.limits if proposer else region.limits,
+                whose if job.strategy is None else strategy_name(job.strategy),
+                new,
+                (time_order(region, old).cycles, time_order(region, new).cycles),
+                (peak_pressure(region, old)["vector"], peak_pressure(region, new)["vector"]),
+                proposer.first.lower_bound if proposer and proposer.first else None,
+            )
+
+
+def _kernels(judge: Judge, trial: Trial) -> Iterator[KernelChange]:
+    for before, after in zip(judge.stock.kernels, trial.compiled.kernels, strict=True):
+        pairs = paired_loops(before, after)
+        old, new = tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs)
+        yield KernelChange(structs.replace(before, loops=old), structs.replace(after, loops=new))
+
+
+def _verdict(trial: Trial) -> Verdict:
+    if not trial.rank.fits or trial.rank.slowdown:
+        return "worse"
+    return "faster" if trial.rank.log_cycles < 0 else "same"
