@@ -1,10 +1,10 @@
 import random
 
 import pytest
+from support.assembly import MFMA, loop_of, looped, random_lines, regions_of
 
 from optsched.analysis.assembly import score_assembly
 from optsched.timing import time_order
-from support.assembly import MFMA, loop_of, looped, random_lines, regions_of
 
 READ, LOAD = "ds_read_b32 v8, v9", "buffer_load_dword v8, v9, s[0:3], 0 offen"
 BRANCH = 5

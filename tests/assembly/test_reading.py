@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.assembly import MFMA, looped, regions_of
 
 from optsched.errors import InputError
 from optsched.validation import validate
-from support.assembly import MFMA, looped, regions_of
 
 GEMM = (Path(__file__).parents[2] / "regions" / "examples" / "gemm.s").read_text()
 ADD = "v_add_f32 v0, v0, v1"

@@ -2,9 +2,9 @@ import random
 import re
 
 import pytest
+from support.assembly import MFMA, loop_of, random_lines
 
 from optsched.validation import validate
-from support.assembly import MFMA, loop_of, random_lines
 
 DMA = "buffer_load_dwordx4 v20, s[0:3], 0 offen lds"
 

@@ -2,12 +2,12 @@ import json
 from pathlib import Path
 
 import pytest
+from support.assembly import MFMA
+from support.command_line import optsched
 
 from optsched.analysis.assembly import read_loops
 from optsched.errors import InputError
 from optsched.validation import validate
-from support.assembly import MFMA
-from support.command_line import optsched
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 GEMM = Path(__file__).parents[2] / "regions" / "examples" / "gemm.s"

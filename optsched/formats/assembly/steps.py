@@ -12,6 +12,8 @@ from optsched.machine import Machine, Opcode
 from optsched.machine.operands import Operands, assembly_operands
 from optsched.region import Timing
 
+_COMPILER_ONLY = ("copy", "fence", "undefined", "pseudo", "pseudo_scalar", "pseudo_wait")
+
 
 class Step(NamedTuple):
     statement: Statement
@@ -30,9 +32,12 @@ def opcode_of(statement: Statement, machine: Machine, path: str) -> Opcode:
     try:
         if "::" in statement.operands:
             machine.opcode("".join(statement.operands.partition("::")[2].split()[:1]))
-        return machine.opcode(statement.mnemonic, statement.operands)
+        opcode = machine.opcode(statement.mnemonic, statement.operands)
+        if opcode.is_marker or opcode.kind in _COMPILER_ONLY:
+            raise InputError(f"{statement.mnemonic} is a compiler's pseudo-instruction, not assembly")
     except InputError as error:
         raise type(error)(error.cause, path, statement.line) from None
+    return opcode
 
 
 def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, path: str, *, loop: bool) -> list[Step]:
