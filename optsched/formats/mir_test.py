@@ -1,4 +1,4 @@
-"""Writes some instructions of a MIR function as a test that stands alone: it needs none of the IR, and passes the verifier."""
+"""Writes some instructions of a MIR function as a test that stands alone and passes the verifier."""
 
 import re
 from collections.abc import Sequence
