@@ -42,12 +42,10 @@ class Explanation(Struct, frozen=True):
 
 
 def account(region: Region, name: str, schedule: Schedule) -> Account:
+    if region.loop:  # an iteration may start at any cycle
+        first = min(schedule.issue, default=0)
+        schedule = structs.replace(schedule, issue=tuple(cycle - first for cycle in schedule.issue))
     stalls = find_stalls(region, schedule)
-    if region.loop and region.size:
-        # Count from where the previous iteration ends, so that this one fills the cycles from 0 to its period.
-        zero = min([*schedule.issue, *(stall.start for stall in stalls)])
-        schedule = structs.replace(schedule, issue=tuple(cycle - zero for cycle in schedule.issue))
-        stalls = [structs.replace(stall, start=stall.start - zero) for stall in stalls]
     return Account(name, schedule, peak_pressure(region, schedule.order), stalls, cycles_by_cause(region, stalls))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from optsched.region import MAX_WINDOW_STAGES, CarriedEdge, Region
 from optsched.schedule import Schedule
@@ -19,7 +19,7 @@ _LOOK_AHEAD = 512  # instructions
 class Stall(Struct, frozen=True):
     """Consecutive empty cycles with one cause."""
 
-    start: int  # a loop's first stall starts where the previous iteration ends, which can be below 0
+    start: int  # in a loop, what holds up the first instruction comes last, after the branch
     cycles: int
     waiting: int | None  # the instruction held up, which need not be the next; None while units drain at the end
     cause: Cause
@@ -48,6 +48,10 @@ def find_stalls(region: Region, schedule: Schedule) -> list[Stall]:
         unit, (_, place) = max(walk.holds.items(), key=lambda hold: hold[1])
         drain = schedule.cycles - walk.port_free
         stalls.append(Stall(walk.port_free, drain, None, "unit busy", schedule.order[place], unit))
+    if region.loop and stalls:
+        first = min(schedule.issue)
+        head = [structs.replace(each, start=each.start + schedule.cycles) for each in stalls if each.start < first]
+        return stalls[len(head) :] + head
     return stalls
 
 
@@ -69,11 +73,13 @@ class _Walk:
         self.edges_into = [[CarriedEdge(*edge, 0) for edge in edges] for edges in region.edges_into]
         self.holds: dict[str, tuple[int, int]] = {}  # unit -> (the cycle it is free from, its holder's place)
         self.windows: deque[int] = deque(maxlen=MAX_WINDOW_STAGES)
+        distinct = {id(timing): timing for timing in region.timings}.values()
+        self.longest_window = max((len(stages) for each in distinct for stages in each.window.values()), default=0)
         self.port_free = 0
         if region.loop and region.size:
             for edge in region.loop.carried:
                 self.edges_into[edge.after].append(edge)
-            first = -region.size * (1 + MAX_WINDOW_STAGES // max(schedule.cycles, 1))
+            first = -region.size * (1 + self.longest_window // max(schedule.cycles, 1))
             self.port_free = self._at(first)[1]
             for place in range(first, 0):
                 self.issue(place)
@@ -122,16 +128,17 @@ class _Walk:
                 yield block("unit busy", holder, unit), range(self.port_free, until)
         for opener in reversed(self.windows):
             other, opened = self._at(opener)
-            if opened + MAX_WINDOW_STAGES <= self.port_free:
+            if opened + self.longest_window <= self.port_free:
                 break
             stages = self.region.timings[other].window.get(timing.slot, "")
-            closed = {opened + offset for offset, stage in enumerate(stages) if stage == "0"}
-            yield block("window closed", opener, timing.slot), closed
+            if opened + stages.rfind("0") >= self.port_free:
+                closed = {opened + offset for offset, stage in enumerate(stages) if stage == "0"}
+                yield block("window closed", opener, timing.slot), closed
         arrivals = []
         for edge in self.edges_into[index]:
             source = self.place_of[edge.before] + (place // self.region.size - edge.distance) * self.region.size
-            if source < issued:
-                arrivals.append((self._at(source)[1] + edge.latency, source, edge.kind))
+            if source < issued and (ready := self._at(source)[1] + edge.latency) > self.port_free:
+                arrivals.append((ready, source, edge.kind))
         for ready, source, kind in sorted(arrivals, reverse=True):
             yield block("operand latency" if kind == "data" else "wait", source, kind), range(self.port_free, ready)
 

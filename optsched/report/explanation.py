@@ -69,7 +69,8 @@ def _cells(region: Region, account: Account) -> dict[int, list[Cell]]:
         cells.setdefault(stall.start, []).append(Cell(None, stall.cause, text))
     if region.loop and region.loop.branch:
         text = f"{counted(region.loop.branch, 'cycle')}: the branch"
-        cells.setdefault(account.schedule.cycles - region.loop.branch, []).append(Cell(None, None, text))
+        end = max((cycle + timing.issue for cycle, timing in zip(issue, region.timings, strict=True)), default=0)
+        cells.setdefault(end, []).append(Cell(None, None, text))
     return cells
 
 

@@ -1,5 +1,7 @@
 """Self-contained pages: they load nothing, and users' text is escaped wherever it lands."""
 
+import zlib
+from base64 import b64encode
 from bisect import bisect_left
 from collections import Counter
 from functools import cache
@@ -13,7 +15,7 @@ from optsched.analysis.gap import describe_region
 from optsched.analysis.results import Results, StrategyResult
 from optsched.analysis.stalls import CAUSES
 from optsched.report import cells, comparison, explanation, findings, gap_table
-from optsched.report.views import packed_view
+from optsched.report.views import region_view
 
 _BAND_TOPS = (0, 0.02, 0.05, 0.1, 0.25)
 BANDS = ("none", "to 2%", "to 5%", "to 10%", "to 25%", "over 25%", "over the limit, or no schedule")
@@ -46,26 +48,32 @@ def explanation_page(explained: Explanation) -> str:
         "explain.html",
         title=f"explain: {explained.strategy.name} on {region.name}",
         explained=explained,
-        views=[packed_view(result, region, [explained.strategy], turn.instruction if turn else None)],
+        views=[region_view(result, region, [explained.strategy], turn.instruction if turn else None)],
     )
 
 
 def comparison_page(compared: Comparison, results: Results | None = None) -> str:
     """With the run that both sides came from, the page also has their timelines."""
     results = results or Results(regions=())
+    place_of = {name: place for place, name in enumerate(named_regions(results))}
     return _page(
         "compare.html",
         title=f"compare: {compared.a} to {compared.b}",
         compared=compared,
-        place_of={name: place for place, name in enumerate(named_regions(results))},
-        views=_views(results),
+        place_of=place_of,
+        views=_views(results, place_of.get(compared.changes[0].region, 0)),
     )
 
 
-def _views(results: Results) -> list[str]:
-    """A saved result holds no regions, and so has no timelines."""
-    drawable = [(result, result.region) for result in results.regions if result.region is not None]
-    return [packed_view(*pair) for pair in drawable] if len(drawable) == len(results.regions) else []
+def _views(results: Results, first: int = 0) -> list[str]:
+    """All but the one that the page opens with are compressed. A saved result holds no regions, so it has none."""
+    views = []
+    for place, result in enumerate(results.regions):
+        if result.region is None:
+            return []
+        view = region_view(result, result.region)
+        views.append(view if place == first else b64encode(zlib.compress(view.encode())).decode())
+    return views
 
 
 def _band(score: StrategyResult) -> int:

@@ -1,10 +1,10 @@
-"""What the page's viewer needs to draw one region, packed small."""
+"""What the page's viewer needs to draw one region, as JSON."""
 
-import zlib
-from base64 import b64encode
 from collections.abc import Sequence
+from functools import cache
 
 import msgspec
+from msgspec import structs
 
 from optsched.analysis.busiest import PORT, resources, stage_loads
 from optsched.analysis.explain import Account, account, best_name, solution_account
@@ -24,11 +24,12 @@ WINDOW_LANE = "MFMA window"
 _SLOT_ORDER = ("matrix", "valu", "packed", "trans", "ds", "vmem", "smem", "salu")
 
 
-def packed_view(result: RegionResult, region: Region, shown: Sequence[Account] = (), turn: int | None = None) -> str:
+def region_view(result: RegionResult, region: Region, shown: Sequence[Account] = (), turn: int | None = None) -> str:
     """`shown` are schedules that the result does not hold; `turn` is an instruction to point out."""
     solutions = _named_solutions(result)
     accounts = [*shown]
-    accounts += [account(region, name, time_order(region, each.order)) for name, each in result.strategies.items()]
+    once = cache(lambda order: account(region, "", time_order(region, order)))  # strategies often agree
+    accounts += [structs.replace(once(each.order), name=name) for name, each in result.strategies.items()]
     accounts += filter(None, (solution_account(region, name, each) for name, each in solutions.items()))
     names = [each.name for each in accounts]
     table = hazards(region.timings)
@@ -60,7 +61,7 @@ def packed_view(result: RegionResult, region: Region, shown: Sequence[Account] =
             if point.solution.value is not None
         ],
     }
-    return b64encode(zlib.compress(msgspec.json.encode(view))).decode()
+    return msgspec.json.encode(view).decode()
 
 
 def _named_solutions(result: RegionResult) -> dict[str, Solution]:

@@ -4,6 +4,7 @@ const timeline = packedViews.length ? new Timeline(byId("timeline"), byId("scrol
 let latestRequest = 0;
 
 function unpack(packed) {
+  if (packed.startsWith("{")) return JSON.parse(packed);
   const bytes = Uint8Array.from(atob(packed), (character) => character.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
