@@ -1,6 +1,8 @@
 """Assembly timed as written, as frozen data. It never affects a region's timing or its optimum."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 
 class InstructionTiming(Struct, frozen=True, omit_defaults=True):
@@ -35,21 +37,27 @@ class Usage(Struct, frozen=True):
     occupancy: int  # the most waves that fit
 
 
+class Queue(Struct, frozen=True):
+    depth: Annotated[int, Meta(ge=0, le=1024)]  # operations that can wait for the unit without stalling the wave
+    sharers: Annotated[int, Meta(ge=1, le=64)]  # multiplies each hold
+
+
 class AssemblyTiming(Struct, frozen=True, kw_only=True):
     """The `assembly` key of a region file. Cycles are for one iteration of a loop, or for one pass."""
 
     cycles: float
+    reordered: float | None = None  # in a result: the best order found, with the waits and nops that it needs
     clocks_per_cycle: int
     instructions: int  # waits, nops and branches included
     spent: dict[str, float]  # by cause; they add up to `cycles`
     floors: dict[str, float]  # what each resource needs in any order
-    copies: int  # issue cycles, as are the next two
+    copies: int  # issue cycles, as is the next
     spills: int
-    padding: int  # waits, nops and hints, which the region has as edges
     throughput_bound: int  # a SIMD finishes an iteration no more often than this, however many waves share it
     throughput_resource: str
     waves: int  # on one SIMD: as the user says, or else the most that fit
     usage: Usage
+    queues: dict[str, Queue]  # by unit
     assumptions: tuple[str, ...]
     trace: TraceComparison | None = None
     listing: tuple[InstructionTiming, ...] = ()

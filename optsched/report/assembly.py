@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult
 from optsched.assembly_timing import AssemblyTiming, TraceComparison
-from optsched.report.cells import counted, gap_text, machine_text, percent, proof_text, solution_text
+from optsched.report.cells import counted, machine_text, percent, proof_text, solution_text
 from optsched.report.layout import Block, Heading, Table
 
 TEXT_WIDTH = 38  # of an instruction in the listing
@@ -32,7 +32,7 @@ def assembly_blocks(result: RegionResult) -> Iterator[Block]:
     yield "As written, the cycles go on:"
     yield Table(
         ["cause", "cycles", "share"],
-        [[cause, _cycles(cycles), percent(cycles / timing.cycles)] for cause, cycles in timing.spent.items()],
+        [[cause, _cycles(cycles), percent(cycles / (timing.cycles or 1))] for cause, cycles in timing.spent.items()],
         "lrr",
     )
     yield "No order can recover these. They overlap, so the largest decides:"
@@ -48,18 +48,21 @@ def assembly_blocks(result: RegionResult) -> Iterator[Block]:
 
 def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
     best, source = result.solutions["cycles"], result.strategies.get("source")
-    rows = [["as written, with its waits and nops", _cycles(timing.cycles), "", _use(result, timing.cycles)]]
-    if source:
-        gap = gap_text(source.gap["cycles"])
-        rows.append(["the same order, with those as latencies", str(source.cycles), gap, _use(result, source.cycles)])
-    rows.append(
-        ["best reordering in the same registers", solution_text(best), proof_text(best), _use(result, best.value)]
-    )
-    rows.append(["bound on any such reordering", str(best.lower_bound), "", _use(result, best.lower_bound)])
-    yield Table(["order", "cycles", "gap", "MFMA use"], rows, "lrrr")
+    reordered = timing.reordered or timing.cycles
+    bound = min(max([best.lower_bound or 0, *timing.floors.values()]), reordered)
+    rows = [
+        [name, _cycles(cycles), percent(1 - cycles / timing.cycles) if timing.cycles else "-", _use(result, cycles)]
+        for name, cycles in (
+            ("as written", timing.cycles),
+            ("best reordering found, in the same registers", reordered),
+            ("bound on any such reordering", bound),
+        )
+    ]
+    yield Table(["order", "cycles", "saves", "MFMA use"], rows, "lrrr")
+    written = f", and the written order takes {source.cycles}" if source else ""
     yield (
-        f"The first row has queues in front of LDS and memory, and {counted(timing.padding, 'cycle')} of waits and "
-        "nops. The others have neither, so compare them with each other."
+        "The solver works with waits and nops as latencies, and with no queues. There the optimum is "
+        f"{solution_text(best)} ({proof_text(best)}){written}."
     )
 
 

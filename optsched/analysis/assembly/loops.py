@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from optsched.analysis.assembly.as_written import queues_of, time_as_written
 from optsched.analysis.assembly.floors import floors, throughput
 from optsched.analysis.assembly.hot import Part, hot_parts
 from optsched.analysis.assembly.measured import compare_with_trace, listing_of
-from optsched.analysis.assembly.simulate import time_as_written
+from optsched.analysis.assembly.wave import added
 from optsched.assembly_timing import AssemblyTiming, Usage
 from optsched.errors import InputError
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
@@ -66,13 +67,9 @@ def machine_for(
 
 def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: int, traced: bool) -> AssemblyTiming:
     steps, each_spent = part.body.steps, time_as_written(part.body, machine)
-    spent: dict[str, float] = {}
-    for each in each_spent:
-        for cause, cycles in each.items():
-            spent[cause] = spent.get(cause, 0) + cycles
+    spent = added(each_spent)
     trace, listing = compare_with_trace(part, machine) if traced else (None, listing_of(steps, each_spent))
     bound, resource = throughput([(body.steps, share) for body, share in part.ways], machine)
-    kept = {instruction.line for instruction in region.instructions}
     return AssemblyTiming(
         cycles=round(sum(spent.values()), 2),
         clocks_per_cycle=machine.clocks_per_cycle,
@@ -81,10 +78,10 @@ def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: i
         floors={name: round(cycles, 2) for name, cycles in floors(region, machine).items()},
         copies=sum(step.timing.issue for step in steps if step.statement.is_copy),
         spills=sum(step.timing.issue for step in steps if step.statement.is_spill),
-        padding=sum(step.timing.issue for step in steps if step.is_padding and step.statement.line not in kept),
         throughput_bound=bound,
         throughput_resource=resource,
         waves=waves,
+        queues=queues_of(machine),
         usage=usage,
         assumptions=tuple(machine.assumptions()),
         trace=trace,

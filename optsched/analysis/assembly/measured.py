@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from optsched.analysis.assembly.as_written import ISSUE_CAUSES, time_as_written
 from optsched.analysis.assembly.hot import Part
-from optsched.analysis.assembly.simulate import TAKEN_BRANCH, VALU_SPACING, Spent, time_as_written
+from optsched.analysis.assembly.wave import TAKEN_BRANCH, VALU_SPACING, Spent
 from optsched.assembly_timing import InstructionTiming, TraceComparison
 from optsched.formats.assembly.body import Body
 from optsched.formats.assembly.counters import GLOBAL_COUNTERS, allowed_counts
@@ -12,7 +13,7 @@ from optsched.formats.assembly.syntax import Counts
 from optsched.machine import Machine
 
 _IDLE = (VALU_SPACING, TAKEN_BRANCH)  # a trace books these as idle, and older ones do not record that
-_ISSUE = ("issue", "waits and hints", "s_nop", "barriers")
+_ISSUE = ("issue", *ISSUE_CAUSES.values())
 _NO_COUNTS = Counts(0, 0, None)
 
 

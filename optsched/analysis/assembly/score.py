@@ -2,9 +2,10 @@
 
 from msgspec import Struct
 
+from optsched.analysis.assembly.as_written import time_as_written
 from optsched.analysis.assembly.hot import Part, hot_parts
 from optsched.analysis.assembly.loops import machine_for
-from optsched.analysis.assembly.simulate import time_as_written, total
+from optsched.analysis.assembly.wave import total
 from optsched.formats.assembly import parse_assembly
 from optsched.formats.assembly.usage import usage_of
 from optsched.machine import Machine

@@ -174,7 +174,7 @@ class _Reader:
         mnemonic, *words = " ".join([*kept, code]).split() or [""]
         if mnemonic.startswith("."):
             self._directive(" ".join([mnemonic, *words]))
-        elif mnemonic and "=" not in mnemonic + "".join(words[:1])[:1] and not line.startswith("Disassembly of"):
+        elif mnemonic and "=" not in mnemonic + "".join(words[:1])[:1] and mnemonic != "Disassembly":
             self._add(mnemonic.lower(), " ".join(words), line)
 
     def _add(self, mnemonic: str, operands: str, line: str) -> None:
