@@ -4,6 +4,7 @@ import re
 import pytest
 from support.assembly import MFMA, loop_of, random_lines
 
+from optsched.analysis.assembly import with_reordering
 from optsched.validation import validate
 
 DMA = "buffer_load_dwordx4 v20, s[0:3], 0 offen lds"
@@ -82,3 +83,13 @@ def test_high_registers_and_both_halves_of_a_dual_instruction_count():
         target="gfx1250",
     )
     assert latencies(region) == {(0, 2): 5}
+
+
+def test_a_reordering_is_timed_with_the_waits_that_it_needs():
+    wait = "s_waitcnt lgkmcnt(0)"
+    read_a, use_a = "ds_read_b32 v0, v8", "v_add_f32 v2, v0, v0"
+    read_b, use_b = "ds_read_b32 v1, v8", "v_add_f32 v3, v1, v1"
+    region = loop_of(read_a, wait, use_a, read_b, wait, use_b)
+    by_hand = loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b).assembly.cycles
+    assert with_reordering(region, region.assembly, (0, 2, 1, 3)).reordered == by_hand < region.assembly.cycles
+    assert with_reordering(region, region.assembly, (0, 1, 2, 3)).reordered == region.assembly.cycles

@@ -68,14 +68,20 @@ class _Wave:
         self.history = deque([[_NEVER] * len(program)] * (farthest + 1), farthest + 1)
         self.now = 0
         self.free: dict[str, int] = {}
-        self.queued = {unit: deque([_NEVER] * each.depth, each.depth) for unit, each in queues.items() if each.depth}
+        self.drained: dict[str, int] = {}
+        self.queued = {unit: deque([_NEVER] * each.depth, each.depth) for unit, each in queues.items()}
         # For each slot and cause: a cycle, and a bit for each cycle from then on at which a window refuses the slot.
         self.closed: dict[str, dict[str, tuple[int, int]]] = {}
 
     def iterations(self) -> Iterator[tuple[Hashable, list[Spent]]]:
         while True:
             spent, now = self.run(), self.now
-            times = (*self.history[0], *self.free.values(), *(each for queue in self.queued.values() for each in queue))
+            times = (
+                *self.history[0],
+                *self.free.values(),
+                *self.drained.values(),
+                *(each for queue in self.queued.values() for each in queue),
+            )
             windows = (bits >> now - at for each in self.closed.values() for at, bits in each.values())
             yield (*(each - now if each > _NEVER else each for each in times), *windows), spent
 
@@ -95,7 +101,7 @@ class _Wave:
         for cause, earlier, distance, latency in issue.inputs:
             self.stall(spent, self.history[distance][earlier] + latency, cause)
         for unit in timing.units:
-            room = self.queued[unit][0] if unit in self.queued else self.free.get(unit, 0)
+            room = self.queued[unit][0] if self.queued.get(unit) else self.drained.get(unit, self.free.get(unit, 0))
             self.stall(spent, room, _UNIT_CAUSES.get(unit, unit))
         if issue.measured:
             self.stall(spent, began + int(spent.get(VALU_SPACING, 0)) + issue.measured - timing.issue, "measured wait")
@@ -112,9 +118,12 @@ class _Wave:
             start = max(start, self.free.get(unit, 0))
         self.history[0][index] = start
         for unit, hold in timing.units.items():
-            self.free[unit] = start + hold * (self.queues[unit].sharers if unit in self.queues else 1)
-            if unit in self.queued:
-                self.queued[unit].append(start)
+            self.free[unit] = start + hold
+            if unit in self.queues:
+                # Sharing slows the queue's drain but not the answer, since measured latencies include it already.
+                leaves = max(start, self.drained.get(unit, 0))
+                self.drained[unit] = leaves + hold * self.queues[unit].sharers
+                self.queued[unit].append(leaves)
         for slot, stages in timing.window.items():
             cause = VALU_SPACING if slot in ("ds", "vmem") and timing.slot != "matrix" else "window closed"
             at, bits = self.closed.setdefault(slot, {}).get(cause, (0, 0))
