@@ -131,15 +131,22 @@ def _check_edges(region: Region, place: Place, edges: Iterable[Edge | CarriedEdg
 
 def _check_view(view: LlvmView, size: int) -> None:
     """It goes stale when someone adds or removes instructions by hand."""
-    named = [*view.physical_moves, *view.accesses, *view.fused, *view.fused.values(), *view.waiting_fences]
+    named = [*view.physical_moves, *view.accesses, *view.fused, *view.fused.values(), *view.groups]
     fitting = {
         "cost_of": len(view.cost_of) == size and all(0 <= cost < len(view.costs) for cost in view.cost_of),
         "edges": all(0 <= edge.before < edge.after <= size for edge in view.edges),
-        "": all(0 <= index < size for index in (*named, *view.carried_loads)),
+        "": all(0 <= index < size for index in (*named, *view.waiting_fences, *view.carried_loads)),
+        "group_kinds": len(view.group_kinds) == size or not (view.group_kinds or view.groups),
     }
     for key in (key for key, fits in fitting.items() if not fits):
         place = ("llvm", key) if key else ("llvm",)
         _refuse(place, f"it does not fit the {size} instructions; the region is also valid with no `llvm` key")
+    if (budget := view.budget) is not None:
+        most = len(budget.vector_steps)
+        if len(budget.scalar_steps) != most or len(budget.scalar_targets) != most:
+            _refuse(("llvm", "budget"), "its three lists must be equally long")
+        _check_range(("llvm", "budget", "occupancy"), "the waves", budget.occupancy, 1, most)
+        _check_range(("llvm", "budget", "min_waves"), "the waves", budget.min_waves, 1, most)
 
 
 def _backward(region: Region, before: int, after: int) -> str:

@@ -10,6 +10,7 @@ from optsched.analysis.cache import Shelf, open_shelf
 from optsched.analysis.cached_solve import solve_on_shelf
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
 from optsched.analysis.scores import score_all, score_order
+from optsched.assembly_timing import AssemblyTiming
 from optsched.errors import InputError
 from optsched.pressure import live_at_peak
 from optsched.region import Limit, Region
@@ -57,7 +58,7 @@ def measure_gaps(
     """Run the strategies, then solve both objectives from their orders."""
     shelf = shelf or open_shelf(None, region)
     if region.assembly is not None:
-        return _assembly_gap(region, options, shelf)
+        return _assembly_gap(region, region.assembly, options, shelf)
     scores = score_all(region, strategies, shelf)
     starts = [each.order for each in scores.scored.values()]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
@@ -83,12 +84,18 @@ def measure_gaps(
     )
 
 
-def _assembly_gap(region: Region, options: SolveOptions, shelf: Shelf) -> RegionResult:
+def _assembly_gap(region: Region, timing: AssemblyTiming, options: SolveOptions, shelf: Shelf) -> RegionResult:
     """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
+    from optsched.analysis.assembly import with_reordering  # only assembly needs it
+
     written = score_order(region, range(region.size))
     result = solve_one(region, "cycles", options, shelf)
-    gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, result.solutions["cycles"])}
-    return structs.replace(result, strategies={"source": structs.replace(written, gap=gap)})
+    best = result.solutions["cycles"]
+    return structs.replace(
+        result,
+        strategies={"source": structs.replace(written, gap={"cycles": gap_between(written.cycles, best)})},
+        assembly=with_reordering(region, timing, best.order),
+    )
 
 
 def proof_of_no_fit(fewest: Solution, limit: int, attempt: Solution) -> Solution | None:

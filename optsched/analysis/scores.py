@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import Raw, Struct, json, structs
 
 import optsched
 from optsched.analysis.cache import Shelf, digest
@@ -35,9 +35,9 @@ def score_all(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf) 
     """Every strategy, then every recorded order. One that fails takes no other with it."""
     # A user's strategy may depend on anything at all, so only shipped ones are remembered.
     shipped = {name: strategy for name, strategy in strategies.items() if _is_shipped(strategy)}
-    key = digest(
-        _code_version(), region, {name: repr(strategy) for name, strategy in shipped.items()}, list(strategies)
-    )
+    parameters = {name: repr(strategy) for name, strategy in shipped.items()}
+    # The whole region, encoded as it stands: `digest` sorts keys, and cannot sort those of LLVM's view.
+    key = digest(_code_version(), Raw(json.encode(region)), parameters, list(strategies))
     recorded = {f"{name} (recorded)" if name in strategies else name: order for name, order in region.orders.items()}
     known = next((each for each in shelf.read(key, Scores) if _legal(region, each)), None)
     if known is None:

@@ -13,7 +13,7 @@ def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:
     clashing = [path for path, regions in files.items() if any(uses[region.name] > 1 for region in regions)]
     labels = {path: _labels(path) for path in clashing}
     shared = Counter(label for options in labels.values() for label in set(options))
-    named = []
+    named: list[Region] = []
     for path, regions in files.items():
         label = next((each for each in labels.get(path, ()) if shared[each] == 1), path.as_posix())
         named += _renamed(regions, label, path) if path in labels else regions

@@ -107,7 +107,7 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
             yield from _without_schedule(result, f"{short_name(result.name)}: ")
 
 
-def remarks(results: Results) -> Iterator[Block]:
+def remarks(results: Results) -> Iterator[str]:
     """What was said of regions, each thing once."""
     said: dict[str, list[str]] = {}
     for result in results.regions:
