@@ -21,7 +21,7 @@ def apply_file(
     path: Path, output: Path, loading: LoadOptions, solving: SolveOptions, strategy: str | None = None
 ) -> Applied:
     """Write the MIR of `path`, which is MIR or LLVM IR, to `output` in the best order or in that of `strategy`."""
-    if output.exists() and path.exists() and output.samefile(path):
+    if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
         raise InputError("this is the input, and `apply` never writes over it", output)
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from optsched.formats.mir import MirRegion
 from optsched.formats.mir.registers import lanes_of
+from optsched.formats.mir.syntax import Operand
 
 EVERY_LANE = -1
 
@@ -25,15 +26,38 @@ class _Content:
 
 def undefined_writes(region: MirRegion, order: Sequence[int]) -> dict[int, dict[str, bool]]:
     """For each instruction and each register that it writes a part of, whether that write is `undef`."""
-    contents = _contents(region, order)
+    contents, firsts = _contents(region, order), _first_writes(region, order)
     found: dict[int, dict[str, bool]] = defaultdict(dict)
     for place, index in enumerate(order):
-        operands = region.instructions[index].operands
-        for write in (each for each in operands if each.is_def and each.is_virtual and each.subregister):
-            found[index][write.register] = not any(
-                each.written < place and (each.lanes or each.last_read > place) for each in contents[write.register]
-            )
+        for write in _writes(region, index):
+            if write.subregister:
+                # On any other write the flag could cut a live range in two, which the verifier refuses.
+                found[index][write.register] = (write.register, index) in firsts and not any(
+                    each.written < place and (each.lanes or each.last_read > place) for each in contents[write.register]
+                )
     return found
+
+
+def _writes(region: MirRegion, index: int) -> list[Operand]:
+    return [each for each in region.instructions[index].operands if each.is_def and each.is_virtual]
+
+
+def _first_writes(region: MirRegion, order: Sequence[int]) -> set[tuple[str, int]]:
+    """For each time that `undef` starts a register afresh, which of the writes that fill it now comes first."""
+    started: dict[str, int] = {}
+    start_of = {}
+    for index in range(len(order)):
+        for write in _writes(region, index):
+            if write.undef:
+                started[write.register] = index
+            if write.register in started:
+                start_of[write.register, index] = started[write.register]
+    firsts: dict[tuple[str, int], int] = {}
+    for index in order:
+        for write in _writes(region, index):
+            if (start := start_of.get((write.register, index))) is not None:
+                firsts.setdefault((write.register, start), index)
+    return {(register, index) for (register, _), index in firsts.items()}
 
 
 def _contents(region: MirRegion, order: Sequence[int]) -> dict[str, list[_Content]]:

@@ -12,6 +12,8 @@ from typing import Any
 
 # Triton fixes these itself, and its library has no such options.
 FIXED = ("-O3", "-o=-", "-mtriple=")
+# llvm::cl::ParseCommandLineOptions
+PARSE_OPTIONS = "_ZN4llvm2cl23ParseCommandLineOptionsEiPKPKcNS_9StringRefEPNS_11raw_ostreamEPNS_3vfs10FileSystemES2_b"
 
 
 def load(library: str) -> Any:
@@ -24,9 +26,13 @@ def load(library: str) -> Any:
 
 
 def set_options(library: str, flags: list[str]) -> None:
-    """Triton's own interface takes only boolean flags, so go through LLVM's C interface."""
+    """Triton's own interface takes only boolean flags, and LLVM's C interface passes over a wrong one in silence."""
+    parse = getattr(ctypes.CDLL(library), PARSE_OPTIONS, None)
+    if parse is None:
+        sys.exit("error: this release of Triton cannot be given flags; optsched works with Triton 3.9")
     words = [word.encode() for word in ("llc", *flags)]
-    ctypes.CDLL(library).LLVMParseCommandLineOptions(len(words), (ctypes.c_char_p * len(words))(*words), b"")
+    # No overview, and no stream for errors, so that it prints them and exits.
+    parse(len(words), (ctypes.c_char_p * len(words))(*words), b"", ctypes.c_size_t(0), None, None, None, False)
 
 
 def main(library: str, *arguments: str) -> None:

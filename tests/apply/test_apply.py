@@ -1,0 +1,138 @@
+import re
+from collections import Counter
+
+import pytest
+from support.command_line import optsched
+from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
+
+from optsched.analysis.assembly import score_assembly
+from optsched.apply import proposals
+from optsched.formats.mir import mir_regions, parse_mir
+from optsched.llvm.ir import compile_ir
+from optsched.llvm.mir_runs import KEEP_ORDER, START
+from optsched.machine import load_machine
+from optsched.timing import time_order
+
+QUICK = "--time-limit=0.1", "--workers=1"
+
+# Each instruction as early as it can follow what it reads, so that every latency is waited out.
+HASTY = """
+class Hasty:
+    def order(self, region):
+        order = []
+        def place(index):
+            if index not in order:
+                for edge in region.edges_into[index]:
+                    place(edge.before)
+                order.append(index)
+        for index in sorted(range(region.size), key=lambda each: region.timings[each].slot != "matrix"):
+            place(index)
+        return order
+"""
+
+
+@pytest.fixture
+def hasty(tmp_path):
+    llc22()
+    (tmp_path / "hasty.py").write_text(HASTY)
+    return f"--strategy={tmp_path / 'hasty.py'}:Hasty"
+
+
+def apply(path, output, *options):
+    run = optsched("apply", path, "-o", output, *QUICK, "--format=json", *options)
+    assert run.status == 0, run.err
+    return run
+
+
+def remark(assembly, name):
+    return int(re.search(rf"; {name}: (\d+)", assembly)[1])
+
+
+def without_flags(path):
+    return Counter(re.sub(r"\b(killed|undef|dead) ", "", path.read_text()).strip().splitlines())
+
+
+@pytest.mark.parametrize("compiler", [llc22, triton])
+def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, compiler):
+    found, source, output = compiler(), tmp_path / "in.mir", tmp_path / "new folder/é.mir"
+    source.write_text(compile_ir(EXAMPLE_IR, [found]).mir)
+    report = apply(source, output).json
+    before = found.run(source, ".mir", ["-O3", "-mcpu=gfx950", START])
+    after = found.run(output, ".mir", [*report["flags"], "-verify-machineinstrs"])
+    cycles = [score_assembly(each)[0].loops[0].cycles for each in (before, after)]
+    assert (report["verdict"], report["warnings"]) == ("faster", [])
+    assert [report["kernels"][0][each]["loops"][0]["cycles"] for each in ("before", "after")] == cycles
+    assert cycles[1] < cycles[0]
+    assert remark(after, "Occupancy") >= remark(before, "Occupancy")
+    assert remark(after, "ScratchSize") == 0
+    assert without_flags(output) == without_flags(source)
+
+
+def test_without_a_compiler_it_writes_the_best_order_and_says_that_it_is_unchecked(tmp_path):
+    output = tmp_path / "out.mir"
+    run = apply(EXAMPLE_MIR, output, f"--llc={script(tmp_path / 'llc', 'exit 1')}")
+    [change] = run.json["regions"]
+    [written] = mir_regions(parse_mir(output.read_text(), output), load_machine)
+    assert run.json["verdict"] == "unchecked"
+    assert "not been verified" in run.err
+    assert time_order(written.region, range(written.region.size)).cycles == change["cycles"][1] < change["cycles"][0]
+
+
+def test_a_strategys_order_is_written_even_if_it_is_worse_but_not_in_silence(tmp_path, hasty):
+    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", hasty, "--llc=llc-22")
+    assert run.status == 0
+    assert "WORSE" in run.out
+    assert "is slower at" in run.out
+    assert " ".join(KEEP_ORDER) in run.out
+
+
+def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, hasty):
+    slow = tuple(apply(EXAMPLE_MIR, tmp_path / "a.mir", hasty).json["regions"][0]["order"])
+    monkeypatch.setattr(proposals.Proposer, "propose", lambda self: slow)
+    [change] = apply(EXAMPLE_MIR, tmp_path / "b.mir").json["regions"]
+    assert change["chosen"].lower().startswith("llvm")
+
+
+def test_a_register_limit_is_met_in_the_final_assembly_or_said_to_be_missed(tmp_path):
+    llc22()
+    met = apply(EXAMPLE_MIR, tmp_path / "a.mir", "--max-vector=108").json
+    assert met["kernels"][0]["before"]["vgprs"] > 108 >= met["kernels"][0]["after"]["vgprs"]
+    missed = apply(EXAMPLE_MIR, tmp_path / "b.mir", "--max-vector=40").json
+    assert missed["verdict"] == "worse"
+    assert any("over the limit of 40" in each for each in missed["warnings"])
+
+
+def test_nothing_is_written_if_the_verifier_objects(tmp_path):
+    objects = 'case "$*" in *verify-machineinstrs*) echo "*** Bad machine code" >&2; exit 1;; esac'
+    llc = script(tmp_path / "llc", f'{objects}\nexec {llc22().command[0]} "$@"')
+    output = tmp_path / "out.mir"
+    output.write_text("kept")
+    run = optsched("apply", EXAMPLE_MIR, "-o", output, "--strategy=min-reg", f"--llc={llc}")
+    assert (run.status, output.read_text()) == (2, "kept")
+    assert "Bad machine code" in run.err
+
+
+def test_it_never_writes_over_its_input(tmp_path):
+    source = tmp_path / "in.mir"
+    source.write_text(EXAMPLE_MIR.read_text())
+    (tmp_path / "link.mir").symlink_to(source)
+    for output in (source, tmp_path / "link.mir", tmp_path / "absent/../in.mir"):
+        run = optsched("apply", source, "-o", output, *QUICK)
+        assert (run.status, "never writes over" in run.err) == (2, True)
+    assert source.read_text() == EXAMPLE_MIR.read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "said"),
+    [
+        (EXAMPLE_MIR.with_suffix(".s"), [], "needs MIR or LLVM IR"),
+        (EXAMPLE_MIR.with_name("absent.mir"), [], "cannot be read"),
+        (EXAMPLE_MIR, ["--strategy=llvm-coexec"], "llvm-coexec"),
+        (EXAMPLE_MIR, ["--strategy=nonsense"], "nonsense"),
+    ],
+)
+def test_bad_requests_write_nothing(tmp_path, path, options, said):
+    run = optsched("apply", path, "-o", tmp_path / "out.mir", *options)
+    assert run.status == 2
+    assert said in run.err
+    assert not list(tmp_path.iterdir())
