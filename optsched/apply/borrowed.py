@@ -7,7 +7,7 @@ from optsched.apply.rewrite import Plan
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
 from optsched.llvm.compiler import Compiler, CompilerError, run_together
-from optsched.llvm.mir_runs import START, Places, places, run_mir, tagged
+from optsched.llvm.mir_runs import START, Places, places_anywhere, run_mir, tagged
 from optsched.llvm.orders import scheduled
 from optsched.region import Order
 
@@ -24,7 +24,7 @@ def borrowed_plans(mir: MirFile, regions: Sequence[MirRegion], compiler: Compile
             return None
         try:
             if column.name == AFTER_ALLOCATION:
-                found = places(mir, run_mir(compiler, text, target, column.flags))
+                found = places_anywhere(run_mir(compiler, text, target, column.flags))  # blocks have merged by then
             else:
                 found = scheduled(mir, text, target, column, compiler)
         except CompilerError:

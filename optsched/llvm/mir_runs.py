@@ -11,7 +11,7 @@ START = "-start-before=machine-scheduler"
 # `-start-after` would also skip the passes that LLVM hangs on the scheduler, whole-quad mode among them.
 KEEP_ORDER = (START, "-enable-misched=false", "-enable-post-misched=false")
 
-# Where each tagged line stands in a compiler's output.
+# Where each tagged line stands in a compiler's output, among the others of its block.
 Places = Mapping[int, int]
 
 _QUOTED = re.compile(r'"[^"]*"|/\*.*?\*/')
@@ -60,10 +60,13 @@ def places(mir: MirFile, output: str) -> Places:
     found: dict[int, int] = {}
     for block, text in zip(blocks, re.split(r"\n  bb\.\d+", output)[1:], strict=False):
         own = {each.line for each in block.instructions}
-        for line in map(int, re.findall(r" cfi-type (\d+)", text)):
-            if line in own:
-                found.setdefault(line, len(found))
+        found |= {line: place for line, place in places_anywhere(text).items() if line in own}
     return found
+
+
+def places_anywhere(output: str) -> Places:
+    tags = dict.fromkeys(re.findall(r" cfi-type (\d+)", output))
+    return {int(tag): place for place, tag in enumerate(tags)}
 
 
 def _with_tag(line: str, instruction: MirInstruction) -> str:
