@@ -153,3 +153,21 @@ def test_edges_grow_in_step_with_a_long_region(pattern):
     small, large = (body_region(*pattern * (size // len(pattern))) for size in (1500, 4500))
     assert len(large.edges) < 3.6 * len(small.edges) + 3000
     assert is_ordered(large, 1, large.size - 1) or len(pattern) > 3
+
+
+@pytest.mark.parametrize(
+    ("file", "live", "limits"),
+    [
+        ("vreg", 1, {"vector": 64}),
+        ("vreg", 3, {"vector": 128}),
+        ("areg", 3, {"vector": 128, "vgpr": 32, "agpr": 96}),
+    ],
+)
+def test_the_default_limit_keeps_the_occupancy_of_the_whole_function(file, live, limits):
+    wide = [f"%w{n}:{file}_1024_align2 = IMPLICIT_DEF" for n in range(live)]
+    held = [*wide, "S_NOP 0, " + ", ".join(f"implicit %w{n}" for n in range(live))]
+    text = function_text("f", [ADD, ADD, "S_CBRANCH_SCC1 %bb.1, implicit undef $scc", "bb.3:", *held])
+    found = regions_of(text, default_order=lambda region: range(region.size), all_regions=True)
+    by_name = {each.name: each.limits for each in found}
+    assert by_name["f.bb3"] == limits
+    assert by_name["f.bb1"]["vector"] == limits["vector"]

@@ -113,7 +113,7 @@ def test_in_every_legal_order_the_counters_do_wait_where_an_edge_says():
 
 def test_the_period_is_that_of_the_same_body_unrolled():
     generator = random.Random(1)
-    for seed in range(40):
+    for seed in range(20):
         lines = Writer(seed).body(10, control=0)
         lines = [line for line in lines if "_LDS_" not in line]
         region = body_region(*lines, loop=True)

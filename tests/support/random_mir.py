@@ -62,7 +62,8 @@ class Writer:
                 [f"{v()} = DS_READ_B32_gfx9 {base}, {offset}, 0, {EXEC} :: {access('load', 3)}"],
                 [f"DS_WRITE_B32_gfx9 {base}, {v()}, {offset}, 0, {EXEC} :: {access('store', 3)}"],
                 [
-                    f"DS_WRITE2_B32_gfx9 {base}, {v()}, {v()}, 0, 9, 0, {EXEC} :: {access('store', 3)}, {access('store', 3)}"
+                    f"DS_WRITE2_B32_gfx9 {base}, {v()}, {v()}, 0, 9, 0, {EXEC}"
+                    f" :: {access('store', 3)}, {access('store', 3)}"
                 ],
                 [f"{v()} = GLOBAL_LOAD_DWORD %10, {offset}, 0, {EXEC} :: {access('load', 1)}"],
                 [f"GLOBAL_STORE_DWORD %10, {v()}, {offset}, 0, {EXEC} :: {access('store', 1)}"],

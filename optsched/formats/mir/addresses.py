@@ -16,10 +16,10 @@ class Address(NamedTuple):
 
 def address_of(instruction: MirInstruction, effects: Effects) -> Address | None:
     """None for all but plain loads and stores with one address."""
-    if effects.dma or effects.loads == effects.stores or len(instruction.memory) != 1:
+    if effects.dma or effects.loads == effects.stores or len(instruction.memory) != 1 or "ADDTID" in instruction.opcode:
         return None
     sources, opcode = instruction.sources, instruction.opcode
-    if effects.space == "ds" and not re.search(r"(READ|WRITE)2|2ADDR|ADDTID", opcode):
+    if effects.space == "ds" and not re.search(r"(READ|WRITE)2|2ADDR", opcode):
         return _address(sources[:1], sources[1 + effects.stores :][:1])
     if effects.space == "buffer":
         sources = sources[effects.stores :]

@@ -58,13 +58,8 @@ class Aliasing:
         if earlier.objects and later.objects and set(earlier.objects).isdisjoint(later.objects):
             return False
         ours, theirs = first.instruction.memory, second.instruction.memory
-        if not (first.effects.dma or second.effects.dma):
-            if (first.effects.space, second.effects.space) in _APART:
-                return False
-            here, there = earlier.address, later.address
-            same_base = here and there and here.base == there.base and _encoding(first) == _encoding(second)
-            if here and there and same_base and _disjoint(here.offset, ours[0].size, there.offset, theirs[0].size):
-                return False
+        if not (first.effects.dma or second.effects.dma) and _apart_by_encoding(earlier, later):
+            return False
         if not 0 < len(ours) * len(theirs) <= MAX_OPERAND_PAIRS:
             return True
         if not any(each.stores for each in (*ours, *theirs)):  # the operands do not describe the store
@@ -133,8 +128,16 @@ class Aliasing:
         return [] if parents else chain
 
 
-def _encoding(node: Node) -> str:
-    return "flat" if node.effects.space == "global" else node.effects.space
+def _apart_by_encoding(earlier: Access, later: Access) -> bool:
+    spaces = (earlier.node.effects.space, later.node.effects.space)
+    here, there = earlier.address, later.address
+    if spaces in _APART:
+        return True
+    if not here or not there or (spaces[0] != spaces[1] and set(spaces) != {"flat", "global"}):
+        return False
+    sizes = [each.node.instruction.memory[0].size for each in (earlier, later)]
+    # A load and a store list the same base operands in different orders.
+    return sorted(here.base) == sorted(there.base) and _disjoint(here.offset, sizes[0], there.offset, sizes[1])
 
 
 def _disjoint(first: int, first_size: int | None, second: int, second_size: int | None) -> bool:

@@ -15,7 +15,7 @@ _VECTOR_MEMORY = ("buffer", "global", "scratch", "flat", "image")
 def raised_counters(node: Node, *, uses_marks: bool) -> tuple[str, ...]:
     """The counters on which it completes in order, under the names of both generations."""
     effects, instruction = node.effects, node.instruction
-    if not (effects.is_ordered_access and effects.space):
+    if not (effects.is_ordered_access and effects.space) or "PREFETCH" in instruction.opcode:
         return ()
     if effects.space == "tensor":
         return ("tensor", MARKS)

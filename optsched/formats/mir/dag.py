@@ -54,8 +54,8 @@ def _llvm_latency(link: Link, nodes: Sequence[Node], classes: Mapping[str, Regis
     if kind in ("anti", "output"):
         return int(kind == "output")
     if kind in ("barrier", "memory"):
-        later = nodes[link.after].effects
-        return int(before.effects.stores and later.loads and (kind == "barrier" or not later.stores))
+        later = nodes[link.after]
+        return int(before.effects.stores and _may_load(later) and (kind == "barrier" or not later.effects.stores))
     latency = before.believed.llvm.latency
     if link.earlier is None:
         return latency - 1 if link.after == len(nodes) else 0

@@ -13,20 +13,21 @@ HINTS = ("SCHED_BARRIER", "SCHED_GROUP_BARRIER", "IGLP_OPT")
 _RETURN = r"S_ENDPGM|S_SETPC_B64|S_SET_PC_I64|SI_RETURN|SI_TCRETURN|SI_CS_CHAIN_TC|SI_WHOLE_WAVE_FUNC_RETURN"
 _NO_FALL_THROUGH = re.compile(rf"S_BRANCH|{_RETURN}")
 _TERMINATOR = re.compile(
-    rf"S_BRANCH|S_CBRANCH_|{_RETURN}|.*_term$|SI_(IF|ELSE|LOOP|WATERFALL_LOOP|BR_UNDEF|KILL_.*_TERMINATOR|DEMOTE_I1)$"
-    r"|INLINEASM_BR"
+    rf"S_BRANCH|S_CBRANCH_|{_RETURN}|.*_term$|SI_(IF|ELSE|LOOP|WATERFALL_LOOP|BR_UNDEF|KILL_.*_TERMINATOR)$"
+    r"|INLINEASM_BR|S_ADD_PC_|S_SUBVECTOR_LOOP|S_CODE_END"
 )
 _BOUNDARY = re.compile(
-    r"S_SETREG_(IMM32_)?B32$|S_SETPRIO|S_SET_GPR_IDX_(ON|OFF|MODE)$|SI_CALL|S_SWAPPC|S_SWAP_PC|S_CALL_|ADJCALLSTACK"
+    r"S_SETREG_(IMM32_)?B32$|S_SETPRIO|S_SET_GPR_IDX_(ON|OFF|MODE)$|SI_CALL|S_SWAPPC|S_SWAP_PC|S_CALL_"
     r"|.*_LABEL$|CFI_INSTRUCTION|FAKE_USE"
 )
 _PURE = re.compile(
-    r"V_(?!PIPEFLUSH|CLREXCP|ILLEGAL|INTERP)|AV_MOV_|DS_(B?PERMUTE|SWIZZLE)_"
+    r"(?!.*(_indirect_|_sideeffects|EXEC_B))"
+    r"(V_(?!PIPEFLUSH|CLREXCP|ILLEGAL|INTERP|INDIRECT)|AV_MOV_|DS_(B?PERMUTE|SWIZZLE)_"
     r"|(COPY|IMPLICIT_DEF|KILL|REG_SEQUENCE|INSERT_SUBREG|EXTRACT_SUBREG|SUBREG_TO_REG|BUNDLE|WWM_COPY)$"
-    r"|(SOFT_|STRICT_)?W[QW]M$|SI_PC_ADD_REL_OFFSET"
+    r"|(SOFT_|STRICT_)?W[QW]M$|SI_PC_ADD_REL_OFFSET|SI_PS_LIVE|S_GETREG_B32_const|S_INVERSE_BALLOT"
     r"|S_(ABS|ABSDIFF|ADD[CK]?|AND|ANDN2|ASHR|BCNT[01]|BF[EM]|BITCMP[01]|BITREPLICATE|BITSET[01]|BREV|CEIL|CMOVK?|CMPK?"
     r"|CSELECT|CVT|FF[01]|FLBIT|FLOOR|FMA(C|AK|MK)|GETPC|LSHL[1-4]?|LSHR|M(AX|IN)(IMUM)?|MOVK?|MULK?|NAND|NOR|NOT|OR"
-    r"|ORN2|PACK|QUADMASK|RNDNE|SEXT|SUBB?|TRUNC|WQM|XNOR|XOR)_(?!PC_)"
+    r"|ORN2|PACK|QUADMASK|RNDNE|SEXT|SUBB?|TRUNC|WQM|XNOR|XOR)_)"
 )
 _SPACES = re.compile(
     r"(?P<ds>DS_)|(?P<buffer>T?BUFFER_)|(?P<global>GLOBAL_|CLUSTER_LOAD)|(?P<scratch>SCRATCH_)|(?P<flat>FLAT_)"
@@ -35,10 +36,14 @@ _SPACES = re.compile(
 _DMA = re.compile(r"(BUFFER|GLOBAL|SCRATCH|CLUSTER|TENSOR)_(LOAD|STORE)_(\w*_)?LDS(_|$)")
 _LOAD = re.compile(r"DS_(READ|LOAD)|(S_|T)?([A-Z]+_)?LOAD_|IMAGE_(SAMPLE|GATHER)")
 _STORE = re.compile(r"DS_(WRITE|STORE)|(S_|T)?([A-Z]+_)?STORE_")
-_MEMORY_CONTROL = re.compile(r"_(WBINVL1|WBL2|INVL2|INV|WB|WBINV|PREFETCH|GWS|NOP|ORDERED|BARRIER)(_|$)")
+_MEMORY_CONTROL = re.compile(
+    r"_(WBINVL1|WBL2|INVL2|INV|WB|WBINV|PREFETCH|GWS|NOP|ORDERED|BARRIER|GS_REG|BVH|SRC2)(_|$)|(BUFFER|^S)_ATOMIC"
+)
 # These read the rounding mode, but LLVM knows that they raise nothing.
 _QUIET = re.compile(
-    r"V_(MFMA_(?!SCALE)|SMFMAC|S?WMMA|CVT_F(16|32|64)_(U|I)|CVT_OFF_|CMPX?_CLASS|(MIN|MAX|MED)3_F32|CUBE)"
+    r"V_(MFMA_(?!SCALE)|SMFMAC|S?WMMA|CMPX?_CLASS|(MIN|MAX|MED)3_F32|CUBE|DIV_SCALE|M(IN|AX)IMUM|MA[CD]_F32"
+    r"|CVT_(F(32|64)_[UI]|OFF_|SCALE(?!F32_(SR_)?PK(8|16)_)|"
+    r"(SR_)?PK_(BF16|F16)_F32|(SR_|PK_)?((FP8|BF8)_|F(16|32)_(FP8|BF8))))"
 )
 
 
@@ -119,7 +124,8 @@ def _by_opcode(opcode: str) -> Effects:
         return Effects(raises=opcode.startswith(("V_", "S_")) and not _QUIET.match(opcode))
     space = found.lastgroup if (found := _SPACES.match(opcode)) else None
     if not space or _MEMORY_CONTROL.search(opcode):
-        return Effects(space or "", barrier=True)
+        accesses = bool(space) and ("PREFETCH" in opcode or "ATOMIC" in opcode)
+        return Effects(space or "", loads=accesses, stores=accesses, barrier=True)
     if _DMA.match(opcode):
         return Effects(space, loads=True, stores=True, dma=True)
     return Effects(space, loads=not _STORE.match(opcode), stores=not _LOAD.match(opcode))

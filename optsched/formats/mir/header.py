@@ -1,5 +1,6 @@
 """Reads the YAML that precedes a function's body."""
 
+import re
 from collections.abc import Iterator
 
 import yaml
@@ -9,13 +10,17 @@ from optsched.formats.mir.registers import register_class
 from optsched.formats.mir.syntax import RegisterClass
 
 MAX_NESTING = 32
+# How a compiler declares a register. These lines are nearly all of a header, and far quicker to read without YAML.
+_DECLARATION = re.compile(r"  - \{ id: ([0-9]+), class: (\w+)(?:, preferred-register: '[^']*')?(?:, flags: \[ *\])? \}")
 
 Tree = str | list["Tree"] | dict[str, "Tree"]
 
 
 def parse_header(lines: list[str], first_line: int, path: str) -> dict[str, Tree]:
-    """Built from the parser's events: PyYAML's loader takes four times as long, and recurses without a limit."""
-    events = yaml.parse("\n".join(lines), yaml.CBaseLoader)
+    """Built from the parser's events, since PyYAML's loader recurses without a limit."""
+    declared = list(map(_DECLARATION.fullmatch, lines))
+    rest = "\n".join("" if found else line for line, found in zip(lines, declared, strict=True))
+    events = yaml.parse(rest, yaml.CBaseLoader)
     try:
         header = next((_tree(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)), {})
         if not isinstance(header, dict):
@@ -26,7 +31,9 @@ def parse_header(lines: list[str], first_line: int, path: str) -> dict[str, Tree
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         line = first_line + (mark.line if mark else 0)
         raise InputError(f"the function's header cannot be read: {cause}", path, line) from None
-    return header
+    others = header.get("registers")
+    registers: list[Tree] = [{"id": found[1], "class": found[2]} for found in declared if found]
+    return header | {"registers": registers + (others if isinstance(others, list) else [])}
 
 
 def _tree(event: yaml.Event, events: Iterator[yaml.Event], depth: int) -> Tree:

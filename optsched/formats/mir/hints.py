@@ -11,8 +11,8 @@ from optsched.formats.mir.node import Link, Node
 
 _NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE", "WAVE_BARRIER", "ASYNCMARK", "WAIT_ASYNCMARK", *HINTS)
 _NOTES = {
-    "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the optimum "
-    "need not. All are scored on one DAG.",
+    "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the "
+    "optimum need not. All are scored on one DAG.",
     "IGLP_OPT": "iglp_opt is a request, not an edge: neither the optimum nor the strategies follow it. A real LLVM "
     "does, and its orders are scored on the same DAG.",
 }

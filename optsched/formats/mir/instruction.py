@@ -36,6 +36,8 @@ def parse_instruction(text: str, line: int) -> MirInstruction:
     if not found:
         raise ValueError("this is not a MIR instruction")
     results, flags, opcode, rest = found.groups("")
+    if opcode == "CFI_INSTRUCTION":  # it names registers without using them
+        rest = ""
     operands = [_operand(each, True) for each in split_list(results)]
     memory: tuple[MemoryOperand, ...] = ()
     if "::" in rest and (head := _BEFORE_MEMORY.match(rest)) and rest.startswith("::", head.end()):

@@ -4,6 +4,7 @@ This is a part of LLVM's basic alias analysis, with its limits on depth: knowing
 """
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -33,7 +34,7 @@ class Pointers:
         self._exclusive = set(re.findall(rf"\bnoalias\b[^,%]*+(%{NAME})", function.header))
         self._layouts = Layouts(module)
         self.resolve = cache(self._resolve)
-        self._possible_bits = cache(self._bits)
+        self._possible_bits: Callable[[str, int], int] = cache(self._bits)
 
     def is_object(self, base: str) -> bool:
         """Whether no other base can point into it: a global variable, an allocation or a `noalias` argument."""
@@ -45,16 +46,30 @@ class Pointers:
         """Whether so many bytes at two pointers with one base cannot overlap."""
         if first.terms is None or second.terms is None:
             return False
+        scales = {name: first.terms.get(name, 0) - second.terms.get(name, 0) for name in first.terms | second.terms}
+        scales = {name: scale for name, scale in scales.items() if scale}
         least = most = gap = first.offset - second.offset
         stride = 2**31
-        for name in first.terms.keys() | second.terms.keys():
-            if scale := first.terms.get(name, 0) - second.terms.get(name, 0):
-                reach = scale * self._possible_bits(name, 0)
-                least, most = least + min(reach, 0), most + max(reach, 0)
-                stride = min(stride, reach & -reach or stride)
+        for name, scale in scales.items():
+            reach = scale * self._possible_bits(name, 0)
+            least, most = least + min(reach, 0), most + max(reach, 0)
+            stride = min(stride, reach & -reach or stride)
         if max(-least, most) + first_size + second_size < 2**31 and (least >= second_size or most <= -first_size):
             return True
+        if len(scales) == 2 and not sum(scales.values()):
+            steps = max(self._steps_apart(*scales), self._steps_apart(*reversed(scales)))
+            if max(first_size, second_size) + abs(gap) <= steps * max(scales.values()) < 2**31:
+                return True
         return second_size <= gap % stride <= stride - first_size
+
+    def _steps_apart(self, first: str, second: str) -> int:
+        """The constant c if the two indices extend x and x + c, which differ by that much even if the sum wraps."""
+        values = self._function.values
+        narrow, other = (_EXTENSION.match(values.get(each, "")) for each in (first, second))
+        if not narrow or not other or narrow[0].partition("%")[0] != other[0].partition("%")[0]:
+            return 0
+        added = _ARITHMETIC.match(values.get(other[1], ""))
+        return max(integer(added[5]) or 0, 0) if added and added.group(1, 4) == ("add", narrow[1]) else 0
 
     def _resolve(self, name: str) -> Pointer | None:
         """None for a pointer that is no IR value."""
@@ -116,19 +131,21 @@ class Pointers:
         if (constant := integer(name)) is not None:
             return constant & _ANY
         text = self._function.values.get(name, "") if depth < MAX_STEPS else ""
+        if "@llvm.amdgcn.workitem.id." in text:
+            return 1023
         if (extended := _EXTENSION.match(text)) and (bits := self._possible_bits(extended[1], depth + 1)) < 2**31:
             return bits
         if not (found := _ARITHMETIC.match(text)):
             return _ANY
         operation, width, shift = found[1], int(found[3]), integer(found[5])
-        every = 2**width - 1
+        every = (1 << width) - 1
         left, right = (self._possible_bits(each, depth + 1) & every for each in found.group(4, 5))
         if operation in ("and", "or", "xor"):
             return left & right if operation == "and" else left | right
         if operation in ("shl", "lshr") and shift is not None and 0 <= shift < width:
             return left << shift & every if operation == "shl" else left >> shift
         if operation in ("add", "mul"):
-            return 2 ** (left + right if operation == "add" else left * right).bit_length() - 1 & every
+            return (1 << (left + right if operation == "add" else left * right).bit_length()) - 1 & every
         return every
 
 

@@ -8,6 +8,7 @@ from optsched.formats.mir.syntax import Operand
 
 # A counter's instructions each read it and write it `dead`, which links all pairs. Far ones are implied by near ones.
 MAX_DEAD_WRITES_FOR_CHAINS = 40
+_FLAGS = ("$scc", "$vcc", "$exec", "$m0")
 
 
 class RegisterLinker:
@@ -27,8 +28,10 @@ class RegisterLinker:
     def close_with(self, index: int, closing: Footprint, live_out: Iterable[str]) -> None:
         """Let the exit node read the closing instruction's sources, and the physical registers live after it."""
         for operand, lanes, _ in closing.reads:
+            # A register that is no part of the opcode, such as a call's argument, gives only an artificial link.
+            reader = operand if lanes or operand.register in _FLAGS else Operand(operand.register)
             for key in (operand.register,) if lanes else physical_units(operand.register):
-                self._reads.setdefault(key, []).append((index, operand, lanes))
+                self._reads.setdefault(key, []).append((index, reader, lanes))
         for register in live_out:
             for unit in physical_units(register):
                 self._reads.setdefault(unit, [(index, Operand(register), 0)])

@@ -1,0 +1,58 @@
+"""Holds our DAG, latencies and pressure against the debug log of an LLVM built with assertions."""
+
+import subprocess
+from collections import Counter
+
+from support.mir_text import descendants
+
+from optsched.formats.log_regions import LogIndex
+from optsched.formats.scheduler_log import read_log
+from optsched.llvm_occupancy import llvm_peak
+
+BINDING = ("data", "physical", "anti", "output", "barrier", "memory")
+# This scheduler changes no latency, and adds no edge but those of hints.
+LOG_FLAGS = ["-stop-after=machine-scheduler", "-misched=gcn-max-ilp", "-debug-only=machine-scheduler"]
+
+
+def scheduler_log(compiler, source, target, folder):
+    """The functions that LLVM logs while it schedules an IR or MIR file."""
+    path = folder / "scheduler.log"
+    with path.open("w") as log:
+        command = [*compiler.command, f"-mcpu={target}", *LOG_FLAGS, "-o=-", str(source)]
+        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=log, check=True, timeout=600)
+    return read_log(path)
+
+
+def compare(found, functions):
+    """Counts over all regions, and a line for each difference."""
+    index, counts, differences = LogIndex(functions), Counter(), []
+    counts["regions in the log"] = sum(len(function.regions) for function in functions)
+    for each in found:
+        region, logged = each.region, index.find(each)
+        assert logged, f"LLVM has no region like {region.name}"
+        size, ours = region.size, descendants(region.size, region.edges)
+        # sched_group_barrier and iglp_opt add edges that are requests.
+        asks = any(one.op in ("SCHED_GROUP_BARRIER", "IGLP_OPT") for one in region.instructions)
+        theirs = [edge for edge in logged.edges if not asks or edge.kind in BINDING or edge.after == size]
+        inside = [edge for edge in theirs if edge.after < size]
+        unsafe = [edge for edge in inside if not ours[edge.before] >> edge.after & 1]
+        mine, logs = Counter(region.llvm.edges), Counter(theirs)
+        peak = tuple(llvm_peak(region, range(size)))
+        counts.update(
+            {
+                "regions": 1,
+                "LLVM's edges": len(theirs),
+                "not implied": len(unsafe),
+                "same kind and latency": (mine & logs).total(),
+                "extra edges": (mine - logs).total(),
+                "LLVM's pairs": sum(map(int.bit_count, descendants(size, inside))),
+                "our pairs": sum(map(int.bit_count, ours)),
+                "same peak": peak == logged.peak,
+            }
+        )
+        for what, edges in (("not implied", unsafe), ("only LLVM's", logs - mine), ("only ours", mine - logs)):
+            ops = [*(one.op for one in region.instructions), "exit"]
+            differences += [f"{region.name}: {what}: {edge} {ops[edge.before]} -> {ops[edge.after]}" for edge in edges]
+        if peak != logged.peak:
+            differences.append(f"{region.name}: peak {peak}, LLVM's {logged.peak}")
+    return counts, differences
