@@ -1,17 +1,26 @@
 """The solver's entry."""
 
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from optsched.pressure import peak_pressure, within_limits
-from optsched.region import Region
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.pressure import FILES_OF, peak_pressure, within_limits
+from optsched.region import Limit, Region
 from optsched.schedule import Objective, Solution
+from optsched.solver.clock import Clock
+from optsched.solver.compile import warm_up
+from optsched.solver.cycles import Cycles
 from optsched.solver.options import SolveOptions
-from optsched.timing import time_order
+from optsched.solver.peak import Peak
+from optsched.solver.problem import Problem, carried_of, problem_of
+from optsched.solver.race import Standing
+from optsched.solver.work_bound import longest_block
+from optsched.timing import check_schedule, checked_order, time_order
 
+__all__ = ["solve", "solve_by", "warm_up"]
 
-def warm_up(announce: Callable[[str], None] | None = None) -> None:
-    """Load the compiled loops, compiling them on a first run, of which `announce` is told."""
+CHECKING_SECONDS = 2e-5  # for each instruction, kept back from the search
 
 
 def solve(
@@ -29,16 +38,121 @@ def solve(
     problem, whose schedule and bound are kept. With `target`, the search stops once it knows whether that value can be
     reached: the value is at most the target, or the bound is above it.
     """
-    began = time.perf_counter()
-    found = []
-    for order in [range(region.size), *starts]:
-        schedule, peak = time_order(region, order), peak_pressure(region, order)
-        if objective == "registers" or within_limits(peak, region.limits):
-            found.append((peak["vector"] if objective == "registers" else schedule.cycles, schedule, peak))
-    bound = sum(timing.issue for timing in region.timings) if objective == "cycles" else 0
-    if not found:
-        return Solution("unknown", None, bound, time.perf_counter() - began)
-    value, best, peak = min(found, key=lambda each: each[0])
-    seconds = time.perf_counter() - began
+    warm_up()
+    clock = Clock(options or SolveOptions(), CHECKING_SECONDS * region.size)
+    return solve_by(clock, region, objective, starts, resume, target)
+
+
+def solve_by(
+    clock: Clock,
+    region: Region,
+    objective: Objective,
+    starts: Iterable[Sequence[int]] = (),
+    resume: Solution | None = None,
+    target: int | None = None,
+) -> Solution:
+    """`solve`, on a clock that the caller keeps."""
+    limits = _binding(region, objective)
+    if resume and resume.status == "infeasible":
+        return resume
+    if not region.size:
+        peak = peak_pressure(region, ())
+        value = 0 if objective == "cycles" else peak["vector"]
+        if not within_limits(peak, limits):
+            return Solution("infeasible", None, None, clock.seconds, reason="more registers are live than the limit")
+        return Solution("optimal", value, value, clock.seconds, (), (), 0, peak)
+    standing: Cycles | Peak
+    if objective == "cycles":
+        standing = Cycles(problem_of(region, limits), carried_of(region), clock, target)
+    else:
+        problem = problem_of(region, {"vector": 0, **limits})
+        standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target)
+    given = [checked_order(region, order) for order in (*starts, *([resume.order] if resume and resume.order else []))]
+    orders = _legal(standing.problem, [*region.orders.values(), *given])
+    for order in orders:
+        standing.offer(order)
+    if resume:
+        _take_over(standing, region, resume)
+    if standing.order is None:
+        fitting = _fit(problem_of(region, limits), orders, clock)
+        if fitting.bound > 0:
+            return Solution("infeasible", None, None, clock.seconds, reason=_why_no_fit(region, limits, fitting))
+        standing.offer(fitting.order)
+    if standing.order is not None:
+        standing.run()
+    return _checked(region, standing, limits)
+
+
+def _binding(region: Region, objective: Objective) -> dict[Limit, int]:
+    """The limits that apply and that all the values together would break."""
+    return {
+        limit: most
+        for limit, most in region.limits.items()
+        if (objective == "cycles" or limit == "sgpr")
+        and most < sum(value.width for value in region.values if value.file in FILES_OF[limit])
+    }
+
+
+def _legal(problem: Problem, orders: Iterable[Sequence[int]]) -> list[Ints]:
+    """The source order and those of these that keep the edges, which a recorded one need not."""
+    source = np.arange(problem.size)
+    legal = [source]
+    for each in orders:
+        order = np.array(each, np.int64)
+        position = np.argsort(order)
+        if np.array_equal(order[position], source) and (np.diff(position[problem.edges[:, :2]]) > 0).all():
+            legal.append(order)
+    return legal
+
+
+def _take_over(standing: Standing, region: Region, earlier: Solution) -> None:
+    if isinstance(standing, Cycles) and earlier.order and earlier.issue and standing.fits(np.array(earlier.order)):
+        cycles = check_schedule(region, earlier.order, earlier.issue).cycles
+        standing.accept(np.array(earlier.order), cycles, np.array(earlier.issue))
+    standing.prove(earlier.lower_bound or 0, earlier.reason)
+
+
+def _fit(problem: Problem, orders: list[Ints], clock: Clock) -> Peak:
+    """Looks for any order within all the limits."""
+    fitting = Peak(problem, np.ones(len(problem.registers.limit), np.bool_), clock, target=0)
+    for order in orders:
+        fitting.offer(order)
+    fitting.run()
+    return fitting
+
+
+def _why_no_fit(region: Region, limits: Mapping[Limit, int], fitting: Peak) -> str:
+    if len(limits) > 1:
+        return f"no order keeps all the limits: each is over one of them by at least {fitting.bound}"
+    ((limit, most),) = limits.items()
+    return f"every order needs at least {most + fitting.bound} {limit} registers: {fitting.reason}"
+
+
+def _checked(region: Region, standing: Cycles | Peak, limits: Mapping[Limit, int]) -> Solution:
+    """The result, timed and counted again from the region itself."""
+    clock, bound, reason = standing.clock, standing.bound, standing.reason
+    if isinstance(standing, Cycles):
+        bound, reason = standing.explained_bound(region)
+    if standing.order is None:
+        return Solution("unknown", None, bound, clock.seconds, reason=reason, interrupted=clock.interrupted)
+    order = standing.order.tolist()
+    schedule = (
+        time_order(region, order) if standing.issue is None else check_schedule(region, order, standing.issue.tolist())
+    )
+    peak = peak_pressure(region, order)
+    value = schedule.cycles if isinstance(standing, Cycles) else peak["vector"]
+    if not (within_limits(peak, limits) and bound <= value <= standing.value):
+        raise AssertionError(f"the solver contradicts itself on {region.name}; please report this with the region file")
     status = "optimal" if value == bound else "bounded"
-    return Solution(status, value, bound, seconds, best.order, best.issue, best.cycles, peak)
+    return Solution(
+        status,
+        value,
+        bound,
+        clock.seconds,
+        schedule.order,
+        schedule.issue,
+        schedule.cycles,
+        peak,
+        reason,
+        clock.interrupted,
+    )

@@ -1,16 +1,9 @@
 """The meaning of a region, by exhaustion. It shares no code with the product."""
 
+from functools import cache
 from itertools import count
 
 LIMITS = {"vgpr": ("vgpr",), "agpr": ("agpr",), "sgpr": ("sgpr",), "vector": ("vgpr", "agpr")}
-
-
-def orders(region, prefix=()):
-    if len(prefix) == region.size:
-        yield prefix
-    for i in range(region.size):
-        if i not in prefix and all(edge.before in prefix for edge in region.edges_into[i]):
-            yield from orders(region, (*prefix, i))
 
 
 def held(region, done, last):
@@ -76,39 +69,61 @@ def repeats(region, issue, period):
     )
 
 
-def may_gain_by_waiting(region):
-    return region.loop or any("10" in stages for timing in region.timings for stages in timing.window.values())
+def next_instructions(region, done):
+    return [
+        i
+        for i in range(region.size)
+        if i not in done
+        and all(edge.before in done for edge in region.edges_into[i])
+        and fits(held(region, done, i), region.limits)
+    ]
 
 
-def schedules(region, cycles, every_cycle, issue=None):
-    """Schedules within the limits and `cycles`, as dicts in order. Without `every_cycle`, none waits on purpose."""
-    issue = issue or {}
-    if len(issue) == region.size:
-        yield issue
-    for i in range(region.size):
-        if i in issue or any(edge.before not in issue for edge in region.edges_into[i]):
-            continue
-        if not fits(held(region, issue, i), region.limits):
-            continue
-        for cycle in range(max(issue.values(), default=0), cycles + 1 if issue else 1):
-            longer = {**issue, i: cycle}
-            if not legal_at(region, issue, i, cycle):
+def one_pass_cycles(region):
+    """Cycle by cycle, every choice of an instruction or of waiting. A state is what is done, and what just issued."""
+    memory = [
+        max(
+            [timing.issue, *timing.units.values(), *map(len, timing.window.values())]
+            + [edge.latency for edge in region.edges if edge.before == i]
+        )
+        for i, timing in enumerate(region.timings)
+    ]
+    following = cache(lambda done: next_instructions(region, done))
+    states, seen = [(frozenset(), frozenset())], set()
+    for cycle in count():
+        later = []
+        for done, recent in states:  # markers make this list grow within a cycle
+            if (done, recent) in seen:
                 continue
-            rest = sum(timing.issue for j, timing in enumerate(region.timings) if j not in issue)
-            if cycle + rest > cycles:
-                break
-            if repeats(region, longer, cycles) if region.loop else length(region, longer) <= cycles:
-                yield from schedules(region, cycles, every_cycle, longer)
-            if not every_cycle:
-                break
+            seen.add((done, recent))
+            issue = dict.fromkeys(done, -99) | dict(recent)
+            if len(done) == region.size and length(region, issue) <= 0:
+                return cycle
+            states += [(done | {i}, recent | {(i, 0)}) for i in following(done) if legal_at(region, issue, i, 0)]
+            later.append((done, frozenset((i, at - 1) for i, at in recent if 1 - at < memory[i])))
+        states = later
+
+
+def can_repeat(region, period, issue):
+    """Whether these first instructions of a loop, with their cycles, can be finished at this period."""
+    rest = region.loop.branch + sum(timing.issue for j, timing in enumerate(region.timings) if j not in issue)
+    return len(issue) == region.size or any(
+        legal_at(region, issue, i, cycle)
+        and repeats(region, {**issue, i: cycle}, period)
+        and can_repeat(region, period, {**issue, i: cycle})
+        for i in next_instructions(region, issue)
+        for cycle in range(max(issue.values(), default=0), period - rest + 1 if issue else 1)
+    )
 
 
 def fewest_cycles(region):
     """None if no order fits the limits."""
-    if not any(fits(peaks(region, order), region.limits) for order in orders(region)):
+    sets = {frozenset()} if fits(held(region, (), None), region.limits) else set()
+    for _ in range(region.size):
+        sets = {done | {i} for done in sets for i in next_instructions(region, done)}
+    if not sets:
         return None
-    waits = may_gain_by_waiting(region)
-    return next(cycles for cycles in count() if next(schedules(region, cycles, waits), None) is not None)
+    return next(p for p in count() if can_repeat(region, p, {})) if region.loop else one_pass_cycles(region)
 
 
 def fewest_registers(region):

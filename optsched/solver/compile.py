@@ -1,0 +1,54 @@
+"""Has every hot loop compiled before a clock starts."""
+
+import threading
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numba.core import event
+
+from optsched.region import Edge, Instruction, Region, Timing, Value
+from optsched.solver import long, relax
+from optsched.solver.clock import Clock
+from optsched.solver.options import SolveOptions
+from optsched.solver.problem import problem_of
+from optsched.solver.stage import Stage
+from optsched.solver.symmetry import break_symmetry
+from optsched.solver.timer import Timer
+
+NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
+_lock = threading.Lock()
+
+
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    def __init__(self, announce: Callable[[str], None] | None) -> None:
+        self._announce = announce
+
+    def on_start(self, _: object) -> None:
+        if self._announce:
+            self._announce(NOTICE)
+        self._announce = None
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def warm_up(announce: Callable[[str], None] | None = None) -> None:
+    """Load the compiled loops, compiling them on a first run, of which `announce` is told."""
+    with _lock, event.install_listener("numba:compile", _FirstCompilation(announce)):
+        _call_each_kernel()
+
+
+@cache
+def _call_each_kernel() -> None:
+    region = Region(
+        name="",
+        opcodes={"op": Timing("valu", 1, 1)},
+        values=(Value("", "vgpr", 1),),
+        instructions=(Instruction("op", defs=(0,)), Instruction("op", uses=(0,)), Instruction("op", uses=(0,))),
+        edges=(Edge(0, 1, "data", 1), Edge(0, 2, "data", 1)),
+    )
+    problem, clock = problem_of(region, {"vector": 1}), Clock(SolveOptions())
+    Stage(break_symmetry(relax.simplified(long.along_paths(problem)), clock), clock).search(3, 1, False)
+    Timer(problem).time(np.arange(3))
+    problem.registers.held(np.arange(3))

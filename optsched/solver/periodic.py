@@ -1,0 +1,42 @@
+"""What a loop's back edge implies for one pass over its body, at a given period."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.solver.clock import Clock
+from optsched.solver.problem import Problem
+from optsched.solver.stage import Stage
+
+ROUNDS = 6
+
+
+def within_period(stage: Stage, carried: Ints, period: int, clock: Clock) -> Stage | None:
+    """A one-pass problem that every schedule with this period or less solves in that time; None if there is none."""
+    before, after, latency, distance = carried.T
+    lag = latency - distance * period  # the least distance from `before` to `after` in one iteration
+    for _ in range(ROUNDS):
+        if stage.bound > period or (stage.distances[after + 1, before + 1] + lag > 0).any():
+            return None
+        head, tail = stage.head, stage.tail
+        np.maximum.at(head, after, head[before] + lag)
+        np.maximum.at(tail, before, tail[after] + lag)
+        if np.array_equal(head, stage.head) and np.array_equal(tail, stage.tail):
+            break
+        stage = Stage(replace(stage.problem, head=head, tail=tail), clock)
+    return stage
+
+
+def cut_open(problem: Problem, carried: Ints, issue: Ints, period: int, earlier: int) -> Problem:
+    """A one-pass problem whose schedules repeat at about their length, found from a schedule that does.
+
+    Each carried edge becomes a head at its end, so many cycles earlier than now, and a tail at its start.
+    """
+    before, after, latency, distance = carried.T
+    head, tail = problem.head.copy(), problem.tail.copy()
+    arrives = np.maximum(issue[after] - earlier, 0)
+    np.maximum.at(head, after, arrives)
+    np.maximum.at(tail, before, latency - arrives - (distance - 1) * period)
+    head = np.maximum(head, (issue[:, None] + problem.gap[problem.kind] - period).max(axis=0)[problem.kind])
+    return replace(problem, head=head, tail=tail)

@@ -1,0 +1,110 @@
+"""A one-pass problem as arrays: what every bound and search works on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optsched.hazards import Ints, hazards
+from optsched.region import Limit, Region
+from optsched.solver.cliques import Cliques, find_cliques
+from optsched.solver.registers import Registers, registers_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise the largest issue cycle + tail, with each cycle at least its head. Edges run to higher indices."""
+
+    kind: Ints
+    gap: Ints
+    holes: Ints
+    cliques: Cliques
+    is_matrix: NDArray[np.bool_]  # by kind
+    edges: Ints  # rows of before, after, latency
+    head: Ints
+    tail: Ints
+    registers: Registers
+
+    @property
+    def size(self) -> int:
+        return len(self.kind)
+
+    @property
+    def matrix_instructions(self) -> NDArray[np.bool_]:
+        return self.is_matrix[self.kind]
+
+    def with_edges(self, edges: Ints) -> "Problem":
+        return replace(self, edges=np.concatenate([self.edges, edges]))
+
+    def without_limits(self) -> "Problem":
+        return replace(self, registers=self.registers.only(np.zeros(len(self.registers.limit), np.bool_)))
+
+    def without_holes(self) -> "Problem":
+        """A relaxation in which a window, once open to a class, stays open."""
+        holes = np.zeros_like(self.holes)
+        return replace(self, holes=holes, cliques=find_cliques(self.gap, holes)) if self.holes.any() else self
+
+    def without_time(self) -> "Problem":
+        """Only order and registers."""
+        nothing, zero = np.zeros_like(self.kind), np.zeros((1, 1), np.int64)
+        cliques = find_cliques(zero, zero)
+        return Problem(
+            nothing, zero, zero, cliques, zero[0] > 0, self.edges * [1, 1, 0], nothing, nothing, self.registers
+        )
+
+    def part(self, chosen: Ints, done: Ints) -> "Problem":
+        """The chosen instructions, renumbered in that order, with those in `done` before and all others after."""
+        number = np.full(self.size, -1, np.int64)
+        number[chosen] = np.arange(len(chosen))
+        edges = np.column_stack([number[self.edges[:, :2]], self.edges[:, 2]])
+        return replace(
+            self,
+            kind=self.kind[chosen],
+            edges=edges[(edges[:, :2] >= 0).all(axis=1)],
+            head=self.head[chosen],
+            tail=self.tail[chosen],
+            registers=self.registers.part(number, done),
+        )
+
+    def reversed(self) -> "Problem":
+        """The same problem with time running backwards. Instruction i becomes size - 1 - i."""
+        edges = self.edges[:, [1, 0, 2]] * [-1, -1, 1] + [self.size - 1, self.size - 1, 0]
+        return Problem(
+            self.kind[::-1].copy(),
+            self.gap.T.copy(),
+            self.holes.T.copy(),
+            self.cliques.reversed(),
+            self.is_matrix,
+            np.ascontiguousarray(edges),
+            self.tail[::-1].copy(),
+            self.head[::-1].copy(),
+            self.registers.reversed(),
+        )
+
+
+def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
+    table = hazards(region.timings)
+    edges = np.array([(before, after, latency) for before, after, _, latency in region.edges], np.int64).reshape(-1, 3)
+    ends = [timing.issue + region.loop.branch if region.loop else timing.span for timing in table.timings]
+    tail = np.array(ends, np.int64)[table.kind]
+    is_matrix = np.array([timing.slot == "matrix" for timing in table.timings])
+    return Problem(
+        table.kind,
+        table.gap,
+        table.holes,
+        find_cliques(table.gap, table.holes),
+        is_matrix,
+        edges,
+        np.zeros_like(tail),
+        tail,
+        registers_of(region, limits),
+    )
+
+
+def carried_of(region: Region) -> Ints | None:
+    """Rows of before, after, latency, distance; None for a region that is not a loop."""
+    if region.loop is None:
+        return None
+    rows = [(edge.before, edge.after, edge.latency, edge.distance) for edge in region.loop.carried]
+    return np.array(rows, np.int64).reshape(-1, 4)

@@ -1,0 +1,124 @@
+"""A problem made ready for searching in either direction."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.solver import beam
+from optsched.solver.clock import Clock
+from optsched.solver.distances import Matrix, longest_paths, mirrored, tighten
+from optsched.solver.dominance import Dominance, dominance_of
+from optsched.solver.problem import Problem
+from optsched.solver.remaining import NEVER, Workload, workload_of
+from optsched.solver.rows import by_row
+
+MAX_SIZE = 1200  # a stage keeps matrices over all pairs
+MAX_CELLS = 25_000_000  # width x size of a search, at 16 bytes each
+_HASHES = np.random.default_rng(0).integers(0, 1 << 62, MAX_SIZE + 2)
+
+
+class Weights(NamedTuple):
+    """See `beam.Taste`. An instruction's merit is its tail, and how early the guide has it."""
+
+    bound: int = 256
+    cliques: int = 16
+    time: int = 16
+    registers: int = 0
+    tail: float = 1.0
+    guide: float = 0.0
+
+
+class Outcome(NamedTuple):
+    order: Ints | None
+    length: int
+    bound: int  # on this stage's problem; NEVER if no order fits
+    states: int
+
+
+class Side(NamedTuple):
+    problem: Problem
+    moves: beam.Moves
+    workload: Workload
+    dominance: Dominance
+
+
+class Stage:
+    def __init__(self, problem: Problem, clock: Clock, *, all_pairs: bool = True) -> None:
+        self.problem, self.clock = problem, clock
+        self.distances = tighten(problem, longest_paths(problem), problem.size + 1 if all_pairs else 1, clock.stop)
+        clock.charge(1e-3 + 4e-8 * problem.size**2 + 5e-10 * problem.size**3 * all_pairs)
+
+    @property
+    def bound(self) -> int:
+        return int(self.distances[0, -1])
+
+    @property
+    def head(self) -> Ints:
+        return self.distances[0, 1:-1].astype(np.int64)
+
+    @property
+    def tail(self) -> Ints:
+        return self.distances[1:-1, -1].astype(np.int64)
+
+    @cached_property
+    def forward(self) -> Side:
+        return _side(self.problem, self.distances)
+
+    @cached_property
+    def backward(self) -> Side:
+        return _side(self.problem.reversed(), mirrored(self.distances))
+
+    def search(
+        self,
+        target: int,
+        width: int,
+        backward: bool,
+        weights: Weights = Weights(),
+        guide: Ints | None = None,
+        limit: Ints | None = None,
+    ) -> Outcome:
+        """`guide` is a legal order to lean towards and to fall back on; `limit` replaces the register limits."""
+        side, n = self.backward if backward else self.forward, self.problem.size
+        registers = side.problem.registers if limit is None else side.problem.registers._replace(limit=limit)
+        merit, order = side.moves.tail * weights.tail, np.empty(n, np.int64)
+        if guide is not None:
+            guide = n - 1 - guide[::-1] if backward else guide
+            merit[guide] -= weights.guide * np.arange(n)
+        fallback = guide if guide is not None and len(registers.limit) else order[:0]
+        taste = beam.Taste(*weights[:4], merit.astype(np.int64), fallback)
+        per_state = 2e-8 * (n + 40)
+        allowed = int(min(self.clock.work_left / per_state, 1 << 60))
+        length, bound, left = beam.search(
+            side.moves,
+            registers,
+            side.workload,
+            side.dominance,
+            taste,
+            min(target, NEVER - 1),
+            min(width, MAX_CELLS // n),
+            self.clock.stop,
+            allowed,
+            order,
+        )
+        self.clock.charge(2e-4 + per_state * (allowed - left))
+        found = None if length == NEVER else n - 1 - order[::-1] if backward else order
+        # Where a window closes again it can pay to wait, which the search never does.
+        return Outcome(
+            found, length, self.bound if self.problem.holes.any() else max(bound, self.bound), allowed - left
+        )
+
+
+def _side(problem: Problem, distances: Matrix) -> Side:
+    n, kind = problem.size, problem.kind
+    head, tail = distances[0, 1:-1].astype(np.int64), distances[1:-1, -1].astype(np.int64)
+    before, after, _ = problem.edges[np.argsort(-problem.edges[:, 0], kind="stable")].T
+    first_pred, (pred, latency) = by_row(after, n, before, distances[before + 1, after + 1].astype(np.int64))
+    import os
+
+    if not (len(problem.registers.limit) or os.environ.get("PROP")) or not latency.any():
+        latency = latency[:0]
+    step = np.ascontiguousarray(np.maximum(distances[1:-1, 1:-1], problem.gap.astype(np.int32)[kind][:, kind]))
+    moves = beam.Moves(kind, problem.holes, head, tail, step, first_pred, pred, latency, _HASHES[:n])
+    return Side(problem, moves, workload_of(problem, tail), dominance_of(problem, distances))

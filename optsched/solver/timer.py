@@ -1,0 +1,33 @@
+"""Times whole orders with the compiled timing rule."""
+
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.issue import Flow, issue_in_order, shortest_period
+from optsched.solver.jit import kernel
+from optsched.solver.problem import Problem
+from optsched.solver.rows import by_row
+
+
+class Timer:
+    def __init__(self, problem: Problem, carried: Ints | None = None) -> None:
+        """With `carried` edges, even none, the problem is a loop whose tails are its turnarounds."""
+        before, after, latency = problem.edges.T
+        first, (before, latency) = by_row(after, problem.size, before, latency)
+        self._problem, self._is_loop = problem, carried is not None
+        carried = np.zeros((0, 4), np.int64) if carried is None else carried
+        self._flow = Flow(problem.kind, problem.gap, problem.holes, first, before, latency, carried, problem.tail)
+
+    def time(self, order: Ints) -> tuple[int, Ints]:
+        """The length or period, and the issue cycles."""
+        issue, (free, closed) = self._problem.head.copy(), np.zeros((2, len(self._problem.gap)), np.int64)
+        return _time(self._flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
+
+
+@kernel
+def _time(flow: Flow, order: Ints, is_loop: bool, issue: Ints, free: Ints, closed: Ints) -> int:
+    length = np.int64(0)
+    issue_in_order(flow, order, issue, free, closed, length)
+    for i in order:
+        length = max(length, issue[i] + flow.turnaround[i])
+    return shortest_period(flow, order, length, issue, free, closed) if is_loop else length

@@ -1,0 +1,52 @@
+"""Improves an order a stretch at a time, by searching that stretch with the rest held fixed."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.solver.problem import Problem
+from optsched.solver.rows import chain
+from optsched.solver.timer import Timer
+
+
+class Windows:
+    """Cuts stretches out of orders of one problem, each as a problem of its own."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self._mirror = problem, problem.reversed()
+        self._timers = Timer(problem), Timer(self._mirror)
+
+    def cut(self, order: Ints, low: int, high: int) -> Problem:
+        """Its instruction k is order[low + k]. Heads and tails stand for all that comes before and after."""
+        last = len(order) - 1
+        head = _after_prefix(self.problem, self._timers[0], order, low)
+        tail = _after_prefix(self._mirror, self._timers[1], last - order[::-1], len(order) - high)[::-1]
+        part = replace(self.problem, head=head, tail=tail).part(order[low:high], order[:low])
+        return replace(part, head=part.head - part.head.min(), tail=part.tail - part.tail.min())
+
+
+def _after_prefix(problem: Problem, timer: Timer, order: Ints, count: int) -> Ints:
+    """The earliest cycle for each instruction if it came straight after the first so many."""
+    if not count:
+        return problem.head
+    issue, prefix = timer.time(order)[1], order[:count]
+    latest = np.full(len(problem.gap), -(1 << 40))
+    np.maximum.at(latest, problem.kind[prefix], issue[prefix])
+    head: Ints = np.maximum(problem.head, (latest[:, None] + problem.gap).max(axis=0)[problem.kind])
+    is_done = np.zeros(problem.size, np.bool_)
+    is_done[prefix] = True
+    before, after, latency = problem.edges[is_done[problem.edges[:, 0]]].T
+    np.maximum.at(head, after, issue[before] + latency)
+    return head
+
+
+def freeze(problem: Problem, group: Ints) -> Problem:
+    """Keeps the members of each group in the order of their indices. Group -1 stays free."""
+    chains = [chain(np.flatnonzero(group == each)) for each in np.unique(group[group >= 0])]
+    return problem.with_edges(np.concatenate([np.zeros((0, 3), np.int64), *chains]))
+
+
+def spliced(order: Ints, low: int, stretch: Ints | None) -> Ints | None:
+    """The order with a stretch rearranged as an order of its own problem says."""
+    return None if stretch is None else np.concatenate([order[:low], order[low + stretch], order[low + len(stretch) :]])

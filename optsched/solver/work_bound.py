@@ -1,0 +1,54 @@
+"""The simplest bound on cycles, which can be put in words: a ramp, work on one clique, and what must follow."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from optsched.hazards import Ints
+from optsched.region import Region
+from optsched.solver.problem import Problem
+
+NOUNS = {"ds": "LDS", "vmem": "memory", "smem": "scalar memory", "salu": "SALU", "valu": "VALU", "trans": "TRANS"}
+
+
+class Block(NamedTuple):
+    """Instructions that take turns, none before the ramp ends, and all followed by the drain."""
+
+    ramp: int
+    work: int
+    drain: int
+    members: Ints
+
+    @property
+    def cycles(self) -> int:
+        return self.ramp + self.work + self.drain
+
+    def in_words(self, region: Region) -> str:
+        timings = [region.timings[i] for i in self.members]
+        if len(timings) < 2:
+            name = region.instructions[self.members[0]].op
+            return f"a {name} cannot issue before cycle {self.ramp}, and {self.work + self.drain} cycles must follow it"
+        counts = Counter(timing.slot for timing in timings).most_common()
+        who = ", ".join(f"{count} {NOUNS.get(slot, slot)}" for slot, count in counts)
+        shared = sorted(
+            set.intersection(*({unit for unit, hold in timing.units.items() if hold} for timing in timings))
+        )
+        text = f"{who} instructions {f'hold {shared[0].upper()}' if shared else 'take turns'} for {self.work} cycles"
+        text += f" after a {self.ramp}-cycle ramp" if self.ramp else ""
+        return text + (f", and {self.drain} more must follow" if self.drain > 0 else "")
+
+
+def longest_block(problem: Problem, head: Ints, tail: Ints) -> Block:
+    critical = int((head + tail).argmax())
+    blocks = []
+    for work, end in zip(problem.cliques.work[problem.kind].T, problem.cliques.end[problem.kind].T, strict=True):
+        members = np.flatnonzero(work)
+        for key in (head, tail - end) if len(members) else ():
+            ranked = members[np.argsort(-key[members], kind="stable")]
+            ramp, drain = np.minimum.accumulate(head[ranked]), np.minimum.accumulate((tail - end)[ranked])
+            total = np.cumsum(work[ranked])
+            last = len(ranked) - 1 - int((ramp + total + drain)[::-1].argmax())
+            blocks.append(Block(int(ramp[last]), int(total[last]), int(drain[last]), ranked[: last + 1]))
+    blocks.append(Block(int(head[critical]), 0, int(tail[critical]), np.array([critical])))
+    return max(blocks, key=lambda block: block.cycles)
