@@ -2,7 +2,7 @@
 
 import optsched
 
-loop = optsched.gemm(2, 2, 2, loop=True, machine="gfx950")
+loop = optsched.gemm(4, 4, 2, loop=True, machine="gfx950")
 sweep = optsched.sweep(loop, "lds.latency", [8, 16, 32, 64], ["default", "coexec"], time_limit=1)
 
 print("latency   best  bound  default  coexec")

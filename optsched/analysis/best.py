@@ -4,6 +4,7 @@ from pathlib import Path
 
 from optsched.analysis.cache import open_shelf
 from optsched.analysis.cached_solve import solve_cached
+from optsched.analysis.gap import require_unallocated
 from optsched.analysis.results import StrategyResult
 from optsched.analysis.scores import score_all
 from optsched.region import Order, Region
@@ -16,6 +17,8 @@ def best_known(
     region: Region, order: Order, objective: Objective, options: SolveOptions, cache: Path | None
 ) -> Solution:
     """Solve as `gap` does: from `order`, the standard strategies' orders and the recorded ones."""
+    if objective == "registers":
+        require_unallocated(region)
     others = score_all(region, load_strategies(STANDARD), open_shelf(None, region)).scored.values()
     solution = solve_cached(region, objective, options, cache, [order, *(each.order for each in others)])
     if solution.interrupted:

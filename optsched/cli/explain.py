@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.one_region import RegionName, choose_region, usual_strategy
 from optsched.cli.options import Html, Inputs
 from optsched.cli.output import say
 from optsched.inputs.options import LoadOptions
@@ -20,8 +20,9 @@ def command(
     loading: LoadOptions,
     solving: SolveOptions,
     strategy: Annotated[
-        str, Option(metavar="NAME|FILE", help="A strategy, or a compiler's order such as llvm-default.")
-    ] = "default",
+        str | None,
+        Option(metavar="NAME|FILE", help="A strategy, or a compiler's order such as llvm-default.  [default: default]"),
+    ] = None,
     region: RegionName = None,
     objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
     format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
@@ -38,9 +39,10 @@ def command(
     from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
-    installed = strategy in strategy_names()
+    installed = strategy is None or strategy in strategy_names()
     regions = load_regions(inputs, loading, real_orders=not installed)
     chosen = regions[choose_region(regions, region)]
+    strategy = strategy or usual_strategy(chosen)
     recorded = not installed and strategy in chosen.orders
     try:
         name, loaded = (strategy, None) if recorded else (strategy_name(strategy), load_strategy(strategy))

@@ -31,5 +31,10 @@ def choose_region(regions: Sequence[Region], name: str | None) -> int:
     return names.index(matches[0])
 
 
+def usual_strategy(region: Region) -> str:
+    """Assembly has been scheduled already, so the order that matters is the one written."""
+    return "default" if region.assembly is None else "source"
+
+
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMES]) + (", ..." if len(names) > _MOST_NAMES else "")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.one_region import RegionName, choose_region, usual_strategy
 from optsched.cli.output import say
 from optsched.errors import InputError
 from optsched.inputs.options import LoadOptions
@@ -27,7 +27,7 @@ def command(
         Path,
         Option("--output", "-o", metavar="FILE", dir_okay=False, help="NAME.json; from MIR, NAME.mir is written too."),
     ],
-    strategy: Annotated[str, Option(metavar="NAME|FILE", help="The strategy whose gap is kept.")] = "default",
+    strategy: Annotated[str | None, Option(metavar="NAME|FILE", help="Whose gap is kept.  [default: default]")] = None,
     region: RegionName = None,
     objective: Annotated[Objective, Option(help="Which gap to keep.")] = "cycles",
     cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
@@ -43,10 +43,11 @@ def command(
     from optsched.solver.driver import warm_up
     from optsched.strategy import load_strategy, strategy_name
 
-    loaded, name = load_strategy(strategy), strategy_name(strategy)
     reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
     regions = reader.read(input)
     place = choose_region(regions, region)
+    strategy = strategy or usual_strategy(regions[place])
+    loaded, name = load_strategy(strategy), strategy_name(strategy)
     source = reader.last_mir[place] if reader.last_mir else None
     region_file, test_file = _outputs(input, output, source)
     cases = MirCases(source, test_file, loading) if source else None

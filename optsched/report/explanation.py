@@ -131,7 +131,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
         if own and own.instruction is not None:
             source = f"{region.instructions[own.instruction].source:{sources}} " if sources else ""
             mark = ">" if turn and turn.instruction == own.instruction else " "
-            mine = f"{own.registers:4} {mark}{label(region, own.instruction):{labels}} {source}{own.text}"
+            mine = f"{own.registers if region.values else '':4} {mark}{label(region, own.instruction):{labels}} {source}{own.text}"
         elif own:
             mine = f"      . {own.text}"
         yield f"{cycle:5}  {printable(beside):{left}.{left}} | {printable(mine)}"

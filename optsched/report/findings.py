@@ -28,9 +28,8 @@ def located(region: Region, index: int) -> str:
 def verdict(explanation: Explanation) -> str:
     own, solution, gap = explanation.strategy, explanation.solution, explanation.gap
     noun = _NOUNS[explanation.objective]
-    said = (
-        f"{own.name} takes {counted(own.schedule.cycles, 'cycle')} and {counted(own.registers['vector'], 'register')}"
-    )
+    said = f"{own.name} takes {counted(own.schedule.cycles, 'cycle')}"
+    said += f" and {counted(own.registers['vector'], 'register')}" if explanation.region.values else ""
     if not explanation.within_limits:
         over = [(limit, most) for limit, most in explanation.region.limits.items() if own.registers[limit] > most]
         said += ", and is over the limit: " + ", ".join(f"{own.registers[key]} {key} for {most}" for key, most in over)
@@ -42,6 +41,8 @@ def verdict(explanation: Explanation) -> str:
         said += f". The optimum is from {solution.lower_bound} to {counted(solution.value, noun)} (not proved)"
     if gap is not None:
         said += ", so there is nothing to win" if gap[1] == 0 else f", so the gap is {gap_text(gap)}"
+    if written := explanation.region.assembly:
+        said += f". Waits are edges here; with its real counters and nops the code as written takes {written.cycles:g}"
     return said + (f". The strategy is inactive: {explanation.note.rstrip('.')}." if explanation.note else ".")
 
 

@@ -91,6 +91,8 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
     if loads := stage_loads(region, "xdl"):
         most = max(each.load for each in loads)
         said.append(f"Spread evenly, the other work would fill the stages under each MFMA to at most {percent(most)}.")
+    if region.assembly:
+        said.append(f"As written, with its real counters and nops, it takes {region.assembly.cycles:g} cycles.")
     said += [block for block in live_values(result) if isinstance(block, str)]
     return said + [f"{name} is not scored: {why}" for name, why in result.unscored.items()]
 
@@ -124,7 +126,7 @@ def _kind(timing: Timing, lanes: list[str]) -> dict[str, object]:
 
 def _schedule(result: RegionResult, region: Region, each: Account, solution: Solution | None) -> dict[str, object]:
     schedule, peak = each.schedule, each.registers["vector"]
-    caption = [counted(schedule.cycles, "cycle"), counted(peak, "register")]
+    caption = [counted(schedule.cycles, "cycle")] + [counted(peak, "register")] * bool(region.values)
     caption += [f"MFMA use {percent(result.utilisation(schedule.cycles))}"] if result.matrix_cycles else []
     caption += [] if within_limits(each.registers, region.limits) else ["over the limit"]
     if solution is not None:

@@ -4,7 +4,7 @@ from fractions import Fraction
 from itertools import product
 
 import pytest
-from support.brute_force import may_gain_by_waiting, schedules
+from support.brute_force import fewest_cycles
 from support.random_regions import random_region
 
 from optsched.analysis.busiest import busiest_resource, resources, stage_loads
@@ -63,8 +63,7 @@ def test_no_schedule_beats_any_resource(loop):
     for seed in range(400):
         region = random_region(seed, 2 + seed % (3 if loop else 4), holes=seed % 2, loop=loop, limits=False)
         region = region.replace(edges=(), loop=region.loop and type(region.loop)((), region.loop.branch))
-        below = busiest_resource(region).cycles - 1
-        assert below < 1 or not any(schedules(region, below, may_gain_by_waiting(region))), seed
+        assert busiest_resource(region).cycles <= fewest_cycles(region), seed
         overflows += any(" + " in each.name for each in resources(region))
     assert overflows > 30
 
