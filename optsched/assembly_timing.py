@@ -47,6 +47,7 @@ class AssemblyTiming(Struct, frozen=True, kw_only=True):
 
     cycles: float
     reordered: float | None = None  # in a result: the best order found, with the waits and nops that it needs
+    bound: float | None = None  # in a result: no order in these registers takes less
     clocks_per_cycle: int
     instructions: int  # waits, nops and branches included
     spent: dict[str, float]  # by cause; they add up to `cycles`

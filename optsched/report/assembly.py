@@ -49,7 +49,7 @@ def assembly_blocks(result: RegionResult) -> Iterator[Block]:
 def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
     best, source = result.solutions["cycles"], result.strategies.get("source")
     reordered = timing.reordered or timing.cycles
-    bound = min(max([best.lower_bound or 0, *timing.floors.values()]), reordered)
+    bound = timing.bound or max(timing.floors.values(), default=0)
     rows = [
         [name, _cycles(cycles), percent(1 - cycles / timing.cycles) if timing.cycles else "-", _use(result, cycles)]
         for name, cycles in (
@@ -59,6 +59,8 @@ def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
         )
     ]
     yield Table(["order", "cycles", "saves", "MFMA use"], rows, "lrrr")
+    if timing.reordered is None:
+        yield "This block is too large to search in the time limit, which must give a second to 1,000 instructions."
     written = f", and the written order takes {source.cycles}" if source else ""
     yield (
         "The solver works with waits and nops as latencies, and with no queues. There the optimum is "
