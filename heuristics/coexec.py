@@ -7,17 +7,19 @@ from typing import Annotated, Literal
 from heuristics.coexec_scheduler import CoexecScheduler
 from heuristics.dag import DATA, Dag
 from heuristics.groups import follow_group_hints
-from heuristics.mutations import delay_barriers
+from heuristics.mutations import delay_barriers, lengthen_latencies
 from heuristics.picks import ListStrategy, Outcome, source_order
 from heuristics.registers import AGPR, SGPR, VGPR
 from heuristics.revert import peaks, spill_rank, spills_no_less
 from heuristics.view import budget_of
 from optsched.llvm_view import Budget, Flavor
 from optsched.parameters import Between, Fixed, Ranking, Subset, check_positive, check_ranking
+from optsched.pressure import peak_pressure, within_limits
 from optsched.region import Region
 
 Revision = Literal["pr-184929", "latest"]
-RULES = ("excess", "stall", "memory", "slot", "resource", "enables")
+RULES = ("excess", "limit", "stall", "memory", "slot", "path", "resource", "enables")
+_RETRY_MARGIN = 8  # registers, doubled at each further retry
 _PRODUCERS: tuple[Flavor, ...] = ("WMMA", "TRANS", "MultiCycleVALU")
 
 
@@ -45,6 +47,20 @@ class Coexec(ListStrategy):
     signal_latency: Annotated[int, Between(0, 64)] = 16
     slot_preferences: bool = False  # gfx1250's, from AMD's development branch
 
+    # Not in LLVM, and all off. docs/coexec-changes.md says what they are worth.
+    keep_limits: bool = False  # the rule `limit`: stay within the region's register limits, not only clear of spills
+    limit_margin: Annotated[int, Between(0, 24)] = 0
+    retries: Annotated[int, Between(0, 4)] = 0  # while over the limits, try again with a wider margin
+    critical_path: bool = False  # the rule `path`: the greatest height, where it exceeds a share of the work left
+    path_percent: Annotated[int, Between(0, 150)] = 100
+    # Cycles that gfx9 hardware takes beyond LLVM's model.
+    lds_latency: Annotated[int, Between(0, 32)] = 0
+    memory_latency: Annotated[int, Between(0, 400)] = 0
+    matrix_latency: Annotated[int, Between(0, 12)] = 0  # until another unit can read the result
+    lds_spacing: Annotated[int, Between(0, 8)] = 0  # between 128-bit LDS accesses
+    valu_to_memory: Annotated[int, Between(0, 4)] = 0  # from a VALU instruction to an LDS or memory one
+    fences_wait_for_lds: bool = False
+
     def __post_init__(self) -> None:
         check_ranking("rules", self.rules, RULES)
         check_positive(self, "available_limit", "ds_buffer")
@@ -55,7 +71,22 @@ class Coexec(ListStrategy):
             follow_group_hints(dag)
         if self.revision == "latest":
             delay_barriers(dag, region, self.signal_latency)
-        outcome = CoexecScheduler(region, dag, self).run()
+        if region.target != "gfx1250":
+            lengthen_latencies(
+                dag,
+                {
+                    "DS": self.lds_latency,
+                    "VMEM": self.memory_latency,
+                    "DMA": self.memory_latency,
+                    "WMMA": self.matrix_latency,
+                },
+                self.fences_wait_for_lds,
+            )
+        outcome = CoexecScheduler(region, dag, self, self.limit_margin).run()
+        for attempt in range(self.retries if self.keep_limits else 0):
+            if within_limits(peak_pressure(region, outcome.order), region.limits):
+                break
+            outcome = CoexecScheduler(region, dag, self, self.limit_margin + _RETRY_MARGIN * 2**attempt).run()
         if self.revert and self._spills(region, dag, outcome.order):
             return source_order(region, "source order restored, as the new one spilled no less")
         return outcome

@@ -7,25 +7,29 @@ from heuristics.coexec_units import Units
 from heuristics.coexec_windows import WindowedSide
 from heuristics.dag import Dag
 from heuristics.picks import Outcome, Rule, narrow
-from heuristics.registers import Registers, TopTracker, in_excess
+from heuristics.registers import FILES, Registers, TopTracker, in_excess
 from heuristics.view import budget_of
+from optsched.pressure import FILES_OF
 from optsched.region import Region
 from optsched.strategy import Pick
 
 if TYPE_CHECKING:
     from heuristics.coexec import Coexec
 
+_MOST_WRITTEN = 32  # registers, by one instruction
 Keys = Sequence[Any] | None
 
 
 class CoexecScheduler:
-    def __init__(self, region: Region, dag: Dag, settings: "Coexec") -> None:
+    def __init__(self, region: Region, dag: Dag, settings: "Coexec", margin: int) -> None:
         self.dag, self.settings, self.latest = dag, settings, settings.revision == "latest"
-        self.side = WindowedSide(region, dag, settings.available_limit, self.latest)
+        self.side = WindowedSide(region, dag, settings)
         self.units = Units(region, dag, self.side.left, self.side.scheduled, settings)
         self.flavor, self.heights = self.units.flavor, dag.heights()
         self.tracker = TopTracker(Registers(region, whole=False))
         self.limits = settings.register_limits(budget_of(region))
+        self.region_limits = {limit: most - margin for limit, most in region.limits.items()}
+        self.work = [sum(cost.micro_ops for cost in dag.costs), sum(self.side.hold)]  # left for the port and for XDL
         self.carried = self._carried_latencies() if self.latest else {}
 
     def run(self) -> Outcome:
@@ -40,6 +44,7 @@ class CoexecScheduler:
             self.units.take(node)
             self.tracker.schedule(node)
             side.place(node)
+            self.work = [self.work[0] - self.dag.costs[node].micro_ops, self.work[1] - side.hold[node]]
             picks.append(Pick(node, rule))
         return Outcome(side.sequence(), picks)
 
@@ -47,6 +52,8 @@ class CoexecScheduler:
         enables: Rule = ("enables a critical resource", self._enables)
         named: dict[str, list[Rule]] = {
             "excess": [("register excess", self._excess)],
+            "limit": [("within the register limits", self._limit)] if self.settings.keep_limits else [],
+            "path": [("on the critical path", self._path)] if self.settings.critical_path else [],
             "stall": [("smaller stall", self._stalls)],
             "memory": [("memory pipeline", self._memory)] if self.latest else [],
             "slot": [("slot preference", self._slot)] if self.latest and self.settings.slot_preferences else [],
@@ -71,6 +78,22 @@ class CoexecScheduler:
 
     def _excess(self, nodes: list[int]) -> Keys:
         return in_excess(self.tracker, nodes, self.limits, self.settings.look_ahead)
+
+    def _limit(self, nodes: list[int]) -> Keys:
+        over = [0] * len(nodes)
+        for limit, most in self.region_limits.items():
+            files = [FILES[file] for file in FILES_OF[limit]]
+            room = most - sum(self.tracker.pressure[file] for file in files)
+            if room < _MOST_WRITTEN:
+                changes = self.tracker.changes(nodes)
+                over = [
+                    sum_ + max(0, sum(changes[f][n] for f in files) - room) for n, sum_ in zip(nodes, over, strict=True)
+                ]
+        return over
+
+    def _path(self, nodes: list[int]) -> Keys:
+        heights, urgent = self.heights, max(self.work) * self.settings.path_percent // 100
+        return [-heights[node] if heights[node] > urgent else 0 for node in nodes]
 
     def _stalls(self, nodes: list[int]) -> list[int]:
         side = self.side

@@ -101,9 +101,5 @@ class Units:
         return self._enablers[target]
 
     def _cycles(self, cost: Cost) -> int:
-        held = max(cost.resources.values(), default=0)
-        if self.settings.revision != "latest":
-            return held
-        if self.settings.memory_costs_latency and (cost.may_load or cost.may_store):
-            return cost.latency
-        return max(held, cost.blocking) if held else 0
+        by_latency = self.settings.revision == "latest" and self.settings.memory_costs_latency
+        return cost.latency if by_latency and (cost.may_load or cost.may_store) else max([0, *cost.resources.values()])

@@ -1,9 +1,14 @@
 """Coexec's hazard recognizer: the last matrix instruction's window, and the shadows of slow VALU instructions."""
 
+from typing import TYPE_CHECKING
+
 from heuristics.dag import Dag
 from heuristics.side import Side
 from optsched.llvm_view import Cost, Flavor
 from optsched.region import Region
+
+if TYPE_CHECKING:
+    from heuristics.coexec import Coexec
 
 _CLASSES: dict[Flavor, str] = {
     "WMMA": "matrix",
@@ -19,6 +24,8 @@ _CLASSES: dict[Flavor, str] = {
     "Other": "control",
 }
 _VALU = ("SingleCycleVALU", "MultiCycleVALU")
+_MEMORY: tuple[Flavor, ...] = ("DS", "VMEM", "DMA")
+_WIDEST = 16  # bytes of an LDS access
 _OPEN_WINDOW = 9  # the stages of a matrix instruction that has no table of its own
 
 # gfx1250's preferred (+) and avoided (-) flavors by stage, keyed by the stages that admit VALU.
@@ -34,13 +41,15 @@ _SCALED = {"000100": {3: _NEXT}, "0001001100": {6: f"{_ONE} -TRANS", 7: _NEXT}, 
 
 
 class WindowedSide(Side):
-    """The top of a region, where a node is also blocked by windows and shadows if `windows` is set."""
+    """The top of a region, where a node is also blocked by windows and shadows in the latest revision."""
 
-    def __init__(self, region: Region, dag: Dag, capacity: int, windows: bool) -> None:
-        super().__init__(dag, True, [False] * (dag.size + 1), capacity)
+    def __init__(self, region: Region, dag: Dag, settings: "Coexec") -> None:
+        super().__init__(dag, True, [False] * (dag.size + 1), settings.available_limit)
         self.region = region
         has_tables = region.target in ("gfx950", "gfx1250") or any(cost.window for cost in dag.view.costs)
-        self.windows = windows and has_tables
+        self.windows = settings.revision == "latest" and has_tables
+        self._spacings = (0, 0) if region.target == "gfx1250" else (settings.lds_spacing, settings.valu_to_memory)
+        self._free_from: dict[Flavor, int] = {}  # the cycles that those two leave
         self.issued = [0] * dag.size
         self._opener: int | None = None
         self._trans_shadow = self._valu_shadow_end = -1
@@ -53,7 +62,11 @@ class WindowedSide(Side):
         """For each kind of node, the cycles that the matrix unit, the window or a shadow would hold it."""
         if self._waits is None:
             self._waits = {
-                node: max(self.issue_stall(node), self._hazard(node, slot) if self.windows and slot else 0)
+                node: max(
+                    self.issue_stall(node),
+                    self._free_from.get(self.dag.costs[node].flavor, 0) - self.clock,
+                    self._hazard(node, slot) if self.windows and slot else 0,
+                )
                 for (_, slot), node in self._examples.items()
             }
         return self._waits
@@ -69,6 +82,13 @@ class WindowedSide(Side):
     def issue(self, node: int, cycle: int) -> None:
         cost = self.dag.costs[node]
         self.issued[node], self._waits = cycle, None
+        lds_spacing, valu_to_memory = self._spacings
+        if cost.flavor == "DS" and lds_spacing:
+            size = access.size if (access := self.dag.view.accesses.get(node)) else _WIDEST
+            self._free_from["DS"] = cycle + -(-lds_spacing * size // _WIDEST)
+        elif valu_to_memory and cost.flavor in (*_VALU, "TRANS"):
+            for flavor in _MEMORY:
+                self._free_from[flavor] = max(self._free_from.get(flavor, 0), cycle + 1 + valu_to_memory)
         if cost.flavor == "WMMA":
             self._opener = node
         elif cost.flavor == "TRANS":

@@ -1,10 +1,11 @@
 """What LLVM does to the graph before a strategy sees it: clusters, fused pairs and the latency of barriers."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from itertools import islice
 
 from heuristics.dag import DATA, WEAK, Dag
-from optsched.llvm_view import Access
+from optsched.llvm_view import Access, Flavor
 from optsched.region import Region
 
 # Above this many accesses times instructions, LLVM groups accesses by a predecessor and tests no paths.
@@ -87,3 +88,15 @@ def delay_barriers(dag: Dag, region: Region, signal_latency: int) -> None:
                 dag.set_latency(before, link, link.latency + signal_latency)
             elif not signal and link.node in fences and link.kind == "barrier":
                 dag.set_latency(before, link, link.latency + cost.latency)
+
+
+def lengthen_latencies(dag: Dag, extra: Mapping[Flavor, int], fences_wait_for_lds: bool) -> None:
+    """Adds cycles to the results of some flavors, except from one matrix instruction to the next."""
+    flavors = [*(cost.flavor for cost in dag.costs), None]
+    for before, cost in enumerate(dag.costs):
+        added, waited_for = extra.get(cost.flavor, 0), fences_wait_for_lds and cost.flavor == "DS"
+        for link in tuple(dag.successors[before]) if added or waited_for else ():
+            if waited_for and flavors[link.node] == "Fence":
+                dag.set_latency(before, link, max(link.latency, cost.latency + added))
+            elif (link.kind in DATA or link.node == dag.exit) and not cost.flavor == flavors[link.node] == "WMMA":
+                dag.set_latency(before, link, link.latency + added)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from optsched.region import Region
 
 VGPR, AGPR, SGPR, UNCOUNTED = range(4)
-_FILES = {"vgpr": VGPR, "agpr": AGPR, "sgpr": SGPR}
+FILES = {"vgpr": VGPR, "agpr": AGPR, "sgpr": SGPR}
 
 
 class Registers:
@@ -24,7 +24,7 @@ class Registers:
                 self.readers[value].append(node)
             self.writer.update(dict.fromkeys(instruction.defs, node))
         self.register = list(range(len(self.values)))  # named by its first value
-        self.file = [_FILES[value.file] for value in self.values]
+        self.file = [FILES[value.file] for value in self.values]
         self.width = [value.width for value in self.values]
         self.counted = [bool(nodes) or value.live_out for value, nodes in zip(self.values, self.readers, strict=True)]
         if whole and region.llvm:

@@ -30,7 +30,6 @@ class Cost(Struct, frozen=True, omit_defaults=True):
     latency: int
     micro_ops: int = 1
     resources: dict[str, int] = {}  # cycles on branch, export, lgkm, salu, trans, valu, vmem and xdl
-    blocking: int = 0  # cycles for which a multi-cycle VALU instruction blocks its unit
     window: dict[str, str] = {}  # a matrix instruction's co-execution window, as in `Timing.window`
     may_load: bool = False
     may_store: bool = False

@@ -29,7 +29,6 @@ class LlvmCost(Struct, frozen=True):
     micro_ops: int
     resources: dict[str, int]
     read_advance: int = 0  # added to an edge into its first register source
-    blocking: int = 1
 
 
 class Opcode(Struct, frozen=True, eq=False, kw_only=True):

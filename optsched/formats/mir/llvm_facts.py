@@ -130,7 +130,6 @@ def _cost(opcode: Opcode) -> Cost:
         believed.latency,
         believed.micro_ops,
         believed.resources,
-        believed.blocking if believed.blocking > 1 else 0,
         opcode.timing.window if believed.flavor == "WMMA" else {},
         opcode.may_load,
         opcode.may_store,
