@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from math import inf
 
 from msgspec import structs
 
@@ -70,11 +71,10 @@ def solution_at(found: Frontier, limit: int) -> Solution:
     if proof := proof_of_no_fit(found.fewest_registers, limit, unknown):
         return proof
     below = [point.solution for point in found.points if point.limit <= limit and point.solution.value is not None]
-    # The last point has all the registers that the region can use, so its bound holds for every limit.
-    above = [point.solution for point in found.points if point.limit >= limit or point is found.points[-1]]
-    if not above or above[0].lower_bound is None:
-        return above[0] if above else found.fewest_registers if found.fewest_registers.lower_bound is None else unknown
-    proof = max(above, key=lambda each: each.lower_bound or 0)
+    above = [unknown, *(point.solution for point in found.points if point.limit >= limit)]
+    proof = max(above, key=lambda each: inf if each.lower_bound is None else each.lower_bound)
+    if proof.status == "infeasible":
+        return proof
     best = min(below, key=lambda each: each.value or 0, default=unknown)
     status = "unknown" if best.value is None else "optimal" if best.value == proof.lower_bound else "bounded"
     return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)

@@ -9,14 +9,15 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.cache import Shelf, open_shelf
 from optsched.analysis.cached_solve import solve_on_shelf
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
-from optsched.analysis.scores import score_all, score_order
+from optsched.analysis.scores import score_all
 from optsched.assembly_timing import AssemblyTiming
 from optsched.errors import InputError
-from optsched.pressure import live_at_peak
+from optsched.pressure import live_at_peak, peak_pressure
 from optsched.region import Limit, Region
 from optsched.schedule import Objective, Solution
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy
+from optsched.timing import time_order
 
 
 def describe_region(region: Region, problem: str) -> RegionResult:
@@ -86,15 +87,17 @@ def measure_gaps(
 
 def _assembly_gap(region: Region, timing: AssemblyTiming, options: SolveOptions, shelf: Shelf) -> RegionResult:
     """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
-    from optsched.analysis.assembly import with_reordering  # only assembly needs it
+    from optsched.analysis.assembly.gap import solve_assembly  # only assembly needs it
 
-    written = score_order(region, range(region.size))
-    result = solve_one(region, "cycles", options, shelf)
-    best = result.solutions["cycles"]
+    written = time_order(region, range(region.size))
+    best, timing = solve_assembly(region, timing, written, options, shelf)
+    gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, best)}
+    source = StrategyResult(written.order, written.cycles, peak_pressure(region, written.order), True, gap)
     return structs.replace(
-        result,
-        strategies={"source": structs.replace(written, gap={"cycles": gap_between(written.cycles, best)})},
-        assembly=with_reordering(region, timing, best.order),
+        describe_region(region, shelf.problem),
+        solutions={"cycles": best},
+        strategies={"source": source},
+        assembly=timing,
     )
 
 

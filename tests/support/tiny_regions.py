@@ -31,8 +31,8 @@ def two_loads(name="pair", **changes):
 
 
 def distinct(count):
-    """Region k has one latency k cycles longer, so its optimum is 11 + k, or 12 if that is more."""
-    return [two_loads(f"r{k:04}", edges=[[0, 1, "data", 10 + k], [2, 3, "data", 10]]) for k in range(count)]
+    """In region k the first load takes 12 + k cycles. Its optimum is 13 + k, and source order takes 24 + k."""
+    return [two_loads(f"r{k:04}", edges=[[0, 1, "data", 12 + k], [2, 3, "data", 10]]) for k in range(count)]
 
 
 def write(folder, *regions):

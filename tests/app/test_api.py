@@ -1,0 +1,76 @@
+import ast
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support.tiny_regions import two_loads
+
+import optsched
+
+REGION = optsched.build(**two_loads())
+
+
+def test_every_public_name_is_both_typed_and_there():
+    tree = ast.parse(Path(optsched.__file__).read_text())
+    typed = {node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname}
+    assert typed == set(optsched.__all__)
+    assert all(getattr(optsched, name).__name__ == name for name in typed)
+
+
+def test_build_takes_plain_data_our_types_and_numpy():
+    edges = [optsched.Edge(0, 1, "data", 10), (np.int64(2), 3, "data", 10)]
+    assert optsched.build(**two_loads(edges=edges, values=REGION.values)) == REGION
+
+
+@pytest.mark.parametrize(
+    "call", [optsched.solve, optsched.gap, optsched.frontier, lambda r: optsched.score(r, "source")]
+)
+@pytest.mark.parametrize(("edge", "cause"), [((1, 0, "data", 1), "backward"), ((0, 1, "data", "1"), "Expected `int`")])
+def test_a_region_made_by_hand_is_checked_too(call, edge, cause):
+    with pytest.raises(optsched.InputError, match=cause):
+        call(REGION.replace(edges=(edge,)))
+
+
+def test_save_load_solve_and_score(tmp_path):
+    optsched.save(REGION, tmp_path / "r.json")
+    (region,) = optsched.load(str(tmp_path / "r.json"), max_vector=7)
+    assert optsched.solve(region, workers=1).value == 22
+    assert optsched.solve(region, "registers", workers=1, starts=[np.arange(4)]).value == 5
+    fast = optsched.score(region, [0, 2, 1, 3])
+    assert (fast.cycles, fast.registers["vector"], fast.within_limits) == (12, 8, False)
+    assert optsched.score(region, "source").cycles == 22
+
+
+class Backwards:
+    def order(self, region):
+        return reversed(range(region.size))
+
+
+def test_an_illegal_order_is_refused_with_its_edge():
+    with pytest.raises(optsched.IllegalScheduleError, match="data edge from instruction 0"):
+        optsched.score(REGION, Backwards())
+    (result,) = optsched.gap(REGION, {"mine": Backwards(), "theirs": "source"}, workers=1).regions
+    assert "data edge from instruction 0" in result.unscored["mine"]
+    assert list(result.strategies) == ["theirs"]
+
+
+def test_strategies_need_different_names():
+    with pytest.raises(optsched.InputError, match="pass a dict"):
+        optsched.gap(REGION, [Backwards(), Backwards()])
+
+
+def test_a_sweep_retimes_the_region():
+    found = optsched.sweep(REGION, "lds.latency", [20, 50], ["source"], machine="hardware", workers=1)
+    short, long = (found[latency].regions[0] for latency in (20, 50))
+    assert long.solutions["cycles"].value - short.solutions["cycles"].value == 30
+    assert long.strategies["source"].cycles - short.strategies["source"].cycles == 60
+    assert long.machine == "gfx950/hardware lds.latency=50"
+
+
+def test_rows_are_flat_and_alike():
+    rows = optsched.rows(optsched.gap(REGION, ["source"], workers=1))
+    assert [(row["kind"], row["name"]) for row in rows] == [
+        *(("solution", "cycles"), ("solution", "registers"), ("strategy", "source"))
+    ]
+    assert len({tuple(row) for row in rows}) == 1
+    assert rows[2]["cycles_gap_at_most"] == pytest.approx(10 / 12)
