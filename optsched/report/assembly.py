@@ -48,15 +48,15 @@ def assembly_blocks(result: RegionResult) -> Iterator[Block]:
 
 def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
     best, source = result.solutions["cycles"], result.strategies.get("source")
-    reordered = timing.reordered or timing.cycles
     bound = timing.bound or max(timing.floors.values(), default=0)
     rows = [
         [name, _cycles(cycles), percent(1 - cycles / timing.cycles) if timing.cycles else "-", _use(result, cycles)]
         for name, cycles in (
             ("as written", timing.cycles),
-            ("best reordering found, in the same registers", reordered),
-            ("bound on any such reordering", bound),
+            ("best reordering found, in the same registers", timing.reordered),
+            ("bound on any order in the same registers", bound),
         )
+        if cycles is not None
     ]
     yield Table(["order", "cycles", "saves", "MFMA use"], rows, "lrrr")
     if timing.reordered is None:

@@ -2,9 +2,13 @@ import random
 import re
 
 import pytest
-from support.assembly import MFMA, loop_of, random_lines
+from support.assembly import MFMA, loop_of, random_lines, regions_of
 
-from optsched.analysis.assembly import with_reordering
+from optsched.analysis.assembly.gap import solve_assembly, without_queued_holds
+from optsched.analysis.assembly.reordered import time_reordered
+from optsched.analysis.cache import open_shelf
+from optsched.solver.options import SolveOptions
+from optsched.timing import time_order
 from optsched.validation import validate
 
 DMA = "buffer_load_dwordx4 v20, s[0:3], 0 offen lds"
@@ -91,5 +95,23 @@ def test_a_reordering_is_timed_with_the_waits_that_it_needs():
     read_b, use_b = "ds_read_b32 v1, v8", "v_add_f32 v3, v1, v1"
     region = loop_of(read_a, wait, use_a, read_b, wait, use_b)
     by_hand = loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b).assembly.cycles
-    assert with_reordering(region, region.assembly, (0, 2, 1, 3)).reordered == by_hand < region.assembly.cycles
-    assert with_reordering(region, region.assembly, (0, 1, 2, 3)).reordered == region.assembly.cycles
+    assert time_reordered(region, region.assembly, (0, 2, 1, 3)) == by_hand < region.assembly.cycles
+    assert time_reordered(region, region.assembly, (0, 1, 2, 3)) == region.assembly.cycles
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_order_with_queues_beats_the_floors_or_its_own_time_without_their_holds(seed):
+    rng = random.Random(seed)
+    region = loop_of("s_mov_b32 s9, 0", *random_lines(rng, 16))
+    timing = region.assembly
+    for order in (tuple(random_order(region, rng)) for _ in range(4)):
+        cycles = time_reordered(region, timing, order)
+        assert max(timing.floors.values()) <= cycles + 0.01
+        assert time_order(without_queued_holds(region, timing), order).cycles < cycles + 1
+
+
+def test_a_huge_block_is_timed_and_bounded_without_a_search():
+    [region] = regions_of("\n".join([MFMA, "s_mov_b32 s0, 0"] * 5_001))
+    written = time_order(region, range(region.size))
+    best, timing = solve_assembly(region, region.assembly, written, SolveOptions(), open_shelf(None, region))
+    assert (best.value, best.lower_bound, timing.bound, timing.reordered) == (20_004, 20_004, 20_004, None)

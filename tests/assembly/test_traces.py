@@ -76,7 +76,8 @@ def test_gap_on_assembly_and_on_its_imported_region_agree(tmp_path):
     assert optsched("import", GEMM, "-o", tmp_path).status == 0
     options = ("--format", "json", "--time-limit", 1, "--workers", 1)
     [direct], [imported] = (optsched("gap", each, *options).json["regions"] for each in (GEMM, tmp_path))
-    assert direct["assembly"] == imported["assembly"]
+    assert direct["assembly"]["listing"] == imported["assembly"]["listing"]
+    assert direct["assembly"]["bound"] <= direct["assembly"]["reordered"] <= direct["assembly"]["cycles"]
     best = direct["solutions"]["cycles"]
     assert max(direct["assembly"]["floors"].values()) <= best["value"] <= direct["strategies"]["source"]["cycles"]
 

@@ -1,7 +1,6 @@
 """Final assembly, timed as written."""
 
 from optsched.analysis.assembly.loops import read_loops
-from optsched.analysis.assembly.reordered import with_reordering
 from optsched.analysis.assembly.score import KernelScore, LoopScore, score_assembly
 
-__all__ = ["KernelScore", "LoopScore", "read_loops", "score_assembly", "with_reordering"]
+__all__ = ["KernelScore", "LoopScore", "read_loops", "score_assembly"]

@@ -2,8 +2,6 @@
 
 import re
 
-from msgspec import structs
-
 from optsched.analysis.assembly.as_written import HINTS
 from optsched.analysis.assembly.wave import Input, Issue, run_wave, total
 from optsched.assembly_timing import AssemblyTiming
@@ -11,12 +9,6 @@ from optsched.region import Order, Region, Timing
 
 _COUNTER = re.compile(r"(?P<lds>ds_|s_(buffer_)?load)|(?P<memory>t?buffer_|global_|flat_|scratch_|tensor_|cluster_)")
 _WAIT = Timing("salu", 1, 1)
-
-
-def with_reordering(region: Region, timing: AssemblyTiming, order: Order | None) -> AssemblyTiming:
-    """`timing` with the cycles of this order, or of the written one if that is no worse."""
-    cycles = timing.cycles if order is None or not region.size else time_reordered(region, timing, order)
-    return structs.replace(timing, reordered=min(timing.cycles, round(cycles, 2)))
 
 
 def time_reordered(region: Region, timing: AssemblyTiming, order: Order) -> float:
