@@ -43,7 +43,9 @@ def solve_on_shelf(
     orders = {digest(order): order for order in map(tuple, starts)}
     # A solution's reason quotes instructions and values. A repeatable run must not depend on other runs.
     wording = [each.text or each.op for each in region.instructions], [each.name for each in region.values]
-    key = digest(SOLVER_VERSION, objective, wording, options.deterministic and (astuple(options), list(orders)))
+    key = digest(
+        SOLVER_VERSION, objective, wording, options.deterministic and (astuple(options), list(orders), region.orders)
+    )
     known = _merged([each for each in shelf.read(key, _Entry) if _holds(region, objective, each.solution)])
     if known is not None:
         solution = known.solution

@@ -12,7 +12,7 @@ from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
 from optsched.analysis.run_options import RunOptions
 from optsched.analysis.runner import Observer, run
 from optsched.analysis.scores import score_all
-from optsched.machine import TARGETS, Machine, load_machine
+from optsched.machine import TARGETS, Machine, Registers, load_machine
 from optsched.region import Region
 from optsched.schedule import Frontier, Solution
 from optsched.solver.options import SolveOptions
@@ -31,26 +31,27 @@ def run_frontiers(
     """The strategies' orders are where the search starts. The machine gives the occupancy steps."""
     # A register file is the same in every profile, so a region's own profile need not be known.
     targets = {region.target for region in regions if machine or region.target in TARGETS}
-    steps = {target: load_machine(target, machine, overrides).registers.steps() for target in targets}
-    analysis = partial(trace_frontier, strategies=dict(strategies), steps_by_target=steps)
+    files = {target: load_machine(target, machine, overrides).registers for target in targets}
+    analysis = partial(trace_frontier, strategies=dict(strategies), register_files=files)
     return run(analysis, regions, options, observer, strategies.values())
 
 
 def trace_frontier(
     region: Region,
     strategies: Mapping[str, Strategy],
-    steps_by_target: Mapping[str, Mapping[int, int]],
+    register_files: Mapping[str, Registers],
     options: SolveOptions,
     shelf: Shelf,
 ) -> RegionResult:
     from optsched.solver.frontier import frontier  # slow to import
 
     require_unallocated(region)
-    waves_at: dict[int, int | None] = {limit: waves for waves, limit in steps_by_target.get(region.target, {}).items()}
+    registers = register_files.get(region.target)
+    waves_at: dict[int, int | None] = {limit: waves for waves, limit in registers.steps().items()} if registers else {}
     if "vector" in region.limits:
         waves_at.setdefault(region.limits["vector"], None)
     starts = [each.order for each in score_all(region, strategies, shelf).scored.values()]
-    found = frontier(region, options, starts=starts, marks=sorted(waves_at))
+    found = frontier(_with_room(region, registers), options, starts=starts, marks=sorted(waves_at))
     best = solution_at(found, max([0, *waves_at, *(point.limit for point in found.points)]))
     steps = []
     for limit, waves in sorted(waves_at.items()):
@@ -63,6 +64,14 @@ def trace_frontier(
         steps=tuple(steps),
         live_at_peak=values_at_peak(region, found.fewest_registers) if cannot_fit else (),
     )
+
+
+def _with_room(region: Region, registers: Registers | None) -> Region:
+    """A limit on one file that only repeats the vector limit would cap every point, so the hardware's replaces it."""
+    caps = {"vgpr": registers.vgprs, "agpr": registers.agprs} if registers else {}
+    vector = region.limits.get("vector")
+    limits = {file: max(most, caps.get(file, 0)) if most == vector else most for file, most in region.limits.items()}
+    return region.replace(limits=limits)
 
 
 def solution_at(found: Frontier, limit: int) -> Solution:

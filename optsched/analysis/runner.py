@@ -22,6 +22,7 @@ Task = tuple[Region, Shelf]
 Outcome = tuple[RegionResult, Shelf] | str  # or why there is none
 
 SMALL_REGION = 100  # instructions; below this a second thread adds little to a solve
+LARGE_RUN = 32  # regions for each core; from here, the single-threaded work around the solves dominates
 MOST_WORKERS = 8  # by default, in one solve
 SMALL_RUN = 500  # instructions in all; below this, starting processes costs more than it saves
 
@@ -55,7 +56,8 @@ def share_cores(regions: Sequence[Region], options: RunOptions, cores: int) -> t
     workers = options.workers or (REPEATABLE_WORKERS if options.deterministic else 1 if options.cluster else None)
     jobs = options.jobs
     if jobs is None:
-        jobs = 1 if sum(sizes) < SMALL_RUN else cores // (workers or (1 if median(sizes) < SMALL_REGION else 2))
+        one_each = median(sizes) < SMALL_REGION or len(sizes) >= LARGE_RUN * cores
+        jobs = 1 if sum(sizes) < SMALL_RUN else cores // (workers or (1 if one_each else 2))
     jobs = max(1, min(jobs, len(sizes))) if CAN_FORK else 1
     return jobs, workers or max(1, min(cores // jobs, MOST_WORKERS))
 

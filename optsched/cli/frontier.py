@@ -13,13 +13,13 @@ def command(
     The time limit is for one region's whole frontier.
     """
     from optsched.analysis.frontier import run_frontiers
+    from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
-    from optsched.inputs.load import load_inputs
     from optsched.strategy import STANDARD, load_strategies
 
     strategies = load_strategies(STANDARD)
     run_and_report(
-        load_inputs(inputs, loading),
+        read_inputs(inputs, loading),
         lambda regions, observer: run_frontiers(
             regions, strategies, running, observer, machine=loading.machine, overrides=loading.overrides
         ),

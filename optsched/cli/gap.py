@@ -33,8 +33,8 @@ def command(
     """
     from optsched.analysis.cache import default_cache
     from optsched.analysis.runner import run_gaps
+    from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
-    from optsched.inputs.load import load_inputs
     from optsched.strategy import load_strategies
 
     strategies = load_strategies([*_working_strategies(), *(strategy or ())])
@@ -45,7 +45,7 @@ def command(
         inputs = showcase_regions()
         if running.time_limit is None:
             running = replace(running, time_limit=SHOWCASE_SECONDS / (2 * len(inputs)))
-    loaded = load_inputs(inputs, loading, real_orders=True)
+    loaded = read_inputs(inputs, loading, real_orders=True)
     run_and_report(loaded, lambda regions, observer: run_gaps(regions, strategies, running, observer), format, html)
 
 

@@ -18,14 +18,14 @@ def command(
     format: Annotated[Literal["table", "json"], Option("--format", help="How to list the files.")] = "table",
 ) -> None:
     """Write one region file for each region, with its timing, its limits and any real compiler's orders."""
+    from optsched.cli.loading import read_inputs
     from optsched.formats.json_text import json_text
-    from optsched.inputs.load import load_inputs
     from optsched.inputs.saving import save_regions
     from optsched.report.text import printable
 
-    loaded = load_inputs(inputs, loading, real_orders=True)
-    for message in (*(f"error: {each.message}" for each in loaded.failures), *loaded.notes):
-        say(message)
+    loaded = read_inputs(inputs, loading, real_orders=True)
+    for note in loaded.notes:
+        say(note)
     rows = [
         {"name": region.name, "instructions": region.size, "mode": region.mode, "file": str(path)}
         for region, path in zip(loaded.regions, save_regions(loaded.regions, output, loaded.files), strict=True)

@@ -44,8 +44,6 @@ def run_and_report(
     format: ReportFormat,
     html: Path | None = None,
 ) -> None:
-    for failure in loaded.failures:
-        say(f"error: {failure.message}")
     observer = TerminalObserver()
     with observer:
         results = run(loaded.regions, observer)

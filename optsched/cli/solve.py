@@ -22,9 +22,9 @@ def command(
     """Find each region's best schedule for one objective, with a lower bound. No strategy is run."""
     from optsched.analysis.cache import default_cache
     from optsched.analysis.runner import run_solves
+    from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
-    from optsched.inputs.load import load_inputs
 
     running = replace(running, cache=default_cache() if cache else None)
-    loaded = load_inputs(inputs, loading)
+    loaded = read_inputs(inputs, loading)
     run_and_report(loaded, lambda regions, observer: run_solves(regions, objective, running, observer), format)

@@ -1,6 +1,6 @@
 """Reads files and folders of every supported kind."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,12 +22,17 @@ class Loaded:
     files: list[Path] = field(default_factory=list)  # those that were read
 
 
-def load_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
+def load_inputs(
+    paths: Iterable[Path],
+    options: LoadOptions,
+    real_orders: bool = False,
+    reading: Callable[[Path], None] | None = None,
+) -> Loaded:
     """Every input's regions, hottest first in each file. A bad file is a failure, and the others are still read.
 
-    With `real_orders`, an LLVM at hand records its own orders for MIR and IR.
+    With `real_orders`, an LLVM at hand records its own orders for MIR and IR. `reading` is told of each file.
     """
-    loading = _Loading(options, real_orders)
+    loading = _Loading(options, real_orders, reading)
     for path in paths:
         loading.add(path)
     failures = [Failure(str(path), str(error)) for path, error in loading.errors.items()]
@@ -45,13 +50,14 @@ def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool 
 
 
 class _Loading:
-    def __init__(self, options: LoadOptions, real_orders: bool) -> None:
+    def __init__(self, options: LoadOptions, real_orders: bool, reading: Callable[[Path], None] | None = None) -> None:
         if options.target or options.machine or options.overrides:
             check_machine(options)
         self.reader = Reader(options, real_orders)
         self.regions: dict[Path, list[Region]] = {}
         self.errors: dict[Path, OptschedError] = {}
         self._read: set[Path] = set()
+        self._reading = reading
 
     def add(self, path: Path) -> None:
         try:
@@ -85,6 +91,8 @@ class _Loading:
 
     def _add_file(self, path: Path, in_folder: bool) -> bool:
         """Whether the file has been read."""
+        if self._reading:
+            self._reading(path)
         try:
             if path.resolve() not in self._read:
                 self.regions[path] = self.reader.read(path)

@@ -95,7 +95,7 @@ def test_a_region_with_no_instructions(tmp_path):
 
 
 def test_frontier_says_what_each_occupancy_costs(tmp_path):
-    region = two_loads(limits={"vector": 60})
+    region = two_loads(limits={"vector": 60, "vgpr": 60})
     for value in region["values"][::2]:
         value["width"] = 70
     folder = write(tmp_path, region)

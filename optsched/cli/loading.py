@@ -1,0 +1,28 @@
+"""Reads a command's inputs, telling the user how it goes."""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from optsched.cli.output import say
+from optsched.inputs.load import Loaded, load_inputs
+from optsched.inputs.options import LoadOptions
+from optsched.report.text import printable
+
+
+def read_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
+    """A terminal shows the file being read, since compiling IR takes seconds. Each failure is printed."""
+    try:
+        loaded = load_inputs(paths, options, real_orders, lambda path: _show(f"Reading {path.name}"))
+    finally:
+        _show("")
+    for failure in loaded.failures:
+        say(f"error: {failure.message}")
+    return loaded
+
+
+def _show(status: str) -> None:
+    if sys.stderr.isatty():
+        line = printable(status)[: shutil.get_terminal_size().columns - 1]
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
