@@ -30,7 +30,8 @@ def reduce(region: optsched.Region, name: str) -> tuple[bool, str]:
     found = reduce_region(region, optsched.load_strategy(name), options=OPTIONS)
     before, after = found.before, found.after
     met = after.region.size <= 20 and after.solution.status == "optimal" and 2 * after.gap[0] >= before.gap[0]
-    return met, f"{after.region.size} instructions, gap {before.gap[0]:.1%} to {after.gap[0]:.1%}"
+    cause = "the same" if before.costliest == after.costliest else "another"
+    return met, f"{after.region.size} instructions, gap {before.gap[0]:.1%} to {after.gap[0]:.1%}, {cause} cause"
 
 
 def main(command: str, *inputs: str) -> None:

@@ -3,7 +3,7 @@
 import optsched
 
 loop = optsched.gemm(4, 4, 2, loop=True, machine="gfx950")
-sweep = optsched.sweep(loop, "lds.latency", [8, 16, 32, 64], ["default", "coexec"], time_limit=1)
+sweep = optsched.sweep(loop, "lds.latency", [16, 64, 128, 256], ["default", "coexec"], time_limit=1)
 
 print("latency   best  bound  default  coexec")
 for latency, results in sweep.items():

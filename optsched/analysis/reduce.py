@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import takewhile
 from math import floor, inf
 from pathlib import Path
 from typing import Protocol
@@ -12,17 +13,21 @@ from msgspec import Struct
 
 from optsched.analysis.best import best_known, objective_value
 from optsched.analysis.excerpt import excerpt
+from optsched.analysis.explain import solution_account
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
+from optsched.analysis.stalls import StallKind, extra_stalls, find_stalls
 from optsched.errors import InputError, OptschedError
 from optsched.region import Order, Region
 from optsched.schedule import Objective, Solution
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy, run_strategy
+from optsched.timing import time_order
 
 _TRIAL_SECONDS = 0.25
-_PATIENCE = 4  # the search ends after this many time limits
+_PATIENCE = 2  # each of the two searches ends after this many time limits
+SMALL = 20  # instructions; to get down to it, the search gives up keeping the costliest kind of stall
 
 
 class Cases(Protocol):
@@ -54,6 +59,7 @@ class Measured(Struct, frozen=True):
     value: int  # of that order
     solution: Solution
     gap: Gap
+    costliest: StallKind | None  # the kind of stall to which it loses most
 
 
 class Reduction(Struct, frozen=True):
@@ -61,6 +67,7 @@ class Reduction(Struct, frozen=True):
     after: Measured
     kept: Order  # the instructions of `before` that `after` holds
     minimal: bool  # removing any one more instruction was tried, and lost the gap
+    lifted: bool  # the strategy is over the register limits, so they were left out
 
 
 def reduce_region(
@@ -74,37 +81,38 @@ def reduce_region(
     """Keeps at least half of the relative gap. By default a candidate is an excerpt of the region."""
     options = options or SolveOptions()
     order = run_strategy(strategy, region)
+    lifted = objective == "cycles" and not score_order(region, order).within_limits
+    if lifted:  # otherwise it would have no gap
+        region = region.replace(limits={})
     before = _measured(region, order, objective, best_known(region, order, objective, options, cache))
-    cases = cases or _Excerpts(region)
-    search, kept = _Search(before, strategy, objective, options, cases), cases.usable
-    chunk = len(kept) // 2
-    while chunk and not search.is_late():
-        if smaller := next(filter(search.keeps_gap, _candidates(kept, chunk, order)), None):
-            kept, chunk = smaller, min(chunk, len(smaller) // 2)
-        else:
-            chunk //= 2
+    search = _Search(before, strategy, objective, options, cases or _Excerpts(region))
+    search.shrink(before.costliest)
+    if before.costliest and (len(search.kept) > SMALL or search.last is None):
+        search.shrink(None)
     minimal = not search.is_late()
-    if search.last is None and not search.keeps_gap(kept, options):
+    if search.last is None and not search.keeps_gap(search.kept, None, options):
         raise InputError(f"no part of {region.name} was found that keeps half of the gap; try a longer --time-limit")
     assert search.last is not None
     small, order, witness = search.last
     solution = solve(small, objective, options, starts=[witness])
-    small = small.replace(name=f"{region.name}.reduced")
-    return Reduction(before, _measured(small, order, objective, solution), kept, minimal)
+    after = _measured(small.replace(name=f"{region.name}.reduced"), order, objective, solution)
+    return Reduction(before, after, search.kept, minimal, lifted)
 
 
 def _measured(region: Region, order: Order, objective: Objective, solution: Solution) -> Measured:
-    value = objective_value(score_order(region, order), objective)
-    if value is None:
-        raise InputError(
-            f"the strategy is over the register limit of {region.name}, so it has no gap in cycles; "
-            "raise the limit with --max-vector, or use --objective registers"
-        )
+    value = objective_value(score_order(region, order), objective) or 0
     gap = gap_between(value, solution)
     if gap is None or gap[0] <= 0:
         known = "is optimal" if solution.status == "optimal" else "matches the best schedule found"
         raise InputError(f"the strategy {known} on {region.name}, so there is no gap to keep")
-    return Measured(region, order, value, solution, gap)
+    costliest = _costliest(region, order, solution) if objective == "cycles" else None
+    return Measured(region, order, value, solution, gap, costliest)
+
+
+def _costliest(region: Region, order: Order, better: Solution) -> StallKind | None:
+    best = solution_account(region, "", better)
+    extra = extra_stalls(region, find_stalls(region, time_order(region, order)), best.stalls if best else [])
+    return extra[0][0] if extra else None
 
 
 def _candidates(kept: Order, chunk: int, order: Order) -> Iterator[Order]:
@@ -125,19 +133,32 @@ class _Search:
     ) -> None:
         self.strategy, self.objective, self.cases = strategy, objective, cases
         self.hurried = replace(options, time_limit=min(options.time_limit, _TRIAL_SECONDS), workers=1)
-        self.deadline = inf if options.deterministic else time.monotonic() + _PATIENCE * max(options.time_limit, 1)
+        self.patience = inf if options.deterministic else _PATIENCE * max(options.time_limit, 1)
+        self.deadline = inf
+        self.order, self.kept = before.order, cases.usable
         # Half of the true gap, wherever the optimum lies, unless that is more than is known to be there.
         best, bound = before.solution.value or 1, before.solution.lower_bound or 1
         self.wanted = min((Fraction(before.value, bound) - 1) / 2, Fraction(before.value, best) - 1)
         self.refused: set[Order] = set()
         self.last: tuple[Region, Order, Order] | None = None  # a region, the strategy's order and a better one
 
+    def shrink(self, costliest: StallKind | None) -> None:
+        self.deadline = time.monotonic() + self.patience
+        self.refused.clear()
+        chunk = len(self.kept) // 2
+        while chunk and not self.is_late():
+            trials = takewhile(lambda _: not self.is_late(), _candidates(self.kept, chunk, self.order))
+            if any(self.keeps_gap(each, costliest, self.hurried) for each in trials):
+                chunk = min(chunk, len(self.kept) // 2)
+            else:
+                chunk //= 2
+
     def is_late(self) -> bool:
         return time.monotonic() > self.deadline
 
-    def keeps_gap(self, kept: Order, options: SolveOptions | None = None) -> bool:
-        """True only with a schedule in hand that shows it."""
-        if kept in self.refused or (options is None and self.is_late()):
+    def keeps_gap(self, kept: Order, costliest: StallKind | None, options: SolveOptions) -> bool:
+        """True only with a schedule in hand that shows it. The search then goes on from `kept`."""
+        if kept in self.refused:
             return False
         self.refused.add(kept)
         try:
@@ -149,10 +170,12 @@ class _Search:
         if not value:
             return False
         target = floor(value / (1 + self.wanted))
-        found = solve(region, self.objective, options or self.hurried, starts=[order], target=target)
+        found = solve(region, self.objective, options, starts=[order], target=target)
         if found.interrupted:
             raise KeyboardInterrupt
         if found.order is None or not found.value or found.value > target:
             return False
-        self.last = region, order, found.order
+        if costliest and _costliest(region, order, found) != costliest:
+            return False
+        self.kept, self.last = kept, (region, order, found.order)
         return True

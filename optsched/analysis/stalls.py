@@ -13,6 +13,7 @@ from optsched.schedule import Schedule
 # Where several hold, the first is charged: an operand is late only in cycles when the machine could have taken it.
 Cause = Literal["unit busy", "window closed", "operand latency", "wait", "left idle"]
 CAUSES: tuple[Cause, ...] = get_args(Cause)
+StallKind = tuple[Cause, str]  # with the opcode that is waited for
 _LOOK_AHEAD = 512  # instructions
 
 
@@ -62,6 +63,19 @@ def cycles_by_cause(region: Region, stalls: list[Stall]) -> dict[str, int]:
         lost[stall.cause] += stall.cycles
     issuing = sum(timing.issue for timing in region.timings) + (region.loop.branch if region.loop else 0)
     return {"issuing": issuing} | {cause: lost[cause] for cause in CAUSES}
+
+
+def stall_kind(region: Region, stall: Stall) -> StallKind:
+    return stall.cause, "" if stall.blocker is None else region.instructions[stall.blocker].op
+
+
+def extra_stalls(region: Region, stalls: list[Stall], better: list[Stall]) -> list[tuple[StallKind, int]]:
+    """The kinds of stall on which one schedule spends more cycles than a better one, the costliest first."""
+    extra: Counter[StallKind] = Counter()
+    for sign, own in ((1, stalls), (-1, better)):
+        for stall in own:
+            extra[stall_kind(region, stall)] += sign * stall.cycles
+    return (+extra).most_common()
 
 
 class _Walk:

@@ -1,6 +1,5 @@
 """An explanation in words, as a listing for a terminal, and as JSON."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from msgspec import structs
 
 from optsched.analysis.explain import Account, Explanation
 from optsched.analysis.gap import describe_region
-from optsched.analysis.stalls import Cause, Stall
+from optsched.analysis.stalls import Cause, Stall, StallKind, extra_stalls, stall_kind
 from optsched.formats.json_text import json_text
 from optsched.pressure import pressure_curve
 from optsched.region import Region
@@ -42,6 +41,10 @@ class Row(NamedTuple):
 def stall_text(stall: Stall) -> str:
     what = {"unit busy": f" ({stall.detail})", "window closed": f" to {stall.detail}"}.get(stall.cause, "")
     return f"{counted(stall.cycles, 'cycle')}: {stall.cause}{what}"
+
+
+def kind_text(kind: StallKind) -> str:
+    return " from ".join(filter(None, kind))
 
 
 def listing(explanation: Explanation) -> Iterator[Row]:
@@ -80,17 +83,10 @@ def costliest(explanation: Explanation) -> Iterator[str]:
     if explanation.objective != "cycles" or best is None or own.schedule.cycles <= best.schedule.cycles:
         return
 
-    def kind(stall: Stall) -> tuple[str, str]:
-        return stall.cause, "" if stall.blocker is None else region.instructions[stall.blocker].op
-
-    extra: Counter[tuple[str, str]] = Counter()
-    for sign, stalls in ((1, own.stalls), (-1, best.stalls)):
-        for stall in stalls:
-            extra[kind(stall)] += sign * stall.cycles
-    for (cause, op), cycles in (+extra).most_common(_COSTLIEST):
-        longest = max((stall for stall in own.stalls if kind(stall) == (cause, op)), key=lambda stall: stall.cycles)
+    for kind, cycles in extra_stalls(region, own.stalls, best.stalls)[:_COSTLIEST]:
+        longest = max((each for each in own.stalls if stall_kind(region, each) == kind), key=lambda each: each.cycles)
         place = "at the end" if longest.waiting is None else f"holding up {located(region, longest.waiting)}"
-        yield f"+{cycles} {cause}{f' from {op}' if op else ''}. The longest is {longest.cycles}, {place}"
+        yield f"+{cycles} {kind_text(kind)}. The longest is {longest.cycles}, {place}"
 
 
 def explanation_text(explanation: Explanation, width: int | None = None) -> str:
@@ -131,7 +127,8 @@ def _lines(explanation: Explanation) -> Iterator[str]:
         if own and own.instruction is not None:
             source = f"{region.instructions[own.instruction].source:{sources}} " if sources else ""
             mark = ">" if turn and turn.instruction == own.instruction else " "
-            mine = f"{own.registers if region.values else '':4} {mark}{label(region, own.instruction):{labels}} {source}{own.text}"
+            registers = own.registers if region.values else ""
+            mine = f"{registers:4} {mark}{label(region, own.instruction):{labels}} {source}{own.text}"
         elif own:
             mine = f"      . {own.text}"
         yield f"{cycle:5}  {printable(beside):{left}.{left}} | {printable(mine)}"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from optsched.analysis.explain import best_name
 from optsched.analysis.reduce import Measured, Reduction
 from optsched.report.cells import gap_text, proof_text, solution_text
+from optsched.report.explanation import kind_text
 from optsched.report.findings import label
 from optsched.report.layout import Block, Table, Verbatim, terminal
 from optsched.report.text import printable
@@ -28,6 +29,11 @@ def reduction_text(reduction: Reduction, strategy: str, objective: Objective, wr
         instruction, was = after.region.instructions[index], label(before.region, reduction.kept[index])
         lines.append(f"{own[index]:8} {best[index]:10}  {was:7} {instruction.text or instruction.op}")
     blocks += [Verbatim("\n".join(map(printable, lines)) + "\n")]
+    if before.costliest and after.costliest:
+        whole = "too" if before.costliest == after.costliest else f"to {kind_text(before.costliest)}"
+        blocks.append(f"It loses most to {kind_text(after.costliest)}, and the whole region {whole}.")
+    if reduction.lifted:
+        blocks.append(f"{strategy} is over the whole region's register limit, so the gap is measured without it.")
     if not reduction.minimal:
         blocks.append("Time ran out, so it may shrink further: reduce the result, or raise --time-limit.")
     return terminal([*blocks, *(f"Wrote {each}" for each in written)])
