@@ -37,6 +37,10 @@ def kernel(seed, steps):
         element, index = pick(["i8", "i32", "[2 x i8]", "<4 x i32>"]), pick([*numbers[-2:], 2, 4, 64, 1024])
         lines.append(f"%p{step} = getelementptr {element}, ptr addrspace({space}) {pick(pointers[space])}, i32 {index}")
         pointers[space].append(f"%p{step}")
+        if not step % 5:
+            arms = ", ".join(f"ptr addrspace({space}) {pick(pointers[space])}" for _ in range(2))
+            lines += [f"%c{step} = icmp eq i32 %n, {step}", f"%s{step} = select i1 %c{step}, {arms}"]
+            pointers[space].append(f"%s{step}")
         notes = pick(["", "", ", !tbaa !9", ", !tbaa !10", ", !tbaa !11"])
         notes += pick(["", "", "", ", !alias.scope !3", ", !noalias !3", ", !alias.scope !4, !noalias !3"])
         place = f"ptr addrspace({space}) %p{step}, align 4{notes}"

@@ -49,8 +49,9 @@ class Aliasing:
         self._type_chain = cache(self._ancestors)
 
     def access(self, node: Node) -> Access:
-        objects = tuple(dict.fromkeys(self._object(each) for each in node.instruction.memory))
-        return Access(node, address_of(node.instruction, node.effects), () if "" in objects else objects)
+        found = [self.pointers.objects(each.pointer) for each in node.instruction.memory]
+        objects = tuple(dict.fromkeys(name for names in found for name in names)) if all(found) else ()
+        return Access(node, address_of(node.instruction, node.effects), objects)
 
     def may_alias(self, earlier: Access, later: Access) -> bool:
         """Whether the two must keep their order, given that one of them stores."""
@@ -65,10 +66,6 @@ class Aliasing:
         if not any(each.stores for each in (*ours, *theirs)):  # the operands do not describe the store
             return True
         return any(self._overlap(a, b) for a in ours for b in theirs if a.stores or b.stores)
-
-    def _object(self, operand: MemoryOperand) -> str:
-        pointer = self.pointers.resolve(operand.pointer)
-        return pointer.base if pointer and self.pointers.is_object(pointer.base) else ""
 
     def _overlap(self, a: MemoryOperand, b: MemoryOperand) -> bool:
         if not a.pointer or not b.pointer:

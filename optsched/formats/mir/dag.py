@@ -61,9 +61,12 @@ def _llvm_latency(link: Link, nodes: Sequence[Node], classes: Mapping[str, Regis
         return latency - 1 if link.after == len(nodes) else 0
     if link.earlier.register in _COUNTERS:
         return latency if before.effects.dma and link.after < len(nodes) and nodes[link.after].believed.is_wait else 1
-    if link.earlier is not before.footprint.writes[0].operand and file_of(link.earlier, classes) == "sgpr":
-        # A second, scalar result: a vector instruction's carry has a class of its own, and `$scc` has none.
-        latency = machine.llvm.opcode("S_MOV_B32").llvm.latency if before.believed.is_valu else 1
+    if link.earlier is not before.footprint.writes[0].operand:
+        # Of second results, a carry is costed as a scalar instruction, and an implicit one is not in the model.
+        if before.believed.is_valu and file_of(link.earlier, classes) == "sgpr":
+            latency = machine.llvm.opcode("S_MOV_B32").llvm.latency
+        elif link.earlier.implicit and not before.instruction.members:
+            latency = 1
     if link.after == len(nodes):
         return latency
     after = nodes[link.after]

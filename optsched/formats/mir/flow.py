@@ -20,7 +20,6 @@ class Stretch(NamedTuple):
 class Nesting(NamedTuple):
     depth: int = 0
     innermost: bool = False  # its loop holds no other
-    blocks: int = 0  # in its loop
 
 
 def split_block(block: Block) -> list[Stretch]:
@@ -55,7 +54,7 @@ def loop_nesting(blocks: Sequence[Block]) -> dict[int, Nesting]:
         members = set(loop)
         entries = {number for number in loop if not members.issuperset(before[number])} or {loop[0]}
         inner = _cycles([each for each in loop if each not in entries], successors, before)
-        nesting |= dict.fromkeys(loop, Nesting(depth, not inner or depth == MAX_LOOP_DEPTH, len(loop)))
+        nesting |= dict.fromkeys(loop, Nesting(depth, not inner or depth == MAX_LOOP_DEPTH))
         pending += [(each, depth + 1) for each in inner if depth < MAX_LOOP_DEPTH]
     return nesting
 

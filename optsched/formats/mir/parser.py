@@ -31,12 +31,15 @@ class Document(NamedTuple):
 
 
 def looks_like_mir(text: str) -> bool:
-    return bool(_SIGNS_OF_MIR.search(text))
+    return bool(_SIGNS_OF_MIR.search(text.replace("\xa0", " ")))
 
 
 def parse_mir(text: str, path: str | Path) -> MirFile:
     """Read `llc`'s output, Triton's dump, a test written by hand, or blocks pasted from any of them."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\xa0", " ")  # as pasted from a web page
+    if control := re.search(r"[\x00-\x08\x0e-\x1f]", text):
+        raise InputError("a control character, such as a colour code", path, text.count("\n", 0, control.start()) + 1)
     if "SCHEDULING DAG" in text and (trailer := _TRAILER.search(text)):
         if "\nbody:" in text[trailer.end() :]:
             raise InputError("more MIR follows the SCHEDULING DAG trailer; keep each dump in a file of its own", path)
@@ -96,6 +99,8 @@ def _function(mir: MirFile, document: Document) -> Function:
             f"No class is given for {len(guessed)} of the registers, such as {guessed[0]}. "
             "Each is taken to be as wide as its uses show, so register counts may be off by a constant."
         )
+    if mir.module.functions and not pasted and name not in mir.module.functions:
+        raise InputError(f"the function {name} is not defined in the file's IR", path, first_line)
     ir = mir.module.functions.get(name) or IrFunction()
     last_line = document.lines.stop + (document.closed and lines[document.lines.stop].startswith("..."))
     return Function(name, first_line, body_line, last_line, blocks, classes, function_info(header), ir, pasted, notes)

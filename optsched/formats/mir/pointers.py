@@ -13,6 +13,7 @@ from optsched.formats.mir.module import NAME, IrFunction, IrModule
 from optsched.formats.mir.tokens import integer, split_list
 
 MAX_STEPS = 6
+MAX_CHOICES = 32
 _GEP = re.compile(r"getelementptr (?:inbounds |nuw |nusw )*+(.*)")
 _POINTER = re.compile(r"ptr(?: addrspace\(([0-9]+)\))? (.*)")
 _CAST = re.compile(rf"(bitcast|addrspacecast) ptr(?: addrspace\([0-9]+\))? ([%@]{NAME}) to ")
@@ -33,7 +34,7 @@ class Pointers:
         self._function, self._module = function, module
         self._exclusive = set(re.findall(rf"\bnoalias\b[^,%]*+(%{NAME})", function.header))
         self._layouts = Layouts(module)
-        self.resolve = cache(self._resolve)
+        self._follow = cache(self._walk)
         self._possible_bits: Callable[[str, int], int] = cache(self._bits)
 
     def is_object(self, base: str) -> bool:
@@ -41,6 +42,18 @@ class Pointers:
         if base.startswith("@"):
             return bool(re.search(r"\b(global|constant)\b", self._module.definitions.get(base, "")))
         return base in self._exclusive or self._function.values.get(base, "").startswith("alloca ")
+
+    def objects(self, name: str) -> list[str]:
+        """Every object that a pointer can lie in, through `phi` and `select`, or nothing if one is unknown."""
+        bases = [pointer.base] if (pointer := self.resolve(name)) else []
+        found = []
+        for base in bases:  # it grows
+            choices = _choices(self._function.values.get(base, ""))
+            if len(bases) + len(choices) > MAX_CHOICES or not (choices or self.is_object(base)):
+                return []
+            found += [] if choices else [base]
+            bases += {self._follow(each).base: None for each in choices if self._follow(each).base not in bases}
+        return found
 
     def apart(self, first: Pointer, first_size: int, second: Pointer, second_size: int) -> bool:
         """Whether so many bytes at two pointers with one base cannot overlap."""
@@ -71,11 +84,13 @@ class Pointers:
         added = _ARITHMETIC.match(values.get(other[1], ""))
         return max(integer(added[5]) or 0, 0) if added and added.group(1, 4) == ("add", narrow[1]) else 0
 
-    def _resolve(self, name: str) -> Pointer | None:
+    def resolve(self, name: str) -> Pointer | None:
         """None for a pointer that is no IR value."""
         if not name.startswith(("%ir.", "@", "`")):
             return None
-        name = typed[2] if (typed := _POINTER.match(name.strip("`"))) else name.replace("%ir.", "%", 1)
+        return self._follow(typed[2] if (typed := _POINTER.match(name.strip("`"))) else name.replace("%ir.", "%", 1))
+
+    def _walk(self, name: str) -> Pointer:
         terms: dict[str, int] = {}
         offset, understood = 0, True
         for _ in range(MAX_STEPS):
@@ -147,6 +162,17 @@ class Pointers:
         if operation in ("add", "mul"):
             return (1 << (left + right if operation == "add" else left * right).bit_length()) - 1 & every
         return every
+
+
+def _choices(text: str) -> list[str]:
+    """The values that a `phi` or a `select` of pointers picks from."""
+    try:
+        if text.startswith("select "):
+            return [found[2] if (found := _POINTER.match(each)) else "" for each in split_list(text)[1:3]]
+        pairs = split_list(text[text.index("[") :]) if text.startswith("phi ") else []
+        return ["".join(split_list(pair[1:-1])[:1]) for pair in pairs if pair.startswith("[")]
+    except ValueError:
+        return []
 
 
 def _gep_parts(text: str) -> list[str]:
