@@ -51,7 +51,7 @@ def why_not_lower(region: Region, solution: Solution, objective: Objective) -> I
     if solution.lower_bound is None:
         yield f"No order fits the limits{reason}"
         return
-    yield f"No schedule needs fewer than {counted(solution.lower_bound, _NOUNS[objective])}{reason}"
+    yield f"No schedule{_within(region, objective)} needs fewer than {counted(solution.lower_bound, _NOUNS[objective])}{reason}"
     if objective == "cycles" and region.size:
         busiest = busiest_resource(region)
         if f" {busiest.cycles} cycles" not in reason:
@@ -73,7 +73,7 @@ def turning_sentences(explanation: Explanation) -> Iterator[str]:
     if turn.proved and turn.at_least is None:
         yield "After it, no order fits the register limit (proved)."
     elif turn.proved:
-        limited = " within the limits" if region.limits and explanation.objective == "cycles" else ""
+        limited = _within(region, explanation.objective)
         yield f"After it, every order{limited} needs at least {turn.at_least}, where {goal} could be reached (proved)."
     else:
         later = f" It is proved out of reach after pick {turn.proved_after}." if turn.proved_after else ""
@@ -82,3 +82,7 @@ def turning_sentences(explanation: Explanation) -> Iterator[str]:
             f"so the loss may come later.{later} A longer --time-limit may settle it."
         )
     yield f"This pick would have kept it: {located(region, turn.alternative)}"
+
+
+def _within(region: Region, objective: Objective) -> str:
+    return " within the limits" if region.limits and objective == "cycles" else ""

@@ -85,12 +85,15 @@ def _first_shown(names: list[str], solved: list[str], frontier: bool) -> tuple[i
 def _reasons(result: RegionResult, region: Region) -> list[str]:
     said = [line for objective, each in result.solutions.items() for line in why_not_lower(region, each, objective)]
     if result.frontier:
+        said += [
+            line for point in result.frontier.points[-1:] for line in why_not_lower(region, point.solution, "cycles")
+        ]
         said += why_not_lower(region, result.frontier.fewest_registers, "registers")
     needs = {each.name: each.cycles for each in resources(region) if each.name == PORT or " + " not in each.name}
     said.append("Cycles of work: " + ", ".join(f"{name} {cycles}" for name, cycles in needs.items()) + ".")
     if loads := stage_loads(region, "xdl"):
         most = max(each.load for each in loads)
-        said.append(f"Spread evenly, the other work would fill the stages under each MFMA to at most {percent(most)}.")
+        said.append(f"Spread evenly under the MFMAs, the other work needs {percent(most)} of the fullest stage.")
     if region.assembly:
         said.append(f"As written, with its real counters and nops, it takes {region.assembly.cycles:g} cycles.")
     said += [block for block in live_values(result) if isinstance(block, str)]
@@ -130,7 +133,9 @@ def _schedule(result: RegionResult, region: Region, each: Account, solution: Sol
     caption += [f"MFMA use {percent(result.utilisation(schedule.cycles))}"] if result.matrix_cycles else []
     caption += [] if within_limits(each.registers, region.limits) else ["over the limit"]
     if solution is not None:
-        caption.append("proved" if solution.status == "optimal" else f"not proved: the bound is {solution.lower_bound}")
+        what = "registers" if solution is result.solutions.get("registers") else "cycles"
+        proved = solution.status == "optimal"
+        caption.append(f"{what} proved optimal" if proved else f"not proved: at least {solution.lower_bound} {what}")
     return {
         "name": each.name,
         "caption": ", ".join(caption),

@@ -8,8 +8,8 @@ function drawFrontier(svg, view, choose) {
     const low = Math.max(0, least - margin), high = most + margin;
     return { low, high, at: (value) => from + ((to - from) * (value - low)) / (high - low) };
   };
-  const x = axis([...schedules.map((each) => each.peak), ...frontier.map((each) => each.limit)], 46, 452);
-  const y = axis([...schedules.map((each) => each.cycles), ...frontier.map((each) => each.bound)], 198, 14);
+  const x = axis([...schedules.map((each) => each.peak), ...frontier.map((each) => each.limit)], 46, 446);
+  const y = axis([...schedules.map((each) => each.cycles), ...frontier.map((each) => each.bound)], 198, 20);
   const text = (words, left, top, anchor, fill = themed("quiet")) => add(svg, "text", words, { x: left, y: top, "text-anchor": anchor, fill });
   const path = (d, stroke, more) => add(svg, "path", "", { d, stroke, fill: "none", ...more });
   for (const cycles of ticks(y.low, y.high, 5)) {
@@ -30,7 +30,6 @@ function drawFrontier(svg, view, choose) {
     path(start("bound") + stairs((each) => `V${y.at(each.bound)}H${x.at(each.limit)}`), themed("good"), { "stroke-dasharray": "2 3" });
     path(start("cycles") + stairs((each) => `H${x.at(each.limit)}V${y.at(each.cycles)}`), themed("good"), { "stroke-width": 2 });
   }
-  const labelled = [];
   schedules.forEach((schedule, index) => {
     const [cx, cy] = [x.at(schedule.peak), y.at(schedule.cycles)], stroke = themed(schedule.solved ? "good" : "accent");
     const fill = schedule.solved && !schedule.proved ? "white" : stroke;
@@ -38,9 +37,16 @@ function drawFrontier(svg, view, choose) {
     dot.onmousemove = (event) => showTip(`${schedule.name}: ${schedule.caption}`, event);
     dot.onmouseleave = () => showTip("");
     dot.onclick = () => choose(index);
-    const crowded = labelled.some(([left, top]) => Math.abs(left - cx) < 80 && Math.abs(top - cy) < 11);
-    if (crowded || (schedule.solved && frontier.length)) return;
-    labelled.push([cx, cy]);
-    text(schedule.name, cx + (cx > 360 ? -8 : 8), cy + 4, cx > 360 ? "end" : "start", themed("ink"));
   });
+  // Names go where there is room, the solver's schedules first. A frontier's points need none.
+  const taken = schedules.map((each) => [x.at(each.peak) - 5, x.at(each.peak) + 5, y.at(each.cycles)]);
+  for (const { name, peak, cycles, solved } of [...schedules].sort((a, b) => b.solved - a.solved)) {
+    const width = 6.3 * name.length, top = y.at(cycles);
+    const isFree = (left) => left > 46 && left + width < 460 &&
+      !taken.some(([from, to, at]) => from < left + width && left < to && Math.abs(at - top) < 11);
+    const left = [x.at(peak) + 8, x.at(peak) - 8 - width].find(isFree);
+    if (left === undefined || (solved && frontier.length)) continue;
+    taken.push([left, left + width, top]);
+    text(name, left > x.at(peak) ? left : left + width, top + 4, left > x.at(peak) ? "start" : "end", themed("ink"));
+  }
 }
