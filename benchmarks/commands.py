@@ -7,7 +7,6 @@ DUMP is MIR of about 400 KB with one function. The names choose rows; by default
 
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ from tabulate import tabulate
 import optsched
 from optsched.corpus import FOLDER
 
-REPEATS = 3
+LONG_SECONDS = 2.5
 LIMIT = ["--time-limit", "1"]
 COMMANDS = {
     "import": ["import", "{input}", "-o", "{out}"],
@@ -59,8 +58,8 @@ def tenfold(text: str) -> str:
     )
 
 
-def run(arguments: list[str], output: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes, of the whole process."""
+def run(arguments: list[str], output: Path) -> tuple[float, float, float]:
+    """Seconds, CPU seconds and peak megabytes, of the whole process."""
     began = time.perf_counter()
     with output.open("w") as file:
         process = subprocess.Popen(
@@ -68,21 +67,29 @@ def run(arguments: list[str], output: Path) -> tuple[float, float]:
         )
         _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return float("nan") if status else time.perf_counter() - began, usage.ru_maxrss / 1024
+    seconds = float("nan") if status else time.perf_counter() - began
+    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def typical(measure: Callable[[], tuple[float, ...]]) -> tuple[float, ...]:
+    """The median of three runs, or one run if it is long. The first figure of a run is its seconds."""
+    first = measure()
+    return first if first[0] > LONG_SECONDS else sorted([first, measure(), measure()])[1]
 
 
 def time_command(arguments: list[str], output: Path) -> str:
-    seconds, megabytes = zip(*(run(arguments, output) for _ in range(REPEATS)), strict=True)
-    return f"{statistics.median(seconds):.2f} s, {max(megabytes):.0f} MB"
+    return "{:.2f} / {:.2f} s, {:.0f} MB".format(*typical(lambda: run(arguments, output)))
 
 
 def time_call(call: Callable[[Path, list[optsched.Region]], object], path: Path) -> str:
-    regions, seconds = optsched.load(path), []
-    for _ in range(REPEATS):
-        began = time.perf_counter()
+    regions = optsched.load(path)
+
+    def measure() -> tuple[float, float]:
+        began, used = time.perf_counter(), time.process_time()
         call(path, regions)
-        seconds.append(time.perf_counter() - began)
-    return f"{statistics.median(seconds):.3f} s"
+        return time.perf_counter() - began, time.process_time() - used
+
+    return "{:.3f} / {:.3f} s".format(*typical(measure))
 
 
 def main(dump: Path, chosen: list[str], folder: Path) -> None:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import random
 import re
 import subprocess
 import sys
@@ -65,8 +66,6 @@ def test_gaps_and_recorded_orders(tmp_path):
 
 
 def test_gaps_agree_with_brute_force():
-    import random
-
     for seed in range(40):
         region = random_region(seed, 6)
         region = region.replace(orders={"given": tuple(random_order(random.Random(seed), region))})
@@ -110,6 +109,18 @@ def test_frontier_says_what_each_occupancy_costs(tmp_path):
     assert "3 waves (168 registers): fits in 12 cycles, at no cost" in text
     assert "Live at the peak" in text and "2 waves" not in text
     assert "1 wave (512 registers): fits" in cli("frontier", folder, "--waves=1").out
+
+
+def test_the_frontiers_verdict_on_a_limit_agrees_with_brute_force():
+    for seed in range(25):
+        region = random_region(seed, 6, limits=False)
+        limit = brute_force.fewest_registers(region) + seed % 4 - 1
+        limited = region.replace(limits={"vector": max(limit, 0)})
+        (step,) = optsched.frontier(limited, workers=1).steps
+        fewest = brute_force.fewest_cycles(limited)
+        assert (step.solution.value, step.solution.lower_bound) == (fewest, fewest)
+        if fewest:
+            assert step.cost == (pytest.approx(fewest / brute_force.fewest_cycles(region) - 1),) * 2
 
 
 @pytest.mark.parametrize("command", ["gap", "solve", "frontier"])
