@@ -1,77 +1,43 @@
-"""How often each strategy gives LLVM's own first-stage order.
+"""How often each strategy gives the first-stage order of the LLVM in Triton, over every region of some IR files.
 
-    python benchmarks/agreement.py LOGS MIR...
+    python benchmarks/agreement.py kernel.gfx950.ll other.llir:gfx1250 ...
 
-LOGS holds `<kernel>.<default|coexec|minreg>.log.gz` from `-debug-only=machine-scheduler`. Each MIR file, named
-`<kernel>.*`, is what the same compiler gave just before scheduling. Strategies run on LLVM's own DAG (that of the
-coexec log, which no mutation has touched) and then on the DAG that optsched builds from the MIR alone.
+A file's target follows a colon, or is part of its name.
 """
 
-import argparse
-import statistics
+import re
+import sys
+import tempfile
 from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 
 from tabulate import tabulate
 
-from optsched.errors import IllegalScheduleError
-from optsched.formats.log_regions import LogIndex, with_logged_dag
-from optsched.formats.scheduler_log import LoggedRegion, read_log
-from optsched.inputs.compiled import load_mir
-from optsched.inputs.options import LoadOptions
-from optsched.region import Region
-from optsched.strategy import load_strategy, run_strategy
-from optsched.timing import time_order
+from optsched.llvm.compiler import triton_llvm
 
-STRATEGIES = {"min-reg": "minreg", "coexec": "coexec", "default": "default"}
-
-
-def first_stage_order(logged: LoggedRegion | None, size: int) -> tuple[int, ...]:
-    return tuple(range(size) if logged is None or logged.reverted else logged.order)
-
-
-def cycle_difference(region: Region, ours: tuple[int, ...], theirs: tuple[int, ...]) -> float | None:
-    try:
-        return abs(time_order(region, ours).cycles / time_order(region, theirs).cycles - 1)
-    except IllegalScheduleError:  # the region has an edge that LLVM lacks
-        return None
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support.agreement import verdicts
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("logs", type=Path)
-    parser.add_argument("mir", type=Path, nargs="+")
-    arguments = parser.parse_args()
-    kernels = sorted(
-        (path.name.removesuffix(".coexec.log.gz") for path in arguments.logs.glob("*.coexec.log.gz")), key=len
-    )
-    total, differences = 0, defaultdict(list)
-    for path in arguments.mir:
-        kernel = [name for name in kernels if path.name.startswith(f"{name}.")][-1]
-        _, found = load_mir(path, path.read_text(encoding="utf-8"), LoadOptions(all_regions=True))
-        logs = {name: read_log(arguments.logs / f"{kernel}.{log}.log.gz") for name, log in STRATEGIES.items()}
-        logged = {name: list(map(LogIndex(functions).find, found)) for name, functions in logs.items()}
-        total += len(found)
-        for index, region in enumerate(each.region for each in found):
-            dag = logged["coexec"][index]
-            assert dag is not None, f"LLVM has no region like {region.name} of {path}"
-            for name in STRATEGIES:
-                theirs = first_stage_order(logged[name][index], region.size)
-                for source, given in (
-                    ("LLVM's DAG", with_logged_dag(region, dag, mutated=False)),
-                    ("MIR alone", region),
-                ):
-                    ours = run_strategy(load_strategy(name), given)
-                    differences[name, source] += [] if ours == theirs else [cycle_difference(given, ours, theirs)]
-                    if ours != theirs:
-                        print(
-                            f"{name} from {source} differs: {kernel} {region.origin.block}, {region.size} instructions"
-                        )
+    compiler = triton_llvm()
+    if compiler is None or len(sys.argv) < 2:
+        sys.exit(f"{__doc__}\nIt needs the `triton` extra.")
+    found = defaultdict(list)
+    for argument in sys.argv[1:]:
+        source, target = Path(argument.partition(":")[0]), re.findall(r"gfx[0-9a-f]+", argument)[-1]
+        with tempfile.TemporaryDirectory() as folder:
+            for verdict in verdicts(compiler, source, target, Path(folder)):
+                found[verdict.strategy, verdict.dag].append(verdict)
+                if not verdict.same:
+                    print(f"differs: {source.name} {verdict.region[-40:]}: {verdict.strategy} from {verdict.dag}")
     rows = []
-    for (name, source), each in differences.items():
-        timed = [difference for difference in each if difference is not None]
-        mean = f"{statistics.mean(timed):.1%}" if timed else "-"
-        rows.append((name, source, f"{total - len(each)} of {total}", f"{1 - len(each) / total:.1%}", mean))
+    for (strategy, dag), every in found.items():
+        same = sum(each.same for each in every)
+        rest = [each.cycles for each in every if not each.same and each.cycles is not None]
+        cycles = f"{fmean(rest):.1%}" if rest else "-"
+        rows.append((strategy, dag, f"{same} of {len(every)}", f"{same / len(every):.1%}", cycles))
     print(tabulate(rows, ["Strategy", "From", "Same order", "Share", "Cycles differ on the rest by"], "github"))
 
 

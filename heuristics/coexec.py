@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
+from heuristics.coexec_hardware import MEASURED_TARGETS
 from heuristics.coexec_scheduler import CoexecScheduler
 from heuristics.dag import DATA, Dag
 from heuristics.groups import follow_group_hints
@@ -18,7 +19,7 @@ from optsched.pressure import peak_pressure, within_limits
 from optsched.region import Region
 
 Revision = Literal["pr-184929", "latest"]
-RULES = ("excess", "limit", "stall", "memory", "slot", "path", "resource", "enables")
+RULES = ("excess", "limit", "path", "stall", "memory", "slot", "packed", "height", "resource", "enables")
 _RETRY_MARGIN = 8  # registers, doubled at each further retry
 _PRODUCERS: tuple[Flavor, ...] = ("WMMA", "TRANS", "MultiCycleVALU")
 
@@ -51,14 +52,19 @@ class Coexec(ListStrategy):
     keep_limits: bool = False  # the rule `limit`: stay within the region's register limits, not only clear of spills
     limit_margin: Annotated[int, Between(0, 24)] = 0
     retries: Annotated[int, Between(0, 4)] = 0  # while over the limits, try again with a wider margin
-    critical_path: bool = False  # the rule `path`: the greatest height, where it exceeds a share of the work left
+    critical_path: bool = False  # the rule `path`: delay no path that is longer than a share of the work left
     path_percent: Annotated[int, Between(0, 150)] = 100
-    # Cycles that gfx9 hardware takes beyond LLVM's model.
+    prefer_height: bool = False  # the rule `height`: the longest path ahead, of those over a share of the work left
+    height_percent: Annotated[int, Between(0, 150)] = 0
+    packed_first: bool = False  # the rule `packed`: packed VALU instructions go while no MFMA blocks them
+    # Cycles that gfx942 and gfx950 take beyond LLVM's model.
     lds_latency: Annotated[int, Between(0, 32)] = 0
     memory_latency: Annotated[int, Between(0, 400)] = 0
     matrix_latency: Annotated[int, Between(0, 12)] = 0  # until another unit can read the result
     lds_spacing: Annotated[int, Between(0, 8)] = 0  # between 128-bit LDS accesses
     valu_to_memory: Annotated[int, Between(0, 4)] = 0  # from a VALU instruction to an LDS or memory one
+    trans_issue: Annotated[int, Between(0, 4)] = 0  # for which a transcendental holds the issue port
+    packed_waits_for_matrix: bool = False
     fences_wait_for_lds: bool = False
 
     def __post_init__(self) -> None:
@@ -71,7 +77,7 @@ class Coexec(ListStrategy):
             follow_group_hints(dag)
         if self.revision == "latest":
             delay_barriers(dag, region, self.signal_latency)
-        if region.target != "gfx1250":
+        if region.target in MEASURED_TARGETS:
             lengthen_latencies(
                 dag,
                 {
@@ -84,9 +90,11 @@ class Coexec(ListStrategy):
             )
         outcome = CoexecScheduler(region, dag, self, self.limit_margin).run()
         for attempt in range(self.retries if self.keep_limits else 0):
-            if within_limits(peak_pressure(region, outcome.order), region.limits):
+            if _fits(region, outcome.order):
                 break
             outcome = CoexecScheduler(region, dag, self, self.limit_margin + _RETRY_MARGIN * 2**attempt).run()
+        if self.keep_limits and not _fits(region, outcome.order) and _fits(region, range(region.size)):
+            return source_order(region, "source order restored, as only it keeps the limits")
         if self.revert and self._spills(region, dag, outcome.order):
             return source_order(region, "source order restored, as the new one spilled no less")
         return outcome
@@ -107,6 +115,10 @@ class Coexec(ListStrategy):
             return False
         alike = self.revision == "latest" and spill_rank(budget, before) == spill_rank(budget, after)
         return not (alike and _length(dag, order) < _length(dag, range(dag.size)))
+
+
+def _fits(region: Region, order: Sequence[int]) -> bool:
+    return within_limits(peak_pressure(region, order), region.limits)
 
 
 def _length(dag: Dag, order: Sequence[int]) -> int:

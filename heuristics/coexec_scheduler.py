@@ -53,7 +53,9 @@ class CoexecScheduler:
         named: dict[str, list[Rule]] = {
             "excess": [("register excess", self._excess)],
             "limit": [("within the register limits", self._limit)] if self.settings.keep_limits else [],
-            "path": [("on the critical path", self._path)] if self.settings.critical_path else [],
+            "packed": [("packed before matrix", self._packed)] if self.settings.packed_first else [],
+            "height": [("longer path ahead of it", self._height)] if self.settings.prefer_height else [],
+            "path": [("keeps the critical path moving", self._path)] if self.settings.critical_path else [],
             "stall": [("smaller stall", self._stalls)],
             "memory": [("memory pipeline", self._memory)] if self.latest else [],
             "slot": [("slot preference", self._slot)] if self.latest and self.settings.slot_preferences else [],
@@ -92,8 +94,26 @@ class CoexecScheduler:
         return over
 
     def _path(self, nodes: list[int]) -> Keys:
-        heights, urgent = self.heights, max(self.work) * self.settings.path_percent // 100
-        return [-heights[node] if heights[node] > urgent else 0 for node in nodes]
+        """How long each would hold up the candidate with the longest way to go, if that is long enough to matter."""
+        stalls, heights = self._stalls(nodes), self.heights
+        length, _, stall, urgent = max(
+            (stall + heights[n], -n, stall, n) for n, stall in zip(nodes, stalls, strict=True)
+        )
+        if length * 100 <= max(self.work) * self.settings.path_percent:
+            return None
+        distances = {kind: self.side.distance(kind, urgent) for kind in set(map(self.side.kind.__getitem__, nodes))}
+        return [
+            0 if node == urgent else max(0, own + distances[self.side.kind[node]] - stall)
+            for node, own in zip(nodes, stalls, strict=True)
+        ]
+
+    def _packed(self, nodes: list[int]) -> Keys:
+        usages, waits, kind = self.side.usages, self.side.waits(), self.side.kind
+        return [not usages[node].packed or waits[kind[node]] > 0 for node in nodes] if self.side.measured else None
+
+    def _height(self, nodes: list[int]) -> Keys:
+        heights, least = self.heights, max(self.work) * self.settings.height_percent // 100
+        return [-heights[node] if heights[node] > least else 0 for node in nodes]
 
     def _stalls(self, nodes: list[int]) -> list[int]:
         side = self.side

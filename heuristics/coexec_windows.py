@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from heuristics.coexec_hardware import MEASURED_TARGETS, Usage, spacing, usage_of
 from heuristics.dag import Dag
 from heuristics.side import Side
 from optsched.llvm_view import Cost, Flavor
@@ -24,8 +25,6 @@ _CLASSES: dict[Flavor, str] = {
     "Other": "control",
 }
 _VALU = ("SingleCycleVALU", "MultiCycleVALU")
-_MEMORY: tuple[Flavor, ...] = ("DS", "VMEM", "DMA")
-_WIDEST = 16  # bytes of an LDS access
 _OPEN_WINDOW = 9  # the stages of a matrix instruction that has no table of its own
 
 # gfx1250's preferred (+) and avoided (-) flavors by stage, keyed by the stages that admit VALU.
@@ -45,31 +44,41 @@ class WindowedSide(Side):
 
     def __init__(self, region: Region, dag: Dag, settings: "Coexec") -> None:
         super().__init__(dag, True, [False] * (dag.size + 1), settings.available_limit)
-        self.region = region
+        self.region, self.measured = region, region.target in MEASURED_TARGETS
         has_tables = region.target in ("gfx950", "gfx1250") or any(cost.window for cost in dag.view.costs)
         self.windows = settings.revision == "latest" and has_tables
-        self._spacings = (0, 0) if region.target == "gfx1250" else (settings.lds_spacing, settings.valu_to_memory)
-        self._free_from: dict[Flavor, int] = {}  # the cycles that those two leave
         self.issued = [0] * dag.size
         self._opener: int | None = None
         self._trans_shadow = self._valu_shadow_end = -1
-        # Nodes of one kind always wait alike.
-        self._examples: dict[tuple[int, str], int] = {}
-        self.kind = [self._examples.setdefault((dag.view.cost_of[n], self._class(n)), n) for n in range(dag.size)]
+        # Nodes of one kind always wait alike, so each kind is named by its first node.
+        self.usages = usages = [usage_of(region, dag, node) for node in range(dag.size)]
+        first: dict[tuple[int, str, Usage], int] = {}
+        self.kind = [first.setdefault((dag.view.cost_of[n], self._class(n), usages[n]), n) for n in range(dag.size)]
+        self._classes = {kind: slot for (_, slot, _), kind in first.items()}
+        kinds = list(self._classes) if self.measured else []
+        self._spacings = {
+            a: {b: gap for b in kinds if (gap := spacing(settings, usages[a], usages[b]))} for a in self._classes
+        }
+        self._free_from = dict.fromkeys(self._classes, 0)
         self._waits: dict[int, int] | None = None
 
     def waits(self) -> dict[int, int]:
-        """For each kind of node, the cycles that the matrix unit, the window or a shadow would hold it."""
+        """For each kind of node, the cycles that the matrix unit, a spacing, the window or a shadow would hold it."""
         if self._waits is None:
             self._waits = {
-                node: max(
-                    self.issue_stall(node),
-                    self._free_from.get(self.dag.costs[node].flavor, 0) - self.clock,
-                    self._hazard(node, slot) if self.windows and slot else 0,
+                kind: max(
+                    self.issue_stall(kind),
+                    self._free_from[kind] - self.clock,
+                    self._hazard(kind, slot) if self.windows and slot else 0,
                 )
-                for (_, slot), node in self._examples.items()
+                for kind, slot in self._classes.items()
             }
         return self._waits
+
+    def distance(self, earlier: int, later: int) -> int:
+        """How long after one node another could issue, windows aside."""
+        held = self.hold[earlier] if self.hold[later] else 0
+        return max(self.dag.costs[earlier].micro_ops, held, self._spacings[self.kind[earlier]].get(self.kind[later], 0))
 
     def blocked(self, nodes: list[int]) -> set[int]:
         waits, kind = self.waits(), self.kind
@@ -82,13 +91,8 @@ class WindowedSide(Side):
     def issue(self, node: int, cycle: int) -> None:
         cost = self.dag.costs[node]
         self.issued[node], self._waits = cycle, None
-        lds_spacing, valu_to_memory = self._spacings
-        if cost.flavor == "DS" and lds_spacing:
-            size = access.size if (access := self.dag.view.accesses.get(node)) else _WIDEST
-            self._free_from["DS"] = cycle + -(-lds_spacing * size // _WIDEST)
-        elif valu_to_memory and cost.flavor in (*_VALU, "TRANS"):
-            for flavor in _MEMORY:
-                self._free_from[flavor] = max(self._free_from.get(flavor, 0), cycle + 1 + valu_to_memory)
+        for kind, gap in self._spacings[self.kind[node]].items():
+            self._free_from[kind] = max(self._free_from[kind], cycle + gap)
         if cost.flavor == "WMMA":
             self._opener = node
         elif cost.flavor == "TRANS":

@@ -1,9 +1,9 @@
 """What LLVM's strategies decide with. It never affects timing or the optimum."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeVar
+from typing import Annotated, Literal, NamedTuple, TypeVar
 
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 Flavor = Literal[
     "WMMA", "SingleCycleVALU", "TRANS", "MultiCycleVALU", "VMEM", "SMEM", "DS", "SALU", "DMA", "Fence", "Other"
@@ -11,6 +11,7 @@ Flavor = Literal[
 # `physical` is a data edge through a physical register; `barrier` and `memory` are LLVM's two kinds of order edge.
 DependenceKind = Literal["data", "physical", "anti", "output", "barrier", "memory", "artificial"]
 PhysicalMove = Literal["copy-from", "copy-to", "copy-between", "immediate"]
+Cycles = Annotated[int, Meta(ge=0, le=100_000)]
 Fact = TypeVar("Fact")
 
 
@@ -27,9 +28,9 @@ class Cost(Struct, frozen=True, omit_defaults=True):
     """An instruction in LLVM's scheduling model."""
 
     flavor: Flavor
-    latency: int
-    micro_ops: int = 1
-    resources: dict[str, int] = {}  # cycles on branch, export, lgkm, salu, trans, valu, vmem and xdl
+    latency: Cycles
+    micro_ops: Cycles = 1
+    resources: dict[str, Cycles] = {}  # branch, export, lgkm, rc, salu, trans, valu, vmem and xdl
     window: dict[str, str] = {}  # a matrix instruction's co-execution window, as in `Timing.window`
     may_load: bool = False
     may_store: bool = False

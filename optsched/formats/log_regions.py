@@ -1,6 +1,7 @@
 """Regions from a scheduler log: the instructions that it lists, with LLVM's own DAG and its order."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from optsched.llvm_view import Budget, Dependence
 from optsched.region import Edge, Region
 
 _MEMORY = ("barrier", "memory")
-_SIGNATURE = re.compile(r"%[0-9]+|(?<!\S)[A-Z][A-Z0-9_]{2,}")
+_SIGNATURE = re.compile(r"%(?!ir|bb|stack|fixed|const)[0-9A-Za-z_]+|(?<!\S)[A-Z][A-Z0-9_]{2,}")
 _MARGIN = 3  # that LLVM takes off the allocatable registers for the limits that it logs
 
 
@@ -40,20 +41,26 @@ class LogIndex:
 
     def __init__(self, functions: Sequence[LoggedFunction]) -> None:
         self._strategies = {function.name: function.strategy for function in functions}
-        self._regions = {
-            (function.name, logged.block, _signature(logged.texts)): logged
-            for function in functions
-            for logged in function.regions
-        }
+        self._logged = {function.name: bool(function.regions) for function in functions}
+        self._regions: dict[tuple[object, ...], deque[LoggedRegion]] = defaultdict(deque)
+        for function in functions:
+            for logged in function.regions:
+                self._regions[function.name, logged.block, _signature(logged.texts)].append(logged)
+        self._found: dict[tuple[str, int], LoggedRegion | None] = {}
 
     def find(self, found: MirRegion) -> LoggedRegion | None:
-        name, signature = found.function.name, _signature(each.text for each in found.instructions)
-        return self._regions.get((name, found.block.number, signature)) or self._regions.get((name, None, signature))
+        """Ask for a block's regions from the bottom up, as LLVM logs them: that tells look-alikes apart."""
+        name, line = found.function.name, found.instructions[0].line
+        if (name, line) not in self._found:
+            signature = _signature(each.text for each in found.instructions)
+            alike = self._regions[name, found.block.number, signature] or self._regions[name, None, signature]
+            self._found[name, line] = alike.popleft() if alike else None
+        return self._found[name, line]
 
     def amend(self, found: MirRegion) -> Region:
         """The region with all that the log adds to it."""
         region, logged, strategy = found.region, self.find(found), self._strategies[found.function.name]
-        if not strategy and region.size > 2:
+        if not self._logged[found.function.name] and region.size > 2:
             raise InputError(f"the log is cut short before function {found.function.name} is scheduled")
         if logged is not None:
             region = region.replace(orders={f"llvm-{strategy}": tuple(logged.final_order)})
@@ -89,7 +96,10 @@ def _logged_budget(budget: Budget, logged: LoggedRegion) -> Budget:
 
 
 def _signature(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(" ".join(_SIGNATURE.findall(re.split(r" :: |\{|, debug-| ; ", text)[0])) for text in texts)
+    """Registers are numbered as they appear, since LLVM renumbers those of a MIR file that it reads."""
+    numbers: dict[str, str] = {}
+    words = (word for text in texts for word in _SIGNATURE.findall(re.split(r" :: |\{|, debug-| ; ", text)[0]))
+    return tuple(numbers.setdefault(word, str(len(numbers))) if word[0] == "%" else word for word in words)
 
 
 def _ancestors(edges: Iterable[Dependence], size: int) -> list[int]:

@@ -6,8 +6,6 @@ result, of latency 1. A name that nothing defines is live on entry.
 
 import re
 
-from msgspec import structs
-
 from optsched.formats.mir import mir_regions, parse_mir
 from optsched.machine import load_machine
 from optsched.strategy import run_strategy
@@ -45,10 +43,7 @@ def sketch(text, exit_reads="", memory=""):
         classes |= {source: classes.get(source, "vgpr_32") for source in sources}
     entry = [f"%{name}:{kind} = IMPLICIT_DEF" for name, kind in classes.items() if name not in defined]
     closing = "S_ENDPGM 0" + "".join(f", implicit %{name}" for name in exit_reads.split())
-    region, names = mir_region([*entry, "SCHED_BARRIER 0", *lines, closing]), [name for name, _, _ in parsed]
-    quick = {(a, b) for a, (_, _, extra) in enumerate(parsed) for b, each in enumerate(parsed) if each[1] == extra}
-    edges = tuple(edge._replace(latency=1) if edge[:2] in quick else edge for edge in region.llvm.edges)
-    return region.replace(llvm=structs.replace(region.llvm, edges=edges)), names
+    return mir_region([*entry, "SCHED_BARRIER 0", *lines, closing]), [name for name, _, _ in parsed]
 
 
 def ordered(strategy, *description, **options):

@@ -1,7 +1,6 @@
 """The regions that a strategy is tuned or tested on, and how it does on them."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
 from statistics import fmean
 from typing import NamedTuple
 
@@ -32,12 +31,8 @@ class Standing(Struct, frozen=True):
 
 
 def kernel_of(region: Region) -> str:
-    """One name for all regions of a kernel, whichever target it was compiled for."""
-    origin = region.origin
-    if not origin.file:
-        return region.name.partition(".")[0]
-    stem = PurePath(origin.file).name.partition(".")[0]
-    return stem if origin.function in stem else f"{stem}:{origin.function}"
+    """One name for all regions of a kernel, whichever tile sizes and target it was compiled for."""
+    return region.origin.function or region.name.partition(".")[0]
 
 
 def held_out_kernels(regions: Sequence[Region], share: float, seed: int) -> list[str]:

@@ -1,10 +1,12 @@
 """The trials of a search, saved after each so that it can resume."""
 
+import random
 from collections.abc import Callable
 from pathlib import Path
 
 import optuna
 from msgspec import Struct
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from optsched.analysis.tune.space import Point, Space
 from optsched.errors import InputError
@@ -12,6 +14,8 @@ from optsched.formats.files import read_text, write_text
 from optsched.formats.json_text import decode_document, json_text
 
 FORMAT = "optsched-study/1"
+# After so many trials, only every fourth is free. The others vary the best, which pays more among many dimensions.
+_EXPLORING, _EXPLORE_EVERY = 30, 4
 
 
 class Trial(Struct):
@@ -55,9 +59,25 @@ class Study:
         if not done:
             study.enqueue_trial(space.start)
         while len(done) < trials:
+            if len(done) >= _EXPLORING and len(done) % _EXPLORE_EVERY:
+                study.enqueue_trial(_near(self.search.best(), space, random.Random(f"{seed} {len(done)}")))
             asked = study.ask(space.dimensions)
             done.append(Trial(asked.params, loss(asked.params)))
             failed = done[-1].loss is None
             study.tell(asked, done[-1].loss, optuna.trial.TrialState.FAIL if failed else None)
             if self._path is not None:
                 write_text(self._path, json_text(self._stored, expand=4))
+
+
+def _near(point: Point, space: Space, chance: random.Random) -> Point:
+    """The point with a few dimensions drawn afresh."""
+    near = dict(point)
+    for name in chance.sample(sorted(point), min(len(point), chance.randint(2, 5))):
+        match space.dimensions[name]:
+            case CategoricalDistribution(choices=choices):
+                near[name] = chance.choice(choices)
+            case IntDistribution(low=low, high=high):
+                near[name] = chance.randint(low, high)
+            case FloatDistribution(low=least, high=most):
+                near[name] = chance.uniform(least, most)
+    return near
