@@ -26,7 +26,7 @@ from optsched.strategy import Strategy, run_strategy
 from optsched.timing import time_order
 
 _TRIAL_SECONDS = 0.25
-_PATIENCE = 2  # each of the two searches ends after this many time limits
+_PATIENCE = 2  # each of the two searches ends after this many time limits, of at least the default length
 SMALL = 20  # instructions; to get down to it, the search gives up keeping the costliest kind of stall
 
 
@@ -133,7 +133,7 @@ class _Search:
     ) -> None:
         self.strategy, self.objective, self.cases = strategy, objective, cases
         self.hurried = replace(options, time_limit=min(options.time_limit, _TRIAL_SECONDS), workers=1)
-        self.patience = inf if options.deterministic else _PATIENCE * max(options.time_limit, 1)
+        self.patience = inf if options.deterministic else _PATIENCE * max(options.time_limit, SolveOptions.time_limit)
         self.deadline = inf
         self.order, self.kept = before.order, cases.usable
         # Half of the true gap, wherever the optimum lies, unless that is more than is known to be there.

@@ -19,6 +19,8 @@ from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick
 
 _PROBE_SHARE = 0.2  # of the time limit, for each step of the bisection
+_GLANCE_SHARE = 0.03
+_RETRIES = 2  # time-outs that are tried again with the whole time limit
 
 
 class TurningPoint(Struct, frozen=True):
@@ -39,49 +41,72 @@ def turning_point(
     region: Region, picks: Sequence[Pick], best: Solution, objective: Objective, options: SolveOptions
 ) -> TurningPoint | None:
     """None if the strategy's own order can match `best`, as it can where only waiting on purpose is missing."""
-    assert best.value is not None
-    target, order = best.value, order_of(picks)
-    hurried = replace(options, time_limit=options.time_limit * _PROBE_SHARE)
-    witness, reached = best, _agreement(picks, best)
-    failures: dict[int, Solution] = {}
-    retried, stride = 0, 1
-    while reached < len(picks):
-        lost = min((count for count in failures if count > reached), default=None)
-        last_step = lost == reached + 1
-        if lost is not None and last_step and (retried == lost or _is_out_of_reach(failures[lost], target)):
-            break
-        # Most losses start soon after the orders part, so the strides double until one fails.
-        count = min(reached + stride, len(picks)) if lost is None else (reached + lost + 1) // 2
-        retried, stride = count if last_step else retried, stride * 2
-        found = _solve_pinned(region, picks[:count], order, witness, objective, options if last_step else hurried)
+    order, search = order_of(picks), _Bisection(picks, best)
+    while probe := search.next_probe():
+        count, share = probe
+        limited = replace(options, time_limit=options.time_limit * share)
+        found = _solve_pinned(region, picks[:count], order, search.witness, objective, limited)
         if found.interrupted:
             raise KeyboardInterrupt
-        if found.value is not None and found.value <= target:
-            witness, target, reached = found, found.value, _agreement(picks, found)  # it may even beat `best`
-        else:
-            failures[count] = found
-    else:
+        search.learn(count, found)
+    if search.reached == len(picks):
         return None
-    assert witness.order is not None
-    pick, failure = picks[reached], failures[reached + 1]
+    assert search.witness.order is not None
+    pick, number = picks[search.reached], search.reached + 1
     return TurningPoint(
-        reached + 1,
+        number,
         *pick,
-        alternative=witness.order[order.index(pick.instruction)],
-        witness=witness,
-        proved=_is_out_of_reach(failure, target),
-        at_least=failure.lower_bound,
-        proved_after=min((count for count, each in failures.items() if _is_out_of_reach(each, target)), default=None),
+        alternative=search.witness.order[order.index(pick.instruction)],
+        witness=search.witness,
+        proved=search.proved_after == number,
+        at_least=search.failures[number].lower_bound,
+        proved_after=search.proved_after,
     )
+
+
+class _Bisection:
+    """What is known so far. The first `reached` picks are harmless, as `witness` shows."""
+
+    def __init__(self, picks: Sequence[Pick], best: Solution) -> None:
+        self.picks, self.witness, self.reached = picks, best, _agreement(picks, best)
+        self.failures: dict[int, Solution] = {}  # by the number of picks pinned, which is above `reached`
+        self._stride = 1
+        self._retried: list[int] = []
+
+    @property
+    def proved_after(self) -> int | None:
+        target = self.witness.value or 0
+        bounds = {count: each.lower_bound for count, each in self.failures.items()}
+        return min((count for count, bound in bounds.items() if bound is None or bound > target), default=None)
+
+    def next_probe(self) -> tuple[int, float] | None:
+        """How many picks to pin next, and the share of the time limit to give that."""
+        total = len(self.picks)
+        if not self.failures:
+            # Most losses start soon after the orders part, so the strides double until one fails.
+            count, self._stride = min(self.reached + self._stride, total), 2 * self._stride
+            return (count, _PROBE_SHARE) if count > self.reached else None
+        lost, proved = min(self.failures), self.proved_after or total + 1
+        if lost > self.reached + 1:
+            return (self.reached + lost) // 2, _PROBE_SHARE
+        if lost < proved and lost not in self._retried and len(self._retried) < _RETRIES:
+            self._retried.append(lost)
+            return lost, 1
+        # Failing a proof for this pick, find an early one for which it is easy.
+        doubtful = max((count for count in self.failures if count < proved), default=proved)
+        return ((doubtful + proved) // 2, _GLANCE_SHARE) if proved > doubtful + 1 else None
+
+    def learn(self, count: int, found: Solution) -> None:
+        if found.value is None or found.value > (self.witness.value or 0):
+            self.failures[count] = found
+            return
+        self.witness, self.reached = found, _agreement(self.picks, found)  # it may even beat the best so far
+        self.failures = {count: each for count, each in self.failures.items() if count > self.reached}
 
 
 def order_of(picks: Sequence[Pick]) -> Order:
     top, bottom = ([pick.instruction for pick in picks if pick.top == side] for side in (True, False))
     return (*top, *reversed(bottom))
-
-
-def _is_out_of_reach(found: Solution, target: int) -> bool:
-    return found.lower_bound is None or found.lower_bound > target
 
 
 def _agreement(picks: Sequence[Pick], solution: Solution) -> int:

@@ -7,9 +7,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from optsched.cli.one_region import RegionName, choose_region, usual_strategy
+from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
 from optsched.cli.options import Html, Inputs
-from optsched.cli.output import say
 from optsched.inputs.options import LoadOptions
 from optsched.schedule import Objective
 from optsched.solver.options import SolveOptions
@@ -35,7 +34,6 @@ def command(
     from optsched.formats.files import write_text
     from optsched.inputs.load import load_regions
     from optsched.report.explanation import explanation_json, explanation_text
-    from optsched.solver.driver import warm_up
     from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
@@ -49,7 +47,7 @@ def command(
     except StrategyError as error:
         orders = f". {chosen.name} also records the orders {', '.join(chosen.orders)}" if chosen.orders else ""
         raise StrategyError(f"{error}{orders}") from None
-    warm_up(say)
+    prepare_to_solve("Solving, then looking for the pick that loses")
     explained = explain_gap(chosen, name, loaded, objective, solving, default_cache() if cache else None)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width))

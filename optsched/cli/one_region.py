@@ -1,5 +1,6 @@
 """What `explain` and `reduce` share: each works on one region and one strategy."""
 
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -34,6 +35,14 @@ def choose_region(regions: Sequence[Region], name: str | None) -> int:
 def usual_strategy(region: Region) -> str:
     """Assembly has been scheduled already, so the order that matters is the one written."""
     return "default" if region.assembly is None else "source"
+
+
+def prepare_to_solve(doing: str) -> None:
+    from optsched.solver.driver import warm_up  # slow to import
+
+    warm_up(say)
+    if sys.stderr.isatty():
+        say(f"{doing}; a hard region takes a few times --time-limit.")
 
 
 def _some(names: Sequence[str]) -> str:

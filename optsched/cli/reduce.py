@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from optsched.cli.one_region import RegionName, choose_region, usual_strategy
-from optsched.cli.output import say
+from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
 from optsched.errors import InputError
 from optsched.inputs.options import LoadOptions
 from optsched.schedule import Objective
@@ -40,19 +39,24 @@ def command(
     from optsched.inputs.mir_cases import MirCases
     from optsched.inputs.readers import Reader
     from optsched.report.reduction import closing_comment, reduction_text
-    from optsched.solver.driver import warm_up
-    from optsched.strategy import load_strategy, strategy_name
+    from optsched.strategy import load_strategy, strategy_name, strategy_names
 
     reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
     regions = reader.read(input)
     place = choose_region(regions, region)
     strategy = strategy or usual_strategy(regions[place])
+    if strategy not in strategy_names() and (
+        strategy in regions[place].orders or re.fullmatch(r"llvm-[\w-]+", strategy)
+    ):
+        raise InputError(
+            f"{strategy} is a compiler's order; reduce needs a strategy that it can rerun, such as default"
+        )
     loaded, name = load_strategy(strategy), strategy_name(strategy)
     source = reader.last_mir[place] if reader.last_mir else None
     region_file, test_file = _outputs(input, output, source)
     cases = MirCases(source, test_file, loading) if source else None
 
-    warm_up(say)
+    prepare_to_solve("Solving, then shrinking")
     reduction = reduce_region(regions[place], loaded, objective, solving, default_cache() if cache else None, cases)
     written = [str(region_file)]
     write_text(region_file, region_text(reduction.after.region))

@@ -51,7 +51,8 @@ def why_not_lower(region: Region, solution: Solution, objective: Objective) -> I
     if solution.lower_bound is None:
         yield f"No order fits the limits{reason}"
         return
-    yield f"No schedule{_within(region, objective)} needs fewer than {counted(solution.lower_bound, _NOUNS[objective])}{reason}"
+    least = counted(solution.lower_bound, _NOUNS[objective])
+    yield f"No schedule{_within(region, objective)} needs fewer than {least}{reason}"
     if objective == "cycles" and region.size:
         busiest = busiest_resource(region)
         if f" {busiest.cycles} cycles" not in reason:

@@ -82,7 +82,7 @@ def _band(score: StrategyResult) -> int:
 
 
 def _page(template: str, **content: object) -> str:
-    return _environment().get_template(template).render({"notes": (), **content})
+    return _environment().get_template(template).render({"notes": (), "remarks": (), **content})
 
 
 @cache

@@ -6,7 +6,7 @@ from support.brute_force import fewest_cycles
 from support.command_line import optsched
 from support.random_regions import random_order, random_region
 
-from optsched import gemm, save
+from optsched import gemm, load_strategy, save
 from optsched.analysis import turning_point as search
 from optsched.analysis.explain import explain_gap
 from optsched.region import Edge, Instruction, Region, Timing, Value
@@ -15,7 +15,7 @@ from optsched.schedule import Solution
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick
 
-QUICK = SolveOptions(time_limit=5, workers=1)
+QUICK = SolveOptions(time_limit=5, workers=1, deterministic=True)
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,6 @@ def test_a_limit_that_nothing_meets_is_explained(tmp_path):
 
 
 def test_a_real_rule_is_named_in_steady_state():
-    from optsched import load_strategy
-
     explained = explain_gap(gemm(2, 2, 1, loop=True), "min-reg", load_strategy("min-reg"), options=QUICK)
     assert explained.turning_point.rule
     assert min(stall.start for stall in explained.strategy.stalls) >= 0
@@ -133,3 +131,14 @@ def test_control_characters_do_not_reach_the_terminal():
     loud = Instruction("add", text="\x1b]0;x\x07", source="\x1b[31m")
     region = region.replace(instructions=(loud, *region.instructions[1:]))
     assert "\x1b" not in explanation_text(explain_gap(region, "m\x1b", options=QUICK))
+
+
+def test_without_a_proof_for_the_pick_a_later_proof_is_named(monkeypatch):
+    pinned = search._solve_pinned
+
+    def slow_at_first(region, picks, *rest):
+        return Solution("unknown", None, 0, 0.0) if len(picks) < 3 else pinned(region, picks, *rest)
+
+    monkeypatch.setattr(search, "_solve_pinned", slow_at_first)
+    turn = explain_gap(late_load(orders={"mine": (0, 1, 2, 3, 4)}), "mine", options=QUICK).turning_point
+    assert (turn.proved, turn.proved_after) == (False, 3)

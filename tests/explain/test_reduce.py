@@ -19,7 +19,7 @@ from optsched.solver.options import SolveOptions
 from optsched.validation import validate
 
 GEMM = Path(__file__).parents[2] / "regions/examples/gemm.mir"
-QUICK = "--time-limit", 2, "--workers", 1
+QUICK = "--time-limit", 2, "--workers", 1, "--deterministic"
 needs_llc = pytest.mark.skipif(not shutil.which("llc-22"), reason="needs llc-22")
 
 
@@ -39,9 +39,10 @@ def test_any_excerpt_is_a_valid_region():
 
 @pytest.mark.parametrize(("region", "name"), [(gemm(4, 4, 2, unroll=3), "source"), (attention(1, 2, 3), "coexec")])
 def test_a_large_gap_shrinks_to_a_small_proved_one(region, name):
-    reduction = reduce_region(region, load_strategy(name), options=SolveOptions(1, workers=1))
+    reduction = reduce_region(region, load_strategy(name), options=SolveOptions(1, workers=1, deterministic=True))
     small = reduction.after.region
     assert region.size >= 150 and small.size <= 8
+    assert reduction.after.costliest == reduction.before.costliest
     assert reduction.after.solution.status == "optimal"
     assert score(small, name).cycles / fewest_cycles(small) - 1 >= reduction.before.gap[0] / 2
 
@@ -90,3 +91,14 @@ def test_without_a_gap_nothing_is_written(tmp_path):
     save(excerpt(gemm(), [0]), tmp_path / "one.json")
     run = optsched("reduce", tmp_path / "one.json", "-o", tmp_path / "small.json")
     assert run.status == 2 and "no gap to keep" in run.err and not (tmp_path / "small.json").exists()
+
+
+def test_a_strategy_over_the_limit_is_measured_without_it():
+    region = gemm(2, 2, 2).replace(limits={"vector": 1})
+    reduction = reduce_region(region, load_strategy("source"), options=SolveOptions(1, workers=1, deterministic=True))
+    assert reduction.lifted and reduction.after.gap[0] > 0 and not reduction.after.region.limits
+
+
+def test_a_compilers_order_cannot_be_reduced(tmp_path):
+    run = optsched("reduce", GEMM, "--strategy", "llvm-default", "-o", tmp_path / "small.json")
+    assert run.status == 2 and "can rerun" in run.err
