@@ -1,4 +1,4 @@
-"""Runs tasks in forked processes, which inherit the compiled solver and users' strategies as they are.
+"""Runs numbered tasks in forked processes, which inherit the regions, the compiled solver and users' strategies.
 
 The standard pools do not serve here: when one worker dies they fail or hang every task, and they cannot pass Ctrl-C
 on to a solve and then collect its best so far.
@@ -7,22 +7,20 @@ on to a solve and then collect its best so far.
 import multiprocessing
 import os
 import signal
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
 CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 _GRACE = 0.5  # seconds for workers to answer a Ctrl-C that reached them directly, as a terminal's does
 
 
-def run_in_processes(
-    work: Callable[[Task], Outcome], tasks: Iterator[tuple[int, Task]], jobs: int
-) -> Iterator[tuple[int, Outcome | str]]:
+def run_in_processes(work: Callable[[int], Outcome], count: int, jobs: int) -> Iterator[tuple[int, Outcome | str]]:
     """Each task's number and outcome, as they finish; in place of an outcome, why its process died.
 
     On Ctrl-C the running tasks are interrupted and their outcomes given, and then KeyboardInterrupt is raised.
@@ -30,6 +28,7 @@ def run_in_processes(
     workers: dict[Connection, BaseProcess] = {}
     running: dict[Connection, int] = {}
     interrupts: list[object] = []
+    waiting = deque(range(count))
 
     def start_worker() -> Connection:
         ours, theirs = multiprocessing.Pipe()
@@ -56,11 +55,11 @@ def run_in_processes(
     previous = _on_interrupt(lambda *_: interrupts.append(None))
     try:
         while not interrupts:
-            while len(running) < jobs and (task := next(tasks, None)):
+            while len(running) < jobs and waiting:
                 link = next((link for link in workers if link not in running), None) or start_worker()
-                running[link] = task[0]
+                running[link] = waiting.popleft()
                 with suppress(OSError):  # a dead worker shows when its outcome is read
-                    link.send(task[1])
+                    link.send(running[link])
             if not running:
                 return
             yield from finished(_GRACE)
@@ -84,7 +83,7 @@ def _on_interrupt(handler: Any) -> Any:
         return signal.signal(signal.SIGINT, handler)
 
 
-def _serve(work: Callable[[Task], Outcome], link: Connection, inherited: list[Connection]) -> None:
+def _serve(work: Callable[[int], Outcome], link: Connection, inherited: list[Connection]) -> None:
     def interrupt_once(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt

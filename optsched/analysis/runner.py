@@ -110,7 +110,14 @@ def _outcomes(
 ) -> Iterator[tuple[int, Outcome]]:
     jobs, workers = share_cores(regions, options, available_cores())
     work = partial(_attempt, analysis, options.for_one_solve(workers))
-    tasks = ((number, (region, open_shelf(options.cache, region))) for number, region in enumerate(regions))
+
+    def task(number: int) -> Task:
+        return regions[number], open_shelf(options.cache, regions[number])
+
+    def work_on(number: int) -> Outcome:
+        return work(task(number))
+
+    numbers = range(len(regions))
     if not options.cluster:
         from optsched.solver.driver import warm_up  # slow to import
 
@@ -119,11 +126,11 @@ def _outcomes(
     if options.cluster:
         from optsched.analysis.cluster import run_on_cluster
 
-        yield from run_on_cluster(work, tasks, options.cluster, user_code, observer.announce)
+        yield from run_on_cluster(work, enumerate(map(task, numbers)), options.cluster, user_code, observer.announce)
         return
-    here = ((number, work(task)) for number, task in tasks)
+    here = enumerate(map(work_on, numbers))
     interrupted = False
-    for number, outcome in run_in_processes(work, tasks, jobs) if jobs > 1 else here:
+    for number, outcome in run_in_processes(work_on, len(regions), jobs) if jobs > 1 else here:
         yield number, outcome
         interrupted |= not isinstance(outcome, str) and outcome[0].interrupted
         if interrupted and jobs == 1:
