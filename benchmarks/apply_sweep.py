@@ -19,7 +19,7 @@ from optsched.apply.files import apply_file
 from optsched.formats.mir import parse_mir
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.compiler import find_compilers
-from optsched.llvm.mir_runs import KEEP_ORDER, START, readable
+from optsched.llvm.mir_runs import readable, stock_assembly
 from optsched.solver.driver import warm_up
 from optsched.solver.options import SolveOptions
 
@@ -48,8 +48,8 @@ def main() -> int:
                 print(f"| {path.stem} | no compiler reads it back |")
                 continue
             compiler = next(each for each in find_compilers() if str(each) == applied.compiler)
-            flags = [flag for flag in applied.flags if flag not in KEEP_ORDER]
-            before = compiler.run(readable(parse_mir(path.read_text(), path).lines), ".mir", [*flags, START])
+            target = applied.machine.partition("/")[0]
+            before = stock_assembly(compiler, readable(parse_mir(path.read_text(), path).lines), target)
             after = compiler.run(output, ".mir", [*applied.flags, "-verify-machineinstrs"])
         waves = [remark(each, "; Occupancy") for each in (before, after)]
         spilled = any(remark(after, each) > remark(before, each) for each in ("; ScratchSize", "gpr_spill_count"))

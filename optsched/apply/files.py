@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
+from optsched.apply.job import Job
 from optsched.apply.result import Applied
-from optsched.apply.run import Job, apply_orders
+from optsched.apply.run import apply_orders
 from optsched.errors import InputError
 from optsched.formats.files import read_text, write_text
 from optsched.formats.mir import looks_like_mir
@@ -23,9 +24,11 @@ def apply_file(
     """Write the MIR of `path`, which is MIR or LLVM IR, to `output` in the best order or in that of `strategy`."""
     if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
         raise InputError("this is the input, and `apply` never writes over it", output)
+    if loading.compilers:
+        raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)
-    compilers = find_compilers(loading.llc)
+    compilers, compiled = find_compilers(loading.llc), None
     if path.suffix.lower() in IR_SUFFIXES:
         compiled = compile_ir(path, compilers, loading.target)
         text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
@@ -37,7 +40,7 @@ def apply_file(
     hot = regions if loading.all_regions else load_mir(path, text, loading)[1]
     machine = load_machine(regions[0].region.target, loading.machine, loading.overrides)
     budget = loading.max_vector if loading.waves is None else machine.registers.vector_limit(loading.waves)
-    job = Job(mir, regions, [each.region.name for each in hot], machine, solving, strategy, budget)
+    job = Job(mir, regions, [each.region.name for each in hot], machine, solving, strategy, budget, compiled)
     text, applied = apply_orders(job, compilers)
     write_text(output, text)
     return applied

@@ -1,48 +1,48 @@
-"""Asks the solver for one region's orders, each time under what the last compilation taught."""
+"""Asks the solver for one region's orders, under a register limit that falls as the allocator demands."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
-from optsched.pressure import peak_pressure
 from optsched.region import Order, Region
 from optsched.schedule import Solution
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
-
-try:
-    from optsched.solver.polish import polish
-except ImportError:
-    polish = lambda r, s, o: s
+from optsched.solver.polish import polish
 
 LATER_SHARE = 0.25  # of the time limit, for each solve after the first
-LEAST_STEP = 4  # registers
+POLISH_SHARE = 0.25  # of a solve's time
 
 
 class Proposer:
     def __init__(self, region: Region, starts: Iterable[Order], options: SolveOptions) -> None:
         self.region, self._options = region, options
         self._starts = list(dict.fromkeys(starts))
-        self._limit = region.limits.get("vector")
-        self._asked = 0
-        self.first: Solution | None = None  # under the region's own limits, so its bound is the one to report
+        self._limits = region.limits
+        self._failed = False
+        self.bound: int | None = None  # on the cycles under the region's own limits
+        self.asked = 0
+
+    def lower_limit(self, vector: int) -> None:
+        self._limits = self._limits | {"vector": max(0, min(vector, self._limits.get("vector", vector)))}
 
     def propose(self) -> Order | None:
-        """None once no order is found under the limit."""
-        limits = self.region.limits if self._limit is None else self.region.limits | {"vector": self._limit}
-        region = self.region.replace(limits=limits)
-        seconds = self._options.time_limit * (LATER_SHARE if self._asked else 1)
-        options = replace(self._options, time_limit=seconds, seed=(self._options.seed + self._asked) % 2**31)
-        self._asked += 1
-        solution = solve(region, "cycles", options, starts=self._starts)
-        self.first = self.first or solution
-        if solution.order is not None and not solution.interrupted:
-            solution = polish(region, solution, replace(options, time_limit=self._options.time_limit * LATER_SHARE))
-        if solution.interrupted:
-            raise KeyboardInterrupt
-        if solution.order is not None:
-            self._starts.append(solution.order)
-        return solution.order
+        """The fastest order found under the limit. After one failure there is none, since the limit only falls."""
+        if self._failed:
+            return None
+        region = self.region.replace(limits=self._limits)
+        options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self.asked else 1))
+        self.asked += 1
+        solution = _uninterrupted(solve(region, "cycles", options, starts=self._starts))
+        if self._limits == self.region.limits:
+            self.bound = solution.lower_bound
+        options = replace(options, time_limit=options.time_limit * POLISH_SHARE)
+        order = _uninterrupted(polish(region, solution, options)).order
+        self._failed = order is None
+        self._starts += [order] if order else []
+        return order
 
-    def tighten(self, order: Order, excess: int) -> None:
-        """From now on, use fewer registers than this order does: by `excess`, if the allocator took so many too many."""
-        self._limit = max(0, peak_pressure(self.region, order)["vector"] - max(excess, LEAST_STEP))
+
+def _uninterrupted(solution: Solution) -> Solution:
+    if solution.interrupted:
+        raise KeyboardInterrupt
+    return solution

@@ -1,50 +1,30 @@
 """The whole of `apply`, from regions to text."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 from msgspec import structs
 
 from optsched.apply.borrowed import OWN, borrowed_plans
-from optsched.apply.judge import Judge, Trial, paired_loops
+from optsched.apply.job import Job
+from optsched.apply.judge import Judge, paired_loops
 from optsched.apply.proposals import Proposer
 from optsched.apply.result import Applied, KernelChange, RegionChange, Verdict
 from optsched.apply.rewrite import Plan, reordered
 from optsched.apply.search import Search
 from optsched.errors import InputError, OptschedError
-from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.columns import BUILT_IN
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
-from optsched.machine import Machine
 from optsched.pressure import peak_pressure
-from optsched.region import Region
-from optsched.solver.options import SolveOptions
 from optsched.strategy import load_strategy, run_strategy, strategy_name
 from optsched.timing import time_order
 
 SOLVER = "solver"
 
 
-@dataclass(frozen=True)
-class Job:
-    mir: MirFile
-    regions: Sequence[MirRegion]  # all of them: with LLVM's scheduler off, each needs an order
-    hot: Sequence[str]  # the names of those to improve
-    machine: Machine
-    options: SolveOptions
-    strategy: str | None = None  # write its orders, in place of the best
-    budget: int | None = None  # vector registers; by default, as many as keep the stock compiler's occupancy
-
-    @cached_property
-    def by_name(self) -> dict[str, Region]:
-        return {each.region.name: each.region for each in self.regions}
-
-
 def apply_orders(job: Job, compilers: Sequence[Compiler]) -> tuple[str, Applied]:
     """The new MIR and the account of it. The first of `compilers` that can compile the unchanged file checks it."""
     try:
-        _, judge = first_that_works(compilers, lambda each: Judge(job.mir, job.regions, each, job.machine, job.budget))
+        _, judge = first_that_works(compilers, lambda each: Judge(job, each))
     except CompilerError as error:
         plan, applied = _unchecked(job, error)
     else:
@@ -89,31 +69,29 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
     baseline, start = next(iter(plans.items()))
     proposers, interrupted = {}, False
     if job.strategy is not None:
-        best = judge.trial({**start, **_asked_for(job, plans)})
+        plan = {**start, **_asked_for(job, plans)}
     else:
         for name, region in job.by_name.items():
             limited = region.replace(limits=region.limits | {"vector": judge.budget(region.origin.function)})
             proposers[name] = Proposer(limited, [each[name] for each in plans.values()], job.options)
-        search = Search(judge, start)
+        search = Search(judge, proposers, job.hot, start)
         try:
-            search.improve(proposers, job.hot)
-            search.borrow(plans.values(), job.hot)
+            search.run(plans.values())
         except KeyboardInterrupt:
             interrupted = True
-        best = search.best
-    judge.verify(best.plan)
-    kernels = tuple(_kernels(judge, best))
-    return best.plan, Applied(
-        verdict=_verdict(best),
+        plan = search.best
+    judge.verify(plan)
+    return plan, Applied(
+        verdict=_verdict(judge, plan),
         machine=job.machine.name,
         baseline=baseline,
         compiler=str(judge.compiler),
         program=judge.compiler.name,
         flags=judge.flags,
         in_triton=judge.compiler.in_triton,
-        regions=tuple(_changes(job, best.plan, plans, proposers)),
-        kernels=kernels,
-        warnings=tuple(judge.faults(best)),
+        regions=tuple(_changes(job, plan, plans, proposers)),
+        kernels=tuple(_kernels(judge, plan)),
+        warnings=tuple(judge.faults(plan)),
         interrupted=interrupted,
     )
 
@@ -152,18 +130,20 @@ def _changes(
                 new,
                 (time_order(region, old).cycles, time_order(region, new).cycles),
                 (peak_pressure(region, old)["vector"], peak_pressure(region, new)["vector"]),
-                proposer.first.lower_bound if proposer and proposer.first else None,
+                proposer.bound if proposer else None,
             )
 
 
-def _kernels(judge: Judge, trial: Trial) -> Iterator[KernelChange]:
-    for before, after in zip(judge.stock.kernels, trial.compiled.kernels, strict=True):
+def _kernels(judge: Judge, plan: Plan) -> Iterator[KernelChange]:
+    for name, kernel in judge.compile(plan).items():
+        before, after = judge.stock[name].score, kernel.score
         pairs = paired_loops(before, after)
         old, new = tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs)
         yield KernelChange(structs.replace(before, loops=old), structs.replace(after, loops=new))
 
 
-def _verdict(trial: Trial) -> Verdict:
-    if not trial.rank.fits or trial.rank.slowdown:
+def _verdict(judge: Judge, plan: Plan) -> Verdict:
+    ranks = judge.ranks(plan).values()
+    if any(not rank.fits or rank.slowdown for rank in ranks):
         return "worse"
-    return "faster" if trial.rank.log_cycles < 0 else "same"
+    return "faster" if any(rank.log_cycles < 0 for rank in ranks) else "same"

@@ -1,51 +1,104 @@
-"""Looks for the orders that give the best final assembly."""
+"""Looks for the orders that give the best final assembly.
 
-from collections.abc import Collection, Mapping, Sequence
+The allocator's result cannot be foreseen, so each candidate is compiled. Kernels do not affect each other: one
+compilation tries a change in each, and each keeps its own change only if it ranks better. A tie goes to LLVM's order.
+"""
 
-from optsched.apply.judge import Judge, Trial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import zip_longest
+
+from optsched.apply.judge import Judge, Rank
 from optsched.apply.proposals import Proposer
 from optsched.apply.rewrite import Plan
 from optsched.pressure import peak_pressure
+from optsched.region import Order
 
-ROUNDS = 6
+ROUNDS = 8
+PATIENCE = 2  # rounds without a gain, once the registers fit
+STEP = 4  # the fewest registers by which a limit falls; also about what the allocator wastes
 
 
 class Search:
-    """Holds the best trial so far. Another replaces it only by ranking better, so a tie goes to LLVM's order."""
+    def __init__(self, judge: Judge, proposers: Mapping[str, Proposer], hot: Sequence[str], start: Plan) -> None:
+        self._judge, self._proposers, self._hot = judge, proposers, hot
+        self._function = {name: each.region.origin.function for name, each in proposers.items()}
+        self.best, self._ranks = dict(start), judge.ranks(start)
 
-    def __init__(self, judge: Judge, start: Plan) -> None:
-        self._judge = judge
-        self.best = judge.trial(start)
+    def run(self, borrowed: Collection[Plan]) -> None:
+        for plan in borrowed:
+            self._offer({name: plan[name] for name in self._hot})
+        self._solve_hot_regions()
+        # Where a kernel is still worse than stock, look harder among the compiler's own orders.
+        for plan in borrowed:
+            unfit = {name: order for name, order in plan.items() if not self._rank(name).fits}
+            self._offer({name: order for name, order in unfit.items() if name not in self._hot})
+            self._offer(unfit)
+            self._offer_singly({name: plan[name] for name in self._hot if self._rank(name).slowdown})
+        self._gain_waves()
 
-    def offer(self, changes: Plan) -> Trial:
-        trial = self._judge.trial({**self.best.plan, **changes})
-        if trial.rank < self.best.rank:
-            self.best = trial
-        return trial
-
-    def borrow(self, plans: Collection[Plan], hot: Collection[str]) -> None:
-        """Try the compiler's other strategies on the hot regions, and on the others if the registers do not fit."""
-        for plan in plans:
-            self.offer({name: plan[name] for name in hot})
-            if not self.best.rank.fits:
-                self.offer({name: order for name, order in plan.items() if name not in hot})
-                self.offer(plan)
-
-    def improve(self, proposers: Mapping[str, Proposer], hot: Sequence[str]) -> None:
-        spent: set[str] = set()
+    def _solve_hot_regions(self) -> None:
+        """Each round lowers the limits: to make the registers fit, and then for the luck of another allocation."""
+        idle = dict.fromkeys(self._ranks, 0)
         for _ in range(ROUNDS):
-            names = [name for name in dict.fromkeys([*hot, *self._crowded(proposers)]) if name not in spent]
-            orders = {name: order for name in names if (order := proposers[name].propose()) is not None}
-            spent.update(set(names) - orders.keys())
-            together = self.offer(orders)
+            before = dict(self._ranks)
+            names = [name for name in self._hot if idle[self._function[name]] < PATIENCE]
+            orders = self._proposals(names)
+            ranks = self._offer(orders)
+            # What the hot regions cannot mend lies in the others.
+            for function, rank in ranks.items():
+                if not rank.fits:
+                    orders |= self._proposals(self._crowded(function, orders))
+            ranks = self._offer(orders)
+            self._offer_singly({name: order for name, order in orders.items() if self.best[name] != order})
             for name, order in orders.items():
-                trial = self.offer({name: order}) if self.best is not together else together
-                proposers[name].tighten(order, trial.rank.excess_registers // 2)
+                excess = ranks[self._function[name]].excess_registers
+                self._proposers[name].lower_limit(self._peak(name, order) - max(STEP, excess // 2))
+            for function, rank in self._ranks.items():
+                idle[function] = idle[function] + 1 if rank.fits and rank == before[function] else 0
 
-    def _crowded(self, proposers: Mapping[str, Proposer]) -> list[str]:
-        """While the registers do not fit, the regions that are most likely to blame."""
-        if self.best.rank.fits:
-            return []
-        peaks = {name: peak_pressure(each.region, self.best.plan[name])["vector"] for name, each in proposers.items()}
-        most = max(peaks.values())
-        return [name for name, peak in peaks.items() if peak >= min(most, proposers[name].region.limits["vector"] + 1)]
+    def _crowded(self, function: str, orders: Plan) -> list[str]:
+        """The cold regions that need as many registers as the hot ones, or nearly all that there are."""
+        peaks = self._peaks(function, {**self.best, **orders})
+        level = min(max(peaks.values()), self._judge.budget(function) - STEP)
+        crowded = [name for name, peak in peaks.items() if peak >= level and name not in self._hot]
+        for name in crowded:
+            self._proposers[name].lower_limit(min(peaks[name] - 1, self._judge.budget(function)))
+        return crowded
+
+    def _gain_waves(self) -> None:
+        """The hot regions may now leave room for more waves, which only a prologue or an epilogue stands against."""
+        registers, orders = self._judge.machine.registers, dict[str, Order]()
+        for function, kernel in self._judge.compile(self.best).items():
+            peaks = self._peaks(function, self.best)
+            waves = registers.waves(max((peaks[name] for name in self._hot if name in peaks), default=0) + STEP)
+            if waves > kernel.score.occupancy:
+                limit = registers.vector_limit(waves) - STEP
+                crowded = [name for name, peak in peaks.items() if peak > limit]
+                for name in crowded:
+                    self._proposers[name].lower_limit(limit)
+                orders |= self._proposals(crowded)
+        self._offer(orders)
+
+    def _proposals(self, names: Iterable[str]) -> dict[str, Order]:
+        return {name: order for name in names if (order := self._proposers[name].propose()) is not None}
+
+    def _offer(self, changes: Plan) -> dict[str, Rank]:
+        ranks = self._judge.ranks({**self.best, **changes})
+        better = {function: rank for function, rank in ranks.items() if rank < self._ranks[function]}
+        self.best |= {name: order for name, order in changes.items() if self._function[name] in better}
+        self._ranks |= better
+        return ranks
+
+    def _offer_singly(self, changes: Plan) -> None:
+        by_function = [[name for name in changes if self._function[name] == function] for function in self._ranks]
+        for names in zip_longest(*by_function):
+            self._offer({name: changes[name] for name in names if name is not None})
+
+    def _rank(self, name: str) -> Rank:
+        return self._ranks[self._function[name]]
+
+    def _peaks(self, function: str, plan: Plan) -> dict[str, int]:
+        return {name: self._peak(name, order) for name, order in plan.items() if self._function[name] == function}
+
+    def _peak(self, name: str, order: Order) -> int:
+        return peak_pressure(self._proposers[name].region, order)["vector"]

@@ -1,7 +1,7 @@
 """LLVM IR, alone or in a Triton cache folder, compiled to the MIR that the machine scheduler is given."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class CompiledIr(NamedTuple):
     target: str | None  # unknown only for bitcode, whose MIR then names it
     compiler: Compiler
     origin: Origin  # the compiler's version and flags
+    assembly: Callable[[], str]  # compiles the same IR to the end
 
 
 def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:
@@ -31,12 +32,13 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
         source, suffix = read_text(path), ".ll"
         target = _ir_target(source, path, target)
         flags = target_flags(source, target)
-    flags.append("-stop-before=machine-scheduler")
+    to_mir = (*flags, "-stop-before=machine-scheduler")
     try:
-        compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, flags))
+        compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, to_mir))
     except CompilerError as error:
         raise InputError(f"this is LLVM IR, and {error}\n{INSTALL_ADVICE}", path) from None
-    return CompiledIr(mir, target, compiler, Origin(compiler=str(compiler), flags=tuple(flags)))
+    origin = Origin(compiler=str(compiler), flags=to_mir)
+    return CompiledIr(mir, target, compiler, origin, lambda: compiler.run(source, suffix, flags))
 
 
 def target_flags(text: str, target: str) -> list[str]:

@@ -37,6 +37,14 @@ def only_schedule(compiler: Compiler) -> tuple[str, ...]:
     return START, "-stop-after=machine-scheduler", *unwanted
 
 
+def stock_assembly(compiler: Compiler, text: str, target: str) -> str:
+    """What the compiler makes of MIR with its own schedulers."""
+    if compiler.in_triton:
+        return run_mir(compiler, text, target, [START])
+    scheduled = run_mir(compiler, text, target, only_schedule(compiler))
+    return run_mir(compiler, readable(scheduled.split("\n")), target, [START, "-enable-misched=false"])
+
+
 def readable(lines: Sequence[str]) -> str:
     """MIR that LLVM can read back. For wave32 it prints an implicit `$vcc_lo` where its parser insists on `$vcc`."""
     mended = (_NARROWED_VCC.sub(r"\1", x) if "$vcc_lo" in x and _READS_VCC.search(x) else x for x in lines)

@@ -12,7 +12,7 @@ from optsched.report.text import printable
 _VERDICTS = {
     "faster": "The final assembly is faster than the stock compiler's, with no loop slower and no new spill.",
     "same": "No order gives faster final assembly than the stock compiler's.",
-    "worse": "The result is WORSE than the stock compiler's, or misses its register limit.",
+    "worse": "The result is WORSE than the stock compiler's, or misses its register limit:",
     "unchecked": "The result is unchecked: the allocator may spill, or lose a wave.",
 }
 
@@ -37,6 +37,8 @@ def applied_blocks(applied: Applied, output: Path) -> Iterator[Block]:
     yield Heading("Result")
     yield _VERDICTS[applied.verdict]
     yield from (line.strip() for warning in applied.warnings for line in warning.splitlines())
+    if applied.verdict == "worse":
+        yield "Unless that is a trade you want, keep the stock compilation. A longer --time-limit may do better."
     if applied.interrupted:
         yield "The search was interrupted; this is the best that it had found."
     yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."

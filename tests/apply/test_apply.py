@@ -9,7 +9,7 @@ from optsched.analysis.assembly import score_assembly
 from optsched.apply import proposals
 from optsched.formats.mir import mir_regions, parse_mir
 from optsched.llvm.ir import compile_ir
-from optsched.llvm.mir_runs import KEEP_ORDER, START
+from optsched.llvm.mir_runs import KEEP_ORDER, stock_assembly
 from optsched.machine import load_machine
 from optsched.timing import time_order
 
@@ -57,7 +57,7 @@ def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, co
     found, source, output = compiler(), tmp_path / "in.mir", tmp_path / "new folder/é.mir"
     source.write_text(compile_ir(EXAMPLE_IR, [found]).mir)
     report = apply(source, output).json
-    before = found.run(source, ".mir", ["-O3", "-mcpu=gfx950", START])
+    before = stock_assembly(found, source.read_text(), "gfx950")
     after = found.run(output, ".mir", [*report["flags"], "-verify-machineinstrs"])
     cycles = [score_assembly(each)[0].loops[0].cycles for each in (before, after)]
     assert (report["verdict"], report["warnings"]) == ("faster", [])
@@ -136,3 +136,24 @@ def test_bad_requests_write_nothing(tmp_path, path, options, said):
     assert run.status == 2
     assert said in run.err
     assert not list(tmp_path.iterdir())
+
+
+def test_ir_is_held_against_its_own_compilation(tmp_path):
+    [stock] = score_assembly(llc22().run(EXAMPLE_IR, ".ll", ["-O3", "-mcpu=gfx950"]))
+    [kernel] = apply(EXAMPLE_IR, tmp_path / "out.mir", "--llc=llc-22", "--strategy=llvm-max-ilp").json["kernels"]
+    assert (kernel["before"]["vgprs"], kernel["before"]["loops"][0]["cycles"]) == (stock.vgprs, stock.loops[0].cycles)
+
+
+def test_each_kernel_of_a_file_is_judged_by_itself(tmp_path):
+    text = EXAMPLE_IR.read_text()
+    kernel = re.search(r"(?ms)^define .*?^}", text)[0]
+    twin = re.sub(r",? !dbg !\d+|, !llvm.loop !\d+", "", kernel).replace("@mfma_gemm(", "@twin(")
+    source = tmp_path / "two.ll"
+    source.write_text(text.replace(kernel, f"{kernel}\n{twin}"))
+    report = apply(source, tmp_path / "out.mir", f"--llc={llc22().name}").json
+    loops = {
+        each["after"]["name"]: [each[x]["loops"][0]["cycles"] for x in ("before", "after")]
+        for each in report["kernels"]
+    }
+    assert list(loops) == ["mfma_gemm", "twin"]
+    assert all(after < before for before, after in loops.values())

@@ -1,0 +1,27 @@
+"""What `apply` is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from optsched.formats.mir import MirFile, MirRegion
+from optsched.llvm.ir import CompiledIr
+from optsched.machine import Machine
+from optsched.region import Region
+from optsched.solver.options import SolveOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    mir: MirFile
+    regions: Sequence[MirRegion]  # all of them: with LLVM's scheduler off, each needs an order
+    hot: Sequence[str]  # the names of those to improve
+    machine: Machine
+    options: SolveOptions
+    strategy: str | None = None  # write its orders, in place of the best
+    budget: int | None = None  # vector registers; by default, as many as keep the stock compiler's occupancy
+    ir: CompiledIr | None = None  # that the MIR came from
+
+    @cached_property
+    def by_name(self) -> dict[str, Region]:
+        return {each.region.name: each.region for each in self.regions}
