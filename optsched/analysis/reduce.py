@@ -1,11 +1,11 @@
-"""Shrinks a region to a few instructions on which a strategy still loses, by delta debugging."""
+"""Shrinks a region to a few instructions on which a strategy still loses."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import takewhile
-from math import floor, inf
+from functools import partial
+from math import floor
 from pathlib import Path
 from typing import Protocol
 
@@ -17,6 +17,7 @@ from optsched.analysis.explain import solution_account
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
 from optsched.analysis.stalls import StallKind, extra_stalls, find_stalls
+from optsched.analysis.subsets import climb, shrink
 from optsched.errors import InputError, OptschedError
 from optsched.region import Order, Region
 from optsched.schedule import Objective, Solution
@@ -26,7 +27,6 @@ from optsched.strategy import Strategy, run_strategy
 from optsched.timing import time_order
 
 _TRIAL_SECONDS = 0.25
-_PATIENCE = 2  # each of the two searches ends after this many time limits, of at least the default length
 SMALL = 20  # instructions; to get down to it, the search gives up keeping the costliest kind of stall
 
 
@@ -85,18 +85,40 @@ def reduce_region(
     if lifted:  # otherwise it would have no gap
         region = region.replace(limits={})
     before = _measured(region, order, objective, best_known(region, order, objective, options, cache))
-    search = _Search(before, strategy, objective, options, cases or _Excerpts(region))
-    search.shrink(before.costliest)
-    if before.costliest and (len(search.kept) > SMALL or search.last is None):
-        search.shrink(None)
-    minimal = not search.is_late()
-    if search.last is None and not search.keeps_gap(search.kept, None, options):
-        raise InputError(f"no part of {region.name} was found that keeps half of the gap; try a longer --time-limit")
-    assert search.last is not None
-    small, order, witness = search.last
+    cases = cases or _Excerpts(region)
+    judge = _Judge(before, strategy, objective, options, cases)
+    in_time = _timer(options, 1.5)
+    kept = shrink(cases.usable, order, lambda each: judge.merit(each, before.costliest) >= 1, in_time)
+    if before.costliest and not judge.is_small(kept):
+        in_time = _timer(options, 0.75)
+        kept = shrink(kept, order, lambda each: judge.merit(each) >= 1, in_time)
+    if not judge.is_small(kept):  # a gap that needs many instructions can hide one that needs few
+        merit = partial(judge.merit, graded=True)
+        if grown := climb(_neighbours(region, cases.usable), SMALL, merit, _timer(options, 1.5), options.seed):
+            in_time = _timer(options, 0.25)
+            kept = shrink(grown, order, lambda each: judge.merit(each) >= 1, in_time)
+    minimal = in_time()
+    if kept not in judge.passed and judge.merit(kept) < 1:
+        raise InputError(f"no part of {region.name} was found that keeps half of the gap")
+    small, own, witness = judge.passed[kept]
     solution = solve(small, objective, options, starts=[witness])
-    after = _measured(small.replace(name=f"{region.name}.reduced"), order, objective, solution)
-    return Reduction(before, after, search.kept, minimal, lifted)
+    after = _measured(small.replace(name=f"{region.name}.reduced"), own, objective, solution)
+    return Reduction(before, after, kept, minimal, lifted)
+
+
+def _timer(options: SolveOptions, time_limits: float) -> Callable[[], bool]:
+    """Says whether a stage still has time. A short limit hurries each solve, but not the search."""
+    deadline = time.monotonic() + time_limits * max(options.time_limit, SolveOptions.time_limit)
+    return lambda: options.deterministic or time.monotonic() < deadline
+
+
+def _neighbours(region: Region, usable: Order) -> dict[int, list[int]]:
+    linked: dict[int, list[int]] = {index: [] for index in usable}
+    for before, after, kind, _ in region.edges:
+        if kind == "data" and before in linked and after in linked:
+            linked[before].append(after)
+            linked[after].append(before)
+    return linked
 
 
 def _measured(region: Region, order: Order, objective: Objective, solution: Solution) -> Measured:
@@ -115,67 +137,38 @@ def _costliest(region: Region, order: Order, better: Solution) -> StallKind | No
     return extra[0][0] if extra else None
 
 
-def _candidates(kept: Order, chunk: int, order: Order) -> Iterator[Order]:
-    """Each stretch of `chunk` instructions alone, then all but each: in source order, and in the strategy's."""
-    members = set(kept)
-    sequences = kept, tuple(index for index in order if index in members)
-    for sequence in sequences if chunk > 1 else ():
-        for start in range(0, len(kept) - chunk // 2, chunk // 2):
-            yield tuple(sorted(sequence[start : start + chunk]))
-    for sequence in sequences:
-        for start in reversed(range(0, len(kept), chunk)):
-            yield tuple(sorted(sequence[:start] + sequence[start + chunk :]))
-
-
-class _Search:
+class _Judge:
     def __init__(
         self, before: Measured, strategy: Strategy, objective: Objective, options: SolveOptions, cases: Cases
     ) -> None:
         self.strategy, self.objective, self.cases = strategy, objective, cases
         self.hurried = replace(options, time_limit=min(options.time_limit, _TRIAL_SECONDS), workers=1)
-        self.patience = inf if options.deterministic else _PATIENCE * max(options.time_limit, SolveOptions.time_limit)
-        self.deadline = inf
-        self.order, self.kept = before.order, cases.usable
         # Half of the true gap, wherever the optimum lies, unless that is more than is known to be there.
         best, bound = before.solution.value or 1, before.solution.lower_bound or 1
         self.wanted = min((Fraction(before.value, bound) - 1) / 2, Fraction(before.value, best) - 1)
-        self.refused: set[Order] = set()
-        self.last: tuple[Region, Order, Order] | None = None  # a region, the strategy's order and a better one
+        self.passed: dict[Order, tuple[Region, Order, Order]] = {}  # a region, the strategy's order and a better one
 
-    def shrink(self, costliest: StallKind | None) -> None:
-        self.deadline = time.monotonic() + self.patience
-        self.refused.clear()
-        chunk = len(self.kept) // 2
-        while chunk and not self.is_late():
-            trials = takewhile(lambda _: not self.is_late(), _candidates(self.kept, chunk, self.order))
-            if any(self.keeps_gap(each, costliest, self.hurried) for each in trials):
-                chunk = min(chunk, len(self.kept) // 2)
-            else:
-                chunk //= 2
+    def is_small(self, kept: Order) -> bool:
+        return len(kept) <= SMALL and kept in self.passed
 
-    def is_late(self) -> bool:
-        return time.monotonic() > self.deadline
-
-    def keeps_gap(self, kept: Order, costliest: StallKind | None, options: SolveOptions) -> bool:
-        """True only with a schedule in hand that shows it. The search then goes on from `kept`."""
-        if kept in self.refused:
-            return False
-        self.refused.add(kept)
+    def merit(self, kept: Order, costliest: StallKind | None = None, *, graded: bool = False) -> Fraction:
+        """The share of the wanted gap that a schedule in hand shows. Unless `graded`, only reaching 1 is tried for."""
         try:
             region = self.cases.region(kept)
             order = run_strategy(self.strategy, region)
         except OptschedError:  # a user's strategy may count on instructions that are gone
-            return False
+            return Fraction(0)
         value = objective_value(score_order(region, order), self.objective)
         if not value:
-            return False
-        target = floor(value / (1 + self.wanted))
-        found = solve(region, self.objective, options, starts=[order], target=target)
+            return Fraction(0)
+        target = None if graded else floor(value / (1 + self.wanted))
+        limit = self.hurried.time_limit / (10 if graded else 1)
+        found = solve(region, self.objective, replace(self.hurried, time_limit=limit), starts=[order], target=target)
         if found.interrupted:
             raise KeyboardInterrupt
-        if found.order is None or not found.value or found.value > target:
-            return False
-        if costliest and _costliest(region, order, found) != costliest:
-            return False
-        self.kept, self.last = kept, (region, order, found.order)
-        return True
+        if found.order is None or not found.value or (costliest and _costliest(region, order, found) != costliest):
+            return Fraction(0)
+        share = (Fraction(value, found.value) - 1) / self.wanted
+        if share >= 1:
+            self.passed[kept] = region, order, found.order
+        return share

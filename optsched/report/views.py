@@ -85,9 +85,8 @@ def _first_shown(names: list[str], solved: list[str], frontier: bool) -> tuple[i
 def _reasons(result: RegionResult, region: Region) -> list[str]:
     said = [line for objective, each in result.solutions.items() for line in why_not_lower(region, each, objective)]
     if result.frontier:
-        said += [
-            line for point in result.frontier.points[-1:] for line in why_not_lower(region, point.solution, "cycles")
-        ]
+        for top in (result.steps or result.frontier.points)[-1:]:
+            said += [f"With {top.limit} registers: " + " ".join(why_not_lower(region, top.solution, "cycles"))]
         said += why_not_lower(region, result.frontier.fewest_registers, "registers")
     needs = {each.name: each.cycles for each in resources(region) if each.name == PORT or " + " not in each.name}
     said.append("Cycles of work: " + ", ".join(f"{name} {cycles}" for name, cycles in needs.items()) + ".")

@@ -2,6 +2,7 @@ import random
 import shlex
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from support.random_regions import random_region
 from optsched import attention, gemm, load, load_strategy, save, score
 from optsched.analysis.excerpt import excerpt
 from optsched.analysis.reduce import reduce_region
+from optsched.analysis.subsets import climb, shrink
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.mir_cases import MirCases
 from optsched.inputs.options import LoadOptions
@@ -102,3 +104,15 @@ def test_a_strategy_over_the_limit_is_measured_without_it():
 def test_a_compilers_order_cannot_be_reduced(tmp_path):
     run = optsched("reduce", GEMM, "--strategy", "llvm-default", "-o", tmp_path / "small.json")
     assert run.status == 2 and "can rerun" in run.err
+
+
+def test_shrinking_leaves_nothing_that_can_go():
+    for seed in range(50):
+        needed = set(random.Random(seed).sample(range(60), 4))
+        assert set(shrink(tuple(range(60)), tuple(range(59, -1, -1)), needed.issubset, lambda: True)) == needed
+
+
+def test_climbing_finds_a_small_set_by_its_merit():
+    chain = {index: [(index + 1) % 80, (index - 1) % 80] for index in range(80)}
+    found = climb(chain, 8, lambda kept: Fraction(len({3, 40, 41, 77} & set(kept)), 4), lambda: True, seed=0)
+    assert {3, 40, 41, 77} <= set(found) and len(found) <= 8
