@@ -10,16 +10,26 @@ from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from optsched.analysis.run_options import RunOptions
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
 
+
+def _page(path: Path | None) -> Path | None:
+    """In `--html a.mir b.mir`, the user has forgotten the page's name."""
+    if path is not None and path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise BadParameter(f"{path} exists and is not a page, so it is not overwritten")
+    return path
+
+
 INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, or folders of them."
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=INPUT_HELP, show_default=False)]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print the report.")]
-Html = Annotated[Path | None, Option(metavar="FILE", dir_okay=False, help="Also write a self-contained page.")]
+Html = Annotated[
+    Path | None, Option(metavar="FILE", dir_okay=False, callback=_page, help="Also write a self-contained page.")
+]
 Target = Annotated[str | None, Option(metavar="NAME", help="The GPU, such as gfx950, for an input that names none.")]
 MachineName = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The profile (hardware, coexec, llvm) or machine file to time with.")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import structs
+
 from optsched.analysis.results import Failure
 from optsched.errors import InputError, OptschedError
 from optsched.inputs.adjust import check_machine
@@ -35,8 +37,8 @@ def load_inputs(
     loading = _Loading(options, real_orders, reading)
     for path in paths:
         loading.add(path)
-    failures = [Failure(str(path), str(error)) for path, error in loading.errors.items()]
-    return Loaded(named_apart(loading.regions), failures, loading.reader.notes, list(loading.regions))
+    failures = [Failure(_text(path), _text(error)) for path, error in loading.errors.items()]
+    return Loaded(loading.named(), failures, [*map(_text, loading.reader.notes)], list(loading.regions))
 
 
 def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> list[Region]:
@@ -46,7 +48,12 @@ def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool 
         loading.add(path)
         for error in loading.errors.values():
             raise error
-    return named_apart(loading.regions)
+    return loading.named()
+
+
+def _text(item: object) -> str:
+    """A path may hold bytes that are not UTF-8, and JSON cannot."""
+    return str(item).encode(errors="backslashreplace").decode()
 
 
 class _Loading:
@@ -58,6 +65,12 @@ class _Loading:
         self.errors: dict[Path, OptschedError] = {}
         self._read: set[Path] = set()
         self._reading = reading
+
+    def named(self) -> list[Region]:
+        return [
+            each.replace(name=_text(each.name), origin=structs.replace(each.origin, file=_text(each.origin.file)))
+            for each in named_apart(self.regions)
+        ]
 
     def add(self, path: Path) -> None:
         try:

@@ -49,6 +49,8 @@ def _own_columns(result: RegionResult) -> list[Row]:
         for objective, gap in each.gap.items():
             row[f"{objective}_gap_at_least"], row[f"{objective}_gap_at_most"] = gap or (None, None)
         rows.append(row)
+    if result.assembly is not None:
+        rows.append({"kind": "assembly", "name": "as written", "cycles": result.assembly.cycles})
     rows += [{"kind": "unscored", "name": name, "note": why} for name, why in result.unscored.items()]
     for point in result.frontier.points if result.frontier else ():
         rows.append(_solution_row(result, "frontier", "cycles", point.solution) | {"vector_limit": point.limit})

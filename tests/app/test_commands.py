@@ -178,6 +178,8 @@ def test_html_is_written_beside_the_report(tmp_path):
     run = cli("gap", write(tmp_path, two_loads()), "--html", tmp_path / "page.html")
     assert run.status == 0 and "optimum" in run.out
     assert "pair" in (tmp_path / "page.html").read_text()
+    assert cli("gap", "--html", tmp_path / "0000.json", tmp_path).status == 2
+    assert optsched.load(tmp_path / "0000.json")[0].name == "pair"
 
 
 @pytest.mark.parametrize(

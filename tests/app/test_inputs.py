@@ -1,5 +1,7 @@
 import json
+import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -170,3 +172,24 @@ def test_every_bundled_region_is_written_as_it_was_read(tmp_path):
         optsched.save(region, tmp_path / "copy.json")
         assert json.loads((tmp_path / "copy.json").read_text())["name"] == region.name
         assert optsched.load(tmp_path / "copy.json") == [region]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_that_is_not_utf8(tmp_path):
+    (tmp_path / "caf\udce9.mir").write_text(MIR)
+    (tmp_path / "b\udce9.mir").write_text("")
+    run = cli("gap", tmp_path, "--target=gfx950", "--format=json")
+    assert (names(run), len(run.json["failures"])) == (["kernel.bb1"], 1)
+
+
+def test_the_benchmarks_referee_reads_what_import_writes(tmp_path):
+    referee = Path(__file__).parents[3] / "shared/bench/referee.py"
+    if not referee.exists():
+        pytest.skip("the benchmark is not beside this checkout")
+    cli("import", EXAMPLES / "gemm.mir", "--all-regions", "--one-pass", "-o", tmp_path)
+    for path in tmp_path.iterdir():
+        theirs, ours = (
+            runpy.run_path(str(referee))["Region"].load(path),
+            optsched.score(optsched.load(path)[0], "default"),
+        )
+        assert theirs.check(ours.order, theirs.issue(ours.order), {}) == (ours.cycles, ours.registers)
