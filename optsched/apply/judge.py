@@ -33,6 +33,10 @@ class Rank(NamedTuple):
     def fits(self) -> bool:
         return not (self.new_spills or self.excess_registers or self.lost_waves)
 
+    @property
+    def no_worse(self) -> bool:
+        return self.fits and not self.slowdown
+
 
 class Kernel(NamedTuple):
     score: KernelScore

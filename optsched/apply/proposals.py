@@ -20,7 +20,7 @@ class Proposer:
         self._limits = region.limits
         self._failed = False
         self.bound: int | None = None  # on the cycles under the region's own limits
-        self.asked = 0
+        self._asked = 0
 
     def lower_limit(self, vector: int) -> None:
         self._limits = self._limits | {"vector": max(0, min(vector, self._limits.get("vector", vector)))}
@@ -30,8 +30,8 @@ class Proposer:
         if self._failed:
             return None
         region = self.region.replace(limits=self._limits)
-        options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self.asked else 1))
-        self.asked += 1
+        options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self._asked else 1))
+        self._asked += 1
         solution = _uninterrupted(solve(region, "cycles", options, starts=self._starts))
         if self._limits == self.region.limits:
             self.bound = solution.lower_bound

@@ -144,6 +144,6 @@ def _kernels(judge: Judge, plan: Plan) -> Iterator[KernelChange]:
 
 def _verdict(judge: Judge, plan: Plan) -> Verdict:
     ranks = judge.ranks(plan).values()
-    if any(not rank.fits or rank.slowdown for rank in ranks):
+    if not all(rank.no_worse for rank in ranks):
         return "worse"
     return "faster" if any(rank.log_cycles < 0 for rank in ranks) else "same"

@@ -14,7 +14,7 @@ from optsched.pressure import peak_pressure
 from optsched.region import Order
 
 ROUNDS = 8
-PATIENCE = 2  # rounds without a gain, once the registers fit
+PATIENCE = 2  # rounds without a gain, once a kernel is no worse than stock
 STEP = 4  # the fewest registers by which a limit falls; also about what the allocator wastes
 
 
@@ -54,7 +54,7 @@ class Search:
                 excess = ranks[self._function[name]].excess_registers
                 self._proposers[name].lower_limit(self._peak(name, order) - max(STEP, excess // 2))
             for function, rank in self._ranks.items():
-                idle[function] = idle[function] + 1 if rank.fits and rank == before[function] else 0
+                idle[function] = idle[function] + 1 if rank.no_worse and rank == before[function] else 0
 
     def _crowded(self, function: str, orders: Plan) -> list[str]:
         """The cold regions that need as many registers as the hot ones, or nearly all that there are."""
