@@ -61,12 +61,14 @@ def parameters_of(strategy: object) -> list[Parameter]:
     if not dataclasses.is_dataclass(strategy):
         return []
     try:
-        hints = get_type_hints(type(strategy), include_extras=True)
+        lineage = [get_type_hints(each, include_extras=True) for each in type(strategy).__mro__]
     except NameError as error:
         raise OptschedError(f"cannot read the types of {type(strategy).__name__}'s fields: {error}") from None
     found = []
     for field in dataclasses.fields(strategy):
-        hint = hints[field.name]
+        # A subclass that only changes a default keeps the marks that it inherits.
+        hints = [each[field.name] for each in lineage if field.name in each]
+        hint = next((each for each in hints if get_origin(each) is Annotated), hints[0])
         kind, *marks = get_args(hint) if get_origin(hint) is Annotated else (hint,)
         if field.init:
             found.append(Parameter(field.name, getattr(strategy, field.name), kind, tuple(marks)))

@@ -110,6 +110,8 @@ def _function(lines: Iterable[tuple[int, str]]) -> LoggedFunction:
     function = LoggedFunction("", 0)
     for number, line in lines:
         if line.startswith("# End machine code"):
+            if not function.name:
+                raise ValueError("the listing that ends here has no line `# Machine code for function NAME:`")
             return function
         if function.body or line.startswith("bb."):
             function.line = function.line or number

@@ -1,0 +1,43 @@
+"""`coexec-tuned` beside `coexec`, and what each of its changes is worth, on the hot regions of some inputs.
+
+    python benchmarks/tuned_coexec.py benchmarks/held_out/*.json
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from tabulate import tabulate
+
+from heuristics.coexec import Coexec
+from heuristics.coexec_tuned import CoexecTuned
+from optsched.analysis.cache import default_cache
+from optsched.analysis.run_options import RunOptions
+from optsched.analysis.runner import run_solves
+from optsched.analysis.tune.corpus import Corpus
+from optsched.inputs.load import load_regions
+from optsched.inputs.options import LoadOptions
+from optsched.parameters import parameters_of
+from optsched.report.cells import percent
+
+
+def main() -> None:
+    regions = load_regions(map(Path, sys.argv[1:]), LoadOptions())
+    results = run_solves(regions, "cycles", RunOptions(workers=1, jobs=1, cache=default_cache())).regions
+    solved = [(each.region, each.solutions["cycles"]) for each in results if each.solutions["cycles"].value]
+    corpus = Corpus([region for region, _ in solved], [solution.value for _, solution in solved])
+    stock, tuned = Coexec(), CoexecTuned()
+    strategies = {"coexec": stock, "coexec, latest revision": Coexec(revision="latest"), "coexec-tuned": tuned}
+    for name, value, _, _ in parameters_of(tuned):
+        if value != getattr(stock, name):
+            strategies[f"without {name}"] = replace(tuned, **{name: getattr(stock, name)})
+    rows = [
+        (name, percent(each.mean_gap), percent(each.worst_gap), f"{each.within_limits} of {each.regions}")
+        for name, each in zip(strategies, corpus.standings(*strategies.values()), strict=True)
+    ]
+    print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
+    print(f"{sum(solution.status == 'optimal' for _, solution in solved)} of {len(solved)} optima are proved.")
+
+
+if __name__ == "__main__":
+    main()
