@@ -37,6 +37,8 @@ def apply_orders(job: Job, compilers: Sequence[Compiler]) -> tuple[str, Applied]
 
 
 def _unchecked(job: Job, why: CompilerError) -> tuple[Plan, Applied]:
+    if job.strategy in BUILT_IN:
+        raise InputError(f"{job.strategy} is a real compiler's order, and {why}\n{INSTALL_ADVICE}", job.mir.path)
     plans = {"default": _strategy_plan(job, "default", job.by_name)}
     plan, proposers, interrupted = dict(plans["default"]), {}, False
     warnings = [f"The result has not been verified or compiled, because {why}\n{INSTALL_ADVICE}"]
@@ -103,7 +105,7 @@ def _asked_for(job: Job, plans: dict[str, Plan]) -> Plan:
         plan = plans[strategy_name(job.strategy)] = _strategy_plan(job, job.strategy, job.hot)
         return plan
     if job.strategy not in plans:
-        raise OptschedError(f"no LLVM at hand that has the strategy {job.strategy} can compile {job.mir.path}")
+        raise OptschedError(f"the LLVM that reads {job.mir.path} gives no order for {job.strategy}")
     return {name: plans[job.strategy][name] for name in job.hot}
 
 

@@ -51,8 +51,7 @@ class Search:
             ranks = self._offer(orders)
             self._offer_singly({name: order for name, order in orders.items() if self.best[name] != order})
             for name, order in orders.items():
-                excess = ranks[self._function[name]].excess_registers
-                self._proposers[name].lower_limit(self._peak(name, order) - max(STEP, excess // 2))
+                self._proposers[name].lower_limit(self._peak(name, order) - _step(ranks[self._function[name]]))
             for function, rank in self._ranks.items():
                 idle[function] = idle[function] + 1 if rank.no_worse and rank == before[function] else 0
 
@@ -102,3 +101,8 @@ class Search:
 
     def _peak(self, name: str, order: Order) -> int:
         return peak_pressure(self._proposers[name].region, order)["vector"]
+
+
+def _step(rank: Rank) -> int:
+    """About half of what the allocator lacked. A spilled register counts once itself, and as four bytes."""
+    return max(STEP, rank.excess_registers // 2, min(rank.new_spills // 10, 4 * STEP))

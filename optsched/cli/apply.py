@@ -25,6 +25,7 @@ def command(
 ) -> None:
     """Write MIR back in the best order. With an LLVM at hand, verify it, compile it and compare the assembly."""
     import msgspec
+    from rich.console import Console
 
     from optsched.apply.files import apply_file
     from optsched.formats.json_text import json_text
@@ -34,7 +35,8 @@ def command(
 
     if strategy is None:
         warm_up(say)
-    applied = apply_file(path, output, loading, solving, strategy)
+    with Console(stderr=True).status("Solving and compiling; Ctrl-C writes the best so far"):
+        applied = apply_file(path, output, loading, solving, strategy)
     if format == "json":
         sys.stdout.write(json_text(msgspec.to_builtins(applied), expand=3))
         for warning in applied.warnings:

@@ -157,3 +157,13 @@ def test_each_kernel_of_a_file_is_judged_by_itself(tmp_path):
     }
     assert list(loops) == ["mfma_gemm", "twin"]
     assert all(after < before for before, after in loops.values())
+
+
+def test_an_interrupted_search_writes_the_best_so_far(tmp_path, monkeypatch):
+    def interrupt(self):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(proposals.Proposer, "propose", interrupt)
+    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", "--format=json")
+    assert (run.status, run.json["interrupted"]) == (130, True)
+    assert without_flags(tmp_path / "out.mir") == without_flags(EXAMPLE_MIR)
