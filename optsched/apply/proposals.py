@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from msgspec import structs
+
+from optsched.machine import Machine
 from optsched.region import Order, Region
 from optsched.schedule import Solution
 from optsched.solver.driver import solve
@@ -20,7 +23,7 @@ class Proposer:
         self._limits = region.limits
         self._failed = False
         self.bound: int | None = None  # on the cycles under the region's own limits
-        self._asked = 0
+        self.latest: Order | None = None  # set even by a solve that Ctrl-C ends
 
     def lower_limit(self, vector: int) -> None:
         self._limits = self._limits | {"vector": max(0, min(vector, self._limits.get("vector", vector)))}
@@ -30,19 +33,34 @@ class Proposer:
         if self._failed:
             return None
         region = self.region.replace(limits=self._limits)
-        options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self._asked else 1))
-        self._asked += 1
-        solution = _uninterrupted(solve(region, "cycles", options, starts=self._starts))
+        options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self.latest else 1))
+        solution = solve(region, "cycles", options, starts=self._starts)
         if self._limits == self.region.limits:
             self.bound = solution.lower_bound
-        options = replace(options, time_limit=options.time_limit * POLISH_SHARE)
-        order = _uninterrupted(polish(region, solution, options)).order
-        self._failed = order is None
-        self._starts += [order] if order else []
-        return order
+        if not solution.interrupted:
+            solution = polish(region, solution, replace(options, time_limit=options.time_limit * POLISH_SHARE))
+        self._failed = solution.order is None
+        if solution.order is not None:
+            self.latest = solution.order
+            self._starts.append(solution.order)
+        if solution.interrupted:
+            raise KeyboardInterrupt
+        return solution.order
 
+    def with_loads_spread(self, machine: Machine) -> "Proposer | None":
+        """One that spaces global accesses at their sustained rate, if there are more than the memory queue holds.
 
-def _uninterrupted(solution: Solution) -> Solution:
-    if solution.interrupted:
-        raise KeyboardInterrupt
-    return solution
+        A region has no queue and lets any burst through at full speed, which the final assembly does not.
+        """
+        memory = machine.tables.memory
+        if memory.sharers == 1 or sum("vmem" in timing.units for timing in self.region.timings) <= memory.queue:
+            return None
+        opcodes = {
+            name: structs.replace(
+                timing, units=timing.units | {"vmem": machine.sustained_hold("vmem", timing.units["vmem"])}
+            )
+            for name, timing in self.region.opcodes.items()
+            if "vmem" in timing.units
+        }
+        options = replace(self._options, time_limit=self._options.time_limit * LATER_SHARE)
+        return Proposer(self.region.replace(opcodes=self.region.opcodes | opcodes), self._starts, options)

@@ -48,12 +48,11 @@ def _unchecked(job: Job, why: CompilerError) -> tuple[Plan, Applied]:
         try:
             for name in job.hot:
                 proposers[name] = Proposer(job.by_name[name], [plan[name]], job.options)
-                if (order := proposers[name].propose()) is None:
+                if proposers[name].propose() is None:
                     warnings.append(f"No order of {name} was found within its register limit.")
-                else:
-                    plan[name] = order
         except KeyboardInterrupt:
             interrupted = True
+        plan |= {name: each.latest for name, each in proposers.items() if each.latest}
     return plan, Applied(
         verdict="unchecked",
         machine=job.machine.name,
@@ -81,6 +80,7 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
             search.run(plans.values())
         except KeyboardInterrupt:
             interrupted = True
+            search.finish_early()
         plan = search.best
     judge.verify(plan)
     return plan, Applied(
