@@ -18,6 +18,7 @@ from optsched.inputs.compiled import load_mir
 from optsched.inputs.mir_cases import MirCases
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
+from optsched.timing import check_schedule
 from optsched.validation import validate
 
 GEMM = Path(__file__).parents[2] / "regions/examples/gemm.mir"
@@ -45,7 +46,10 @@ def test_a_large_gap_shrinks_to_a_small_proved_one(region, name):
     small = reduction.after.region
     assert region.size >= 150 and small.size <= 20
     assert reduction.after.solution.status == "optimal"
-    assert score(small, name).cycles / fewest_cycles(small) - 1 >= reduction.before.gap[0] / 2
+    best = reduction.after.solution
+    assert small.size > 8 or best.value == fewest_cycles(small)  # beyond that, brute force is slow
+    fastest = check_schedule(small, best.order, best.issue).cycles
+    assert score(small, name).cycles / fastest - 1 >= reduction.before.gap[0] / 2
 
 
 def test_from_mir_both_files_have_the_gap(tmp_path):
