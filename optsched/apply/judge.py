@@ -46,13 +46,14 @@ class Kernel(NamedTuple):
 class Judge:
     """Raises CompilerError if the compiler cannot compile the unchanged file."""
 
-    def __init__(self, job: Job, compiler: Compiler) -> None:
+    def __init__(self, job: Job, compiler: Compiler, pipeline: tuple[str, ...] = KEEP_ORDER) -> None:
         self.compiler, self.machine, self._budget = compiler, job.machine, job.budget
+        self._pipeline = pipeline
         self._text = partial(reordered, job.mir, job.regions)
         self._functions = list(dict.fromkeys(each.function.name for each in job.regions))
         self._compiled: dict[tuple[Order, ...], dict[str, Kernel]] = {}
         unchanged = readable(job.mir.lines)
-        self.flags = (*target_flags(unchanged, job.machine.target), *KEEP_ORDER)
+        self.flags = (*target_flags(unchanged, job.machine.target), *pipeline)
         assembly = stock_assembly(compiler, unchanged, job.machine.target)
         self.stock = self._scored(job.ir.assembly() if job.ir else assembly)
 
@@ -64,14 +65,13 @@ class Judge:
     def compile(self, plan: Plan) -> dict[str, Kernel]:
         key = tuple(plan[name] for name in sorted(plan))
         if key not in self._compiled:
-            self._compiled[key] = self._scored(
-                run_mir(self.compiler, self._text(plan), self.machine.target, KEEP_ORDER)
-            )
+            assembly = run_mir(self.compiler, self._text(plan), self.machine.target, self._pipeline)
+            self._compiled[key] = self._scored(assembly)
         return self._compiled[key]
 
     def verify(self, plan: Plan) -> None:
         """Runs LLVM's machine verifier after every pass."""
-        run_mir(self.compiler, self._text(plan), self.machine.target, [*KEEP_ORDER, "-verify-machineinstrs"])
+        run_mir(self.compiler, self._text(plan), self.machine.target, [*self._pipeline, "-verify-machineinstrs"])
 
     def ranks(self, plan: Plan) -> dict[str, Rank]:
         return {function: self._rank(function, kernel) for function, kernel in self.compile(plan).items()}

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from optsched.machine import Machine
 from optsched.region import Order, Region
-from optsched.schedule import Solution
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish

@@ -14,6 +14,7 @@ from optsched.apply.search import Search
 from optsched.errors import InputError, OptschedError
 from optsched.llvm.columns import BUILT_IN
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
+from optsched.llvm.mir_runs import SKIP_SCHEDULER
 from optsched.pressure import peak_pressure
 from optsched.strategy import load_strategy, run_strategy, strategy_name
 from optsched.timing import time_order
@@ -78,6 +79,12 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
         search = Search(judge, proposers, job.hot, start)
         try:
             search.run(plans.values())
+            if not search.no_worse and not judge.compiler.in_triton:
+                # With llc's second scheduler left on, LLVM's own order is the stock code. Triton has no such mode.
+                lenient = Judge(job, judge.compiler, SKIP_SCHEDULER)
+                again = Search(lenient, proposers, job.hot, start)
+                again.adopt(search.best)
+                judge, search = (lenient, again) if again.no_worse else (judge, search)
         except KeyboardInterrupt:
             interrupted = True
             search.finish_early()

@@ -37,6 +37,15 @@ class Search:
             self._offer_singly({name: plan[name] for name in self._hot if self._rank(name).slowdown})
         self._gain_waves()
 
+    @property
+    def no_worse(self) -> bool:
+        return all(rank.no_worse for rank in self._ranks.values())
+
+    def adopt(self, plan: Plan) -> None:
+        """Take the parts of another search's result that are a gain here too."""
+        self._offer(plan)
+        self._offer_singly({name: order for name, order in plan.items() if order != self.best[name]})
+
     def finish_early(self) -> None:
         """Try what the solver has found and nothing has compiled yet."""
         self._offer({name: each.latest for name, each in self._proposers.items() if each.latest})

@@ -9,7 +9,8 @@ from optsched.llvm.ir import target_flags
 
 START = "-start-before=machine-scheduler"
 # `-start-after` would also skip the passes that LLVM hangs on the scheduler, whole-quad mode among them.
-KEEP_ORDER = (START, "-enable-misched=false", "-enable-post-misched=false")
+SKIP_SCHEDULER = (START, "-enable-misched=false")
+KEEP_ORDER = (*SKIP_SCHEDULER, "-enable-post-misched=false")
 
 # Where each tagged line stands in a compiler's output, among the others of its block.
 Places = Mapping[int, int]
@@ -42,7 +43,7 @@ def stock_assembly(compiler: Compiler, text: str, target: str) -> str:
     if compiler.in_triton:
         return run_mir(compiler, text, target, [START])
     scheduled = run_mir(compiler, text, target, only_schedule(compiler))
-    return run_mir(compiler, readable(scheduled.split("\n")), target, [START, "-enable-misched=false"])
+    return run_mir(compiler, readable(scheduled.split("\n")), target, SKIP_SCHEDULER)
 
 
 def readable(lines: Sequence[str]) -> str:

@@ -89,8 +89,16 @@ def test_a_strategys_order_is_written_even_if_it_is_worse_but_not_in_silence(tmp
 def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, hasty):
     slow = tuple(apply(EXAMPLE_MIR, tmp_path / "a.mir", hasty).json["regions"][0]["order"])
     monkeypatch.setattr(proposals.Proposer, "propose", lambda self: slow)
-    [change] = apply(EXAMPLE_MIR, tmp_path / "b.mir").json["regions"]
-    assert change["chosen"].lower().startswith("llvm")
+    report = apply(EXAMPLE_MIR, tmp_path / "b.mir").json
+    assert report["regions"][0]["chosen"].lower().startswith("llvm")
+
+
+def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(tmp_path):
+    real = f'{llc22().command[0]} "$@"'
+    slower = f"""case "$*" in *post-misched=false*) {real} | sed '/v_mfma/a s_nop 15';; *) {real};; esac"""
+    report = apply(EXAMPLE_MIR, tmp_path / "out.mir", f"--llc={script(tmp_path / 'llc', slower)}").json
+    assert report["verdict"] != "worse"
+    assert "-enable-post-misched=false" not in report["flags"]
 
 
 def test_a_register_limit_is_met_in_the_final_assembly_or_said_to_be_missed(tmp_path):
