@@ -61,6 +61,8 @@ def first_legal(free: int, closed: int, now: int, earliest: int) -> int:
 def occupy(gap: Table, holes: Table, free: Row, closed: Row, kind: int, now: int, cycle: int) -> None:
     """Issue an instruction at `cycle`, which becomes the new `now`."""
     elapsed = min(cycle - now, MAX_WINDOW_STAGES)
+    gaps, opened = gap[kind], holes[kind]
     for later in range(len(free)):
-        free[later] = max(free[later], cycle + gap[kind][later])
-        closed[later] = closed[later] >> elapsed | holes[kind][later]
+        until = cycle + gaps[later]
+        free[later] = until if until > free[later] else free[later]
+        closed[later] = closed[later] >> elapsed | opened[later]

@@ -1,8 +1,9 @@
 """Answers to a scheduling problem, as frozen data."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from optsched.region import Limit, Order
 
@@ -32,6 +33,11 @@ class Solution(Struct, frozen=True):
     reason: str = ""  # in words: why the value cannot be below the bound, or why no order fits
     interrupted: bool = False  # Ctrl-C ended the search, so the caller should stop too
 
+    @property
+    def vector_registers(self) -> int:
+        """Those that its order needs; 0 without one."""
+        return self.registers["vector"] if self.registers else 0
+
 
 class FrontierPoint(Struct, frozen=True):
     """The fewest cycles with at most `limit` vector registers."""
@@ -44,6 +50,22 @@ class Frontier(Struct, frozen=True):
     """Cycles against registers. Between two points, the lower one's schedule and the higher one's bound hold."""
 
     fewest_registers: Solution
+    fewest_cycles: Solution  # with no vector limit, so its bound holds for every limit
     points: tuple[FrontierPoint, ...]  # by rising limit
     seconds: float
     interrupted: bool = False
+
+
+def known_at(results: Sequence[tuple[float, Solution]], limit: float) -> Solution:
+    """What solves for cycles, each with its vector limit, show of another limit. One of them must be no lower.
+
+    A schedule holds for every limit that it fits, and a bound for every lower limit.
+    """
+    looser = [solution for solved_for, solution in results if solved_for >= limit]
+    proof = max(looser, key=lambda each: (each.status == "infeasible", each.lower_bound or 0))
+    if proof.status == "infeasible":
+        return proof
+    fitting = [each for _, each in results if each.order is not None and each.vector_registers <= limit]
+    best = min(fitting, key=lambda each: (each.value, each.vector_registers), default=Solution("unknown", None, 0, 0))
+    status = "unknown" if best.value is None else "optimal" if best.value == proof.lower_bound else "bounded"
+    return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)

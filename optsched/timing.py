@@ -73,7 +73,7 @@ def _cycles(region: Region, flow: Flow, order: Order, issue: Sequence[int]) -> i
     for before, after, _, latency, distance in region.loop.carried:
         period = max(period, -((issue[after] - issue[before] - latency) // distance))
     # Only instructions near the two ends can meet across the back edge.
-    reach = max(MAX_WINDOW_STAGES, *map(max, flow.gap))
+    reach = max(*map(max, flow.gap), int(max(map(max, flow.holes))).bit_length())
     first = [i for i in order if issue[i] - issue[order[0]] <= reach]
     last = [i for i in order if issue[order[-1]] - issue[i] <= reach]
     refused: list[tuple[int, int]] = []

@@ -1,7 +1,6 @@
 """A region's cycles against its registers, and what each occupancy costs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -15,12 +14,9 @@ from optsched.analysis.runner import Observer, run
 from optsched.analysis.scores import score_all
 from optsched.machine import TARGETS, Machine, Registers, load_machine
 from optsched.region import Region
-from optsched.schedule import Frontier, Solution
+from optsched.schedule import Frontier, Solution, known_at
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy
-from optsched.validation import MAX_LIMIT
-
-SPARE_SHARE = 0.15  # of the time limit, kept for the solve with registers to spare
 
 
 def run_frontiers(
@@ -55,17 +51,11 @@ def trace_frontier(
     if "vector" in region.limits:
         waves_at.setdefault(region.limits["vector"], None)
     starts = [each.order for each in score_all(region, strategies, shelf).scored.values()]
-    roomy, share = _with_room(region, registers), replace(options, time_limit=options.time_limit * (1 - SPARE_SHARE))
-    found = frontier(roomy, share, starts=starts, marks=sorted(waves_at))
-    spare = _with_spare(roomy, found, options)
-    found = structs.replace(
-        found, seconds=found.seconds + spare.seconds, interrupted=found.interrupted or spare.interrupted
-    )
-    best = solution_at(found, MAX_LIMIT, spare)
+    found = frontier(_with_room(region, registers), options, starts=starts, marks=sorted(waves_at))
     steps = []
     for limit, waves in sorted(waves_at.items()):
-        solution = solution_at(found, limit, spare)
-        steps.append(WaveStep(waves, limit, solution, _cost(solution, best)))
+        solution = solution_at(found, limit)
+        steps.append(WaveStep(waves, limit, solution, _cost(solution, found.fewest_cycles)))
     cannot_fit = any(step.solution.status == "infeasible" for step in steps)
     return structs.replace(
         describe_region(region, shelf.problem),
@@ -83,32 +73,11 @@ def _with_room(region: Region, registers: Registers | None) -> Region:
     return region.replace(limits=limits)
 
 
-def _with_spare(region: Region, found: Frontier, options: SolveOptions) -> Solution:
-    """The solve with no vector limit. A point's bound says nothing of the limits above it, and this one does."""
-    from optsched.solver.driver import solve  # slow to import
-
-    left = options.time_limit * SPARE_SHARE if options.deterministic else options.time_limit - found.seconds
-    unlimited = region.replace(limits={file: most for file, most in region.limits.items() if file != "vector"})
-    starts = [point.solution.order for point in found.points[-1:] if point.solution.order is not None]
-    return solve(
-        unlimited, "cycles", replace(options, time_limit=0 if found.interrupted else max(left, 0)), starts=starts
-    )
-
-
-def solution_at(found: Frontier, limit: int, spare: Solution) -> Solution:
+def solution_at(found: Frontier, limit: int) -> Solution:
     """What is known at any limit: the best schedule that fits it, and the best bound for it or for a higher one."""
-    unknown = Solution("unknown", None, 0, 0.0)
-    if proof := proof_of_no_fit(found.fewest_registers, limit, unknown):
+    if proof := proof_of_no_fit(found.fewest_registers, limit, Solution("unknown", None, 0, 0.0)):
         return proof
-    known = [*(point.solution for point in found.points), spare]
-    below = [each for each in known if each.registers and each.registers["vector"] <= limit]
-    above = [*(point.solution for point in found.points if point.limit >= limit), spare]
-    proof = max(above, key=lambda each: inf if each.lower_bound is None else each.lower_bound)
-    if proof.status == "infeasible":
-        return proof
-    best = min(below, key=lambda each: each.value or 0, default=unknown)
-    status = "unknown" if best.value is None else "optimal" if best.value == proof.lower_bound else "bounded"
-    return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)
+    return known_at([*((point.limit, point.solution) for point in found.points), (inf, found.fewest_cycles)], limit)
 
 
 def _cost(limited: Solution, free: Solution) -> Gap | None:

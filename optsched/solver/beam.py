@@ -27,10 +27,10 @@ class Moves(NamedTuple):
     """What issuing an instruction needs and does."""
 
     kind: Ints
+    gap: Ints
     holes: Ints
     head: Ints
     tail: Ints
-    step: Matrix  # [i, j]: the least distance if j comes after i
     first_pred: Ints
     pred: Ints
     latency: Ints
@@ -98,16 +98,19 @@ def _list_options(moves: Moves, registers: Registers, row: Row, facts: Ints, lef
 
 @inner
 def _advance(moves: Moves, parent: Row, i: int, cycle: int, row: Row) -> None:
-    step, start = moves.step[i], np.int32(cycle)
+    """Passes every delay on along the edges, so that rows differ only in what can still matter."""
+    gap = moves.gap[moves.kind[i]]
     for j in range(len(row)):
-        row[j] = max(parent[j], np.int32(step[j] + start))
-    row[i] = DONE
-    # Passing delays on makes more states comparable, and their bounds tighter.
-    for j in range(len(row) if len(moves.latency) else 0):
-        if row[j] != DONE:
+        earliest = np.int64(parent[j])
+        if j == i:
+            earliest = cycle
+        elif earliest != DONE:
+            earliest = max(earliest, cycle + gap[moves.kind[j]])
             for edge in range(moves.first_pred[j], moves.first_pred[j + 1]):
-                if row[moves.pred[edge]] != DONE:
-                    row[j] = max(row[j], row[moves.pred[edge]] + moves.latency[edge])
+                before = row[moves.pred[edge]]
+                earliest = max(earliest, 0 if before == DONE else before + moves.latency[edge])
+        row[j] = earliest
+    row[i] = DONE
 
 
 @inner

@@ -9,6 +9,7 @@ from numba.core import event
 
 from optsched.region import Edge, Instruction, Region, Timing, Value
 from optsched.solver import long, relax
+from optsched.solver.anneal import anneal
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.solver.problem import problem_of
@@ -16,7 +17,7 @@ from optsched.solver.stage import Stage
 from optsched.solver.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 
-NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
+NOTICE = "Compiling the solver for this machine. This happens once, and takes about 15 seconds."
 _lock = threading.Lock()
 
 
@@ -49,6 +50,8 @@ def _call_each_kernel() -> None:
         edges=(Edge(0, 1, "data", 1), Edge(0, 2, "data", 1)),
     )
     problem, clock = problem_of(region, {"vector": 1}), Clock(SolveOptions())
-    Stage(break_symmetry(relax.simplified(long.along_paths(problem)), clock), clock).search(3, 1, False)
+    stage = Stage(break_symmetry(relax.simplified(long.along_paths(problem)), clock), clock)
+    stage.search(3, 1, False)
+    anneal(stage, np.arange(3), False, 3, 1.0, 1, 0)
     Timer(problem).time(np.arange(3))
     problem.registers.held(np.arange(3))

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from ortools.sat.python import cp_model
-from ortools.sat.python.cp_model import CpModel, IntervalVar, IntVar, LinearExprT
+from ortools.sat.python.cp_model import CpModel, IntVar
 
 from optsched.hazards import Ints
 from optsched.solver.clock import Clock
@@ -27,7 +28,7 @@ def solve_exactly(
 ) -> Verdict:
     """Minimises the length, or the period if there are `carried` edges, over the range from low to high."""
     latest = high - problem.tail
-    if (problem.head > latest).any():
+    if low > high or (problem.head > latest).any():
         return Verdict(high + 1)
     model = CpModel()
     length = model.new_int_var(low, high, "")
@@ -64,9 +65,8 @@ def solve_exactly(
 
 
 def _add_dependences(model: CpModel, problem: Problem, starts: list[IntVar], length: IntVar) -> None:
-    kind = problem.kind
-    for before, after, latency in problem.edges.tolist():
-        model.add(starts[after] >= starts[before] + max(latency, int(problem.gap[kind[before], kind[after]])))
+    for before, after, latency in problem.spaced_edges.tolist():
+        model.add(starts[after] >= starts[before] + latency)
     for start, tail in zip(starts, problem.tail.tolist(), strict=True):
         model.add(start + tail <= length)
 
@@ -114,13 +114,15 @@ def _refusals(problem: Problem) -> list[list[int]]:
 def _exclusive_claims(problem: Problem, kinds: list[int]) -> Iterator[Claims]:
     """Sets of stages of which no two may overlap. Together they say all that the hazard table does."""
     gap, refused = problem.gap.tolist(), _refusals(problem)
-    for work in problem.cliques.work.T:
-        members = [kind for kind in kinds if work[kind]]
-        claims = [(a, 0, min(gap[a][b] for b in members)) for a in members]
+    real = [a for a in kinds if gap[a][a]]
+    sets = [[(a, 0, min(gap[a][b] for b in real)) for a in real]]
+    for work, start, end in zip(*(table.T.tolist() for table in problem.cliques), strict=True):
+        sets.append([(a, start[a], work[a]) for a in kinds if 0 < work[a] == end[a] - start[a]])
+    for claims in sets:
         yield claims
-        for a, _, size in claims:
-            for b in members:
-                refused[a][b] &= -1 << size
+        for (a, first, size), (b, other_first, other_size) in product(claims, claims):
+            overlapping = range(max(0, first - other_first - other_size + 1), first + size - other_first)
+            refused[a][b] &= ~((1 << len(overlapping)) - 1 << overlapping.start)
     for a in kinds:
         for stages in sorted({refused[a][b] for b in kinds} - {0}):
             victims = [(b, 0, 1) for b in kinds if refused[a][b] == stages]
@@ -136,19 +138,16 @@ def _add_register_limits(model: CpModel, registers: Registers, starts: list[IntV
     for group, last in enumerate(lasts):
         model.add_max_equality(last, [starts[i] for i in member[registers.group == group]])
     for column, limit in enumerate(registers.limit.tolist()):
-        spans: list[IntervalVar] = []
-        demands: list[int] = []
-
-        def hold(start: LinearExprT, size: int, demand: int) -> None:
-            if demand > 0:
-                spans.append(model.new_fixed_size_interval_var(start, size, ""))
-                demands.append(int(demand))
-
-        changes = np.concatenate([registers.change[:, column], -registers.width[:, column]])
-        for cycle, change in zip(starts + lasts, changes, strict=True):
-            hold(2 * cycle + 1, always, change)
-            hold(2 * cycle + 1 - always, always, -change)
-        for i, cycle in enumerate(starts):
-            hold(2 * cycle, 1, registers.on_before[i, column])
-            hold(2 * cycle + 1, 1, registers.on_after[i, column])
-        model.add_cumulative(spans, demands, limit - int(registers.entry[column] + changes[changes < 0].sum()))
+        changes = np.concatenate([registers.change[:, column], -registers.width[:, column]]).tolist()
+        # Registers that will be freed count from the start until then, and the capacity is raised to match.
+        holds = [
+            (2 * t + 1 - always * (change < 0), always, abs(change))
+            for t, change in zip(starts + lasts, changes, strict=True)
+        ]
+        for moment, extra in enumerate((registers.on_before, registers.on_after)):
+            holds += [(2 * t + moment, 1, demand) for t, demand in zip(starts, extra[:, column].tolist(), strict=True)]
+        holds = [hold for hold in holds if hold[2]]
+        room = limit - int(registers.entry[column]) - sum(change for change in changes if change < 0)
+        spans = [model.new_fixed_size_interval_var(start, size, "") for start, size, _ in holds]
+        model.add_cumulative(spans, [demand for _, _, demand in holds], room)
+        model.add(limit >= int(registers.entry[column]))

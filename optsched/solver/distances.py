@@ -16,23 +16,21 @@ def longest_paths(problem: Problem) -> Matrix:
     """Row and column 0 are the entry, the last ones the exit, and instruction i has index i + 1."""
     n = problem.size
     matrix = np.full((n + 2, n + 2), UNORDERED, np.int32)
-    edges = problem.edges[np.argsort(-problem.edges[:, 0], kind="stable")]
     matrix[1:-1, -1] = problem.tail
     np.fill_diagonal(matrix, 0)
-    _close(matrix, edges, problem.kind, problem.gap)
+    _close(matrix, problem.spaced_edges[np.argsort(-problem.edges[:, 0], kind="stable")], problem.kind, problem.gap)
     matrix[0, 1:] = (matrix[1:-1, 1:] + problem.head[:, None].astype(np.int32)).max(axis=0)
     return matrix
 
 
 @kernel
-def _close(matrix, edges, kind, gap):
-    for edge in range(len(edges)):
-        i, j = edges[edge, 0], edges[edge, 1]
-        latency = max(edges[edge, 2], gap[kind[i], kind[j]])
-        if latency > matrix[i + 1, j + 1]:
-            for k in range(j + 1, len(matrix)):
-                if matrix[j + 1, k] >= 0:
-                    matrix[i + 1, k] = max(matrix[i + 1, k], matrix[j + 1, k] + latency)
+def _close(matrix: Matrix, last_first: Ints, kind: Ints, gap: Ints) -> None:
+    for edge in range(len(last_first)):
+        i, j, latency = last_first[edge, 0] + 1, last_first[edge, 1] + 1, last_first[edge, 2]
+        if latency > matrix[i, j]:
+            for k in range(j, len(matrix)):
+                if matrix[j, k] >= 0:
+                    matrix[i, k] = max(matrix[i, k], matrix[j, k] + latency)
     for i in range(len(kind)):
         for j in range(i + 1, len(kind)):
             if matrix[i + 1, j + 1] >= 0:
@@ -56,37 +54,38 @@ def tighten(problem: Problem, matrix: Matrix, rows: int, stop: Ints) -> Matrix:
 
 @kernel
 def _raise_rows(matrix: Matrix, columns: Matrix, rows: int, kind: Ints, cliques: Cliques, stop: Ints) -> None:
+    """Any members of a clique between i and j need the least distance from i, their work, and the least to j.
+
+    The sets tried are the members furthest from i. Each result feeds the later ones; stopping early keeps all valid.
+    """
     n, count = len(matrix), cliques.work.shape[1]
-    latest_first = np.empty(n, np.int64)
-    state = np.empty((3, count), np.int64)
+    furthest_first = np.empty(n, np.int64)
+    work, ramp, drain = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
     for i in range(min(rows, n - 1) - 1, -1, -1):
-        if stop[0] and i:
-            continue
         row, known = matrix[i], 0
-        for j in range(max(i, 1), n):
+        for j in range(max(i, 1), 0 if i and stop[0] else n):
             if row[j] < 0:
                 continue
             best, column = row[j], columns[j]
             for c in range(count):
-                state[0, c], state[1, c], state[2, c] = 0, -UNORDERED, -UNORDERED
+                work[c], ramp[c], drain[c] = 0, -UNORDERED, -UNORDERED
             for place in range(-1 if j < n - 1 else 0, known):
-                k = latest_first[place] if place >= 0 else j
+                k = furthest_first[place] if place >= 0 else j
                 if column[k] < 0:
                     continue
-                best = max(best, row[k] + column[k])
-                mine = kind[k - 1]
+                best, mine = max(best, row[k] + column[k]), kind[k - 1]
                 for c in range(count):
-                    if cliques.work[mine, c] and (place >= 0 or cliques.end[mine, c] <= 0):
-                        state[0, c] += cliques.work[mine, c]
-                        state[1, c] = min(state[1, c], row[k] + cliques.start[mine, c])
-                        state[2, c] = min(state[2, c], column[k] - cliques.end[mine, c])
-                        best = max(best, state[0, c] + state[1, c] + state[2, c])
+                    if cliques.work[mine, c] and (k != j or cliques.end[mine, c] <= 0):
+                        work[c] += cliques.work[mine, c]
+                        ramp[c] = min(ramp[c], row[k] + cliques.start[mine, c])
+                        drain[c] = min(drain[c], column[k] - cliques.end[mine, c])
+                        best = max(best, ramp[c] + work[c] + drain[c])
             row[j] = column[i] = best
             place = known
-            while place and row[latest_first[place - 1]] < best:
-                latest_first[place] = latest_first[place - 1]
+            while place and row[furthest_first[place - 1]] < best:
+                furthest_first[place] = furthest_first[place - 1]
                 place -= 1
-            latest_first[place] = j
+            furthest_first[place] = j
             known += 1
 
 
@@ -100,7 +99,7 @@ def essential_edges(matrix: Matrix) -> Ints:
 
 
 @kernel
-def _mark_essential(matrix, needed):
+def _mark_essential(matrix: Matrix, needed: NDArray[np.bool_]) -> None:
     n = len(needed)
     implied = np.empty(n, np.int32)
     for i in range(n):

@@ -110,9 +110,9 @@ def is_dominated(dominance: Dominance, kind: Ints, options: Ints, ready: int, pl
     i = options[0, place]
     for k in range(len(easiest)):
         j = easiest[k]
-        if j >= 0 and cycle[j] + dominance.slips_in[k, kind[i]] <= cycle[i]:
-            if cycle[j] < cycle[i] or adds[i] or rank[j] < rank[i]:
-                return True
+        slips_in = j >= 0 and cycle[j] + dominance.slips_in[k, kind[i]] <= cycle[i]
+        if slips_in and (cycle[j] < cycle[i] or adds[i] or rank[j] < rank[i]):
+            return True
     for entry in range(dominance.first_better[i], dominance.first_better[i + 1]):
         if cycle[dominance.better[entry]] <= cycle[i]:
             return True

@@ -1,6 +1,7 @@
 """The solver's entry."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +15,7 @@ from optsched.solver.cycles import Cycles
 from optsched.solver.options import SolveOptions
 from optsched.solver.peak import Peak
 from optsched.solver.problem import Problem, carried_of, problem_of
-from optsched.solver.race import Standing
-from optsched.solver.work_bound import longest_block
+from optsched.solver.race import Standing, race
 from optsched.timing import check_schedule, checked_order, time_order
 
 __all__ = ["solve", "solve_by", "warm_up"]
@@ -66,7 +66,7 @@ def solve_by(
         standing = Cycles(problem_of(region, limits), carried_of(region), clock, target)
     else:
         problem = problem_of(region, {"vector": 0, **limits})
-        standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target)
+        standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region))
     given = [checked_order(region, order) for order in (*starts, *([resume.order] if resume and resume.order else []))]
     orders = _legal(standing.problem, [*region.orders.values(), *given])
     for order in orders:
@@ -74,12 +74,12 @@ def solve_by(
     if resume:
         _take_over(standing, region, resume)
     if standing.order is None:
-        fitting = _fit(problem_of(region, limits), orders, clock)
+        fitting = _fit(region, limits, orders, clock)
         if fitting.bound > 0:
-            return Solution("infeasible", None, None, clock.seconds, reason=_why_no_fit(region, limits, fitting))
+            return Solution("infeasible", None, None, clock.seconds, reason=_why_no_fit(limits, fitting))
         standing.offer(fitting.order)
     if standing.order is not None:
-        standing.run()
+        race(standing)
     return _checked(region, standing, limits)
 
 
@@ -112,16 +112,21 @@ def _take_over(standing: Standing, region: Region, earlier: Solution) -> None:
     standing.prove(earlier.lower_bound or 0, earlier.reason)
 
 
-def _fit(problem: Problem, orders: list[Ints], clock: Clock) -> Peak:
+def _fit(region: Region, limits: Mapping[Limit, int], orders: list[Ints], clock: Clock) -> Peak:
     """Looks for any order within all the limits."""
-    fitting = Peak(problem, np.ones(len(problem.registers.limit), np.bool_), clock, target=0)
+    fitting = Peak(problem_of(region, limits), np.ones(len(limits), np.bool_), clock, 0, partial(_name, region))
     for order in orders:
         fitting.offer(order)
-    fitting.run()
+    race(fitting)
     return fitting
 
 
-def _why_no_fit(region: Region, limits: Mapping[Limit, int], fitting: Peak) -> str:
+def _name(region: Region, index: int) -> str:
+    instruction = region.instructions[index]
+    return f"the {instruction.op} " + (f"on line {instruction.line}" if instruction.line else f"at index {index}")
+
+
+def _why_no_fit(limits: Mapping[Limit, int], fitting: Peak) -> str:
     if len(limits) > 1:
         return f"no order keeps all the limits: each is over one of them by at least {fitting.bound}"
     ((limit, most),) = limits.items()

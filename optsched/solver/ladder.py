@@ -1,73 +1,107 @@
-"""Raises the bound on cycles by solving relaxations exactly, the cheap ones first."""
+"""Widens searches until they are exact, always taking the one that looks nearest to a proof."""
 
+import heapq
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from optsched.solver import relax
-from optsched.solver.clock import Clock
 from optsched.solver.problem import Problem
-from optsched.solver.race import Standing, Steps
-from optsched.solver.stage import MAX_CELLS, Stage
+from optsched.solver.race import INFINITE, Standing, Steps
+from optsched.solver.stage import MAX_CELLS, Outcome, Stage
 from optsched.solver.symmetry import break_symmetry
 
-REASON = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
+EXHAUSTED = "an exhaustive search of the orders finds nothing shorter"
+RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
+FIRST_WIDTH, GROWTH = 32, 4
 
 
-def relaxations(stage: Stage, value: int, clock: Clock) -> Iterator[tuple[str, Problem]]:
-    """`value` is the length to beat, against which each instruction's slack is measured."""
-    whole = relax.simplified(stage.problem.without_holes())
-    whole = replace(whole, head=stage.head, tail=stage.tail)
-    slack = (value - stage.head - stage.tail) / value
-    seen = set()
-    for most in (0.5, 0.25, 0.75, 1.0):
-        kept = slack <= most
-        if not kept.any() or kept.tobytes() in seen:
-            continue
-        seen.add(kept.tobytes())
-        free = relax.keep_only(whole.without_limits(), kept)
-        sorted_matrix = break_symmetry(free, clock, matrix_only=True)
-        yield (
-            f"{most}nestkind",
-            relax.pool(sorted_matrix, relax.nested(sorted_matrix, relax.roles(free, by_reader=False))),
-        )
-        yield (
-            f"{most}nestsucc",
-            relax.pool(sorted_matrix, relax.nested(sorted_matrix, relax.roles(free, by_reader=True))),
-        )
-        yield f"{most}kind", relax.pool(free, free.kind)
-        yield f"{most}succ", relax.pool(sorted_matrix, relax.roles(free, by_reader=True))
-        yield f"{most}sym", break_symmetry(free, clock)
-        if len(whole.registers.limit):
-            kept |= whole.registers.touched
-            if (kept.tobytes(), 1) not in seen and not kept.all():
-                seen.add((kept.tobytes(), 1))
-                yield f"{most}regs", break_symmetry(relax.keep_only(whole, kept), clock)
+def relaxations(stage: Stage, length: int) -> Iterator[Problem]:
+    """The likeliest first. Slack is measured against `length`."""
+    head, tail, clock = stage.head, stage.tail, stage.clock
+    whole = replace(stage.problem.without_holes(), head=head, tail=tail)
+    slack = (length - head - tail) / max(length, 1)
+    free, seen = whole.without_limits(), set()
+    urgent, most, every = slack <= 0.5, slack <= 0.7, slack < np.inf
+    late, early = head >= np.median(head), tail >= np.median(tail)
+
+    def by_role(kept: relax.Mask) -> Problem:
+        part = relax.keep_only(free, kept)
+        ordered = break_symmetry(part, clock, matrix_only=True)
+        return relax.pool(ordered, relax.nested(ordered, relax.roles(part)))
+
+    def by_kind(kept: relax.Mask) -> Problem:
+        part = relax.keep_only(free, kept)
+        return relax.pool(part, part.kind)
+
+    def unpooled(kept: relax.Mask) -> Problem:
+        return break_symmetry(relax.keep_only(free, kept), clock)
+
+    def limited(kept: relax.Mask) -> Problem:
+        return break_symmetry(relax.keep_only(whole, kept), clock)
+
+    touched = whole.registers.touched
+    for relaxed, kept in [
+        (by_role, urgent),
+        (limited, (touched | (slack <= 0.05)) & touched.any()),
+        (by_kind, urgent),
+        (by_role, late),
+        (by_kind, most),
+        *((by_role, kept) for kept in (every, early, most)),
+        (by_kind, every),
+        *((unpooled, kept) for kept in (urgent, late, early, every)),
+    ]:
+        if kept.any() and (relaxed, kept.tobytes()) not in seen:
+            seen.add((relaxed, kept.tobytes()))
+            yield relaxed(kept)
 
 
-from dataclasses import replace
+@dataclass
+class _Rung:
+    stage: Stage
+    ceiling: int = INFINITE  # its shortest known schedule, which caps what it can prove
 
 
-def climb(standing: Standing, stage: Stage, valid_to: int) -> Steps:
-    rungs = []  # each with the shortest schedule known for it, which caps what it can prove
-    width = 24
+@dataclass(order=True)
+class _Attempt:
+    effort: float
+    rung: _Rung = field(compare=False)
+    backward: bool
+    width: int
 
-    def attempt(name, relaxed, ceiling):
-        for backward in (True, False):
-            if min(ceiling, standing.value) <= standing.bound:
-                break
-            outcome = relaxed.search(min(ceiling - 1, standing.wanted), width, backward)
-            ceiling = min(ceiling, outcome.length)
-            standing.tag = f"{name}/{width}"
-            standing.prove(min(outcome.bound, ceiling, valid_to + 1), REASON)
-            yield
-        return ceiling
 
-    for name, problem in relaxations(stage, standing.value, standing.clock):
-        relaxed = Stage(problem, standing.clock)
-        rungs.append([name, relaxed, (yield from attempt(name, relaxed, 1 << 40))])
-    while rungs := [rung for rung in rungs if rung[2] > standing.bound and width * rung[1].problem.size < MAX_CELLS]:
-        width *= 6
-        rungs.sort(key=lambda rung: rung[1].problem.size)
-        for rung in rungs:
-            rung[2] = yield from attempt(*rung)
+def climb(standing: Standing, problems: Iterator[Problem], valid_to: int, *, real: bool) -> Steps:
+    """The problems hold every schedule up to the length `valid_to`. The orders of `real` ones are worth having."""
+    clock = standing.clock
+    attempts: list[_Attempt] = []
+    credit = 0.0  # time spent on widening, less that spent on taking up new problems
+    while True:
+        began = clock.spent
+        if (not attempts or (credit > 0 and attempts[0].effort)) and (problem := next(problems, None)):
+            rung = _Rung(Stage(problem, clock))
+            for backward in (False, True):
+                heapq.heappush(attempts, _Attempt(0, rung, backward, FIRST_WIDTH))
+        if not attempts:
+            return
+        attempt = heapq.heappop(attempts)
+        rung, width = attempt.rung, attempt.width
+        if min(rung.ceiling, valid_to + 1) > standing.bound:
+            guide = standing.order if real else None
+            outcome = rung.stage.search(min(rung.ceiling - 1, standing.wanted), width, attempt.backward, guide=guide)
+            rung.ceiling = min(rung.ceiling, outcome.length)
+            standing.offer(outcome.order if real else None)
+            standing.prove(min(outcome.bound, rung.ceiling, valid_to + 1), EXHAUSTED if real else RELAXED)
+            if width * rung.stage.problem.size < MAX_CELLS:
+                effort = _effort(standing, rung, outcome, width)
+                heapq.heappush(attempts, _Attempt(effort, rung, attempt.backward, width * GROWTH))
+        credit += (clock.spent - began) * (1 if width > FIRST_WIDTH else -1)
+        yield
+
+
+def _effort(standing: Standing, rung: _Rung, outcome: Outcome, width: int) -> float:
+    """What a wider search will cost, weighted by how little it promises."""
+    full_layers = outcome.states / width
+    effort = 1 + outcome.states * rung.stage.problem.size * (full_layers / 30 + 0.3)
+    gain = (min(rung.ceiling, standing.value) - standing.bound) / max(1, standing.value - standing.bound)
+    return effort * (1 if gain >= 1 else 2 / max(gain, 0.1)) * (1 if outcome.bound >= standing.bound else 2)

@@ -1,5 +1,6 @@
 """Bounds whose time and memory grow gently, for regions too large for a matrix over all pairs."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -14,9 +15,7 @@ from optsched.solver.stage import Stage
 def along_paths(problem: Problem) -> Problem:
     """Raises heads and tails to the longest paths."""
     head, tail = problem.head.copy(), problem.tail.copy()
-    edges = problem.edges[np.argsort(problem.edges[:, 0], kind="stable")]
-    edges[:, 2] = np.maximum(edges[:, 2], problem.gap[problem.kind[edges[:, 0]], problem.kind[edges[:, 1]]])
-    _follow(edges, head, tail)
+    _follow(problem.spaced_edges[np.argsort(problem.edges[:, 0], kind="stable")], head, tail)
     return replace(problem, head=head, tail=tail)
 
 
@@ -26,6 +25,15 @@ def _follow(edges: Ints, head: Ints, tail: Ints) -> None:
         head[edges[edge, 1]] = max(head[edges[edge, 1]], head[edges[edge, 0]] + edges[edge, 2])
     for edge in range(len(edges) - 1, -1, -1):
         tail[edges[edge, 0]] = max(tail[edges[edge, 0]], tail[edges[edge, 1]] + edges[edge, 2])
+
+
+def narrowed(problem: Problem, clock: Clock) -> Iterator[Problem]:
+    """The problem with ever higher heads and tails, from overlapping stretches taken there and back."""
+    problem = along_paths(problem)
+    for size in (128, 400):
+        lows = range(0, max(1, problem.size - size // 2), size // 2)
+        for low in (*lows, *reversed(lows)):
+            yield (problem := through_stretch(problem, low, min(low + size, problem.size), clock))
 
 
 def through_stretch(problem: Problem, low: int, high: int, clock: Clock) -> Problem:

@@ -6,45 +6,54 @@ from optsched.hazards import Ints
 from optsched.solver import relax
 from optsched.solver.clock import Clock
 from optsched.solver.problem import Problem
-from optsched.solver.stage import Stage, Weights
+from optsched.solver.rows import chain
+from optsched.solver.stage import PLAIN, Stage, Weights
 from optsched.solver.timer import Timer
-from optsched.solver.windows import Windows, freeze, spliced
+from optsched.solver.windows import Windows, spliced
 
-TAG = [""]
+SWEEP_SIZE, SWEEP_STRIDE, SWEEP_WIDTH = 240, 160, 6
 
 
-def sweep_step(windows: Windows, order: Ints, low: int, high: int, clock: Clock) -> Ints | None:
-    """A quick, plain search of one stretch."""
-    return spliced(order, low, _search(windows.cut(order, low, high), clock, 6, False, Weights(), False))
+def sweep_step(windows: Windows, order: Ints, low: int, clock: Clock) -> Ints | None:
+    """A quick, plain search of the stretch that starts here."""
+    stage = Stage(windows.cut(order, low, min(low + SWEEP_SIZE, len(order))), clock, all_pairs=False)
+    return spliced(order, low, _no_longer(stage, SWEEP_WIDTH, False, PLAIN))
 
 
 def random_step(windows: Windows, order: Ints, rng: np.random.Generator, clock: Clock) -> Ints | None:
-    n = len(order)
-    size = min(n, int(rng.choice([30, 60, 120, 240, 400])))
-    low = int(np.clip(rng.integers(-size // 2, n - size // 2), 0, n - size))
+    """No one setting suits all regions, so each step draws its own."""
+
+    def one_of(*choices: int) -> int:
+        return choices[rng.integers(len(choices))]
+
+    size = min(len(order), one_of(60, 120, 240, 400))
+    low = int(np.clip(rng.integers(-size // 2, len(order) - size // 2), 0, len(order) - size))
     part = windows.cut(order, low, low + size)
-    style = int(rng.integers(4))
-    if style == 1:
-        part = freeze(part, np.where(part.matrix_instructions, 0, -1))
-    elif style == 2:
-        part = freeze(part, np.where(rng.random(len(part.gap)) < 0.6, np.arange(len(part.gap)), -1)[part.kind])
-    elif style == 3:
-        role = relax.roles(part, by_reader=True)
-        role[part.matrix_instructions] = role.max() + 1
-        part = freeze(part, np.where(rng.random(role.max() + 1) < 0.8, np.arange(role.max() + 1), -1)[role])
+    for members in _kept_in_order(part, rng):
+        part = part.with_edges(chain(np.flatnonzero(members)))
     weights = Weights(
-        int(rng.choice([32, 256])),
-        int(rng.choice([0, 16, 64])),
-        int(rng.choice([0, 16, 128])),
-        int(rng.choice([0, 0, 16])),
-        float(rng.choice([0, 1])),
-        float(rng.choice([0, 1, 4])),
+        one_of(32, 256), one_of(0, 16, 64), one_of(0, 16, 128), one_of(0, 0, 16), one_of(0, 1), one_of(0, 1, 4)
     )
-    width = int(rng.choice([8, 32, 128]))
-    TAG[0] = f"lns size{size} style{style} w{width} {tuple(weights)}"
-    return spliced(order, low, _search(part, clock, width, bool(rng.integers(2)), weights, bool(rng.integers(2))))
+    stage = Stage(part, clock, all_pairs=bool(one_of(0, 1)))
+    return spliced(order, low, _no_longer(stage, one_of(8, 32, 128), bool(one_of(0, 1)), weights))
 
 
-def _search(part: Problem, clock: Clock, width: int, backward: bool, weights: Weights, all_pairs: bool) -> Ints | None:
-    now = np.arange(part.size)
-    return Stage(part, clock, all_pairs=all_pairs).search(Timer(part).time(now)[0], width, backward, weights, now).order
+def _kept_in_order(part: Problem, rng: np.random.Generator) -> list[relax.Mask]:
+    """Nothing, the matrix instructions, most kinds or most roles."""
+    matrix, style = part.matrix_instructions, rng.integers(4)
+    if style < 2:
+        return [matrix] * style
+    group, share = (part.kind, 0.6) if style == 2 else (np.where(matrix, -1, relax.roles(part)), 0.8)
+    return [group == each for each in np.unique(group) if rng.random() < share]
+
+
+def _no_longer(stage: Stage, width: int, backward: bool, weights: Weights) -> Ints | None:
+    present = np.arange(stage.problem.size)
+    return stage.search(Timer(stage.problem).time(present)[0], width, backward, weights, present).order
+
+
+def mostly_fixed(problem: Problem, order: Ints, rng: np.random.Generator) -> Problem:
+    """For CP-SAT: the order kept, but for some instructions of one stretch. Its edges need not run forwards."""
+    place = np.arange(len(order)) - rng.choice([0, rng.integers(len(order))])
+    free = (place >= 0) & (place < rng.choice([12, 24, 48])) | (rng.random(len(order)) < 0.05)
+    return problem.with_edges(chain(order[~free]))

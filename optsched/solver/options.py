@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 # Raise it whenever a result could change: cached results are keyed on it.
-SOLVER_VERSION = 1
+SOLVER_VERSION = 2
 
 
 def available_cores() -> int:

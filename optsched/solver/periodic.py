@@ -5,14 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from optsched.hazards import Ints
-from optsched.solver.clock import Clock
 from optsched.solver.problem import Problem
 from optsched.solver.stage import Stage
 
 ROUNDS = 6
 
 
-def within_period(stage: Stage, carried: Ints, period: int, clock: Clock) -> Stage | None:
+def within_period(stage: Stage, carried: Ints, period: int) -> Stage | None:
     """A one-pass problem that every schedule with this period or less solves in that time; None if there is none."""
     before, after, latency, distance = carried.T
     lag = latency - distance * period  # the least distance from `before` to `after` in one iteration
@@ -24,7 +23,7 @@ def within_period(stage: Stage, carried: Ints, period: int, clock: Clock) -> Sta
         np.maximum.at(tail, before, tail[after] + lag)
         if np.array_equal(head, stage.head) and np.array_equal(tail, stage.tail):
             break
-        stage = Stage(replace(stage.problem, head=head, tail=tail), clock)
+        stage = Stage(replace(stage.problem, head=head, tail=tail), stage.clock)
     return stage
 
 

@@ -34,6 +34,12 @@ class Problem:
     def matrix_instructions(self) -> NDArray[np.bool_]:
         return self.is_matrix[self.kind]
 
+    @property
+    def spaced_edges(self) -> Ints:
+        """The edges, each at least as long as the machine's gap between its ends."""
+        before, after, latency = self.edges.T
+        return np.column_stack([before, after, np.maximum(latency, self.gap[self.kind[before], self.kind[after]])])
+
     def with_edges(self, edges: Ints) -> "Problem":
         return replace(self, edges=np.concatenate([self.edges, edges]))
 
@@ -43,12 +49,14 @@ class Problem:
     def without_holes(self) -> "Problem":
         """A relaxation in which a window, once open to a class, stays open."""
         holes = np.zeros_like(self.holes)
-        return replace(self, holes=holes, cliques=find_cliques(self.gap, holes)) if self.holes.any() else self
+        return (
+            replace(self, holes=holes, cliques=find_cliques(self.gap, holes, self.kind)) if self.holes.any() else self
+        )
 
     def without_time(self) -> "Problem":
         """Only order and registers."""
         nothing, zero = np.zeros_like(self.kind), np.zeros((1, 1), np.int64)
-        cliques = find_cliques(zero, zero)
+        cliques = find_cliques(zero, zero, nothing)
         return Problem(
             nothing, zero, zero, cliques, zero[0] > 0, self.edges * [1, 1, 0], nothing, nothing, self.registers
         )
@@ -93,7 +101,7 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         table.kind,
         table.gap,
         table.holes,
-        find_cliques(table.gap, table.holes),
+        find_cliques(table.gap, table.holes, table.kind),
         is_matrix,
         edges,
         np.zeros_like(tail),

@@ -1,5 +1,6 @@
 """Runs several methods against one best result, a step at a time, until the gap closes or the time is up."""
 
+import sys
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -12,7 +13,6 @@ from optsched.solver.clock import Clock
 
 INFINITE = 1 << 40
 Steps = Iterator[None]
-LOG = None
 
 
 class Standing(ABC):
@@ -28,6 +28,20 @@ class Standing(ABC):
     @abstractmethod
     def measure(self, order: Ints) -> int:
         """The value of a legal order; INFINITE if it breaks a limit."""
+
+    @abstractmethod
+    def opening(self) -> Steps:
+        """The cheap first steps, which run alone."""
+
+    @abstractmethod
+    def methods(self) -> list["Method"]:
+        """What follows the opening."""
+
+    @property
+    def best(self) -> Ints:
+        """The best order, for methods, which run only once there is one."""
+        assert self.order is not None
+        return self.order
 
     @property
     def settled(self) -> bool:
@@ -45,17 +59,13 @@ class Standing(ABC):
 
     def accept(self, order: Ints, value: int, issue: Ints | None = None) -> None:
         with self._lock:
-            if value <= self.value and value < INFINITE and not self.settled or value < self.value:
-                if LOG and value < self.value:
-                    LOG(self, "ub", value)
+            if value < self.value or (value == self.value < INFINITE and not self.settled):
                 self.order, self.value, self.issue = order, value, issue
         self._stop_if_settled()
 
     def prove(self, bound: int, reason: str) -> None:
         with self._lock:
             if bound > self.bound:
-                if LOG:
-                    LOG(self, "lb", bound)
                 self.bound, self.reason = int(bound), reason
         self._stop_if_settled()
 
@@ -64,7 +74,7 @@ class Standing(ABC):
             self.clock.halt()
 
     def random(self, stream: int) -> np.random.Generator:
-        return np.random.default_rng([abs(self.clock.options.seed), stream])
+        return np.random.default_rng([self.clock.options.seed % 2**64, stream % 2**32])
 
 
 @dataclass
@@ -74,7 +84,7 @@ class Method:
     spent: float = 0.0  # a start above 0 holds the method back
 
 
-def race(standing: Standing, opening: Steps, methods: Callable[[], list[Method]]) -> None:
+def race(standing: Standing) -> None:
     """The opening runs alone. After it, each free thread takes a step of the method that is furthest behind."""
     clock = standing.clock
     if standing.settled or not clock.left:
@@ -114,12 +124,12 @@ def race(standing: Standing, opening: Steps, methods: Callable[[], list[Method]]
         return thread
 
     def lead() -> None:
-        others = []
+        opening = standing.opening()
         try:
             while running() and next(opening, StopIteration) is None:
                 pass
             if running():
-                waiting.extend(methods())
+                waiting.extend(standing.methods())
                 extra = 0 if clock.options.deterministic else clock.options.workers - 1
                 others = [guarded(take_turns) for _ in range(min(extra, len(waiting) - 1))]
                 take_turns()
@@ -129,13 +139,18 @@ def race(standing: Standing, opening: Steps, methods: Callable[[], list[Method]]
             clock.halt()
 
     # Compiled code cannot see Ctrl-C or the time, so this thread watches for both.
-    leader = guarded(lead)
+    leader, interval = guarded(lead), sys.getswitchinterval()
+    # A thread back from compiled code waits this long for its turn in Python, and does so thousands of times.
+    sys.setswitchinterval(min(interval, 1e-4))
     try:
-        clock.stopped.wait(None if clock.options.deterministic else min(clock.left, threading.TIMEOUT_MAX))
+        while not clock.stopped.wait(0.1 if clock.options.deterministic else min(clock.left, 0.1)):
+            if not (clock.left or clock.options.deterministic):
+                break
     except KeyboardInterrupt:
         clock.interrupted = True
     while leader.is_alive():
         clock.halt()
         leader.join(0.01)
+    sys.setswitchinterval(interval)
     if failures:
         raise failures[0]

@@ -9,6 +9,7 @@ from optsched.hazards import Ints
 from optsched.solver.distances import Matrix, essential_edges, longest_paths
 from optsched.solver.problem import Problem
 from optsched.solver.rows import number_rows
+from optsched.solver.stage import MAX_SIZE
 
 Mask = NDArray[np.bool_]
 
@@ -19,8 +20,8 @@ def from_distances(problem: Problem, distances: Matrix) -> Problem:
 
 
 def simplified(problem: Problem) -> Problem:
-    """The same problem with no edge that others imply."""
-    return replace(problem, edges=essential_edges(longest_paths(problem)))
+    """The same problem with no edge that others imply, if it is small enough to tell."""
+    return replace(problem, edges=essential_edges(longest_paths(problem))) if problem.size <= MAX_SIZE else problem
 
 
 def keep_only(problem: Problem, kept: Mask) -> Problem:
@@ -65,11 +66,11 @@ def _least_union(touches: Mask) -> Ints:
     return least
 
 
-def roles(problem: Problem, *, by_reader: bool) -> Ints:
-    """Groups by kind and, if asked, by the other kinds that follow. Each matrix instruction stands alone."""
+def roles(problem: Problem) -> Ints:
+    """Groups by kind and by the other kinds that follow. Each matrix instruction stands alone."""
     before, after, _ = problem.edges[problem.kind[problem.edges[:, 0]] != problem.kind[problem.edges[:, 1]]].T
     readers = np.zeros(problem.size, np.int64)
-    np.bitwise_or.at(readers, before, by_reader << problem.kind[after] % 62)
+    np.bitwise_or.at(readers, before, 1 << problem.kind[after] % 62)
     return number_rows(problem.kind, readers, np.where(problem.matrix_instructions, np.arange(problem.size), -1))
 
 

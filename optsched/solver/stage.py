@@ -30,6 +30,9 @@ class Weights(NamedTuple):
     guide: float = 0.0
 
 
+PLAIN = Weights()
+
+
 class Outcome(NamedTuple):
     order: Ints | None
     length: int
@@ -75,7 +78,7 @@ class Stage:
         target: int,
         width: int,
         backward: bool,
-        weights: Weights = Weights(),
+        weights: Weights = PLAIN,
         guide: Ints | None = None,
         limit: Ints | None = None,
     ) -> Outcome:
@@ -113,12 +116,7 @@ class Stage:
 def _side(problem: Problem, distances: Matrix) -> Side:
     n, kind = problem.size, problem.kind
     head, tail = distances[0, 1:-1].astype(np.int64), distances[1:-1, -1].astype(np.int64)
-    before, after, _ = problem.edges[np.argsort(-problem.edges[:, 0], kind="stable")].T
-    first_pred, (pred, latency) = by_row(after, n, before, distances[before + 1, after + 1].astype(np.int64))
-    import os
-
-    if not (len(problem.registers.limit) or os.environ.get("PROP")) or not latency.any():
-        latency = latency[:0]
-    step = np.ascontiguousarray(np.maximum(distances[1:-1, 1:-1], problem.gap.astype(np.int32)[kind][:, kind]))
-    moves = beam.Moves(kind, problem.holes, head, tail, step, first_pred, pred, latency, _HASHES[:n])
+    before, after, latency = problem.spaced_edges[np.argsort(-problem.edges[:, 0], kind="stable")].T
+    first_pred, (pred, latency) = by_row(after, n, before, latency)
+    moves = beam.Moves(kind, problem.gap, problem.holes, head, tail, first_pred, pred, latency, _HASHES[:n])
     return Side(problem, moves, workload_of(problem, tail), dominance_of(problem, distances))

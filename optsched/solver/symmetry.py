@@ -51,12 +51,15 @@ def _refine(colour: Ints, links: Ints) -> None:
 class _Graph:
     """Instructions and register groups as vertices, labelled with all that the problem says of them."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, carried: Ints | None) -> None:
         registers, member = problem.registers, problem.registers.member
         facts = [problem.kind, problem.head, problem.tail, registers.change, registers.on_before, registers.on_after]
         self.label = np.concatenate([number_rows(*facts), problem.size + number_rows(registers.size, registers.width)])
         membership = np.column_stack([member, problem.size + registers.group, np.full_like(member, -1)])
         self.links = np.concatenate([problem.edges, membership])
+        if carried is not None:
+            labelled = np.column_stack([carried[:, :2], -2 - number_rows(carried[:, 2:])])
+            self.links = np.concatenate([self.links, labelled])
         self._plain = self._links_under(np.arange(len(self.label)))
         self.work = 0
 
@@ -92,12 +95,14 @@ class _Graph:
             left, right = self.singled_out(left, source[pick]), self.singled_out(right, image[pick])
 
 
-def break_symmetry(problem: Problem, clock: Clock, *, matrix_only: bool = False) -> Problem:
+def break_symmetry(
+    problem: Problem, clock: Clock, *, matrix_only: bool = False, carried: Ints | None = None
+) -> Problem:
     """Puts an instruction before all that a symmetry maps it to, holds it fixed, and goes on to the next.
 
     Colours only suggest a symmetry. Each is checked in full before it gives an edge.
     """
-    graph, matrix = _Graph(problem), problem.matrix_instructions
+    graph, matrix = _Graph(problem, carried), problem.matrix_instructions
     colour = graph.label.copy()
     _refine(colour, graph.links)
     added = []

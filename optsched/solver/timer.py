@@ -16,12 +16,12 @@ class Timer:
         first, (before, latency) = by_row(after, problem.size, before, latency)
         self._problem, self._is_loop = problem, carried is not None
         carried = np.zeros((0, 4), np.int64) if carried is None else carried
-        self._flow = Flow(problem.kind, problem.gap, problem.holes, first, before, latency, carried, problem.tail)
+        self.flow = Flow(problem.kind, problem.gap, problem.holes, first, before, latency, carried, problem.tail)
 
     def time(self, order: Ints) -> tuple[int, Ints]:
         """The length or period, and the issue cycles."""
         issue, (free, closed) = self._problem.head.copy(), np.zeros((2, len(self._problem.gap)), np.int64)
-        return _time(self._flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
+        return _time(self.flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
 
 
 @kernel

@@ -6,7 +6,6 @@ import numpy as np
 
 from optsched.hazards import Ints
 from optsched.solver.problem import Problem
-from optsched.solver.rows import chain
 from optsched.solver.timer import Timer
 
 
@@ -39,12 +38,6 @@ def _after_prefix(problem: Problem, timer: Timer, order: Ints, count: int) -> In
     before, after, latency = problem.edges[is_done[problem.edges[:, 0]]].T
     np.maximum.at(head, after, issue[before] + latency)
     return head
-
-
-def freeze(problem: Problem, group: Ints) -> Problem:
-    """Keeps the members of each group in the order of their indices. Group -1 stays free."""
-    chains = [chain(np.flatnonzero(group == each)) for each in np.unique(group[group >= 0])]
-    return problem.with_edges(np.concatenate([np.zeros((0, 3), np.int64), *chains]))
 
 
 def spliced(order: Ints, low: int, stretch: Ints | None) -> Ints | None:

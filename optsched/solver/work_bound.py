@@ -35,18 +35,18 @@ class Block(NamedTuple):
             set.intersection(*({unit for unit, hold in timing.units.items() if hold} for timing in timings))
         )
         text = f"{who} instructions {f'hold {shared[0].upper()}' if shared else 'take turns'} for {self.work} cycles"
-        text += f" after a {self.ramp}-cycle ramp" if self.ramp else ""
+        text += f" after a {self.ramp}-cycle ramp" if self.ramp > 0 else ""
         return text + (f", and {self.drain} more must follow" if self.drain > 0 else "")
 
 
 def longest_block(problem: Problem, head: Ints, tail: Ints) -> Block:
     critical = int((head + tail).argmax())
     blocks = []
-    for work, end in zip(problem.cliques.work[problem.kind].T, problem.cliques.end[problem.kind].T, strict=True):
-        members = np.flatnonzero(work)
-        for key in (head, tail - end) if len(members) else ():
+    for work, start, end in zip(*(table[problem.kind].T for table in problem.cliques), strict=True):
+        members, before, after = np.flatnonzero(work), head + start, tail - end
+        for key in (before, after) if len(members) else ():
             ranked = members[np.argsort(-key[members], kind="stable")]
-            ramp, drain = np.minimum.accumulate(head[ranked]), np.minimum.accumulate((tail - end)[ranked])
+            ramp, drain = np.minimum.accumulate(before[ranked]), np.minimum.accumulate(after[ranked])
             total = np.cumsum(work[ranked])
             last = len(ranked) - 1 - int((ramp + total + drain)[::-1].argmax())
             blocks.append(Block(int(ramp[last]), int(total[last]), int(drain[last]), ranked[: last + 1]))

@@ -2,6 +2,8 @@
 
 import random
 
+from msgspec import structs
+
 from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
 
 SLOTS = ("matrix", "valu", "trans", "ds")
@@ -83,3 +85,27 @@ def random_limits(rng, region):
     found = [peaks(region, random_order(rng, region)) for _ in range(3)]
     chosen = rng.choice(((), ("vector",), ("vector",), ("vgpr", "agpr"), ("vector", "sgpr")))
     return {limit: max(0, min(peak[limit] for peak in found) + rng.choice((-1, 0, 0, 1))) for limit in chosen}
+
+
+def twinned_region(seed, parts=2, copies=3, *, holes=False):
+    """Copies of one small region that share its live-in values and a last reader, so that it has symmetries."""
+    rng, part = random.Random(seed), random_region(seed, parts, holes=holes, limits=False)
+    written = {v for instruction in part.instructions for v in instruction.defs}
+    values, instructions, edges, read = list(part.values), [], [], []
+    for copy in range(copies):
+        number = {
+            v: v if copy == 0 or v not in written else len(values) + sorted(written).index(v)
+            for v in range(len(part.values))
+        }
+        values += [part.values[v] for v in sorted(written) if copy]
+        base = len(instructions)
+        edges += [edge._replace(before=base + edge.before, after=base + edge.after) for edge in part.edges]
+        for each in part.instructions:
+            instructions.append(
+                structs.replace(each, defs=tuple(map(number.get, each.defs)), uses=tuple(map(number.get, each.uses)))
+            )
+        read += [(len(instructions) - 1, v) for v in instructions[-1].defs[:1] if copy or rng.random() < 0.8]
+    edges += [Edge(writer, len(instructions), "data", part.timings[-1].latency) for writer, _ in read]
+    instructions.append(Instruction("OP0", uses=tuple(v for _, v in read)))
+    region = part.replace(values=tuple(values), instructions=tuple(instructions), edges=tuple(edges))
+    return region.replace(limits=random_limits(rng, region))

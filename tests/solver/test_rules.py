@@ -1,0 +1,212 @@
+"""Each bound, dominance rule and reduction, on and off, against exhaustion."""
+
+import random
+from dataclasses import replace
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from support import brute_force
+from support.random_regions import random_order, random_region, twinned_region
+
+from optsched.solver import ladder, long, periodic, relax
+from optsched.solver.anneal import anneal
+from optsched.solver.cliques import Cliques
+from optsched.solver.clock import Clock
+from optsched.solver.cpsat import solve_exactly
+from optsched.solver.cuts import Cuts
+from optsched.solver.lazy import postponed
+from optsched.solver.options import SolveOptions
+from optsched.solver.problem import carried_of, problem_of
+from optsched.solver.remaining import NEVER
+from optsched.solver.stage import Stage
+from optsched.solver.symmetry import break_symmetry
+from optsched.solver.timer import Timer
+from optsched.solver.windows import Windows, spliced
+from optsched.solver.work_bound import longest_block
+from optsched.timing import check_schedule, time_order
+
+CLOCK = Clock(SolveOptions())
+RULES = ("cliques", "distances", "fillers", "trades", "states", "symmetry", "implied edges")
+
+
+@cache
+def solved(holes=False):
+    """Regions with their fewest cycles; NEVER where no order fits."""
+    regions = [random_region(seed, 4 + seed % 4, holes=holes) for seed in range(150)]
+    regions += [twinned_region(seed, *((2, 3), (3, 2))[seed % 2], holes=holes) for seed in range(100)]
+    return [(region, NEVER if (best := brute_force.fewest_cycles(region)) is None else best) for region in regions]
+
+
+def feasible():
+    return [(region, best) for region, best in solved(False) + solved(True) if best < NEVER]
+
+
+def search(problem, rules=RULES, backward=False, width=20_000, target=NEVER):
+    if "cliques" not in rules:
+        problem = replace(problem, cliques=Cliques(*np.zeros((3, len(problem.gap), 0), np.int64)))
+    if "implied edges" in rules:
+        problem = relax.simplified(problem)
+    if "symmetry" in rules:
+        problem = break_symmetry(problem, CLOCK)
+    stage = Stage(problem, CLOCK, all_pairs="distances" in rules)
+    side = stage.backward if backward else stage.forward
+    dominance = side.dominance._replace(between_states="states" in rules)
+    if "fillers" not in rules:
+        dominance = dominance._replace(slips_in=np.full_like(dominance.slips_in, NEVER))
+    if "trades" not in rules:
+        dominance = dominance._replace(first_better=np.zeros_like(dominance.first_better))
+    stage.forward = stage.backward = side._replace(dominance=dominance)
+    return stage.search(target, width, backward)
+
+
+@pytest.mark.parametrize("rules", [(), *((rule,) for rule in RULES), RULES], ids=str)
+def test_the_search_is_exact_with_each_rule_on_and_off(rules):
+    for (region, best), backward in product(solved(), (False, True)):
+        outcome = search(problem_of(region, region.limits), rules, backward)
+        assert (outcome.length, outcome.bound) == (best, best), region.name
+        assert best == NEVER or time_order(region, outcome.order.tolist()).cycles == best
+
+
+@pytest.mark.parametrize("rule", ["cliques", "fillers", "trades", "states", "symmetry"])
+def test_each_rule_spares_states(rule):
+    def states(rules):
+        return sum(search(problem_of(region, region.limits), rules, target=best).states for region, best in solved())
+
+    assert states((rule,)) < 0.95 * states(())
+
+
+def test_the_rules_together_agree_with_none_on_larger_regions():
+    regions = [random_region(seed, 11, holes=False) for seed in range(120)]
+    for region in regions + [twinned_region(seed, *((4, 3), (3, 4))[seed % 2]) for seed in range(120)]:
+        problem = problem_of(region, region.limits)
+        plain = search(problem, ("states",))
+        assert plain.length == plain.bound
+        assert [search(problem, backward=backward)[1:3] for backward in (False, True)] == [plain[1:3]] * 2, region.name
+
+
+def test_a_search_that_is_cut_short_still_bounds():
+    for (region, best), width, slack in product(feasible(), (1, 3), (-2, 0, 3)):
+        assert search(problem_of(region, region.limits), width=width, target=best + slack).bound <= best, region.name
+
+
+def test_no_two_claims_on_a_clique_overlap():
+    shifted = 0
+    for region, _ in solved():
+        problem = problem_of(region, {})
+        _, start, end = (table[problem.kind] for table in problem.cliques)
+        shifted += start.any()
+        for i, j, c in product(range(region.size), range(region.size), range(start.shape[1])):
+            if end[i, c] > start[i, c] and end[j, c] > start[j, c]:
+                too_close = range(end[i, c] - start[j, c])
+                assert not any(brute_force.allows(region.timings[i], region.timings[j], d) for d in too_close)
+    assert shifted > 5
+
+
+def test_every_schedule_keeps_the_distances():
+    for region, best in feasible():
+        stage = Stage(problem_of(region, {}), CLOCK)
+        assert max(stage.bound, longest_block(stage.problem, stage.head, stage.tail).cycles) <= best, region.name
+        for seed in range(3):
+            schedule = time_order(region, random_order(random.Random(seed), region))
+            cycle = np.array([0, *schedule.issue, schedule.cycles])
+            assert (cycle - cycle[:, None] >= stage.distances).all(), region.name
+
+
+def test_bounds_from_stretches_hold():
+    for region, best in feasible():
+        problem = long.along_paths(problem_of(region, region.limits))
+        for low in (0, 1, 2, 1, 0):
+            problem = long.through_stretch(problem, low, min(low + 4, region.size), CLOCK)
+        assert longest_block(problem, problem.head, problem.tail).cycles <= best, region.name
+
+
+def test_no_relaxation_exceeds_the_optimum():
+    tight = 0
+    for region, best in feasible()[::2]:
+        bounds = [
+            search(each).bound for each in ladder.relaxations(Stage(problem_of(region, region.limits), CLOCK), best)
+        ]
+        assert max(bounds) <= best, region.name
+        tight += max(bounds) == best
+    assert tight > len(feasible()) // 3
+
+
+def test_any_pooling_and_any_dropping_is_a_relaxation():
+    rng = np.random.default_rng(0)
+    for seed in range(300):
+        region = random_region(seed, 11, holes=False, limits=False) if seed % 2 else twinned_region(seed, 4, 3)
+        problem = problem_of(region, {})
+        best, kept = search(problem).length, (rng.random(region.size) < 0.7) | (np.arange(region.size) == 0)
+        assert (
+            search(relax.pool(problem, problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size))).length
+            <= best
+        )
+        assert search(relax.keep_only(problem, kept)).length <= best
+
+
+def test_the_model_is_exact_by_itself():
+    for region, best in solved(True)[::2] + solved(False)[::4]:
+        verdict = solve_exactly(problem_of(region, region.limits), None, 0, 150, 10, 0, CLOCK)
+        assert verdict.bound == min(best, 151), region.name
+        if best < NEVER:
+            order = np.argsort(verdict.issue, kind="stable").tolist()
+            assert check_schedule(region, order, verdict.issue.tolist()).cycles == best
+            assert brute_force.fits(brute_force.peaks(region, order), region.limits)
+
+
+def test_a_loop_keeps_its_best_schedule_when_narrowed_or_made_asymmetric():
+    refuted = 0
+    for seed in range(150):
+        region = random_region(seed, 2 + seed % 3, loop=True, limits=False)
+        problem, carried, best = problem_of(region, {}), carried_of(region), brute_force.fewest_cycles(region)
+        stage = Stage(break_symmetry(problem, CLOCK, carried=carried), CLOCK)
+        narrowed = periodic.within_period(stage, carried, best)
+        for each in (problem, relax.from_distances(narrowed.problem, narrowed.distances)):
+            assert solve_exactly(each, carried, 0, best, 10, 0, CLOCK)[:2] == (best, best), region.name
+        refuted += stage.bound < best and periodic.within_period(stage, carried, best - 1) is None
+    assert refuted > 10
+
+
+def register_cases():
+    for seed in range(200):
+        region = (random_region(seed, 9) if seed % 2 else twinned_region(seed, 2, 4)).replace(limits={})
+        yield region, brute_force.fewest_registers(region)
+
+
+def test_cuts_bound_the_registers():
+    reached = 0
+    for region, best in register_cases():
+        cuts = Cuts(problem_of(region, {"vector": 0}), 0)
+        bound = max(cuts.at(i) for i in range(region.size))
+        assert bound <= best, region.name
+        reached += bound == best
+    assert reached > 100
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_the_search_for_registers_is_exact_with_and_without_postponing(lazy):
+    for (region, best), backward in product(register_cases(), (False, True)):
+        for limit in (best - 1, best):
+            problem = problem_of(region, {"vector": limit}).without_time()
+            problem, original = postponed(problem) if lazy else (problem, np.arange(region.size))
+            outcome = search(problem, backward=backward)
+            assert (outcome.bound == NEVER) == (limit < best), region.name
+            assert limit < best or brute_force.peaks(region, original[outcome.order].tolist())["vector"] == best
+
+
+def test_local_search_keeps_orders_legal_and_within_the_limits():
+    improved = 0
+    for seed in range(150):
+        region = random_region(seed, 20, limits=False)
+        source = np.arange(region.size)
+        region = region.replace(limits=brute_force.peaks(region, source.tolist()))
+        problem = problem_of(region, region.limits)
+        stretch = Stage(Windows(problem).cut(source, 4, 15), CLOCK).search(NEVER, 500, seed % 2 == 1, guide=source[:11])
+        annealed = anneal(Stage(problem, CLOCK), source, seed % 2 == 1, 0, 1.0, 2000, seed)
+        for order in (spliced(source, 4, stretch.order), annealed):
+            assert time_order(region, order.tolist()).cycles == Timer(problem).time(order)[0]
+            assert brute_force.fits(brute_force.peaks(region, order.tolist()), region.limits)
+        improved += Timer(problem).time(annealed)[0] < Timer(problem).time(source)[0]
+    assert improved > 100
