@@ -18,7 +18,8 @@ POLISH_SHARE = 0.25  # of a solve's time
 class Proposer:
     def __init__(self, region: Region, starts: Iterable[Order], options: SolveOptions) -> None:
         self.region, self._options = region, options
-        self._starts = list(dict.fromkeys(starts))
+        self._given = tuple(dict.fromkeys(starts))
+        self._starts = list(self._given)
         self._limits = region.limits
         self._failed = False
         self.bound: int | None = None  # on the cycles under the region's own limits
@@ -26,6 +27,11 @@ class Proposer:
 
     def lower_limit(self, vector: int) -> None:
         self._limits = self._limits | {"vector": max(0, min(vector, self._limits.get("vector", vector)))}
+
+    def restart(self) -> None:
+        """Forget its own orders and limits, so that another seed finds other orders."""
+        self._starts, self._limits, self._failed = list(self._given), self.region.limits, False
+        self._options = replace(self._options, seed=(self._options.seed + 1) % 2**31)
 
     def propose(self) -> Order | None:
         """The fastest order found under the limit. After one failure there is none, since the limit only falls."""
@@ -35,7 +41,7 @@ class Proposer:
         options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self.latest else 1))
         solution = solve(region, "cycles", options, starts=self._starts)
         if self._limits == self.region.limits:
-            self.bound = solution.lower_bound
+            self.bound = solution.lower_bound and max(solution.lower_bound, self.bound or 0)
         if not solution.interrupted:
             solution = polish(region, solution, replace(options, time_limit=options.time_limit * POLISH_SHARE))
         self._failed = solution.order is None

@@ -31,9 +31,9 @@ class Search:
         self._spread_loads()
         # Where a kernel is still worse than stock, look harder among the compiler's own orders.
         for plan in borrowed:
-            unfit = {name: order for name, order in plan.items() if not self._rank(name).fits}
-            self._offer({name: order for name, order in unfit.items() if name not in self._hot})
-            self._offer(unfit)
+            worse = {name: order for name, order in plan.items() if not self._rank(name).no_worse}
+            self._offer({name: order for name, order in worse.items() if name not in self._hot})
+            self._offer(worse)
             self._offer_singly({name: plan[name] for name in self._hot if self._rank(name).slowdown})
         self._gain_waves()
 
@@ -57,6 +57,9 @@ class Search:
             before = dict(self._ranks)
             names = [name for name in self._hot if idle[self._function[name]] < PATIENCE]
             orders = self._proposals(names)
+            for name in names:
+                if name not in orders and self._rank(name).fits and self._rank(name).slowdown:
+                    self._proposers[name].restart()
             ranks = self._offer(orders)
             # What the hot regions cannot mend lies in the others.
             for function, rank in ranks.items():

@@ -95,7 +95,7 @@ def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, ha
 
 def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(tmp_path):
     real = f'{llc22().command[0]} "$@"'
-    slower = f"""case "$*" in *post-misched=false*) {real} | sed '/v_mfma/a s_nop 15';; *) {real};; esac"""
+    slower = f"""case "$*" in *post-misched=false*) {real} | sed -E 's/^.v_mfma.*/&\\n&\\n&\\n&/';; *) {real};; esac"""
     report = apply(EXAMPLE_MIR, tmp_path / "out.mir", f"--llc={script(tmp_path / 'llc', slower)}").json
     assert report["verdict"] != "worse"
     assert "-enable-post-misched=false" not in report["flags"]
