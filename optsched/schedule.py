@@ -56,6 +56,10 @@ class Frontier(Struct, frozen=True):
     interrupted: bool = False
 
 
+def status_of(value: int | None, lower_bound: int | None) -> Status:
+    return "unknown" if value is None else "optimal" if value == lower_bound else "bounded"
+
+
 def known_at(results: Sequence[tuple[float, Solution]], limit: float) -> Solution:
     """What solves for cycles, each with its vector limit, show of another limit. One of them must be no lower.
 
@@ -67,5 +71,5 @@ def known_at(results: Sequence[tuple[float, Solution]], limit: float) -> Solutio
         return proof
     fitting = [each for _, each in results if each.order is not None and each.vector_registers <= limit]
     best = min(fitting, key=lambda each: (each.value, each.vector_registers), default=Solution("unknown", None, 0, 0))
-    status = "unknown" if best.value is None else "optimal" if best.value == proof.lower_bound else "bounded"
+    status = status_of(best.value, proof.lower_bound)
     return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)

@@ -94,7 +94,7 @@ def _anneal(
     clear(saved, free, closed)
     for i in range(n):
         issue[i] = head[i]
-    low, now, record, improved, temperature = n, np.int64(0), 1 << 40, True, heat
+    low, now, record, improved, temperature = n, 0, 1 << 40, True, heat
     issue_in_order(flow, order, issue, free, closed, now)
     for move in range(moves):
         if improved or low >= n - 2:

@@ -101,7 +101,7 @@ def _advance(moves: Moves, parent: Row, i: int, cycle: int, row: Row) -> None:
     """Passes every delay on along the edges, so that rows differ only in what can still matter."""
     gap = moves.gap[moves.kind[i]]
     for j in range(len(row)):
-        earliest = np.int64(parent[j])
+        earliest = parent[j]
         if j == i:
             earliest = cycle
         elif earliest != DONE:
@@ -277,4 +277,4 @@ def _make_heap(keys: Ints, size: int) -> None:
 def _pop(keys: Ints, size_after: int) -> int:
     least, keys[0] = keys[0], keys[size_after]
     _sift(keys, size_after, 0)
-    return least
+    return int(least)

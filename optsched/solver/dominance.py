@@ -89,7 +89,7 @@ def _never_holds_more(registers: Registers, i: int, j: int) -> bool:
 
 @inner
 def _is_neutral(registers: Registers, i: int) -> bool:
-    neutral = registers.first_group[i] == registers.first_group[i + 1]
+    neutral: bool = registers.first_group[i] == registers.first_group[i + 1]
     for column in range(len(registers.limit)):
         neutral = neutral and registers.change[i, column] == 0
     return neutral

@@ -8,7 +8,7 @@ import numpy as np
 from optsched.hazards import Ints
 from optsched.pressure import FILES_OF, peak_pressure, within_limits
 from optsched.region import Limit, Region
-from optsched.schedule import Objective, Solution
+from optsched.schedule import Objective, Solution, status_of
 from optsched.solver.clock import Clock
 from optsched.solver.compile import warm_up
 from optsched.solver.cycles import Cycles
@@ -148,9 +148,8 @@ def _checked(region: Region, standing: Cycles | Peak, limits: Mapping[Limit, int
     value = schedule.cycles if isinstance(standing, Cycles) else peak["vector"]
     if not (within_limits(peak, limits) and bound <= value <= standing.value):
         raise AssertionError(f"the solver contradicts itself on {region.name}; please report this with the region file")
-    status = "optimal" if value == bound else "bounded"
     return Solution(
-        status,
+        status_of(value, bound),
         value,
         bound,
         clock.seconds,

@@ -54,7 +54,9 @@ class _Tracer:
 
     def _solve(self, objective: Objective, limit: float, seconds: float, resume: Solution | None = None) -> Solution:
         limits = {file: most for file, most in self._region.limits.items() if file != "vector"}
-        region = self._region.replace(limits=limits if limit == inf else {**limits, "vector": int(limit)})
+        if limit < inf:
+            limits["vector"] = int(limit)
+        region = self._region.replace(limits=limits)
         clock = Clock(replace(self._clock.options, time_limit=min(seconds, self._clock.left)))
         solution = solve_by(clock, region, objective, self._starts, resume)
         self._clock.charge(clock.spent + 1e-3)

@@ -54,6 +54,6 @@ def _no_longer(stage: Stage, width: int, backward: bool, weights: Weights) -> In
 
 def mostly_fixed(problem: Problem, order: Ints, rng: np.random.Generator) -> Problem:
     """For CP-SAT: the order kept, but for some instructions of one stretch. Its edges need not run forwards."""
-    place = np.arange(len(order)) - rng.choice([0, rng.integers(len(order))])
+    place = np.arange(len(order)) - rng.integers(2) * rng.integers(len(order))
     free = (place >= 0) & (place < rng.choice([12, 24, 48])) | (rng.random(len(order)) < 0.05)
     return problem.with_edges(chain(order[~free]))

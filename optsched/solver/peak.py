@@ -41,7 +41,7 @@ class Peak(Standing):
 
     def methods(self) -> list[Method]:
         searches = [Method(self._widen(backward)) for backward in (False, True) if self.problem.size <= MAX_SIZE]
-        return [Method(self._cut(self.problem.size)), *searches, Method(self._improve(), 0.15)]
+        return [Method(self._cut(self.problem.size)), *searches, Method(self._improve(), 0.15 if searches else 4)]
 
     def _search(self, stage: Stage, most: int, width: int, backward: bool) -> Outcome:
         limit = self.problem.registers.limit + most * self.elastic
@@ -92,6 +92,7 @@ class Peak(Standing):
                 if ceiling[i] <= self.bound:
                     break
                 ceiling[i] = -INFINITE
+                self.clock.charge(4e-6 * self.problem.size)
                 self.prove(
                     cuts.at(i) - self.problem.registers.limit[column],
                     f"that many are live at {self._name(i)} in every order",

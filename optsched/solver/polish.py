@@ -7,7 +7,7 @@ from msgspec import structs
 
 from optsched.pressure import peak_pressure
 from optsched.region import Region
-from optsched.schedule import Solution
+from optsched.schedule import Solution, status_of
 from optsched.solver.clock import Clock
 from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve_by, warm_up
@@ -40,7 +40,7 @@ def polish(region: Region, solution: Solution, options: SolveOptions) -> Solutio
         return solution
     return structs.replace(
         solution,
-        status="optimal" if schedule.cycles == solution.lower_bound else "bounded",
+        status=status_of(schedule.cycles, solution.lower_bound),
         value=schedule.cycles,
         order=schedule.order,
         issue=schedule.issue,

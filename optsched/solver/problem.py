@@ -58,7 +58,15 @@ class Problem:
         nothing, zero = np.zeros_like(self.kind), np.zeros((1, 1), np.int64)
         cliques = find_cliques(zero, zero, nothing)
         return Problem(
-            nothing, zero, zero, cliques, zero[0] > 0, self.edges * [1, 1, 0], nothing, nothing, self.registers
+            nothing,
+            zero,
+            zero,
+            cliques,
+            zero[0] > 0,
+            self.edges * np.array([1, 1, 0], np.int64),
+            nothing,
+            nothing,
+            self.registers,
         )
 
     def part(self, chosen: Ints, done: Ints) -> "Problem":

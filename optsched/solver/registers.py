@@ -48,7 +48,7 @@ class Registers(NamedTuple):
         limit, entry, change, on_before, on_after, width = (each[..., columns].copy() for each in self[:6])
         return self._replace(
             limit=limit, entry=entry, change=change, on_before=on_before, on_after=on_after
-        )._with_groups(width, self.member, self.group, width.any(axis=1))
+        )._with_groups(width, self.member, self.group, width.sum(axis=1) > 0)
 
     def part(self, number: Ints, done: Ints) -> "Registers":
         """For the instructions that have a new number, between those that are done and all others. Not reversed."""
@@ -150,7 +150,7 @@ def registers_of(region: Region, limits: Mapping[Limit, int]) -> Registers:
 @inner
 def net_change(registers: Registers, left: Ints, i: int, column: int) -> int:
     """What issuing i adds to the live registers, with `left` members of each group still to issue."""
-    change = registers.change[i, column]
+    change: int = registers.change[i, column]
     for entry in range(registers.first_group[i], registers.first_group[i + 1]):
         group = registers.group[entry]
         if registers.opens:
@@ -163,7 +163,7 @@ def net_change(registers: Registers, left: Ints, i: int, column: int) -> int:
 
 @inner
 def held_at(registers: Registers, i: int, column: int, live: int, change: int) -> int:
-    return max(live + registers.on_before[i, column], live + change + registers.on_after[i, column])
+    return int(live + max(registers.on_before[i, column], change + registers.on_after[i, column]))
 
 
 @inner

@@ -81,9 +81,10 @@ def nested(problem: Problem, role: Ints) -> Ints:
         int.from_bytes(row.tobytes())
         for row in np.packbits(np.hstack([ordered[:, matrix], ~ordered[matrix].T]), axis=1)
     ]
-    group, last_of = np.zeros(problem.size, np.int64), {}
+    group = np.zeros(problem.size, np.int64)
+    chains_of: dict[int, dict[int, int]] = {}  # by role and group, the urgency of the last member
     for i in sorted(range(problem.size), key=lambda i: -urgency[i].bit_count()):
-        chains: dict[int, int] = last_of.setdefault(role[i], {})
+        chains = chains_of.setdefault(role[i], {})
         fitting = [g for g, last in chains.items() if urgency[i] & ~last == 0]
         group[i] = min(fitting, key=lambda g: chains[g].bit_count(), default=i)
         chains[group[i]] = urgency[i]

@@ -26,8 +26,8 @@ class Timer:
 
 @kernel
 def _time(flow: Flow, order: Ints, is_loop: bool, issue: Ints, free: Ints, closed: Ints) -> int:
-    length = np.int64(0)
-    issue_in_order(flow, order, issue, free, closed, length)
+    length = 0
+    issue_in_order(flow, order, issue, free, closed, 0)
     for i in order:
         length = max(length, issue[i] + flow.turnaround[i])
     return shortest_period(flow, order, length, issue, free, closed) if is_loop else length
