@@ -1,10 +1,11 @@
 """`coexec-tuned` beside `coexec`, and what each of its changes is worth, on the hot regions of some inputs.
 
-    python benchmarks/tuned_coexec.py benchmarks/held_out/*.json
+python benchmarks/tuned_coexec.py benchmarks/held_out/*.json
 """
 
 import sys
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from tabulate import tabulate
@@ -36,6 +37,9 @@ def main() -> None:
         for name, each in zip(strategies, corpus.standings(*strategies.values()), strict=True)
     ]
     print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
+    both = [a.fits and b.fits for a, b in zip(corpus.scores(stock), corpus.scores(tuned), strict=True)]
+    shared = Corpus(list(compress(corpus.regions, both)), list(compress(corpus.optima, both))).standings(stock, tuned)
+    print(f"Where both keep the limits ({sum(both)}): {percent(shared[0].mean_gap)} and {percent(shared[1].mean_gap)}.")
     print(f"{sum(solution.status == 'optimal' for _, solution in solved)} of {len(solved)} optima are proved.")
 
 
