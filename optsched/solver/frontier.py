@@ -53,7 +53,8 @@ class _Tracer:
         return Frontier(fewest, self._known(inf), self._points(fewest, marks), clock.seconds, clock.interrupted)
 
     def _solve(self, objective: Objective, limit: float, seconds: float, resume: Solution | None = None) -> Solution:
-        limits = {file: most for file, most in self._region.limits.items() if file != "vector"}
+        limits = dict(self._region.limits)
+        limits.pop("vector", None)
         if limit < inf:
             limits["vector"] = int(limit)
         region = self._region.replace(limits=limits)
