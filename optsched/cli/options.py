@@ -81,6 +81,16 @@ def _run_options(
     return RunOptions(time_limit, workers, jobs, seed, deterministic, cluster=cluster)
 
 
+def _idle_options(
+    time_limit: Annotated[float | None, Option(hidden=True)] = None,
+    workers: Annotated[int | None, Option(hidden=True)] = None,
+    jobs: Annotated[int | None, Option(hidden=True)] = None,
+    seed: Annotated[int, Option(hidden=True)] = 0,
+) -> None:
+    """Every command with inputs takes these, so that a script can pass one set of options to all."""
+    RunOptions(time_limit, workers, jobs, seed)
+
+
 GROUPS: dict[object, Callable[..., object]] = {
     LoadOptions: _load_options,
     SolveOptions: _solve_options,
@@ -97,14 +107,18 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
         if isinstance(each.annotation, type) and each.annotation in GROUPS
     }
     members = {name: inspect.signature(builder).parameters for name, builder in builders.items()}
+    flat = [each for name, each in own.items() if name not in builders]
+    flat += [each for group in members.values() for each in group.values()]
+    shared = inspect.signature(_idle_options).parameters.values() if builders else ()
+    idle = [each for each in shared if all(each.name != used.name for used in flat)]
+    flat += idle
 
     @wraps(command)
     def expanded(**values: Any) -> None:
+        _idle_options(**{each.name: values.pop(each.name) for each in idle})
         groups = {name: build(**{key: values.pop(key) for key in members[name]}) for name, build in builders.items()}
         command(**values, **groups)
 
-    flat = [each for name, each in own.items() if name not in builders]
-    flat += [each for group in members.values() for each in group.values()]
     expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]
     expanded.__annotations__ = {each.name: each.annotation for each in flat}
     return expanded

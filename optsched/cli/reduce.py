@@ -4,7 +4,7 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
@@ -29,6 +29,7 @@ def command(
     strategy: Annotated[str | None, Option(metavar="NAME|FILE", help="Whose gap is kept.  [default: default]")] = None,
     region: RegionName = None,
     objective: Annotated[Objective, Option(help="Which gap to keep.")] = "cycles",
+    format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
     cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
 ) -> None:
     """Shrink a region to a few instructions that keep at least half of a strategy's relative gap."""
@@ -38,7 +39,7 @@ def command(
     from optsched.formats.region_file import region_text
     from optsched.inputs.mir_cases import MirCases
     from optsched.inputs.readers import Reader
-    from optsched.report.reduction import closing_comment, reduction_text
+    from optsched.report.reduction import closing_comment, reduction_json, reduction_text
     from optsched.strategy import load_strategy, strategy_name, strategy_names
 
     reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
@@ -58,12 +59,12 @@ def command(
 
     prepare_to_solve("Solving, then shrinking")
     reduction = reduce_region(regions[place], loaded, objective, solving, default_cache() if cache else None, cases)
-    written = [str(region_file)]
+    written = {region_file: ""}
     write_text(region_file, region_text(reduction.after.region))
     if cases:
         write_text(test_file, cases.text(reduction.kept, name) + closing_comment(reduction, name, objective))
-        written.append(f"{test_file}, {cases.verdict(reduction.kept, reader.compilers)}")
-    sys.stdout.write(reduction_text(reduction, name, objective, written))
+        written[test_file] = cases.verdict(reduction.kept, reader.compilers)
+    sys.stdout.write((reduction_json if format == "json" else reduction_text)(reduction, name, objective, written))
 
 
 def _outputs(input: Path, output: Path, source: "MirRegion | None") -> tuple[Path, Path]:

@@ -1,9 +1,11 @@
 """What `reduce` prints, and what it notes in the test that it writes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from optsched.analysis.explain import best_name
 from optsched.analysis.reduce import Measured, Reduction
+from optsched.formats.json_text import json_text
 from optsched.report.cells import gap_text, proof_text, solution_text
 from optsched.report.explanation import kind_text
 from optsched.report.findings import label
@@ -12,8 +14,31 @@ from optsched.report.text import printable
 from optsched.schedule import Objective
 from optsched.timing import time_order
 
+FORMAT = "optsched-reduction/1"
+Written = Mapping[Path, str]  # each file, and what LLVM made of it
 
-def reduction_text(reduction: Reduction, strategy: str, objective: Objective, written: Sequence[str]) -> str:
+
+def reduction_json(reduction: Reduction, strategy: str, objective: Objective, written: Written) -> str:
+    def measures(each: Measured) -> dict[str, object]:
+        region = {"name": each.region.name, "instructions": each.region.size}
+        return {**region, "order": each.order, "value": each.value, "solution": each.solution, "gap": each.gap}
+
+    document = {
+        "format": FORMAT,
+        "strategy": strategy,
+        "objective": objective,
+        "machine": reduction.after.region.machine,
+        "before": measures(reduction.before),
+        "after": measures(reduction.after),
+        "kept": reduction.kept,
+        "minimal": reduction.minimal,
+        "lifted": reduction.lifted,
+        "files": [{"file": printable(str(path)), "verdict": verdict} for path, verdict in written.items()],
+    }
+    return json_text(document, expand=2)
+
+
+def reduction_text(reduction: Reduction, strategy: str, objective: Objective, written: Written) -> str:
     before, after = reduction.before, reduction.after
     blocks: list[Block] = [
         f"{strategy} on {before.region.name}, in {objective}, on {after.region.machine or 'the timing of its file'}:",
@@ -36,7 +61,8 @@ def reduction_text(reduction: Reduction, strategy: str, objective: Objective, wr
         blocks.append(f"{strategy} is over the whole region's register limit, so the gap is measured without it.")
     if not reduction.minimal:
         blocks.append("Time ran out, so it may shrink further: reduce the result, or raise --time-limit.")
-    return terminal([*blocks, *(f"Wrote {each}" for each in written)])
+    blocks += [f"Wrote {path}, {verdict}" if verdict else f"Wrote {path}" for path, verdict in written.items()]
+    return terminal(blocks)
 
 
 def _row(name: str, measured: Measured) -> list[object]:
