@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
+    from optsched.api import apply_file as apply_file
     from optsched.api import build as build
     from optsched.api import frontier as frontier
     from optsched.api import gap as gap
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from optsched.api import score as score
     from optsched.api import solve as solve
     from optsched.api import sweep as sweep
+    from optsched.api import tune as tune
     from optsched.errors import IllegalScheduleError as IllegalScheduleError
     from optsched.errors import InputError as InputError
     from optsched.errors import OptschedError as OptschedError
@@ -51,7 +53,19 @@ _MODULES = {
     "analysis.explain": ("explain_gap",),
     "analysis.reduce": ("reduce_region",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
-    "api": ("build", "frontier", "gap", "load", "load_results", "save", "score", "solve", "sweep"),
+    "api": (
+        "apply_file",
+        "build",
+        "frontier",
+        "gap",
+        "load",
+        "load_results",
+        "save",
+        "score",
+        "solve",
+        "sweep",
+        "tune",
+    ),
     "errors": ("IllegalScheduleError", "InputError", "OptschedError"),
     "generators": ("attention", "gemm"),
     "machine": ("load_machine",),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import index as as_index
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import msgspec
 
@@ -24,6 +24,7 @@ from optsched.machine import Machine, retime
 from optsched.region import Region
 from optsched.report.json_report import read_results
 from optsched.schedule import Objective, Solution
+from optsched.solver.options import SolveOptions
 from optsched.strategy import (
     STANDARD,
     Strategy,
@@ -35,6 +36,10 @@ from optsched.strategy import (
 )
 from optsched.timing import checked_order
 from optsched.validation import validate
+
+if TYPE_CHECKING:
+    from optsched.analysis.tune import Tuning
+    from optsched.apply.result import Applied
 
 AnyPath = str | PathLike[str]
 Strategies = Iterable[str | Strategy] | Mapping[str, str | Strategy]
@@ -142,6 +147,35 @@ def sweep(
         if found[value].interrupted:
             break
     return found
+
+
+def apply_file(
+    path: AnyPath,
+    output: AnyPath,
+    strategy: str | None = None,
+    options: SolveOptions | None = None,
+    **loading: Unpack[Loading],
+) -> "Applied":
+    """Write MIR or LLVM IR to `output`, as MIR in the best order or in that of `strategy`."""
+    from optsched.apply import files
+
+    return files.apply_file(Path(path), Path(output), LoadOptions(**loading), options or SolveOptions(), strategy)
+
+
+def tune(
+    regions: Region | Iterable[Region],
+    strategy: str | Strategy = "coexec",
+    *,
+    trials: int = 100,
+    held_out: float = 0.3,
+    **options: Unpack[Running],
+) -> "Tuning":
+    """Search a strategy's parameters, and test them on the share `held_out` of the kernels."""
+    from optsched.analysis.tune import TuneOptions, tune
+
+    if trials < 1 or not 0 <= held_out <= 0.9:
+        raise InputError("`trials` must be 1 or more, and `held_out` from 0 to 0.9")
+    return tune(_strategy(strategy), _all_checked(regions), TuneOptions(trials, held_out), _run_options(options))
 
 
 def load_results(path: AnyPath) -> Results:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.compilers import EXAMPLE_MIR
 from support.tiny_regions import two_loads
 
 import optsched
@@ -74,3 +75,17 @@ def test_rows_are_flat_and_alike():
     ]
     assert len({tuple(row) for row in rows}) == 1
     assert rows[2]["cycles_gap_at_most"] == pytest.approx(10 / 12)
+
+
+def test_apply_file_writes_a_strategys_order(tmp_path):
+    applied = optsched.apply_file(EXAMPLE_MIR, tmp_path / "out.mir", "min-reg")
+    before, after = optsched.load(EXAMPLE_MIR)[0], optsched.load(tmp_path / "out.mir")[0]
+    ops = [before.instructions[index].op for index in applied.regions[0].order]
+    assert [each.op for each in after.instructions] == ops != [each.op for each in before.instructions]
+
+
+def test_tune_runs_the_trials_asked_for():
+    pytest.importorskip("optuna")
+    assert optsched.tune(optsched.gemm(2, 2), trials=2, held_out=0, time_limit=0.2, workers=1).trials == 2
+    with pytest.raises(optsched.InputError, match="held_out"):
+        optsched.tune(optsched.gemm(2, 2), held_out=1)
