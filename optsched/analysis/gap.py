@@ -23,6 +23,7 @@ from optsched.timing import time_order
 def describe_region(region: Region, problem: str) -> RegionResult:
     """What every report says about a region, before anything is solved."""
     matrix = [timing for timing in region.timings if timing.slot == "matrix"]
+    busiest = busiest_resource(region) if region.size else None
     return RegionResult(
         name=region.name,
         instructions=region.size,
@@ -34,7 +35,8 @@ def describe_region(region: Region, problem: str) -> RegionResult:
         problem=problem,
         matrix_instructions=len(matrix),
         matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
-        busiest_resource=str(busiest_resource(region)) if region.size else "",
+        busiest_resource=busiest.name if busiest else "",
+        busiest_cycles=busiest.cycles if busiest else 0,
         assembly=region.assembly,
         region=region,
     )

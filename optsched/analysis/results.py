@@ -53,6 +53,7 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     matrix_instructions: int = 0
     matrix_cycles: int = 0  # for which they hold the matrix unit; over a schedule's cycles, its MFMA utilisation
     busiest_resource: str = ""
+    busiest_cycles: int = 0  # that it needs; far under the optimum where latencies decide
     solutions: dict[Objective, Solution] = {}
     strategies: dict[str, StrategyResult] = {}
     unscored: dict[str, str] = {}  # strategy or recorded order -> why: the edge that it breaks, or its error

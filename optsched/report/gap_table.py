@@ -1,5 +1,6 @@
 """What the reports of `gap` and `solve` say."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult, Results, StrategySummary
@@ -25,9 +26,10 @@ def region_header(result: RegionResult) -> Iterator[Block]:
     facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
     facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
     facts += ["cycles per iteration in steady state" if result.mode == "steady-state" else "one pass"]
-    facts += [f"busiest: {result.busiest_resource}"] if result.busiest_resource else []
     yield ", ".join(facts)
     yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}."
+    if result.busiest_cycles:
+        yield f"The busiest resource, {result.busiest_resource}, needs {counted(result.busiest_cycles, 'cycle')}."
 
 
 def live_values(result: RegionResult) -> Iterator[Block]:
@@ -129,8 +131,9 @@ def summary_blocks(results: Results) -> Iterator[Block]:
     yield "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
     yield "The fewest cycles and the fewest registers are separate optima, often of different orders."
     for objective in objectives:
-        proved = sum(result.solutions[objective].status == "optimal" for result in solved)
-        yield f"{objective.capitalize()}: the optimum is proved in {proved} of {len(solved)}."
+        statuses = Counter(result.solutions[objective].status for result in solved)
+        unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
+        yield f"{objective.capitalize()}: the optimum is proved in {statuses['optimal']} of {len(solved)}{unfit}."
         rows = [[name, *_summary_cells(each, objective)] for name, each in summary.items()]
         yield Table(["strategy", "regions", "mean gap", "worst gap", "optimal in", "over limit"], rows, "lrrrrr")
 

@@ -206,3 +206,12 @@ def test_a_printed_machine_can_be_loaded(tmp_path):
     assert "gfx950/hardware (default)" in cli("machine").out
     (tmp_path / "mine.toml").write_text(cli("machine", "gfx942", "--set", "memory.latency=123").out)
     assert cli("machine", tmp_path / "mine.toml", "--format=json").json["memory"]["latency"] == 123
+
+
+def test_gap_says_how_little_the_busiest_resource_needs(tmp_path):
+    assert "The busiest resource, issue port, needs 4 cycles." in cli("gap", write(tmp_path, two_loads())).out
+
+
+def test_the_summary_tells_an_infeasible_limit_from_an_open_proof(tmp_path):
+    folder = write(tmp_path, two_loads("fits"), two_loads("cannot", limits={"vector": 3}))
+    assert "Cycles: the optimum is proved in 1 of 2, and 1 cannot fit the limits." in cli("gap", folder).out
