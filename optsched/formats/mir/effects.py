@@ -35,9 +35,10 @@ _SPACES = re.compile(
 )
 _DMA = re.compile(r"(BUFFER|GLOBAL|SCRATCH|CLUSTER|TENSOR)_(LOAD|STORE)_(\w*_)?LDS(_|$)")
 _LOAD = re.compile(r"DS_(READ|LOAD)|(S_|T)?([A-Z]+_)?LOAD_|IMAGE_(SAMPLE|GATHER)")
-_STORE = re.compile(r"DS_(WRITE|STORE)|(S_|T)?([A-Z]+_)?STORE_")
+_STORE = re.compile(r"DS_(WRITE|STORE(?!XCHG))|(S_|T)?([A-Z]+_)?STORE_")
 _MEMORY_CONTROL = re.compile(
     r"_(WBINVL1|WBL2|INVL2|INV|WB|WBINV|PREFETCH|GWS|NOP|ORDERED|BARRIER|GS_REG|BVH|SRC2)(_|$)|(BUFFER|^S)_ATOMIC"
+    r"|TENSOR_(SAVE|STOP)"
 )
 # These read the rounding mode, but LLVM knows that they raise nothing.
 _QUIET = re.compile(
