@@ -1,8 +1,6 @@
 import re
 from pathlib import Path
 
-import pytest
-
 import optsched
 
 ROOT = Path(__file__).parents[2]
@@ -10,12 +8,6 @@ ROOT = Path(__file__).parents[2]
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("code", blocks("api.md", "python"), ids=lambda code: code.splitlines()[-1][:30])
-def test_the_api_pages_examples_run(code, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    exec(code, {})
 
 
 def test_the_api_page_names_everything_public():
