@@ -53,6 +53,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app.command(name, help=summary)(lambda: None)
     try:
         app(arguments, prog_name="optsched")
-    except OptschedError as error:
+    except (OptschedError, OSError) as error:  # such as a full disk under the report
         say(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -54,11 +54,15 @@ class LoggedFunction(Struct):
     regions: list[LoggedRegion] = []
 
 
+def starts_log(text: str) -> bool:
+    """Whether the text starts as a scheduler log does, after any warnings."""
+    return re.search(rf"^{_START} *$", text[:_PREAMBLE], re.MULTILINE) is not None
+
+
 def is_log(path: Path) -> bool:
-    """Whether the file starts as a scheduler log does, after any warnings."""
     try:
         with _opened(path) as file:
-            return re.search(rf"^{_START} *$", file.read(_PREAMBLE), re.MULTILINE) is not None
+            return starts_log(file.read(_PREAMBLE))
     except _UNREADABLE:
         return path.name.lower().endswith(".log.gz")  # reading it gives the reason
 

@@ -13,7 +13,7 @@ from optsched.errors import InputError
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
-from optsched.formats.scheduler_log import is_log
+from optsched.formats.scheduler_log import is_log, starts_log
 from optsched.inputs.adjust import limited, retimed
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
@@ -56,7 +56,8 @@ class Reader:
         suffix = path.suffix.lower()
         if suffix in IR_SUFFIXES:
             return self._ir(path)
-        if suffix != ".json" and is_log(path):
+        piped = path.is_fifo()  # it can be read only once, so nothing may look at its start
+        if suffix != ".json" and not piped and is_log(path):
             from optsched.inputs.logs import load_log
 
             return [validate(each.region) for each in load_log(path, self.options)]
@@ -68,6 +69,8 @@ class Reader:
         if suffix == ".json" or text.lstrip().startswith("{") or _REGION_FILE.search(text):
             return self._json(path, text)
 
+        if piped and starts_log(text):
+            raise InputError("a scheduler log is not read from a pipe; save it to a file", path)
         if suffix in ASSEMBLY_SUFFIXES:
             return self._assembly(path, text)
 
@@ -76,6 +79,8 @@ class Reader:
         if suffix == ".mir" or looks_like_mir(text):
             return self._mir(path, text, self.options)
         if _IR.search(text):
+            if piped:
+                raise InputError("LLVM IR is not read from a pipe; save it to a file", path)
             return self._ir(path)
 
         from optsched.formats.assembly import is_assembly
