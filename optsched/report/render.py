@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, get_args
 
 from optsched.analysis.results import Results
+from optsched.errors import InputError
 from optsched.report.json_report import results_json
 from optsched.report.rows import results_csv
 
@@ -16,6 +17,8 @@ def render(results: Results, format: ReportFormat = "table") -> str:
         return results_json(results)
     if format == "csv":
         return results_csv(results)
+    if format not in get_args(ReportFormat):
+        raise InputError(f"the format is one of {', '.join(get_args(ReportFormat))}, not {format!r}")
     return _laid_out(results, format == "markdown")
 
 

@@ -89,3 +89,8 @@ def test_tune_runs_the_trials_asked_for():
     assert optsched.tune(optsched.gemm(2, 2), trials=2, held_out=0, time_limit=0.2, workers=1).trials == 2
     with pytest.raises(optsched.InputError, match="held_out"):
         optsched.tune(optsched.gemm(2, 2), held_out=1)
+
+
+def test_render_refuses_a_format_that_it_does_not_have():
+    with pytest.raises(optsched.InputError, match="markdown"):
+        optsched.render(optsched.Results(regions=()), "html")
