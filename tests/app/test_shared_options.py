@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_MIR
@@ -29,3 +31,7 @@ def test_an_option_that_does_nothing_is_still_checked(tmp_path):
     run = optsched("import", EXAMPLE_MIR, "-o", tmp_path, "--jobs=0")
     assert run.status == 2
     assert "--jobs must be from 1" in run.err
+
+
+def test_the_version_is_the_installed_one():
+    assert optsched("--version")[:2] == (0, f"optsched {version('optsched')}\n")
