@@ -11,6 +11,7 @@ from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, firs
 from optsched.region import Origin
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
+_KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
 
 class CompiledIr(NamedTuple):
@@ -37,6 +38,10 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
         compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, to_mir))
     except CompilerError as error:
         raise InputError(f"this is LLVM IR, and {error}\n{INSTALL_ADVICE}", path) from None
+    # llc leaves out, without a word, a function that asks for a feature which the GPU lacks.
+    kernels = len(_KERNEL.findall(source)) if isinstance(source, str) else 0
+    if mir.startswith("--- |") and mir.count("\nname:") < max(kernels, 1):
+        raise InputError(f'{compiler} drops code whose "target-features" do not suit {target or "its GPU"}', path)
     origin = Origin(compiler=str(compiler), flags=to_mir)
     return CompiledIr(mir, target, compiler, origin, lambda: compiler.run(source, suffix, flags))
 

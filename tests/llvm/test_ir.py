@@ -85,3 +85,9 @@ def test_a_triton_cache_gives_each_amd_kernel_once():
     files = [*entry("amd", "json", "llir", "amdgcn", "hsaco"), *entry("cuda", "json", "llir", "ptx"), Path("own.json")]
     assert without_cache_clutter(files, True) == [Path("amd/k.llir"), Path("own.json")]
     assert without_cache_clutter(files, False) == [Path("amd/k.amdgcn"), Path("own.json")]
+
+
+def test_a_kernel_that_llc_drops_is_not_lost_in_silence(tmp_path):
+    unsuited = KERNEL.replace("@k()", "@other() #0") + 'attributes #0 = { "target-features"="+gfx11-insts" }\n'
+    with pytest.raises(InputError, match=r"target-features.*gfx942"):
+        compile_ir(written(tmp_path / "k.ll", KERNEL + unsuited), [llc22()], "gfx942")
