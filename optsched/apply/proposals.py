@@ -23,6 +23,7 @@ class Proposer:
         self._limits = region.limits
         self._failed = False
         self.bound: int | None = None  # on the cycles under the region's own limits
+        self.infeasible = ""  # the proof, if no order fits those limits
         self.latest: Order | None = None  # set even by a solve that Ctrl-C ends
 
     def lower_limit(self, vector: int) -> None:
@@ -42,6 +43,8 @@ class Proposer:
         solution = solve(region, "cycles", options, starts=self._starts)
         if self._limits == self.region.limits:
             self.bound = solution.lower_bound and max(solution.lower_bound, self.bound or 0)
+            if solution.status == "infeasible":
+                self.infeasible = solution.reason.rstrip(".")
         if not solution.interrupted:
             solution = polish(region, solution, replace(options, time_limit=options.time_limit * POLISH_SHARE))
         self._failed = solution.order is None

@@ -24,6 +24,7 @@ class RegionChange(Struct, frozen=True):
     cycles: tuple[int, int]
     registers: tuple[int, int]
     lower_bound: int | None  # on the cycles, if the solver ran
+    infeasible: str = ""  # the proof, if no order fits `limits`
 
 
 class KernelChange(Struct, frozen=True):

@@ -140,6 +140,7 @@ def _changes(
                 (time_order(region, old).cycles, time_order(region, new).cycles),
                 (peak_pressure(region, old)["vector"], peak_pressure(region, new)["vector"]),
                 proposer.bound if proposer else None,
+                proposer.infeasible if proposer else "",
             )
 
 

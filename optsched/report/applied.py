@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optsched.apply.result import Applied
-from optsched.report.cells import percent
+from optsched.report.cells import percent, short_name
 from optsched.report.layout import Block, Heading, Table, Verbatim
 from optsched.report.text import printable
 
 _VERDICTS = {
     "faster": "The final assembly is faster than the stock compiler's, with no loop slower and no new spill.",
-    "same": "No order gives faster final assembly than the stock compiler's.",
+    "same": "No order that was tried gives faster final assembly than the stock compiler's.",
     "worse": "The result is WORSE than the stock compiler's, or misses its register limit:",
     "unchecked": "The result is unchecked: the allocator may spill, or lose a wave.",
 }
@@ -37,8 +37,11 @@ def applied_blocks(applied: Applied, output: Path) -> Iterator[Block]:
     yield Heading("Result")
     yield _VERDICTS[applied.verdict]
     yield from (line.strip() for warning in applied.warnings for line in warning.splitlines())
+    yield from (f"No order of {each.name} fits: {each.infeasible}." for each in applied.regions if each.infeasible)
     if applied.verdict == "worse":
-        yield "Unless that is a trade you want, keep the stock compilation. A longer --time-limit may do better."
+        yield "Unless that is a trade you want, keep the stock compilation."
+        if not any(each.infeasible for each in applied.regions):
+            yield "A longer --time-limit may do better."
     if applied.interrupted:
         yield "The search was interrupted; this is the best that it had found."
     yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."
@@ -63,9 +66,10 @@ def _assembly(applied: Applied) -> Iterator[Block]:
         for each in applied.kernels
     ]
     yield Table(["kernel", "VGPRs", "AGPRs", "SGPRs", "occupancy", "spill bytes", "copies"], kernels, "lrrrrrr")
+    several = len(applied.kernels) > 1
     loops = [
         [
-            new.label if new.depth else f"{each.after.name} (no loop)",
+            (f"{short_name(each.after.name)} " * several + new.label) if new.depth else f"{each.after.name} (no loop)",
             _change(old.cycles, new.cycles),
             ("-" if new.cycles > old.cycles else "+") + percent(abs(old.cycles / max(new.cycles, 1) - 1)),
             _change(old.instructions, new.instructions),

@@ -175,3 +175,10 @@ def test_an_interrupted_search_writes_the_best_so_far(tmp_path, monkeypatch):
     run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", "--format=json")
     assert (run.status, run.json["interrupted"]) == (130, True)
     assert without_flags(tmp_path / "out.mir") == without_flags(EXAMPLE_MIR)
+
+
+def test_a_limit_that_no_order_meets_is_given_its_proof_and_no_hope_of_more_time(tmp_path):
+    llc22()
+    said = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *QUICK, "--max-vector=40").out
+    assert "No order of mfma_gemm.bb6 fits: every order needs at least" in said
+    assert "--time-limit" not in said
