@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from optsched.hazards import Ints, occupy
-from optsched.issue import Flow, clear, issue_in_order
+from optsched.issue import Flow, issue_in_order
 from optsched.solver.distances import Matrix, mirrored
 from optsched.solver.jit import inner, kernel
 from optsched.solver.registers import Registers, count_off, held_at, net_change
@@ -25,7 +25,19 @@ def anneal(stage: Stage, order: Ints, backward: bool, goal: int, heat: float, mo
     np.maximum.at(reach, problem.edges[:, 0], problem.edges[:, 2])
     bounds = np.stack([problem.head, goal - distances[1:-1, -1], reach])
     best, flow, state = order.copy(), Timer(problem).flow, np.array([seed])
-    _anneal(flow, problem.registers, distances, bounds, heat, moves, state, stage.clock.stop, order.copy(), best)
+    _anneal(
+        flow,
+        problem.registers,
+        distances,
+        bounds,
+        problem.closed,
+        heat,
+        moves,
+        state,
+        stage.clock.stop,
+        order.copy(),
+        best,
+    )
     stage.clock.charge(1e-3 + 1e-6 * moves)
     return last - best[::-1] if backward else best
 
@@ -34,6 +46,12 @@ def anneal(stage: Stage, order: Ints, backward: bool, goal: int, heat: float, mo
 def _random(state: Ints) -> int:
     state[0] = state[0] * 6364136223846793005 + 1442695040888963407
     return int(state[0] >> 33 & 0x7FFFFFFF)
+
+
+@inner
+def _reset(free: Ints, closed: Ints, closed_at_start: Ints) -> None:
+    for kind in range(len(free)):
+        free[kind], closed[kind] = 0, closed_at_start[kind]
 
 
 @inner
@@ -78,6 +96,7 @@ def _anneal(
     registers: Registers,
     distances: Matrix,
     bounds: Ints,
+    closed_at_start: Ints,
     heat: float,
     moves: int,
     state: Ints,
@@ -91,7 +110,7 @@ def _anneal(
     free, closed = np.empty(kinds, np.int64), np.empty(kinds, np.int64)
     free_here, closed_here = np.empty(kinds, np.int64), np.empty(kinds, np.int64)
     left, live = np.empty(len(registers.size), np.int64), np.empty(len(registers.limit), np.int64)
-    clear(saved, free, closed)
+    _reset(free, closed, closed_at_start)
     for i in range(n):
         issue[i] = head[i]
     low, now, record, improved, temperature = n, 0, 1 << 40, True, heat
@@ -109,7 +128,7 @@ def _anneal(
                 return
         if low >= n - 2:
             low, now, temperature = 0, 0, heat * COOLING ** (move / moves)
-            clear(saved, free_here, closed_here)
+            _reset(free_here, closed_here, closed_at_start)
             for group in range(len(left)):
                 left[group] = registers.size[group]
             for column in range(len(live)):

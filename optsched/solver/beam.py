@@ -29,6 +29,7 @@ class Moves(NamedTuple):
     kind: Ints
     gap: Ints
     holes: Ints
+    closed: Ints  # at the start
     head: Ints
     tail: Ints
     first_pred: Ints
@@ -162,8 +163,10 @@ def search(
     )
     for i in range(n):
         rows[0, 0, i] = moves.head[i]
-    for column in range(closed + kinds):
-        facts[0, 0, column] = registers.entry[column - LIVE] if LIVE <= column < closed else 0
+    for column in range(closed):
+        facts[0, 0, column] = registers.entry[column - LIVE] if column >= LIVE else 0
+    for kind in range(kinds):
+        facts[0, 0, closed + kind] = moves.closed[kind]
     count, unexplored = 1, NEVER
     for layer in range(n):
         here, there, born = layer & 1, 1 - (layer & 1), 0

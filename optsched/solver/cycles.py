@@ -52,7 +52,7 @@ class Cycles(Standing):
         # Only CP-SAT is exact for these. Elsewhere it seldom adds to the search.
         beyond_search = self._carried is not None or self.problem.holes.any()
         return [
-            Method(self._bisect_period(), 4),
+            Method(self._aim_low(), 1.5),
             Method(self._climb(real=True), 1.3),
             Method(self._climb(real=False)),
             Method(self._anneal(), 0.5),
@@ -65,13 +65,15 @@ class Cycles(Standing):
         for all_pairs, width in ((False, 2), (True, 12)) if self.problem.size <= MAX_SIZE else ():
             self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
             self.prove(self._stage.bound, STRETCHES)
-            for backward in (False, True):
-                yield
-                stage, valid_to = self._focused(self._stage)
-                outcome = stage.search(self.wanted, width, backward, guide=self.best)
-                self.offer(outcome.order)
-                self.prove(min(outcome.bound, valid_to + 1), ladder.EXHAUSTED)
+            yield from self._try(*self._focused(self._stage), width)
+
+    def _try(self, stage: Stage, valid_to: int, width: int) -> Steps:
+        for backward in (False, True):
             yield
+            outcome = stage.search(min(valid_to, self.wanted), width, backward, guide=self.best)
+            self.offer(outcome.order)
+            self.prove(min(outcome.bound, valid_to + 1), ladder.EXHAUSTED)
+        yield
 
     def _focused(self, stage: Stage) -> tuple[Stage, int]:
         """A stage that holds every schedule worth finding, and the length up to which it does."""
@@ -83,15 +85,20 @@ class Cycles(Standing):
             self.prove(period + 1, CARRIED)
         return focused or stage, period
 
-    def _bisect_period(self) -> Steps:
-        enough = self.value
-        while self._carried is not None and self.bound < (enough := min(enough, self.value)):
-            period = (self.bound + enough - 1) // 2
-            if periodic.within_period(self._stage, self._carried, period):
-                enough = period
-            else:
+    def _aim_low(self) -> Steps:
+        """Bisects for the least period that the carried edges allow, and searches there, where they guide best."""
+        if self._carried is None or not len(self._carried):
+            return
+        enough, width = self.value, 8
+        while width < 1000:
+            period = (self.bound + max(self.bound, min(enough, self.value) - 1)) // 2
+            stage = periodic.within_period(self._stage, self._carried, period)
+            if stage is None:
                 self.prove(period + 1, CARRIED)
-            yield
+                yield
+            else:
+                yield from self._try(stage, period, width)
+                enough, width = period, width * 4 if self.bound == period else width
 
     def _climb(self, *, real: bool) -> Steps:
         while True:
@@ -111,7 +118,7 @@ class Cycles(Standing):
         if self._carried is None:
             return self.problem
         period, issue = self._timer.time(order)
-        return periodic.cut_open(self.problem, self._carried, issue, period, int(rng.choice([0, 0, 2, 8, 32, 128])))
+        return periodic.cut_open(self.problem, self._carried, issue, period, int(rng.choice([0, 1, 2, 4, 8, 32, 128])))
 
     def _anneal(self) -> Steps:
         rng, moves = self.random(-1), 10_000

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from optsched.hazards import Ints
+from optsched.region import MAX_WINDOW_STAGES
 from optsched.solver.problem import Problem
 from optsched.solver.stage import Stage
 
@@ -38,4 +39,6 @@ def cut_open(problem: Problem, carried: Ints, issue: Ints, period: int, earlier:
     np.maximum.at(head, after, arrives)
     np.maximum.at(tail, before, latency - arrives - (distance - 1) * period)
     head = np.maximum(head, (issue[:, None] + problem.gap[problem.kind] - period).max(axis=0)[problem.kind])
-    return replace(problem, head=head, tail=tail)
+    age = np.clip(period - issue, 0, MAX_WINDOW_STAGES)  # at the start of the next iteration
+    closed = np.bitwise_or.reduce(problem.holes[problem.kind] >> age[:, None])
+    return replace(problem, head=head, tail=tail, closed=closed)

@@ -25,6 +25,7 @@ class Problem:
     head: Ints
     tail: Ints
     registers: Registers
+    closed: Ints  # by kind, the first cycles that an earlier iteration's windows refuse; only a guide
 
     @property
     def size(self) -> int:
@@ -67,6 +68,7 @@ class Problem:
             nothing,
             nothing,
             self.registers,
+            zero[0],
         )
 
     def part(self, chosen: Ints, done: Ints) -> "Problem":
@@ -81,6 +83,7 @@ class Problem:
             head=self.head[chosen],
             tail=self.tail[chosen],
             registers=self.registers.part(number, done),
+            closed=self.closed * (not len(done)),
         )
 
     def reversed(self) -> "Problem":
@@ -96,6 +99,7 @@ class Problem:
             self.tail[::-1].copy(),
             self.head[::-1].copy(),
             self.registers.reversed(),
+            np.zeros_like(self.closed),
         )
 
 
@@ -115,6 +119,7 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         np.zeros_like(tail),
         tail,
         registers_of(region, limits),
+        np.zeros(len(table.gap), np.int64),
     )
 
 

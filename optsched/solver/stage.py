@@ -118,5 +118,7 @@ def _side(problem: Problem, distances: Matrix) -> Side:
     head, tail = distances[0, 1:-1].astype(np.int64), distances[1:-1, -1].astype(np.int64)
     before, after, latency = problem.spaced_edges[np.argsort(-problem.edges[:, 0], kind="stable")].T
     first_pred, (pred, latency) = by_row(after, n, before, latency)
-    moves = beam.Moves(kind, problem.gap, problem.holes, head, tail, first_pred, pred, latency, _HASHES[:n])
+    moves = beam.Moves(
+        kind, problem.gap, problem.holes, problem.closed, head, tail, first_pred, pred, latency, _HASHES[:n]
+    )
     return Side(problem, moves, workload_of(problem, tail), dominance_of(problem, distances))

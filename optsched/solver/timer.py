@@ -20,7 +20,11 @@ class Timer:
 
     def time(self, order: Ints) -> tuple[int, Ints]:
         """The length or period, and the issue cycles."""
-        issue, (free, closed) = self._problem.head.copy(), np.zeros((2, len(self._problem.gap)), np.int64)
+        issue, free, closed = (
+            self._problem.head.copy(),
+            np.zeros_like(self._problem.closed),
+            self._problem.closed.copy(),
+        )
         return _time(self.flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
 
 
