@@ -49,15 +49,15 @@ class Cycles(Standing):
         local = [Method(self._improve(stream), 0.5) for stream in range(max(1, self.clock.options.workers - 3))]
         if self.problem.size > MAX_SIZE:
             return [Method(self._sweep(), 2), Method(self._bound_in_stretches())]
-        # Only CP-SAT is exact for these. Elsewhere it seldom adds to the search.
-        beyond_search = self._carried is not None or self.problem.holes.any()
+        # Only CP-SAT is exact for holes and for loops. Elsewhere, and on a large loop, it seldom adds to the search.
+        beyond_search = self.problem.holes.any() or (self._carried is not None and self.problem.size < 150)
         return [
             Method(self._aim_low(), 1.5),
             Method(self._climb(real=True), 1.3),
             Method(self._climb(real=False)),
             Method(self._anneal(), 0.5),
             *local,
-            Method(self._solve_exactly(), 0.5 if beyond_search else 0.03, spent=0.05),
+            Method(self._solve_exactly(), 0.5 if beyond_search else 0.05, spent=0.1),
         ]
 
     def opening(self) -> Steps:
@@ -96,6 +96,8 @@ class Cycles(Standing):
             if stage is None:
                 self.prove(period + 1, CARRIED)
                 yield
+            elif stage is self._stage and period == self.bound:  # they do not bind
+                return
             else:
                 yield from self._try(stage, period, width)
                 enough, width = period, width * 4 if self.bound == period else width
@@ -107,10 +109,13 @@ class Cycles(Standing):
                 problems = iter([break_symmetry(stage.problem, self.clock)])
             else:
                 problems = ladder.relaxations(stage, self.value)
+            checked = valid_to
             for _ in ladder.climb(self, problems, valid_to, real=real):
                 yield
-                if self.wanted < valid_to < INFINITE:  # a shorter period narrows a loop's problem further
-                    break
+                if self.wanted < checked < INFINITE:  # start again if the shorter period narrows a loop further
+                    narrower, checked = self._focused(self._stage)
+                    if not np.array_equal(narrower.distances, stage.distances):
+                        break
             else:
                 return
 

@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -62,6 +63,12 @@ class _Rung:
     stage: Stage
     ceiling: int = INFINITE  # its shortest known schedule, which caps what it can prove
 
+    @cached_property
+    def has_choices(self) -> bool:
+        """Whether any two of a kind can go either way. If not, states are only counts, and so far fewer."""
+        unordered, kind = np.triu(self.stage.distances[1:-1, 1:-1] < 0), self.stage.problem.kind
+        return bool((unordered & (kind == kind[:, None])).any())
+
 
 @dataclass(order=True)
 class _Attempt:
@@ -102,6 +109,6 @@ def climb(standing: Standing, problems: Iterator[Problem], valid_to: int, *, rea
 def _effort(standing: Standing, rung: _Rung, outcome: Outcome, width: int) -> float:
     """What a wider search will cost, weighted by how little it promises."""
     full_layers = outcome.states / width
-    effort = 1 + outcome.states * rung.stage.problem.size * (full_layers / 30 + 0.3)
+    effort = 1 + outcome.states * rung.stage.problem.size * (full_layers / 30 + 0.3) * (1 if rung.has_choices else 0.03)
     gain = (min(rung.ceiling, standing.value) - standing.bound) / max(1, standing.value - standing.bound)
-    return effort * (1 if gain >= 1 else 2 / max(gain, 0.1)) * (1 if outcome.bound >= standing.bound else 2)
+    return effort / max(gain, 0.1) * (1 if outcome.bound >= standing.bound else 2)

@@ -90,7 +90,8 @@ def one_pass_cycles(region):
     ]
     following = cache(lambda done: next_instructions(region, done))
     states, seen = [(frozenset(), frozenset())], set()
-    for cycle in count():
+    cycle = 0
+    while True:
         later = []
         for done, recent in states:  # markers make this list grow within a cycle
             if (done, recent) in seen:
@@ -101,7 +102,7 @@ def one_pass_cycles(region):
                 return cycle
             states += [(done | {i}, recent | {(i, 0)}) for i in following(done) if legal_at(region, issue, i, 0)]
             later.append((done, frozenset((i, at - 1) for i, at in recent if 1 - at < memory[i])))
-        states = later
+        states, cycle = later, cycle + 1
 
 
 def can_repeat(region, period, issue):
