@@ -21,6 +21,8 @@ STRETCHES = "the dependences and the work that must lie between them add up to m
 CARRIED = "what the next iteration waits for cannot arrive any sooner"
 MODELLED = "CP-SAT proves that the exact model has nothing shorter"
 ORTOOLS_LOADING_SECONDS = 0.7
+MAX_MODEL_SIZE = 600
+EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
 
 
 class Cycles(Standing):
@@ -46,17 +48,19 @@ class Cycles(Standing):
         return self.bound, f"{block.in_words(region)}, which makes {block.cycles}; beyond that, {self.reason}"
 
     def methods(self) -> list[Method]:
-        local = [Method(self._improve(stream), 0.5) for stream in range(max(1, self.clock.options.workers - 3))]
-        if self.problem.size > MAX_SIZE:
+        size = self.problem.size
+        if size > MAX_SIZE:
             return [Method(self._sweep(), 2), Method(self._bound_in_stretches())]
+        small = size < EXHAUSTIBLE_SIZE
         # Only CP-SAT is exact for holes and for loops. Elsewhere, and on a large loop, it seldom adds to the search.
-        beyond_search = self.problem.holes.any() or (self._carried is not None and self.problem.size < 150)
+        beyond_search = self.problem.holes.any() or (self._carried is not None and small)
+        streams = range(1 if self.clock.options.deterministic else max(1, self.clock.options.workers - 3))
         return [
             Method(self._aim_low(), 1.5),
-            Method(self._climb(real=True), 1.3),
+            Method(self._climb(real=True), 1.3 if small else 0.3),
             Method(self._climb(real=False)),
             Method(self._anneal(), 0.5),
-            *local,
+            *(Method(self._improve(stream), 0.5 if small else 1.5) for stream in streams),
             Method(self._solve_exactly(), 0.5 if beyond_search else 0.05, spent=0.1),
         ]
 
@@ -158,7 +162,8 @@ class Cycles(Standing):
     def _solve_exactly(self) -> Steps:
         """CP-SAT takes turns at the whole problem and, for a better schedule only, at a stretch of the best order."""
         loaded = "ortools.sat.python.cp_model" in sys.modules and not self.clock.options.deterministic
-        if self.clock.left < ORTOOLS_LOADING_SECONDS and not loaded:  # loading cannot be cut short
+        # Neither loading OR-Tools nor building a large model can be cut short.
+        if (self.clock.left < ORTOOLS_LOADING_SECONDS and not loaded) or self.problem.size > MAX_MODEL_SIZE:
             return
         from optsched.solver.cpsat import solve_exactly
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 # Raise it whenever a result could change: cached results are keyed on it.
-SOLVER_VERSION = 2
+SOLVER_VERSION = 3
 
 
 def available_cores() -> int:
