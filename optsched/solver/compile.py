@@ -17,7 +17,7 @@ from optsched.solver.stage import Stage
 from optsched.solver.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 
-NOTICE = "Compiling the solver for this machine. This happens once, and takes about 15 seconds."
+NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
 _lock = threading.Lock()
 
 
