@@ -14,7 +14,7 @@ from optsched.errors import OptschedError
 from optsched.pressure import peak_pressure, within_limits
 from optsched.region import Region
 from optsched.strategy import Strategy, inactive_reason, run_strategy
-from optsched.timing import checked_order, time_order
+from optsched.timing import checked_order
 
 _SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
 
@@ -26,7 +26,9 @@ class Scores(Struct):
 
 def score_order(region: Region, order: Sequence[int]) -> StrategyResult:
     """The order's cycles and registers, as yet with no gap. Raises IllegalScheduleError if it breaks an edge."""
-    schedule = time_order(region, order)
+    from optsched.solver.timer import time_quickly  # slow to import
+
+    schedule = time_quickly(region, order)
     peak = peak_pressure(region, schedule.order)
     return StrategyResult(schedule.order, schedule.cycles, peak, within_limits(peak, region.limits), {})
 

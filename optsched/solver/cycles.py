@@ -147,10 +147,15 @@ class Cycles(Standing):
             yield
 
     def _sweep(self) -> Steps:
-        windows = Windows(self._one_pass(self.best, self.random(0)))
-        for low in range(0, self.problem.size, neighbourhoods.SWEEP_STRIDE):
-            self.offer(neighbourhoods.sweep_step(windows, self.best, low, self.clock))
-            yield
+        """The source order goes first. A better one may have moved instructions further than a stretch can undo."""
+        source, best = np.arange(self.problem.size), self.best
+        for order in (source, best) if self.fits(source) and not np.array_equal(source, best) else (best,):
+            windows = Windows(self._one_pass(order, self.random(0)))
+            for low in range(0, self.problem.size, neighbourhoods.SWEEP_STRIDE):
+                found = neighbourhoods.sweep_step(windows, order, low, self.clock)
+                order = order if found is None else found
+                self.offer(order)
+                yield
         yield from self._improve(0)
 
     def _bound_in_stretches(self) -> Steps:

@@ -16,7 +16,8 @@ from optsched.solver.options import SolveOptions
 from optsched.solver.peak import Peak
 from optsched.solver.problem import Problem, carried_of, problem_of
 from optsched.solver.race import Standing, race
-from optsched.timing import check_schedule, checked_order, time_order
+from optsched.solver.timer import time_quickly
+from optsched.timing import check_schedule, checked_order
 
 __all__ = ["solve", "solve_by", "warm_up"]
 
@@ -142,7 +143,9 @@ def _checked(region: Region, standing: Cycles | Peak, limits: Mapping[Limit, int
         return Solution("unknown", None, bound, clock.seconds, reason=reason, interrupted=clock.interrupted)
     order = standing.order.tolist()
     schedule = (
-        time_order(region, order) if standing.issue is None else check_schedule(region, order, standing.issue.tolist())
+        time_quickly(region, order)
+        if standing.issue is None
+        else check_schedule(region, order, standing.issue.tolist())
     )
     peak = peak_pressure(region, order)
     value = schedule.cycles if isinstance(standing, Cycles) else peak["vector"]

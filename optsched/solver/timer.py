@@ -1,12 +1,17 @@
 """Times whole orders with the compiled timing rule."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from optsched.hazards import Ints
 from optsched.issue import Flow, issue_in_order, shortest_period
+from optsched.region import Region
+from optsched.schedule import Schedule
 from optsched.solver.jit import kernel
-from optsched.solver.problem import Problem
+from optsched.solver.problem import Problem, carried_of, problem_of
 from optsched.solver.rows import by_row
+from optsched.timing import check_schedule, checked_order, time_order
 
 
 class Timer:
@@ -26,6 +31,15 @@ class Timer:
             self._problem.closed.copy(),
         )
         return _time(self.flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
+
+
+def time_quickly(region: Region, order: Sequence[int]) -> Schedule:
+    """`time_order`, for callers that have loaded the solver anyway. A loop's period takes dozens of passes to find."""
+    if region.loop is None or not region.size:
+        return time_order(region, order)
+    timer = Timer(problem_of(region, {}), carried_of(region))
+    order = checked_order(region, order)
+    return check_schedule(region, order, timer.time(np.array(order))[1].tolist())
 
 
 @kernel

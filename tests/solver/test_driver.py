@@ -1,12 +1,13 @@
 """What `solve`, `frontier` and `polish` promise beyond the optimum."""
 
 import _thread
+import random
 import threading
 
 import pytest
 from msgspec import structs
 from support import brute_force
-from support.random_regions import random_region
+from support.random_regions import random_order, random_region
 
 from optsched.generators import attention, gemm
 from optsched.pressure import peak_pressure
@@ -16,6 +17,7 @@ from optsched.solver.driver import solve
 from optsched.solver.frontier import frontier
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish
+from optsched.solver.timer import time_quickly
 from optsched.timing import check_schedule, time_order
 
 ONE = SolveOptions(workers=1)
@@ -159,3 +161,10 @@ def test_polish_keeps_the_source_order_where_it_is_as_good():
     region = Region(name="flat", opcodes={"OP": Timing("valu", 1, 1)}, instructions=(Instruction("OP"),) * 4)
     backwards = structs.replace(solve(region), order=(3, 2, 1, 0), issue=(3, 2, 1, 0))
     assert polish(region, backwards, ONE).order == (0, 1, 2, 3)
+
+
+def test_compiled_timing_equals_plain_timing():
+    for seed in range(300):
+        region = random_region(seed, 10, loop=True, limits=False)
+        order = random_order(random.Random(seed), region)
+        assert time_quickly(region, order) == time_order(region, order)
