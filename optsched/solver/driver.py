@@ -96,14 +96,8 @@ def _binding(region: Region, objective: Objective) -> dict[Limit, int]:
 
 def _legal(problem: Problem, orders: Iterable[Sequence[int]]) -> list[Ints]:
     """The source order and those of these that keep the edges, which a recorded one need not."""
-    source = np.arange(problem.size)
-    legal = [source]
-    for each in orders:
-        order = np.array(each, np.int64)
-        position = np.argsort(order)
-        if np.array_equal(order[position], source) and (np.diff(position[problem.edges[:, :2]]) > 0).all():
-            legal.append(order)
-    return legal
+    arrays = (np.array(each, np.int64) for each in orders)
+    return [np.arange(problem.size), *filter(problem.allows, arrays)]
 
 
 def _take_over(standing: Standing, region: Region, earlier: Solution) -> None:

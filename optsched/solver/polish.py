@@ -13,7 +13,7 @@ from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve_by, warm_up
 from optsched.solver.options import SolveOptions
 from optsched.solver.problem import carried_of, problem_of
-from optsched.timing import time_order
+from optsched.solver.timer import time_quickly
 
 ATTEMPT_SHARE = 0.2  # of the time, for each lower register count
 RESTORING_SHARE = 0.25
@@ -25,17 +25,17 @@ def polish(region: Region, solution: Solution, options: SolveOptions) -> Solutio
         return solution
     warm_up()
     clock, order = Clock(options), solution.order
-    cycles, stride = time_order(region, order).cycles, 4
+    cycles, stride = time_quickly(region, order).cycles, 4
     while stride and clock.left > RESTORING_SHARE * options.time_limit:
         limits = {**region.limits, "vector": max(0, peak_pressure(region, order)["vector"] - stride)}
         attempt = Clock(replace(options, time_limit=ATTEMPT_SHARE * options.time_limit))
         found = solve_by(attempt, region.replace(limits=limits), "cycles", [order], target=cycles)
         clock.charge(attempt.spent + 1e-3)
         clock.interrupted = attempt.interrupted
-        fewer = found.order and found.order != order and time_order(region, found.order).cycles <= cycles
+        fewer = found.order and found.order != order and time_quickly(region, found.order).cycles <= cycles
         order, stride = (found.order or order, 2 * stride) if fewer else (order, stride // 2)
     limits = {**region.limits, "vector": peak_pressure(region, order)["vector"]}
-    schedule = time_order(region, _restored(region.replace(limits=limits), list(order), cycles, clock))
+    schedule = time_quickly(region, _restored(region.replace(limits=limits), list(order), cycles, clock))
     if schedule.cycles > solution.value:  # the solution waits on purpose, which no bare order can
         return solution
     return structs.replace(
@@ -53,7 +53,7 @@ def polish(region: Region, solution: Solution, options: SolveOptions) -> Solutio
 def _restored(region: Region, order: list[int], cycles: int, clock: Clock) -> list[int]:
     """Exchanges pairs that the source has the other way round, wherever that is legal and costs nothing."""
     problem = problem_of(region, region.limits)
-    judge, (before, after, _) = Cycles(problem, carried_of(region), clock, None), problem.edges.T
+    judge = Cycles(problem, carried_of(region), clock, None)
     if judge.measure(np.arange(region.size)) <= cycles:
         return list(range(region.size))
     current, changed = np.array(order), True
@@ -64,8 +64,7 @@ def _restored(region: Region, order: list[int], cycles: int, clock: Clock) -> li
                 if current[place] > current[place + distance] and clock.left:
                     trial = current.copy()
                     trial[[place, place + distance]] = current[[place + distance, place]]
-                    position = np.argsort(trial)
                     clock.charge(3e-5 + 1e-7 * region.size)
-                    if (position[before] < position[after]).all() and judge.measure(trial) <= cycles:
+                    if problem.allows(trial) and judge.measure(trial) <= cycles:
                         current, changed = trial, True
     return list(current.tolist())

@@ -41,6 +41,12 @@ class Problem:
         before, after, latency = self.edges.T
         return np.column_stack([before, after, np.maximum(latency, self.gap[self.kind[before], self.kind[after]])])
 
+    def allows(self, order: Ints) -> bool:
+        """Whether it holds each instruction once and keeps every edge."""
+        position = np.argsort(order)
+        complete = np.array_equal(order[position], np.arange(self.size))
+        return complete and bool((position[self.edges[:, 0]] < position[self.edges[:, 1]]).all())
+
     def with_edges(self, edges: Ints) -> "Problem":
         return replace(self, edges=np.concatenate([self.edges, edges]))
 
