@@ -14,8 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from optsched.analysis.assembly import score_assembly
 from optsched.apply.files import apply_file
+from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.compiler import find_compilers

@@ -14,9 +14,10 @@ from support.llvm_oracle import compare
 from tabulate import tabulate
 
 from optsched.formats.files import read_text
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.formats.mir import parse_mir
 from optsched.formats.scheduler_log import read_log
 from optsched.machine import load_machine
+from optsched.program.mir import mir_regions
 
 SUFFIX = ".coexec.log.gz"
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from ortools.sat.python.cp_model import FEASIBLE, OPTIMAL, UNKNOWN, CpModel, CpSolver, CpSolverStatus, IntVar
 
-from optsched.pressure import FILES_OF, peak_pressure
-from optsched.region import Limit, Region
-from optsched.schedule import Objective, Schedule
+from optsched.core.pressure import FILES_OF, peak_pressure
+from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective, Schedule
 from optsched.solver.options import SolveOptions
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
 
 Times = Mapping[int, IntVar]  # by instruction
 

@@ -26,8 +26,8 @@ from slothy.core.config import Config
 from slothy.core.core import SlothyBase
 from slothy.helper import SourceLine
 
-from optsched.region import Region
-from optsched.schedule import Objective, Schedule
+from optsched.core.region import Region
+from optsched.core.schedule import Objective, Schedule
 from optsched.solver.options import SolveOptions
 
 PORT = "issue port"  # SLOTHY wants a unit for every instruction

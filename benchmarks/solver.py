@@ -26,14 +26,14 @@ from plain_model import Answer
 from tabulate import tabulate
 
 import optsched
+from optsched.core.errors import IllegalScheduleError, InputError
+from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.region import Region
+from optsched.core.schedule import Objective, Schedule
 from optsched.corpus import bundled_regions
-from optsched.errors import IllegalScheduleError, InputError
-from optsched.pressure import peak_pressure, within_limits
-from optsched.region import Region
-from optsched.schedule import Objective, Schedule
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
 
 SOLVERS_OF = {
     "cycles": ("optsched", "plain", "slothy"),

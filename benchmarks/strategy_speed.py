@@ -5,8 +5,8 @@ import time
 from tabulate import tabulate
 
 from heuristics.pipeline import Pipeline
+from optsched.core.region import Instruction, Region, Timing
 from optsched.generators import attention, gemm
-from optsched.region import Instruction, Region, Timing
 from optsched.strategy import load_strategies
 
 

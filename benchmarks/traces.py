@@ -9,7 +9,7 @@ from statistics import fmean
 
 from tabulate import tabulate
 
-from optsched.analysis.assembly import read_loops
+from optsched.final import read_loops
 from optsched.formats.files import read_text
 
 HEADERS = ["trace", "measured", "waits given", "predicted", "error", "with waits", "error", "within 1", "bound"]

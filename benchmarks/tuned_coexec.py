@@ -11,15 +11,15 @@ from pathlib import Path
 from tabulate import tabulate
 
 from heuristics.coexec import Coexec
-from heuristics.coexec_tuned import CoexecTuned
-from optsched.analysis.cache import default_cache
-from optsched.analysis.run_options import RunOptions
+from heuristics.coexec.tuned import CoexecTuned
 from optsched.analysis.runner import run_solves
 from optsched.analysis.tune.corpus import Corpus
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
 from optsched.parameters import parameters_of
 from optsched.report.cells import percent
+from optsched.running.cache import default_cache
+from optsched.running.options import RunOptions
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from heuristics.dag import DATA, Dag
-from heuristics.groups import follow_group_hints
-from heuristics.picks import ONLY_CHOICE, ListStrategy, Outcome, source_order
+from heuristics.common.dag import DATA, Dag
+from heuristics.common.groups import follow_group_hints
+from heuristics.common.picks import ONLY_CHOICE, ListStrategy, Outcome, source_order
+from optsched.core.region import Region
 from optsched.parameters import Fixed, Ranking, check_ranking
-from optsched.region import Region
 from optsched.strategy import Pick
 
 RULES = ("priority", "fewest-not-ready", "most-ready")

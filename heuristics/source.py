@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from optsched.region import Order, Region
+from optsched.core.region import Order, Region
 
 
 @dataclass(frozen=True)

@@ -23,24 +23,24 @@ if TYPE_CHECKING:
     from optsched.api import solve as solve
     from optsched.api import sweep as sweep
     from optsched.api import tune as tune
-    from optsched.errors import IllegalScheduleError as IllegalScheduleError
-    from optsched.errors import InputError as InputError
-    from optsched.errors import OptschedError as OptschedError
+    from optsched.core.errors import IllegalScheduleError as IllegalScheduleError
+    from optsched.core.errors import InputError as InputError
+    from optsched.core.errors import OptschedError as OptschedError
+    from optsched.core.region import Edge as Edge
+    from optsched.core.region import Instruction as Instruction
+    from optsched.core.region import Region as Region
+    from optsched.core.region import Timing as Timing
+    from optsched.core.region import Value as Value
+    from optsched.core.schedule import Solution as Solution
     from optsched.generators import attention as attention
     from optsched.generators import gemm as gemm
     from optsched.machine import load_machine as load_machine
     from optsched.parameters import Between as Between
     from optsched.parameters import Fixed as Fixed
     from optsched.parameters import Ranking as Ranking
-    from optsched.region import Edge as Edge
-    from optsched.region import Instruction as Instruction
-    from optsched.region import Region as Region
-    from optsched.region import Timing as Timing
-    from optsched.region import Value as Value
     from optsched.report.html import results_page as results_page
     from optsched.report.render import render as render
     from optsched.report.rows import rows as rows
-    from optsched.schedule import Solution as Solution
     from optsched.solver.options import SolveOptions as SolveOptions
     from optsched.strategy import Pick as Pick
     from optsched.strategy import Strategy as Strategy
@@ -66,15 +66,15 @@ _MODULES = {
         "sweep",
         "tune",
     ),
-    "errors": ("IllegalScheduleError", "InputError", "OptschedError"),
+    "core.errors": ("IllegalScheduleError", "InputError", "OptschedError"),
     "generators": ("attention", "gemm"),
     "machine": ("load_machine",),
     "parameters": ("Between", "Fixed", "Ranking"),
-    "region": ("Edge", "Instruction", "Region", "Timing", "Value"),
+    "core.region": ("Edge", "Instruction", "Region", "Timing", "Value"),
     "report.html": ("results_page",),
     "report.render": ("render",),
     "report.rows": ("rows",),
-    "schedule": ("Solution",),
+    "core.schedule": ("Solution",),
     "solver.options": ("SolveOptions",),
     "strategy": ("Pick", "Strategy", "load_strategy"),
 }

@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import msgspec
 
-from optsched.analysis.cached_solve import solve_cached
 from optsched.analysis.frontier import run_frontiers
 from optsched.analysis.results import RegionResult, Results, StrategyResult
-from optsched.analysis.run_options import RunOptions
 from optsched.analysis.runner import run_gaps
 from optsched.analysis.scores import score_order
-from optsched.errors import InputError, OptschedError
+from optsched.core.errors import InputError, OptschedError
+from optsched.core.region import Region
+from optsched.core.schedule import Objective, Solution
+from optsched.core.validation import validate
 from optsched.formats.files import write_text
 from optsched.formats.region_file import region_text
 from optsched.inputs.adjust import machine_of
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
 from optsched.machine import Machine, retime
-from optsched.region import Region
 from optsched.report.json_report import read_results
-from optsched.schedule import Objective, Solution
+from optsched.running.cached_solve import solve_cached
+from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 from optsched.strategy import (
     STANDARD,
@@ -34,8 +35,7 @@ from optsched.strategy import (
     strategy_name,
     strategy_names,
 )
-from optsched.timing import checked_order
-from optsched.validation import validate
+from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
     from optsched.analysis.tune import Tuning

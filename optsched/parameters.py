@@ -1,17 +1,13 @@
-"""A strategy's parameters: the values that each may take, and the file that stores them."""
+"""A strategy's parameters, and the values that each may take."""
 
 import dataclasses
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
 
-from optsched.errors import OptschedError
-from optsched.formats.files import read_text
-from optsched.formats.json_text import decode_document, plain_json
+from optsched.core.errors import OptschedError
 
-FORMAT = "optsched-strategy/1"
 Tunable = TypeVar("Tunable")
 
 
@@ -50,12 +46,6 @@ class Parameter(NamedTuple):
         return get_args(self.type) if get_origin(self.type) is Literal else ()
 
 
-class ParameterFile(msgspec.Struct, frozen=True):
-    format: str
-    strategy: str  # an installed name, or `file.py:Name` relative to this file
-    parameters: dict[str, Any]
-
-
 def parameters_of(strategy: object) -> list[Parameter]:
     """The fields of a dataclass, in order. Any other object has none."""
     if not dataclasses.is_dataclass(strategy):
@@ -91,10 +81,6 @@ def with_parameters(strategy: Tunable, values: Mapping[str, object]) -> Tunable:
         return dataclasses.replace(strategy, **changes) if changes else strategy  # type: ignore[type-var]
     except ValueError as error:  # from the strategy's own checks
         raise OptschedError(str(error)) from None
-
-
-def read_parameter_file(path: Path) -> ParameterFile:
-    return decode_document(plain_json(read_text(path)), path, ParameterFile, FORMAT)
 
 
 def check_ranking(name: str, chosen: tuple[str, ...], known: tuple[str, ...]) -> None:

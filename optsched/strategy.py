@@ -10,12 +10,13 @@ from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
-from optsched.errors import IllegalScheduleError, InputError, OptschedError
+from optsched.core.errors import IllegalScheduleError, InputError, OptschedError
+from optsched.core.region import Order, Region
 from optsched.formats.files import read_text, write_text
 from optsched.formats.json_text import json_text
-from optsched.parameters import FORMAT, ParameterFile, read_parameter_file, with_parameters
-from optsched.region import Order, Region
-from optsched.timing import checked_order
+from optsched.formats.parameter_file import FORMAT, ParameterFile, read_parameter_file
+from optsched.parameters import with_parameters
+from optsched.timing.order import checked_order
 
 ENTRY_POINT = "optsched.strategies"
 STANDARD = ("source", "default", "min-reg", "coexec", "pipeline")

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from optsched.analysis.cache import open_shelf
-from optsched.analysis.cached_solve import solve_cached
 from optsched.analysis.gap import require_unallocated
 from optsched.analysis.results import StrategyResult
 from optsched.analysis.scores import score_all
-from optsched.region import Order, Region
-from optsched.schedule import Objective, Solution
+from optsched.core.region import Order, Region
+from optsched.core.schedule import Objective, Solution
+from optsched.running.cache import open_shelf
+from optsched.running.cached_solve import solve_cached
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, load_strategies
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from optsched.analysis.resource_pressure import confined_demands, idealized_pressure, resource_bound
-from optsched.hazards import hazards
-from optsched.region import Region, Timing
+from optsched.core.region import Region, Timing
+from optsched.timing.hazards import hazards
 
 PORT = "issue port"
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from optsched.analysis.results import Gap, RegionResult, Results
-from optsched.errors import InputError
-from optsched.schedule import Objective
+from optsched.core.errors import InputError
+from optsched.core.schedule import Objective
 
 Verdict = Literal["broken", "worse", "better", "mended", "same"]
 BEST = "best found"  # what is compared when two runs scored no strategy

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from optsched.region import Edge, Loop, Region
+from optsched.core.region import Edge, Loop, Region
 
 
 def excerpt(region: Region, kept: Sequence[int], *, bystanders: bool = True) -> Region:

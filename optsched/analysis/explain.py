@@ -8,14 +8,14 @@ from optsched.analysis.best import best_known, objective_value
 from optsched.analysis.busiest import Resource, busiest_resource
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
-from optsched.analysis.stalls import Stall, cycles_by_cause, find_stalls
 from optsched.analysis.turning_point import TurningPoint, order_of, turning_point
-from optsched.pressure import peak_pressure
-from optsched.region import Limit, Region
-from optsched.schedule import Objective, Schedule, Solution
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective, Schedule, Solution
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
+from optsched.timing.stalls import Stall, cycles_by_cause, find_stalls
 
 
 class Account(Struct, frozen=True):

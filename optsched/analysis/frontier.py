@@ -6,15 +6,15 @@ from math import inf
 
 from msgspec import structs
 
-from optsched.analysis.cache import Shelf
 from optsched.analysis.gap import describe_region, proof_of_no_fit, require_unallocated, values_at_peak
 from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
-from optsched.analysis.run_options import RunOptions
 from optsched.analysis.runner import Observer, run
 from optsched.analysis.scores import score_all
+from optsched.core.region import Region
+from optsched.core.schedule import Frontier, Solution, known_at
 from optsched.machine import TARGETS, Machine, Registers, load_machine
-from optsched.region import Region
-from optsched.schedule import Frontier, Solution, known_at
+from optsched.running.cache import Shelf
+from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy
 

@@ -6,18 +6,18 @@ from dataclasses import replace
 from msgspec import structs
 
 from optsched.analysis.busiest import busiest_resource
-from optsched.analysis.cache import Shelf, open_shelf
-from optsched.analysis.cached_solve import solve_on_shelf
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
 from optsched.analysis.scores import score_all
-from optsched.assembly_timing import AssemblyTiming
-from optsched.errors import InputError
-from optsched.pressure import live_at_peak, peak_pressure
-from optsched.region import Limit, Region
-from optsched.schedule import Objective, Solution
+from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.errors import InputError
+from optsched.core.pressure import live_at_peak, peak_pressure
+from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective, Solution
+from optsched.running.cache import Shelf, open_shelf
+from optsched.running.cached_solve import solve_on_shelf
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy
-from optsched.timing import time_order
+from optsched.timing.order import time_order
 
 
 def describe_region(region: Region, problem: str) -> RegionResult:
@@ -89,7 +89,7 @@ def measure_gaps(
 
 def _assembly_gap(region: Region, timing: AssemblyTiming, options: SolveOptions, shelf: Shelf) -> RegionResult:
     """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
-    from optsched.analysis.assembly.gap import solve_assembly  # only assembly needs it
+    from optsched.analysis.assembly_gap import solve_assembly  # only assembly needs it
 
     written = time_order(region, range(region.size))
     best, timing = solve_assembly(region, timing, written, options, shelf)

@@ -16,15 +16,15 @@ from optsched.analysis.excerpt import excerpt
 from optsched.analysis.explain import solution_account
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
-from optsched.analysis.stalls import StallKind, extra_stalls, find_stalls
 from optsched.analysis.subsets import climb, shrink
-from optsched.errors import InputError, OptschedError
-from optsched.region import Order, Region
-from optsched.schedule import Objective, Solution
+from optsched.core.errors import InputError, OptschedError
+from optsched.core.region import Order, Region
+from optsched.core.schedule import Objective, Solution
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy, run_strategy
-from optsched.timing import time_order
+from optsched.timing.order import time_order
+from optsched.timing.stalls import StallKind, extra_stalls, find_stalls
 
 _TRIAL_SECONDS = 0.25
 SMALL = 20  # instructions; to get down to it, the search gives up keeping the costliest kind of stall

@@ -4,9 +4,10 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from optsched.assembly_timing import AssemblyTiming
-from optsched.region import Limit, Order, Origin, Region
-from optsched.schedule import Frontier, Objective, Solution
+from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.errors import Failure
+from optsched.core.region import Limit, Order, Origin, Region
+from optsched.core.schedule import Frontier, Objective, Solution
 
 FORMAT = "optsched-results/1"
 
@@ -70,13 +71,6 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     def utilisation(self, cycles: int | None) -> float | None:
         """The share of `cycles` for which the matrix unit is busy."""
         return self.matrix_cycles / cycles if cycles and self.matrix_cycles else None
-
-
-class Failure(Struct, frozen=True):
-    """An input or a region that gave no result."""
-
-    input: str
-    message: str
 
 
 class GapSummary(Struct, frozen=True):

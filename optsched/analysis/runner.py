@@ -6,14 +6,14 @@ from statistics import median
 
 from msgspec import structs
 
-from optsched.analysis.cache import Shelf, open_shelf, save_shelf
 from optsched.analysis.gap import measure_gaps, solve_one
-from optsched.analysis.processes import CAN_FORK, run_in_processes
-from optsched.analysis.results import Failure, RegionResult, Results
-from optsched.analysis.run_options import REPEATABLE_WORKERS, RunOptions
-from optsched.errors import OptschedError
-from optsched.region import Region
-from optsched.schedule import Objective
+from optsched.analysis.results import RegionResult, Results
+from optsched.core.errors import Failure, OptschedError
+from optsched.core.region import Region
+from optsched.core.schedule import Objective
+from optsched.running.cache import Shelf, open_shelf, save_shelf
+from optsched.running.options import REPEATABLE_WORKERS, RunOptions
+from optsched.running.processes import CAN_FORK, run_in_processes
 from optsched.solver.options import SolveOptions, available_cores
 from optsched.strategy import Strategy
 
@@ -124,7 +124,7 @@ def _outcomes(
         warm_up(observer.announce)
     observer.progress(0, len(regions))
     if options.cluster:
-        from optsched.analysis.cluster import run_on_cluster
+        from optsched.running.cluster import run_on_cluster
 
         yield from run_on_cluster(work, enumerate(map(task, numbers)), options.cluster, user_code, observer.announce)
         return

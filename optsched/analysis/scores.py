@@ -8,13 +8,13 @@ from pathlib import Path
 from msgspec import Raw, Struct, json, structs
 
 import optsched
-from optsched.analysis.cache import Shelf, digest
 from optsched.analysis.results import StrategyResult
-from optsched.errors import OptschedError
-from optsched.pressure import peak_pressure, within_limits
-from optsched.region import Region
+from optsched.core.errors import OptschedError
+from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.region import Region
+from optsched.running.cache import Shelf, digest
 from optsched.strategy import Strategy, inactive_reason, run_strategy
-from optsched.timing import checked_order
+from optsched.timing.order import checked_order
 
 _SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import takewhile
 
-from optsched.region import Order
+from optsched.core.region import Order
 
 _STEPS = 150  # of one climb, without a gain
 _CLIMBS = 12

@@ -12,8 +12,8 @@ from itertools import pairwise
 from msgspec import Struct, structs
 
 from optsched.analysis.excerpt import excerpt
-from optsched.region import Edge, Order, Region
-from optsched.schedule import Objective, Solution
+from optsched.core.region import Edge, Order, Region
+from optsched.core.schedule import Objective, Solution
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from optsched.apply.rewrite import Plan
+from optsched.core.region import Order
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
 from optsched.llvm.compiler import Compiler, CompilerError, run_together
 from optsched.llvm.mir_runs import START, Places, places_anywhere, run_mir, tagged
 from optsched.llvm.orders import scheduled
-from optsched.region import Order
 
 OWN = "LLVM's own"  # whichever strategy the function asks for
 AFTER_ALLOCATION = "LLVM's own, after its second scheduler"

@@ -6,7 +6,7 @@ from pathlib import Path
 from optsched.apply.job import Job
 from optsched.apply.result import Applied
 from optsched.apply.run import apply_orders
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.files import read_text, write_text
 from optsched.formats.mir import looks_like_mir
 from optsched.inputs.compiled import load_mir

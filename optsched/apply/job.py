@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from optsched.core.region import Region
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.ir import CompiledIr
 from optsched.machine import Machine
-from optsched.region import Region
 from optsched.solver.options import SolveOptions
 
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from optsched.analysis.assembly import KernelScore, LoopScore, score_assembly
 from optsched.apply.job import Job
 from optsched.apply.rewrite import Plan, reordered
+from optsched.core.region import Order
+from optsched.final import KernelScore, LoopScore, score_assembly
 from optsched.llvm.compiler import Compiler, CompilerError
 from optsched.llvm.ir import target_flags
 from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, stock_assembly
-from optsched.region import Order
 
 _SPILL_COUNTS = re.compile(
     r"\n    \.name: +'?([^'\n]+).*?\.sgpr_spill_count: +(\d+).*?\.vgpr_spill_count: +(\d+)", re.S

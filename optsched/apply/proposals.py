@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from optsched.core.region import Order, Region
 from optsched.machine import Machine
-from optsched.region import Order, Region
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish

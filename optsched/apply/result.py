@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from optsched.analysis.assembly import KernelScore
-from optsched.region import Limit, Order
+from optsched.core.region import Limit, Order
+from optsched.final import KernelScore
 
 FORMAT = "optsched-apply/1"
 # How the final assembly compares with the stock compiler's. `worse`: a slower loop, a new spill or a lost wave.

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from optsched.apply.undefined import undefined_writes
+from optsched.core.region import Order
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.mir_runs import readable
-from optsched.region import Order
 
 Plan = Mapping[str, Order]  # by region name
 

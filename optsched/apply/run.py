@@ -11,13 +11,13 @@ from optsched.apply.proposals import Proposer
 from optsched.apply.result import Applied, KernelChange, RegionChange, Verdict
 from optsched.apply.rewrite import Plan, reordered
 from optsched.apply.search import Search
-from optsched.errors import InputError, OptschedError
+from optsched.core.errors import InputError, OptschedError
+from optsched.core.pressure import peak_pressure
 from optsched.llvm.columns import BUILT_IN
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.mir_runs import SKIP_SCHEDULER
-from optsched.pressure import peak_pressure
 from optsched.strategy import load_strategy, run_strategy, strategy_name
-from optsched.timing import time_order
+from optsched.timing.order import time_order
 
 SOLVER = "solver"
 

@@ -10,8 +10,8 @@ from itertools import zip_longest
 from optsched.apply.judge import Judge, Rank
 from optsched.apply.proposals import Proposer
 from optsched.apply.rewrite import Plan
-from optsched.pressure import peak_pressure
-from optsched.region import Order
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import Order
 
 ROUNDS = 8
 PATIENCE = 2  # rounds without a gain, once a kernel is no worse than stock

@@ -12,7 +12,7 @@ import typer
 
 import optsched
 from optsched.cli.output import BAD_INPUT, say
-from optsched.errors import OptschedError
+from optsched.core.errors import OptschedError
 
 # Name -> (module that holds `command`, its line in `--help`).
 COMMANDS = {

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from optsched.analysis.run_options import RunOptions
 from optsched.cli.options import Html
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
-from optsched.schedule import Objective
+from optsched.running.options import RunOptions
 
 if TYPE_CHECKING:
     from optsched.analysis.results import Results
@@ -57,12 +57,12 @@ def command(
 
     Regressions from A to B come first.
     """
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.compare import compare_results, compare_strategies
     from optsched.formats.files import read_text, write_text
     from optsched.report.cells import counted
     from optsched.report.comparison import render_comparison
     from optsched.report.json_report import read_results
+    from optsched.running.cache import default_cache
 
     run = None
     if not inputs:

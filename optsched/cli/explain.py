@@ -9,8 +9,8 @@ from typer import Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
 from optsched.cli.options import Html, Inputs
+from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
-from optsched.schedule import Objective
 from optsched.solver.options import SolveOptions
 
 
@@ -29,11 +29,11 @@ def command(
     cache: Annotated[bool, Option(help="Reuse and keep the optimum.")] = True,
 ) -> None:
     """List a strategy beside the optimum, give each lost cycle a cause, and name the pick that loses it."""
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.explain import explain_gap
     from optsched.formats.files import write_text
     from optsched.inputs.load import load_regions
     from optsched.report.explanation import explanation_json, explanation_text
+    from optsched.running.cache import default_cache
     from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)

@@ -1,8 +1,8 @@
 """`optsched frontier`"""
 
-from optsched.analysis.run_options import RunOptions
 from optsched.cli.options import Format, Html, Inputs
 from optsched.inputs.options import LoadOptions
+from optsched.running.options import RunOptions
 
 
 def command(

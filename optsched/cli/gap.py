@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from optsched.analysis.run_options import RunOptions
 from optsched.cli.options import INPUT_HELP, Format, Html
 from optsched.cli.output import say
-from optsched.errors import OptschedError
+from optsched.core.errors import OptschedError
 from optsched.inputs.options import LoadOptions
+from optsched.running.options import RunOptions
 
 SHOWCASE_SECONDS = 20  # shared among all the solves of a run with no input
 
@@ -31,10 +31,10 @@ def command(
 
     With no input it takes some of the bundled regions.
     """
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.runner import run_gaps
     from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
+    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategies
 
     strategies = load_strategies([*_working_strategies(), *(strategy or ())])

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from optsched.cli.output import say
-from optsched.errors import InputError
-from optsched.region import Region
+from optsched.core.errors import InputError
+from optsched.core.region import Region
 
 RegionName = Annotated[
     str | None, Option("--region", metavar="NAME", help="A region's name, or its end, such as bb6.  [default: hottest]")

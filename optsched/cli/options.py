@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from optsched.analysis.run_options import RunOptions
 from optsched.inputs.options import LoadOptions
+from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 
 

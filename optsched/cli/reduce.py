@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
-from optsched.schedule import Objective
 from optsched.solver.options import SolveOptions
 
 if TYPE_CHECKING:
@@ -33,13 +33,13 @@ def command(
     cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
 ) -> None:
     """Shrink a region to a few instructions that keep at least half of a strategy's relative gap."""
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.reduce import reduce_region
     from optsched.formats.files import write_text
     from optsched.formats.region_file import region_text
     from optsched.inputs.mir_cases import MirCases
     from optsched.inputs.readers import Reader
     from optsched.report.reduction import closing_comment, reduction_json, reduction_text
+    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategy, strategy_name, strategy_names
 
     reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)

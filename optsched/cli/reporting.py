@@ -10,9 +10,9 @@ from msgspec import structs
 from optsched.analysis.results import Results
 from optsched.analysis.runner import Observer
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
+from optsched.core.region import Region
 from optsched.formats.files import write_text
 from optsched.inputs.load import Loaded
-from optsched.region import Region
 from optsched.report.render import ReportFormat, render
 
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-from optsched.analysis.run_options import RunOptions
 from optsched.cli.options import Format, Inputs
+from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
-from optsched.schedule import Objective
+from optsched.running.options import RunOptions
 
 
 def command(
@@ -20,10 +20,10 @@ def command(
     cache: Annotated[bool, Option(help="Reuse and keep results.")] = False,
 ) -> None:
     """Find each region's best schedule for one objective, with a lower bound. No strategy is run."""
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.runner import run_solves
     from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
+    from optsched.running.cache import default_cache
 
     running = replace(running, cache=default_cache() if cache else None)
     loaded = read_inputs(inputs, loading)

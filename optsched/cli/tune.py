@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from optsched.analysis.run_options import RunOptions
 from optsched.cli.options import Inputs
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.inputs.options import LoadOptions
+from optsched.running.options import RunOptions
 
 
 def command(
@@ -37,14 +37,14 @@ def command(
     """
     import msgspec
 
-    from optsched.analysis.cache import default_cache
     from optsched.analysis.tune import TuneOptions, tune
     from optsched.cli.reporting import TerminalObserver
     from optsched.formats.json_text import json_text
+    from optsched.formats.parameter_file import read_parameter_file
     from optsched.inputs.load import load_inputs
-    from optsched.parameters import read_parameter_file
     from optsched.report import layout
     from optsched.report.tuning import tuning_blocks
+    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategy, save_parameters, strategy_name
 
     if output.suffix.lower() != ".json":

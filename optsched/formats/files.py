@@ -3,7 +3,7 @@
 from pathlib import Path
 from uuid import uuid4
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 
 MAX_FILE_BYTES = 256 * 2**20
 

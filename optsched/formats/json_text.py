@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 
 T = TypeVar("T")
 

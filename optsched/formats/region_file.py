@@ -4,11 +4,11 @@ from pathlib import Path
 
 import msgspec
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import MAX_INSTRUCTIONS, Region
+from optsched.core.validation import RegionError, validate
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode_document, json_text, line_of, plain_json
-from optsched.region import MAX_INSTRUCTIONS, Region
-from optsched.validation import RegionError, validate
 
 FORMAT = "optsched-region/1"
 

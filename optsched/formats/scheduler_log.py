@@ -9,8 +9,8 @@ from typing import TextIO
 
 from msgspec import Struct
 
-from optsched.errors import InputError
-from optsched.llvm_view import Dependence, DependenceKind
+from optsched.core.errors import InputError
+from optsched.core.llvm_view import Dependence, DependenceKind
 
 MAX_LOG_CHARACTERS = 2**31
 MAX_LINE_CHARACTERS = 2**22

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import MAX_INSTRUCTIONS, CarriedEdge, Edge, Instruction, Loop, Region, RegisterFile, Value
 from optsched.machine import Machine, Opcode, Via
-from optsched.pressure import peak_pressure
-from optsched.region import MAX_INSTRUCTIONS, CarriedEdge, Edge, Instruction, Loop, Region, RegisterFile, Value
 
 
 class Variable(NamedTuple):

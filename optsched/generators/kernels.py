@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from itertools import product
 from typing import NamedTuple
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Region
 from optsched.generators.builder import Builder, Variable
 from optsched.machine import Machine, load_machine
-from optsched.region import Region
 
 
 class _Dialect(NamedTuple):

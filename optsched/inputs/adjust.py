@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Region
 from optsched.inputs.options import LoadOptions
 from optsched.machine import TARGETS, Machine, available_machines, load_machine, retime
-from optsched.region import Region
 
 
 def check_machine(options: LoadOptions) -> None:

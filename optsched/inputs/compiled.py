@@ -5,11 +5,12 @@ from pathlib import Path
 
 from msgspec import structs
 
-from optsched.formats.mir import MirFile, MirRegion, mir_regions, parse_mir
+from optsched.core.region import Origin, Region
+from optsched.formats.mir import MirFile, MirRegion, parse_mir
 from optsched.inputs.adjust import limited
 from optsched.inputs.options import LoadOptions
 from optsched.machine import load_machine
-from optsched.region import Origin, Region
+from optsched.program.mir import mir_regions
 from optsched.strategy import load_strategy
 
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 from msgspec import structs
 
-from optsched.analysis.results import Failure
-from optsched.errors import InputError, OptschedError
+from optsched.core.errors import Failure, InputError, OptschedError
+from optsched.core.region import Region
 from optsched.inputs.adjust import check_machine
 from optsched.inputs.folders import GENERAL_SUFFIXES, kernels_in
 from optsched.inputs.names import named_apart
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import Reader, UnknownKindError
-from optsched.region import Region
 
 
 @dataclass

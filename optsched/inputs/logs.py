@@ -4,12 +4,12 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from optsched.errors import InputError
-from optsched.formats.log_regions import LogIndex, listed_mir
+from optsched.core.errors import InputError
 from optsched.formats.mir import MirRegion
 from optsched.formats.scheduler_log import read_log
 from optsched.inputs.compiled import regions_of
 from optsched.inputs.options import LoadOptions
+from optsched.program.log_regions import LogIndex, listed_mir
 
 
 def load_log(path: Path, options: LoadOptions) -> list[MirRegion]:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Order, Region
 from optsched.formats.mir import MirRegion
-from optsched.formats.mir_test import BODY, mir_test, stands_alone
+from optsched.formats.mir.lit_case import BODY, mir_test, stands_alone
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.columns import OTHER_STRATEGIES
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works
 from optsched.llvm.mir_runs import START, readable, run_mir
-from optsched.region import Order, Region
 
 _RUN = (START, "-stop-after=machine-scheduler", "-verify-machineinstrs")
 

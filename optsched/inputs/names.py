@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from optsched.region import Region
+from optsched.core.region import Region
 
 
 def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:

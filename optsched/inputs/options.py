@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Origin, Region
+from optsched.core.validation import validate
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
@@ -17,8 +19,6 @@ from optsched.formats.scheduler_log import is_log, starts_log
 from optsched.inputs.adjust import limited, retimed
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
-from optsched.region import Origin, Region
-from optsched.validation import validate
 
 if TYPE_CHECKING:
     from optsched.formats.mir import MirRegion
@@ -103,7 +103,7 @@ class Reader:
         return [limited(region if changed is region else validate(changed), self.options)]
 
     def _assembly(self, path: Path, text: str) -> list[Region]:
-        from optsched.analysis.assembly import read_loops
+        from optsched.final import read_loops
 
         options = self.options
         if options.max_vector is not None:

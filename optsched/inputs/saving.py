@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Region
 from optsched.formats.files import write_text
 from optsched.formats.region_file import read_region, region_text
-from optsched.region import Region
 
 MAX_NAME = 200  # characters; file systems allow 255 bytes, and mangled C++ names are longer
 

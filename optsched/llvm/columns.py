@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.llvm.compiler import Compiler, CompilerError, named_llc
 from optsched.llvm.ir import target_flags
 from optsched.strategy import STANDARD

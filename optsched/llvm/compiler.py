@@ -16,7 +16,7 @@ from importlib import metadata, util
 from pathlib import Path
 from typing import TypeVar
 
-from optsched.errors import InputError, OptschedError
+from optsched.core.errors import InputError, OptschedError
 from optsched.solver.options import available_cores
 
 T = TypeVar("T")

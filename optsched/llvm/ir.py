@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import Origin
 from optsched.formats.files import read_text
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
-from optsched.region import Origin
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)

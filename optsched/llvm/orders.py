@@ -5,11 +5,11 @@ from functools import partial
 
 from msgspec import structs
 
+from optsched.core.region import Order
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
-from optsched.region import Order
 
 
 def with_real_orders(

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.machine.names import DATA
 from optsched.machine.tables import FORMAT, Tables
 

@@ -1,8 +1,8 @@
 """The latency of an edge, wait states included."""
 
+from optsched.core.region import MAX_CYCLES, EdgeKind
 from optsched.machine.opcode import Opcode
 from optsched.machine.tables import Tables, Via
-from optsched.region import MAX_CYCLES, EdgeKind
 
 
 def edge_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:

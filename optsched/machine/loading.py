@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.machine import files
 from optsched.machine.model import Machine
 

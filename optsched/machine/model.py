@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from optsched.core.region import EdgeKind, RegisterFile
 from optsched.machine import files, names
 from optsched.machine.latency import edge_latency, plain_latency
 from optsched.machine.opcode import Opcode, UnknownOpcodeError, bundled, cost_opcode, lengthened
 from optsched.machine.tables import Tables, Via
-from optsched.region import EdgeKind, RegisterFile
 
 _INLINE_STATEMENT = re.compile(r"^\s*(?:[\w.$]+:\s*)?([a-z]\w*)\b(?!:)([^;\n]*)", re.MULTILINE)
 

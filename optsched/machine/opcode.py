@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import MAX_CYCLES, MAX_WINDOW_STAGES, Timing
 from optsched.machine import names
 from optsched.machine.names import Flavor, Name
 from optsched.machine.tables import ClassCost, MatrixCost, Stages, Tables, at_width
-from optsched.region import MAX_CYCLES, MAX_WINDOW_STAGES, Timing
 
 _VALU_FLAVORS = ("SingleCycleVALU", "MultiCycleVALU", "TRANS")
 _MEMORY_TAGS = {"DS": {"memory"}, "VMEM": {"memory", "vmem"}, "DMA": {"memory", "vmem"}}

@@ -5,10 +5,10 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import NamedTuple
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import EdgeKind
 from optsched.machine.opcode import Opcode
 from optsched.machine.tables import Via
-from optsched.region import EdgeKind
 
 MAX_REGISTER = 1024
 

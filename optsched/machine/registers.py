@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from optsched.errors import InputError
-from optsched.region import Limit
+from optsched.core.errors import InputError
+from optsched.core.region import Limit
 
 Count = Annotated[int, Meta(ge=1, le=65_536)]
 AGPR_ALIGNMENT = 4

@@ -4,13 +4,13 @@ from typing import TypeVar
 
 from msgspec import structs
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region
 from optsched.machine.files import available_machines
 from optsched.machine.loading import load_machine
 from optsched.machine.model import Machine
 from optsched.machine.opcode import Opcode
 from optsched.machine.operands import Operands, assembly_operands, mir_operands, ways_between
-from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region
 
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from optsched.core.region import MAX_CYCLES, MAX_WINDOW_STAGES, EdgeKind
 from optsched.machine.registers import Registers
-from optsched.region import MAX_CYCLES, MAX_WINDOW_STAGES, EdgeKind
 
 FORMAT = "optsched-machine/1"
 

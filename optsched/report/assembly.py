@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult
-from optsched.assembly_timing import AssemblyTiming, TraceComparison
+from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.report.cells import counted, machine_text, percent, proof_text, solution_text
 from optsched.report.layout import Block, Heading, Table
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from optsched.analysis.results import Gap, RegionResult
-from optsched.region import Limit
-from optsched.schedule import Solution
+from optsched.core.region import Limit
+from optsched.core.schedule import Solution
 
 LONGEST_NAME = 76
 

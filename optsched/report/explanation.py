@@ -8,15 +8,15 @@ from msgspec import structs
 
 from optsched.analysis.explain import Account, Explanation
 from optsched.analysis.gap import describe_region
-from optsched.analysis.stalls import Cause, Stall, StallKind, extra_stalls, stall_kind
+from optsched.core.pressure import pressure_curve
+from optsched.core.region import Region
 from optsched.formats.json_text import json_text
-from optsched.pressure import pressure_curve
-from optsched.region import Region
 from optsched.report.cells import counted
 from optsched.report.findings import label, located, turning_sentences, verdict, why_not_lower
 from optsched.report.gap_table import region_header
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
 from optsched.report.text import printable
+from optsched.timing.stalls import Cause, Stall, StallKind, extra_stalls, stall_kind
 
 FORMAT = "optsched-explanation/1"
 _COSTLIEST = 3

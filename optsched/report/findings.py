@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.explain import Explanation
-from optsched.region import Region
+from optsched.core.region import Region
+from optsched.core.schedule import Objective, Solution
 from optsched.report.cells import counted, gap_text
-from optsched.schedule import Objective, Solution
 
 _BOILERPLATE = re.compile(r" :: .*|, implicit \$(?:exec|mode)\b")
 _NOUNS: dict[Objective, str] = {"cycles": "cycle", "registers": "register"}

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from optsched.analysis.results import RegionResult, WaveStep
+from optsched.core.schedule import Frontier
 from optsched.report.cells import counted, gap_text, percent, proof_text, solution_text
 from optsched.report.gap_table import live_values, region_header
 from optsched.report.layout import Block, Table
-from optsched.schedule import Frontier
 
 
 def frontier_blocks(result: RegionResult, frontier: Frontier) -> Iterator[Block]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult, Results, StrategySummary
+from optsched.core.schedule import Objective
 from optsched.report.cells import (
     counted,
     gap_text,
@@ -15,7 +16,6 @@ from optsched.report.cells import (
     solution_text,
 )
 from optsched.report.layout import Block, Heading, Table
-from optsched.schedule import Objective
 
 MOST_VALUES = 24
 

@@ -13,9 +13,9 @@ from optsched.analysis.compare import Comparison, named_regions
 from optsched.analysis.explain import Explanation
 from optsched.analysis.gap import describe_region
 from optsched.analysis.results import Results, StrategyResult
-from optsched.analysis.stalls import CAUSES
 from optsched.report import cells, comparison, explanation, findings, gap_table
 from optsched.report.views import region_view
+from optsched.timing.stalls import CAUSES
 
 _BAND_TOPS = (0, 0.02, 0.05, 0.1, 0.25)
 BANDS = ("none", "to 2%", "to 5%", "to 10%", "to 25%", "over 25%", "over the limit, or no schedule")

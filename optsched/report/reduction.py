@@ -5,14 +5,14 @@ from pathlib import Path
 
 from optsched.analysis.explain import best_name
 from optsched.analysis.reduce import Measured, Reduction
+from optsched.core.schedule import Objective
 from optsched.formats.json_text import json_text
 from optsched.report.cells import gap_text, proof_text, solution_text
 from optsched.report.explanation import kind_text
 from optsched.report.findings import label
 from optsched.report.layout import Block, Table, Verbatim, terminal
 from optsched.report.text import printable
-from optsched.schedule import Objective
-from optsched.timing import time_order
+from optsched.timing.order import time_order
 
 FORMAT = "optsched-reduction/1"
 Written = Mapping[Path, str]  # each file, and what LLVM made of it

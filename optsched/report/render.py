@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, get_args
 
 from optsched.analysis.results import Results
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.report.json_report import results_json
 from optsched.report.rows import results_csv
 

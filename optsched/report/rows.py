@@ -4,8 +4,8 @@ import csv
 import io
 
 from optsched.analysis.results import RegionResult, Results
+from optsched.core.schedule import Solution
 from optsched.report.text import csv_text
-from optsched.schedule import Solution
 
 Row = dict[str, str | int | float | bool | None]
 

@@ -9,16 +9,16 @@ from msgspec import structs
 from optsched.analysis.busiest import PORT, resources, stage_loads
 from optsched.analysis.explain import Account, account, best_name, solution_account
 from optsched.analysis.results import RegionResult
-from optsched.analysis.stalls import CAUSES
-from optsched.hazards import hazards
-from optsched.pressure import pressure_curve, within_limits
-from optsched.region import Region, Timing
+from optsched.core.pressure import pressure_curve, within_limits
+from optsched.core.region import Region, Timing
+from optsched.core.schedule import Solution
 from optsched.report.cells import counted, percent
 from optsched.report.explanation import stall_text
 from optsched.report.findings import label, why_not_lower
 from optsched.report.gap_table import live_values, region_header
-from optsched.schedule import Solution
-from optsched.timing import time_order
+from optsched.timing.hazards import hazards
+from optsched.timing.order import time_order
+from optsched.timing.stalls import CAUSES
 
 WINDOW_LANE = "MFMA window"
 _SLOT_ORDER = ("matrix", "valu", "packed", "trans", "ds", "vmem", "smem", "salu")

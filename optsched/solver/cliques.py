@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optsched.hazards import Ints
+from optsched.timing.hazards import Ints
 
 MOST_CLIQUES = 12  # each one slows every bound
 SHIFTED_SHARE = 0.7

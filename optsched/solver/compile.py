@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from numba.core import event
 
-from optsched.region import Edge, Instruction, Region, Timing, Value
+from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.solver import long, relax
 from optsched.solver.anneal import anneal
 from optsched.solver.clock import Clock

@@ -9,10 +9,10 @@ import numpy as np
 from ortools.sat.python import cp_model
 from ortools.sat.python.cp_model import CpModel, IntVar
 
-from optsched.hazards import Ints
 from optsched.solver.clock import Clock
 from optsched.solver.problem import Problem
 from optsched.solver.registers import Registers
+from optsched.timing.hazards import Ints
 
 Claims = list[tuple[int, int, int]]  # kind, first stage, number of stages
 

@@ -3,8 +3,8 @@
 import numpy as np
 from ortools.graph.python.max_flow import SimpleMaxFlow
 
-from optsched.hazards import Ints
 from optsched.solver.problem import Problem
+from optsched.timing.hazards import Ints
 
 UNCUTTABLE = 1 << 40
 

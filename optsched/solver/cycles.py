@@ -4,8 +4,7 @@ import sys
 
 import numpy as np
 
-from optsched.hazards import Ints
-from optsched.region import Region
+from optsched.core.region import Region
 from optsched.solver import ladder, long, neighbourhoods, periodic, relax
 from optsched.solver.anneal import anneal
 from optsched.solver.clock import Clock
@@ -16,6 +15,7 @@ from optsched.solver.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.solver.windows import Windows
 from optsched.solver.work_bound import longest_block
+from optsched.timing.hazards import Ints
 
 STRETCHES = "the dependences and the work that must lie between them add up to more"
 CARRIED = "what the next iteration waits for cannot arrive any sooner"

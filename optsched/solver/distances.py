@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints
 from optsched.solver.cliques import Cliques
 from optsched.solver.jit import kernel
 from optsched.solver.problem import Problem
+from optsched.timing.hazards import Ints
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)

@@ -5,10 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from optsched.hazards import Ints
-from optsched.pressure import FILES_OF, peak_pressure, within_limits
-from optsched.region import Limit, Region
-from optsched.schedule import Objective, Solution, status_of
+from optsched.core.pressure import FILES_OF, peak_pressure, within_limits
+from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective, Solution, status_of
 from optsched.solver.clock import Clock
 from optsched.solver.compile import warm_up
 from optsched.solver.cycles import Cycles
@@ -17,7 +16,8 @@ from optsched.solver.peak import Peak
 from optsched.solver.problem import Problem, carried_of, problem_of
 from optsched.solver.race import Standing, race
 from optsched.solver.timer import time_quickly
-from optsched.timing import check_schedule, checked_order
+from optsched.timing.hazards import Ints
+from optsched.timing.order import check_schedule, checked_order
 
 __all__ = ["solve", "solve_by", "warm_up"]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import inf
 
-from optsched.region import Region
-from optsched.schedule import Frontier, FrontierPoint, Objective, Solution, known_at
+from optsched.core.region import Region
+from optsched.core.schedule import Frontier, FrontierPoint, Objective, Solution, known_at
 from optsched.solver.clock import Clock
 from optsched.solver.driver import CHECKING_SECONDS, solve_by, warm_up
 from optsched.solver.options import SolveOptions

@@ -8,12 +8,12 @@ from typing import TypeVar, cast
 import numba
 from numba.extending import register_jitable
 
-from optsched import hazards, issue
+from optsched.timing import hazards, issue
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Numba's cache notices a change in a kernel's own file only, so its name carries a checksum of all that it inlines.
-_FILES = (Path(hazards.__file__), Path(issue.__file__), *sorted(Path(__file__).parent.glob("*.py")))
+_FILES = (Path(hazards.__file__), Path(issue.__file__), *sorted(Path(__file__).parent.rglob("*.py")))
 _SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in _FILES))
 
 # These allocate nothing. Counting references to their arguments would cost more than their work.

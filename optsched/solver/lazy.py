@@ -5,10 +5,10 @@ from operator import and_
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver import relax
 from optsched.solver.distances import longest_paths
 from optsched.solver.problem import Problem
+from optsched.timing.hazards import Ints
 
 
 def postponed(problem: Problem) -> tuple[Problem, Ints]:

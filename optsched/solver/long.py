@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver.clock import Clock
 from optsched.solver.jit import kernel
 from optsched.solver.problem import Problem
 from optsched.solver.stage import Stage
+from optsched.timing.hazards import Ints
 
 
 def along_paths(problem: Problem) -> Problem:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver import relax
 from optsched.solver.clock import Clock
 from optsched.solver.problem import Problem
@@ -10,6 +9,7 @@ from optsched.solver.rows import chain
 from optsched.solver.stage import PLAIN, Stage, Weights
 from optsched.solver.timer import Timer
 from optsched.solver.windows import Windows, spliced
+from optsched.timing.hazards import Ints
 
 SWEEP_SIZE, SWEEP_STRIDE, SWEEP_WIDTH = 240, 160, 6
 

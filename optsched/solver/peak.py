@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints
 from optsched.solver import relax
 from optsched.solver.clock import Clock
 from optsched.solver.cuts import Cuts
@@ -16,6 +15,7 @@ from optsched.solver.remaining import NEVER
 from optsched.solver.stage import MAX_CELLS, MAX_SIZE, Outcome, Stage, Weights
 from optsched.solver.symmetry import break_symmetry
 from optsched.solver.windows import spliced
+from optsched.timing.hazards import Ints
 
 
 class Peak(Standing):

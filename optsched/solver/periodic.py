@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from optsched.hazards import Ints
-from optsched.region import MAX_WINDOW_STAGES
+from optsched.core.region import MAX_WINDOW_STAGES
 from optsched.solver.problem import Problem
 from optsched.solver.stage import Stage
+from optsched.timing.hazards import Ints
 
 ROUNDS = 6
 

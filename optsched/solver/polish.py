@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from optsched.pressure import peak_pressure
-from optsched.region import Region
-from optsched.schedule import Solution, status_of
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import Region
+from optsched.core.schedule import Solution, status_of
 from optsched.solver.clock import Clock
 from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve_by, warm_up

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints, hazards
-from optsched.region import Limit, Region
+from optsched.core.region import Limit, Region
 from optsched.solver.cliques import Cliques, find_cliques
 from optsched.solver.registers import Registers, registers_of
+from optsched.timing.hazards import Ints, hazards
 
 
 @dataclass(frozen=True)

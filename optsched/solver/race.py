@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver.clock import Clock
+from optsched.timing.hazards import Ints
 
 INFINITE = 1 << 40
 Steps = Iterator[None]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints
-from optsched.pressure import FILES_OF
-from optsched.region import Limit, Region
+from optsched.core.pressure import FILES_OF
+from optsched.core.region import Limit, Region
 from optsched.solver.jit import inner, kernel
 from optsched.solver.rows import by_row
+from optsched.timing.hazards import Ints
 
 
 class Registers(NamedTuple):

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints
 from optsched.solver.distances import Matrix, essential_edges, longest_paths
 from optsched.solver.problem import Problem
 from optsched.solver.rows import number_rows
 from optsched.solver.stage import MAX_SIZE
+from optsched.timing.hazards import Ints
 
 Mask = NDArray[np.bool_]
 

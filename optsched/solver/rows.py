@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.hazards import Ints
+from optsched.timing.hazards import Ints
 
 
 def by_row(rows: Ints, count: int, *columns: Ints) -> tuple[Ints, list[Ints]]:

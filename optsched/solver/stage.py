@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver import beam
 from optsched.solver.clock import Clock
 from optsched.solver.distances import Matrix, longest_paths, mirrored, tighten
@@ -13,6 +12,7 @@ from optsched.solver.dominance import Dominance, dominance_of
 from optsched.solver.problem import Problem
 from optsched.solver.remaining import NEVER, Workload, workload_of
 from optsched.solver.rows import by_row
+from optsched.timing.hazards import Ints
 
 MAX_SIZE = 1200  # a stage keeps matrices over all pairs
 MAX_CELLS = 25_000_000  # width x size of a search, at 16 bytes each

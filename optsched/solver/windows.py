@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from optsched.hazards import Ints
 from optsched.solver.problem import Problem
 from optsched.solver.timer import Timer
+from optsched.timing.hazards import Ints
 
 
 class Windows:

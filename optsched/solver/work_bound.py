@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optsched.hazards import Ints
-from optsched.region import Region
+from optsched.core.region import Region
 from optsched.solver.problem import Problem
+from optsched.timing.hazards import Ints
 
 NOUNS = {"ds": "LDS", "vmem": "memory", "smem": "scalar memory", "salu": "SALU", "valu": "VALU", "trans": "TRANS"}
 

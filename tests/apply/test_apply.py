@@ -5,13 +5,14 @@ import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
-from optsched.analysis.assembly import score_assembly
 from optsched.apply import proposals
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.final import score_assembly
+from optsched.formats.mir import parse_mir
 from optsched.llvm.ir import compile_ir
 from optsched.llvm.mir_runs import KEEP_ORDER, stock_assembly
 from optsched.machine import load_machine
-from optsched.timing import time_order
+from optsched.program.mir import mir_regions
+from optsched.timing.order import time_order
 
 QUICK = "--time-limit=0.1", "--workers=1"
 

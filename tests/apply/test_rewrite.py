@@ -6,9 +6,10 @@ from support.random_mir import random_mir
 from support.random_regions import random_order
 
 from optsched.apply.rewrite import reordered
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.formats.mir import parse_mir
 from optsched.llvm.mir_runs import KEEP_ORDER, run_mir
 from optsched.machine import load_machine
+from optsched.program.mir import mir_regions
 
 HEAD = "# RUN: llc -mcpu=gfx950\n---\nname: {}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n"
 EXEC = "implicit $exec"

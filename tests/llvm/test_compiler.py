@@ -4,7 +4,7 @@ import time
 import pytest
 from support.compilers import EXAMPLE_IR, llc22, script, triton
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.llvm.compiler import CompilerError, find_compilers, first_that_works, named_llc
 
 

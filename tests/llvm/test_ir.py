@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.compilers import EXAMPLE_IR, llc22, script, triton
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir, without_cache_clutter
 

@@ -3,14 +3,15 @@ from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 from support.random_mir import random_mir
 
-from optsched.errors import InputError
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.core.errors import InputError
+from optsched.formats.mir import parse_mir
 from optsched.llvm.columns import has_coexec, parse_columns
 from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir
 from optsched.llvm.mir_runs import readable, tagged
 from optsched.llvm.orders import with_real_orders
 from optsched.machine import load_machine
+from optsched.program.mir import mir_regions
 
 
 def recorded(text, compilers, columns=()):

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.machine import available_machines, load_machine
 
 HEADER = 'format = "optsched-machine/1"\nbase = "gfx950/hardware"\n'

@@ -1,6 +1,6 @@
 import pytest
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.machine import load_machine
 
 

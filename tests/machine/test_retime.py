@@ -2,12 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from optsched.analysis.assembly import read_loops
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
+from optsched.core.validation import validate
+from optsched.final import read_loops
+from optsched.formats.mir import parse_mir
 from optsched.machine import UnknownOpcodeError, load_machine, retime
-from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
-from optsched.timing import time_order
-from optsched.validation import validate
+from optsched.program.mir import mir_regions
+from optsched.timing.order import time_order
 
 EXAMPLES = Path(__file__).parents[2] / "regions" / "examples"
 

@@ -9,16 +9,16 @@ from msgspec import structs
 from support import brute_force
 from support.random_regions import random_order, random_region
 
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.generators import attention, gemm
-from optsched.pressure import peak_pressure
-from optsched.region import Edge, Instruction, Region, Timing, Value
 from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve
 from optsched.solver.frontier import frontier
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish
 from optsched.solver.timer import time_quickly
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
 
 ONE = SolveOptions(workers=1)
 

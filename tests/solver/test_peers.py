@@ -9,7 +9,7 @@ from support import brute_force
 from support.random_regions import random_order, random_region
 
 from optsched.solver.options import SolveOptions
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
 
 
 def started_regions(count):

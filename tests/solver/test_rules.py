@@ -25,7 +25,7 @@ from optsched.solver.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.solver.windows import Windows, spliced
 from optsched.solver.work_bound import longest_block
-from optsched.timing import check_schedule, time_order
+from optsched.timing.order import check_schedule, time_order
 
 CLOCK = Clock(SolveOptions())
 RULES = ("cliques", "distances", "fillers", "trades", "states", "symmetry", "implied edges")

@@ -4,14 +4,14 @@ import re
 import subprocess
 from typing import NamedTuple
 
-from optsched.errors import IllegalScheduleError
-from optsched.formats.log_regions import LogIndex, listed_mir, with_logged_dag
+from optsched.core.errors import IllegalScheduleError
 from optsched.formats.mir import parse_mir
 from optsched.formats.scheduler_log import read_log
 from optsched.inputs.compiled import regions_of
 from optsched.inputs.options import LoadOptions
+from optsched.program.log_regions import LogIndex, listed_mir, with_logged_dag
 from optsched.strategy import load_strategy, run_strategy
-from optsched.timing import time_order
+from optsched.timing.order import time_order
 
 FLAGS = {
     "min-reg": ["-amdgpu-sched-strategy=iterative-minreg"],

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from optsched.analysis.assembly import read_loops
+from optsched.final import read_loops
 
 MFMA = "v_mfma_f32_16x16x32_f16 a[0:3], v[0:3], v[4:7], a[0:3]"
 

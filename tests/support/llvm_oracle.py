@@ -5,9 +5,9 @@ from collections import Counter
 
 from support.mir_text import descendants
 
-from optsched.formats.log_regions import LogIndex
+from optsched.core.llvm_occupancy import llvm_peak
 from optsched.formats.scheduler_log import read_log
-from optsched.llvm_occupancy import llvm_peak
+from optsched.program.log_regions import LogIndex
 
 BINDING = ("data", "physical", "anti", "output", "barrier", "memory")
 # This scheduler changes no latency, and adds no edge but those of hints.

@@ -2,8 +2,9 @@
 
 from support.random_mir import function_text
 
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.formats.mir import parse_mir
 from optsched.machine import load_machine
+from optsched.program.mir import mir_regions
 
 
 def regions_of(text, target="gfx950", profile=None, **options):

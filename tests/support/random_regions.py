@@ -4,7 +4,7 @@ import random
 
 from msgspec import structs
 
-from optsched.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
 
 SLOTS = ("matrix", "valu", "trans", "ds")
 MARKER = Timing("none", 0, 0)

@@ -6,8 +6,9 @@ result, of latency 1. A name that nothing defines is live on entry.
 
 import re
 
-from optsched.formats.mir import mir_regions, parse_mir
+from optsched.formats.mir import parse_mir
 from optsched.machine import load_machine
+from optsched.program.mir import mir_regions
 from optsched.strategy import run_strategy
 
 MFMA = "V_MFMA_F32_32X32X16_F16_mac_vgprcd_e64"

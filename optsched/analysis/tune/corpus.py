@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from optsched.analysis.cache import digest
-from optsched.errors import OptschedError
-from optsched.pressure import peak_pressure, within_limits
-from optsched.region import Order, Region
+from optsched.core.errors import OptschedError
+from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.region import Order, Region
+from optsched.running.cache import digest
 from optsched.strategy import Strategy, run_strategy
-from optsched.timing import time_order
+from optsched.timing.order import time_order
 
 OVER_LIMITS = 0.5  # what an order over the register limits costs in the search, as a gap
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
 from optsched.analysis.tune.space import Point, Space
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.files import read_text, write_text
 from optsched.formats.json_text import decode_document, json_text
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from optsched.analysis.cache import digest, problem_digest
-from optsched.analysis.run_options import RunOptions
 from optsched.analysis.runner import Observer, run_solves
 from optsched.analysis.tune.corpus import Corpus, Standing, held_out_kernels, kernel_of
-from optsched.errors import OptschedError
+from optsched.core.errors import OptschedError
+from optsched.core.region import Region
 from optsched.parameters import parameters_of, with_parameters
-from optsched.region import Region
+from optsched.running.cache import digest, problem_digest
+from optsched.running.options import RunOptions
 from optsched.strategy import Strategy
 
 Values = dict[str, Any]

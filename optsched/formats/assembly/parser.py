@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.assembly.syntax import Function, Listing, Statement
 
 MAX_LINE = 100_000

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.assembly.parser import parse_lines
 from optsched.formats.assembly.syntax import Counts, Listing
 from optsched.formats.json_text import decode, plain_json

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.mir.effects import falls_through
 from optsched.formats.mir.instruction import parse_instruction, without_comments
 from optsched.formats.mir.registers import MAX_WIDTH, register_class, subregister_lanes

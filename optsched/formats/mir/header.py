@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.mir.registers import register_class
 from optsched.formats.mir.syntax import RegisterClass
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.mir.body import find_classes, parse_body
 from optsched.formats.mir.effects import falls_through
 from optsched.formats.mir.header import declared_classes, function_info, parse_header

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from optsched.core.region import RegisterFile
 from optsched.formats.mir.syntax import MirInstruction, Operand, RegisterClass
-from optsched.region import RegisterFile
 
 MAX_WIDTH = 32  # 32-bit registers in a tuple
 _LOW_HALVES = int("01" * MAX_WIDTH, 2)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from optsched.core.region import Region, RegisterFile
 from optsched.formats.mir.module import IrFunction, IrModule
-from optsched.region import Region, RegisterFile
 
 
 class Operand(Struct, frozen=True, gc=False):

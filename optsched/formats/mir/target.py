@@ -2,7 +2,7 @@
 
 import re
 
-from optsched.errors import InputError
+from optsched.core.errors import InputError
 from optsched.formats.mir.syntax import Function, MirFile
 
 

@@ -1,0 +1,72 @@
+"""LLVM's `coexec`: top down, filling the slots in which other instructions run beside a matrix instruction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from heuristics.coexec.hardware import MEASURED_TARGETS
+from heuristics.coexec.scheduler import CoexecScheduler
+from heuristics.coexec.settings import CoexecSettings
+from heuristics.common.dag import DATA, Dag
+from heuristics.common.groups import follow_group_hints
+from heuristics.common.mutations import delay_barriers, lengthen_latencies
+from heuristics.common.picks import ListStrategy, Outcome, source_order
+from heuristics.common.revert import peaks, spill_rank, spills_no_less
+from heuristics.common.view import budget_of
+from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.region import Region
+
+_RETRY_MARGIN = 8  # registers, doubled at each further retry
+
+
+@dataclass(frozen=True)
+class Coexec(CoexecSettings, ListStrategy):
+    """Avoids spills, then stalls, and then feeds the unit that has the most work left."""
+
+    def schedule(self, region: Region) -> Outcome:
+        dag = Dag(region)
+        if self.hints:
+            follow_group_hints(dag)
+        if self.revision == "latest":
+            delay_barriers(dag, region, self.signal_latency)
+        if region.target in MEASURED_TARGETS:
+            lengthen_latencies(
+                dag,
+                {
+                    "DS": self.lds_latency,
+                    "VMEM": self.memory_latency,
+                    "DMA": self.memory_latency,
+                    "WMMA": self.matrix_latency,
+                },
+                self.fences_wait_for_lds,
+            )
+        outcome = CoexecScheduler(region, dag, self, self.limit_margin).run()
+        for attempt in range(self.retries if self.keep_limits else 0):
+            if _fits(region, outcome.order):
+                break
+            outcome = CoexecScheduler(region, dag, self, self.limit_margin + _RETRY_MARGIN * 2**attempt).run()
+        if self.keep_limits and not _fits(region, outcome.order) and _fits(region, range(region.size)):
+            return source_order(region, "source order restored, as only it keeps the limits")
+        if self.revert and self._spills(region, dag, outcome.order):
+            return source_order(region, "source order restored, as the new one spilled no less")
+        return outcome
+
+    def _spills(self, region: Region, dag: Dag, order: Sequence[int]) -> bool:
+        budget, (before, after) = budget_of(region), peaks(region, order)
+        if not spills_no_less(budget, before, after):
+            return False
+        alike = self.revision == "latest" and spill_rank(budget, before) == spill_rank(budget, after)
+        return not (alike and _length(dag, order) < _length(dag, range(dag.size)))
+
+
+def _fits(region: Region, order: Sequence[int]) -> bool:
+    return within_limits(peak_pressure(region, order), region.limits)
+
+
+def _length(dag: Dag, order: Sequence[int]) -> int:
+    """Cycles by LLVM's rough count, in which only operands stall."""
+    issued, now = [0] * dag.size, 0
+    for node in order:
+        links = dag.predecessors[node]
+        issued[node] = max([now, *(issued[n] + dag.costs[n].latency for n, kind, _ in links if kind in DATA)])
+        now = issued[node] + 1
+    return now

@@ -1,0 +1,1 @@
+"""What LLVM's list schedulers share."""

@@ -1,0 +1,5 @@
+"""The strategy `default`."""
+
+from heuristics.default.strategy import Default
+
+__all__ = ["Default"]

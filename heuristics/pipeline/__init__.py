@@ -1,0 +1,5 @@
+"""The strategy `pipeline`."""
+
+from heuristics.pipeline.strategy import Pipeline
+
+__all__ = ["Pipeline"]

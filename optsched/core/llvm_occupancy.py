@@ -1,0 +1,62 @@
+"""How LLVM measures a scheduled region's registers, and the waves that they allow."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from optsched.core.llvm_view import Budget
+from optsched.core.region import Region
+
+
+class Peak(NamedTuple):
+    vgprs: int
+    agprs: int
+    sgprs: int
+
+    @property
+    def vector(self) -> int:
+        """AGPRs start at a multiple of 4."""
+        return -(-self.vgprs // 4) * 4 + self.agprs if self.agprs else self.vgprs
+
+    def waves(self, budget: Budget) -> int:
+        steps = zip(budget.vector_steps, budget.scalar_steps, strict=True)
+        return max(1, sum(self.vector <= vector and self.sgprs <= scalar for vector, scalar in steps))
+
+
+def llvm_peak(region: Region, order: Sequence[int]) -> Peak:
+    """Unlike `peak_pressure`, this counts dying sources beside results, and adds the `av_*` registers' own peak."""
+    first, last = [0] * len(region.values), [len(order)] * len(region.values)
+    for point, index in enumerate(order):
+        instruction = region.instructions[index]
+        for each in instruction.uses:
+            last[each] = point
+        for each in instruction.defs:
+            first[each] = last[each] = point
+    either_bank = set(region.llvm.either_bank if region.llvm else ())
+    steps = {kind: [0] * (len(order) + 2) for kind in ("vgpr", "av", "agpr", "sgpr")}
+    for value, born, dies in zip(region.values, first, last, strict=True):
+        kind = steps["av" if value.name in either_bank else value.file]
+        kind[born] += value.width
+        kind[1 + (len(order) if value.live_out else dies)] -= value.width
+    for point, index in enumerate(order):
+        _discount_rewrites(region, index, point, last, steps, either_bank)
+    vgprs, either, agprs, sgprs = (max(accumulate(kind)) for kind in steps.values())
+    return Peak(vgprs + either, agprs, sgprs)
+
+
+def _discount_rewrites(
+    region: Region, index: int, point: int, last: list[int], steps: dict[str, list[int]], either_bank: set[str]
+) -> None:
+    """A register that an instruction both reads and writes is counted once."""
+    instruction, values = region.instructions[index], region.values
+    written: dict[str, int] = {}
+    for each in instruction.defs:
+        written[values[each].name] = written.get(values[each].name, 0) + values[each].width
+    for each in instruction.uses:
+        value = values[each]
+        if written.get(value.name) and last[each] == point and not value.live_out:
+            shared = min(value.width, written[value.name])
+            written[value.name] -= shared
+            kind = steps["av" if value.name in either_bank else value.file]
+            kind[point] -= shared
+            kind[point + 1] += shared

@@ -1,0 +1,60 @@
+"""Counts the registers that an order keeps live."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from optsched.core.region import Limit, Region
+
+FILES_OF: dict[Limit, tuple[str, ...]] = {
+    "vgpr": ("vgpr",),
+    "agpr": ("agpr",),
+    "sgpr": ("sgpr",),
+    "vector": ("vgpr", "agpr"),
+}
+
+
+def lifetimes(region: Region, order: Sequence[int]) -> list[range]:
+    """The points at which each value is counted. Point 0 is the entry, and point k + 1 is at `order[k]`."""
+    first, last = [0] * len(region.values), [0] * len(region.values)
+    for point, index in enumerate(order, 1):
+        instruction = region.instructions[index]
+        for value in instruction.uses:
+            last[value] = point if instruction.early_clobber else point - 1
+        for value in instruction.defs:
+            first[value] = last[value] = point
+    read = {value for instruction in region.instructions for value in instruction.uses}
+    return [
+        # Nothing frees a live-in value that nothing reads.
+        range(born, 1 + (len(order) if value.live_out or (born == 0 and index not in read) else dies))
+        for index, (value, born, dies) in enumerate(zip(region.values, first, last, strict=True))
+    ]
+
+
+def pressure_curve(region: Region, order: Sequence[int]) -> dict[Limit, list[int]]:
+    """Registers live at the entry and then at each instruction of the order."""
+    steps = {file: [0] * (len(order) + 2) for file in ("vgpr", "agpr", "sgpr")}
+    for value, life in zip(region.values, lifetimes(region, order), strict=True):
+        steps[value.file][life.start] += value.width
+        steps[value.file][life.stop] -= value.width
+    return {
+        limit: list(accumulate(map(sum, zip(*(steps[file] for file in files), strict=True))))[:-1]
+        for limit, files in FILES_OF.items()
+    }
+
+
+def peak_pressure(region: Region, order: Sequence[int]) -> dict[Limit, int]:
+    return {limit: max(curve) for limit, curve in pressure_curve(region, order).items()}
+
+
+def live_at_peak(region: Region, order: Sequence[int], limit: Limit = "vector") -> list[int]:
+    """The values that fill a file where it is fullest."""
+    curve = pressure_curve(region, order)[limit]
+    peak = curve.index(max(curve))
+    lives = lifetimes(region, order)
+    return [
+        index for index, value in enumerate(region.values) if value.file in FILES_OF[limit] and peak in lives[index]
+    ]
+
+
+def within_limits(peak: Mapping[Limit, int], limits: Mapping[Limit, int]) -> bool:
+    return all(peak[limit] <= most for limit, most in limits.items())

@@ -1,0 +1,154 @@
+"""A scheduling problem, as frozen data. docs/formats.md gives the meaning of each field."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+
+from msgspec import Struct, structs
+
+from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.llvm_view import LlvmView
+
+if TYPE_CHECKING:
+    import networkx
+
+RegisterFile = Literal["vgpr", "agpr", "sgpr"]
+Limit = Literal["vgpr", "agpr", "sgpr", "vector"]
+EdgeKind = Literal["data", "anti", "output", "order"]
+Order = tuple[int, ...]
+
+MAX_INSTRUCTIONS = 50_000
+MAX_WINDOW_STAGES = 62  # a window is one machine word
+MAX_TIMINGS = 250  # distinct ones in a region, latency aside
+MAX_CYCLES = 10_000  # any one latency, issue or hold
+
+
+class Timing(Struct, frozen=True, omit_defaults=True):
+    """How an instruction uses the machine."""
+
+    slot: str
+    issue: int
+    latency: int
+    units: dict[str, int] = {}
+    window: dict[str, str] = {}
+
+    @property
+    def span(self) -> int:
+        """Cycles from issue until the port and every unit are free again."""
+        return max([self.issue, *self.units.values()])
+
+    @property
+    def usage(self) -> tuple[object, ...]:
+        """Equal for timings that hold other instructions back alike, whatever their latencies."""
+        return self.slot, self.issue, frozenset(self.units.items()), frozenset(self.window.items())
+
+
+class Value(Struct, frozen=True, omit_defaults=True):
+    """Registers that are written once, and are born and die together."""
+
+    name: str
+    file: RegisterFile
+    width: int
+    live_out: bool = False
+
+
+class Instruction(Struct, frozen=True, omit_defaults=True):
+    op: str
+    defs: tuple[int, ...] = ()
+    uses: tuple[int, ...] = ()
+    timing: Timing | None = None
+    early_clobber: bool = False
+    text: str = ""
+    line: int = 0  # in the file that it was read from
+    source: str = ""  # `file:line` in the kernel's own source, from debug information
+
+
+class Edge(NamedTuple):
+    before: int
+    after: int
+    kind: EdgeKind
+    latency: int
+
+
+class CarriedEdge(NamedTuple):
+    """`after`, `distance` iterations later, issues at least `latency` cycles after `before`."""
+
+    before: int
+    after: int
+    kind: EdgeKind
+    latency: int
+    distance: int
+
+
+class Loop(Struct, frozen=True, omit_defaults=True):
+    """Marks a region as the whole body of a loop."""
+
+    carried: tuple[CarriedEdge, ...] = ()
+    branch: int = 0  # cycles for which the back edge holds the issue port, after the body's last instruction
+
+
+class Origin(Struct, frozen=True, omit_defaults=True):
+    """Where a region came from."""
+
+    file: str = ""
+    function: str = ""
+    block: str = ""
+    loop_depth: int = 0
+    compiler: str = ""
+    flags: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what a reader of the report should know about how it was modelled
+
+
+class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
+    name: str
+    target: str = ""
+    machine: str = ""  # the profile that its timing came from
+    limits: dict[Limit, int] = {}
+    opcodes: dict[str, Timing] = {}
+    values: tuple[Value, ...] = ()
+    instructions: tuple[Instruction, ...]
+    edges: tuple[Edge, ...] = ()
+    orders: dict[str, Order] = {}
+    loop: Loop | None = None
+    origin: Origin = Origin()
+    llvm: LlvmView | None = None
+    assembly: AssemblyTiming | None = None
+
+    @property
+    def size(self) -> int:
+        return len(self.instructions)
+
+    @property
+    def mode(self) -> Literal["one-pass", "steady-state"]:
+        return "one-pass" if self.loop is None else "steady-state"
+
+    @cached_property
+    def timings(self) -> tuple[Timing, ...]:
+        """The timing of each instruction."""
+        return tuple(each.timing or self.opcodes[each.op] for each in self.instructions)
+
+    @cached_property
+    def edges_into(self) -> tuple[list[Edge], ...]:
+        """The edges that end at each instruction."""
+        found: tuple[list[Edge], ...] = tuple([] for _ in self.instructions)
+        for edge in self.edges:
+            found[edge.after].append(edge)
+        return found
+
+    def describe(self, index: int) -> str:
+        """An instruction as a message should show it."""
+        instruction = self.instructions[index]
+        return f"instruction {index} ({instruction.text or instruction.op})"
+
+    def replace(self, **changes: object) -> Self:
+        return structs.replace(self, **changes)
+
+    def graph(self) -> "networkx.MultiDiGraph[int]":
+        """The DAG. Nodes carry `op`, `text` and `slot`; edges carry `kind` and `latency`."""
+        import networkx  # slow to import, and most commands never need it
+
+        graph: networkx.MultiDiGraph[int] = networkx.MultiDiGraph(name=self.name)
+        for index, (instruction, timing) in enumerate(zip(self.instructions, self.timings, strict=True)):
+            graph.add_node(index, op=instruction.op, text=instruction.text, slot=timing.slot)
+        for before, after, kind, latency in self.edges:
+            graph.add_edge(before, after, kind=kind, latency=latency)
+        return graph

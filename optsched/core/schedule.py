@@ -1,0 +1,75 @@
+"""Answers to a scheduling problem, as frozen data."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct, structs
+
+from optsched.core.region import Limit, Order
+
+Objective = Literal["cycles", "registers"]
+Status = Literal["optimal", "bounded", "infeasible", "unknown"]
+
+
+class Schedule(Struct, frozen=True):
+    """A legal order with its timing. `issue` is indexed by instruction; a loop's `cycles` is its period."""
+
+    order: Order
+    issue: tuple[int, ...]
+    cycles: int
+
+
+class Solution(Struct, frozen=True):
+    """The best schedule found for one objective, and what is proved about it."""
+
+    status: Status
+    value: int | None
+    lower_bound: int | None  # None when infeasible
+    seconds: float
+    order: Order | None = None
+    issue: tuple[int, ...] | None = None
+    cycles: int | None = None
+    registers: dict[Limit, int] | None = None
+    reason: str = ""  # in words: why the value cannot be below the bound, or why no order fits
+    interrupted: bool = False  # Ctrl-C ended the search, so the caller should stop too
+
+    @property
+    def vector_registers(self) -> int:
+        """Those that its order needs; 0 without one."""
+        return self.registers["vector"] if self.registers else 0
+
+
+class FrontierPoint(Struct, frozen=True):
+    """The fewest cycles with at most `limit` vector registers."""
+
+    limit: int
+    solution: Solution
+
+
+class Frontier(Struct, frozen=True):
+    """Cycles against registers. Between two points, the lower one's schedule and the higher one's bound hold."""
+
+    fewest_registers: Solution
+    fewest_cycles: Solution  # with no vector limit, so its bound holds for every limit
+    points: tuple[FrontierPoint, ...]  # by rising limit
+    seconds: float
+    interrupted: bool = False
+
+
+def status_of(value: int | None, lower_bound: int | None) -> Status:
+    return "unknown" if value is None else "optimal" if value == lower_bound else "bounded"
+
+
+def known_at(results: Sequence[tuple[float, Solution]], limit: float) -> Solution:
+    """What solves for cycles, each with its vector limit, show of another limit. One of them must be no lower.
+
+    A schedule holds for every limit that it fits, and a bound for every lower limit.
+    """
+    looser = [solution for solved_for, solution in results if solved_for >= limit]
+    proof = max(looser, key=lambda each: (each.status == "infeasible", each.lower_bound or 0))
+    if proof.status == "infeasible":
+        return proof
+    fitting = [each for _, each in results if each.order is not None and each.vector_registers <= limit]
+    best = min(fitting, key=lambda each: (each.value, each.vector_registers), default=Solution("unknown", None, 0, 0))
+    status = status_of(best.value, proof.lower_bound)
+    return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)

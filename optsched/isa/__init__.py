@@ -1,0 +1,1 @@
+"""What each instruction reads, writes and waits for, whatever it costs."""

@@ -1,0 +1,1 @@
+"""From decoded instructions to regions: blocks, loops, liveness and dependences."""

@@ -1,0 +1,1 @@
+"""Regions from final assembly."""

@@ -1,0 +1,80 @@
+"""A path through assembly as a scheduling problem: its orders keep every register where it was allocated."""
+
+from itertools import chain
+
+from optsched.core.errors import InputError
+from optsched.core.region import (
+    MAX_CYCLES,
+    MAX_INSTRUCTIONS,
+    CarriedEdge,
+    Edge,
+    EdgeKind,
+    Instruction,
+    Loop,
+    Origin,
+    Region,
+    Timing,
+)
+from optsched.core.validation import MAX_DISTANCE
+from optsched.machine import Machine
+from optsched.program.assembly.body import Body
+from optsched.program.assembly.ordering import kept_steps, ordering_links
+
+
+def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Region:
+    """Waits and nops become the latencies of edges."""
+    steps, kept = body.steps, kept_steps(body)
+    if len(kept) > MAX_INSTRUCTIONS:
+        cause = f"{name} has {len(kept):,} instructions, over the limit of {MAX_INSTRUCTIONS:,}"
+        raise InputError(cause, origin.file, steps[0].statement.line)
+    number = {index: place for place, index in enumerate(kept)}
+    branch = steps[-1].timing.issue if body.loop and steps[-1].opcode.is_branch else 0
+    costs = [step.opcode for step in steps]
+    strongest: dict[tuple[int, int, int], tuple[int, bool, EdgeKind]] = {}
+    for before, after, kind, via, distance in chain(body.links, ordering_links(body, kept)):
+        if before in number and after in number:
+            latency = machine.edge_latency(costs[before], costs[after], kind, via)
+            # Iterations do not mix, so a short carried edge says nothing; a load's may grow on another machine.
+            if (
+                not distance
+                or (kind == "data" and costs[before].space)
+                or latency > steps[before].timing.issue + branch
+            ):
+                ranked, key = (latency, kind == "data", kind), (number[before], number[after], distance)
+                if key not in strongest or ranked > strongest[key]:
+                    strongest[key] = ranked
+    edges, carried = [], []
+    for (before, after, distance), (latency, _, kind) in sorted(strongest.items()):
+        if distance:
+            carried.append(CarriedEdge(before, after, kind, latency, min(distance, MAX_DISTANCE)))
+        else:
+            edges.append(Edge(before, after, kind, latency))
+    carried += _memory_throughput([steps[index].timing for index in kept], machine)
+    opcodes = {steps[index].statement.mnemonic: steps[index].opcode.timing for index in reversed(kept)}
+    instructions = tuple(
+        Instruction(
+            statement.mnemonic,
+            timing=None if timing == opcodes[statement.mnemonic] else timing,
+            text=statement.text,
+            line=statement.line,
+            source=statement.source,
+        )
+        for statement, _, _, timing, _ in (steps[index] for index in kept)
+    )
+    return Region(
+        name=name,
+        target=machine.target,
+        machine=machine.name,
+        opcodes=opcodes,
+        instructions=instructions,
+        edges=tuple(edges),
+        loop=Loop(tuple(carried), branch) if body.loop else None,
+        origin=origin,
+    )
+
+
+def _memory_throughput(timings: list[Timing], machine: Machine) -> list[CarriedEdge]:
+    """A burst may go at the pace of the holds, but an iteration no faster than memory takes all of its requests."""
+    users = [index for index, timing in enumerate(timings) if "vmem" in timing.units]
+    cycles = sum(machine.sustained_hold("vmem", timings[index].units["vmem"]) for index in users)
+    return [CarriedEdge(users[0], users[0], "order", min(cycles, MAX_CYCLES), 1)] if users else []

@@ -1,0 +1,97 @@
+"""Scheduling hints. A `sched_barrier` binds; `sched_group_barrier` and `iglp_opt` only ask, and add no edge."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntFlag
+from functools import cache
+from itertools import pairwise
+
+from optsched.formats.mir.effects import HINTS, first_immediate
+from optsched.program.mir.memory_links import MAX_EXACT_LINKS
+from optsched.program.mir.node import Link, Node
+
+_NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE", "WAVE_BARRIER", "ASYNCMARK", "WAIT_ASYNCMARK", *HINTS)
+_NOTES = {
+    "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the "
+    "optimum need not. All are scored on one DAG.",
+    "IGLP_OPT": "iglp_opt is a request, not an edge: neither the optimum nor the strategies follow it. A real LLVM "
+    "does, and its orders are scored on the same DAG.",
+}
+
+
+class Kind(IntFlag):
+    """The bits of a mask: each names what may pass."""
+
+    ALU = 1
+    VALU = 2
+    SALU = 4
+    MATRIX = 8
+    VMEM = 16
+    VMEM_READ = 32
+    VMEM_WRITE = 64
+    DS = 128
+    DS_READ = 256
+    DS_WRITE = 512
+    TRANS = 1024
+    DMA = 2048
+
+
+_FAMILIES = {
+    Kind.ALU: Kind.VALU | Kind.SALU | Kind.MATRIX | Kind.TRANS,
+    Kind.VMEM: Kind.VMEM_READ | Kind.VMEM_WRITE | Kind.DMA,
+    Kind.DS: Kind.DS_READ | Kind.DS_WRITE | Kind.DMA,
+}
+
+
+def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
+    barriers = [index for index, node in enumerate(nodes) if node.instruction.opcode == "SCHED_BARRIER"]
+    kinds = [int(hint_kind(node)) for node in nodes] if barriers else []
+    held = {index: _held_back(first_immediate(nodes[index].instruction) or 0) for index in barriers}
+    reach = dict.fromkeys(barriers, range(len(nodes)))
+    if len(barriers) * len(nodes) > MAX_EXACT_LINKS:
+        # With barriers of one mask kept in order, each needs links only as far as its neighbours.
+        for mask in set(held.values()):
+            alike = [index for index in barriers if held[index] == mask]
+            yield from (Link(before, after, "artificial") for before, after in pairwise(alike))
+            reach |= zip(alike, map(range, [0, *alike], [*alike[1:], len(nodes)]), strict=False)
+    for barrier in reversed(barriers):
+        for index in reach[barrier]:
+            # LLVM takes a load to LDS for an ALU instruction first, and then lets it pass since it accesses memory.
+            if kinds[index] & held[barrier] and not (nodes[index].effects.dma and held[barrier] & Kind.ALU):
+                yield Link(min(index, barrier), max(index, barrier), "artificial")
+
+
+def hint_notes(nodes: Sequence[Node]) -> list[str]:
+    opcodes = {node.instruction.opcode for node in nodes}
+    return [note for opcode, note in _NOTES.items() if opcode in opcodes]
+
+
+@cache
+def _held_back(mask: int) -> int:
+    held = ~mask & (2 * Kind.DMA - 1)
+    for family, members in _FAMILIES.items():
+        if not held & family:
+            held &= ~int(members)
+        elif held & members != members:
+            held &= ~int(family)
+    return int(held)
+
+
+def hint_kind(node: Node) -> Kind:
+    instruction, effects = node.instruction, node.effects
+    if instruction.members or instruction.opcode == "INLINEASM":
+        return ~Kind(0)  # LLVM guesses, so we hold it back wherever it might
+    if instruction.opcode in _NO_CODE:
+        return Kind(0)
+    if effects.dma:
+        return Kind.DMA | Kind.VMEM | Kind.DS
+    if effects.space == "ds" or instruction.opcode.startswith("DS_"):
+        return Kind.DS | Kind(Kind.DS_READ * effects.loads | Kind.DS_WRITE * effects.stores)
+    if effects.space == "scalar":
+        return Kind(0)
+    if effects.space:
+        return Kind.VMEM | Kind(Kind.VMEM_READ * effects.loads | Kind.VMEM_WRITE * effects.stores)
+    if node.believed.is_matrix:
+        return Kind.ALU | Kind.MATRIX
+    if instruction.opcode.startswith(("V_", "AV_")):
+        return Kind.ALU | (Kind.TRANS if node.believed.llvm.flavor == "TRANS" else Kind.VALU)
+    return Kind.ALU | Kind.SALU

@@ -1,0 +1,74 @@
+"""The registers that LLVM gives a function, and the occupancy that its default strategy reaches."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from msgspec import structs
+
+from optsched.core.llvm_occupancy import llvm_peak
+from optsched.core.llvm_view import Budget
+from optsched.core.region import Region
+from optsched.formats.mir.syntax import Function
+from optsched.machine.registers import AGPR_ALIGNMENT, Registers
+
+_SIMDS = 4  # that a workgroup's waves are spread over
+_LARGEST_WORKGROUP = 1024
+# On gfx9: the SGPRs of a SIMD, the granule that they are given out in, and those that a wave holds besides its own.
+_SGPR_FILE, _SGPR_GRANULE, _TRAP_SGPRS, _SPECIAL_SGPRS = 800, 16, 16, 6
+
+
+def function_budget(function: Function, registers: Registers) -> Budget:
+    attributes, waves = function.ir.attributes, range(1, registers.max_waves + 1)
+    workgroup = _numbers(attributes.get("amdgpu-flat-work-group-size"))[-1:] or [_LARGEST_WORKGROUP]
+    # With no IR to say otherwise, LLVM assumes the largest workgroup.
+    implied = -(-workgroup[0] // (registers.lanes * _SIMDS))
+    min_waves = min(max([1, implied, *_numbers(attributes.get("amdgpu-waves-per-eu"))[:1]]), registers.max_waves)
+    vgprs, agprs = _vector_files(registers, registers.vector_limit(min_waves), attributes.get("amdgpu-agpr-alloc"))
+    targets, sgprs = [registers.sgprs] * len(waves), registers.sgprs
+    if registers.sgprs > registers.full_occupancy_sgprs:
+        shares = [(_SGPR_FILE // count - _TRAP_SGPRS) // _SGPR_GRANULE * _SGPR_GRANULE for count in waves]
+        targets = [max(0, min(share, registers.sgprs)) for share in shares]
+        sgprs = max(0, min(shares[min_waves - 1] - _SPECIAL_SGPRS, registers.sgprs) - 1)  # one is the stack pointer
+    return Budget(
+        vgprs,
+        agprs,
+        sgprs,
+        vector_steps=tuple(map(registers.vector_limit, waves)),
+        scalar_steps=tuple(map(registers.sgpr_limit, waves)),
+        scalar_targets=tuple(targets),
+        occupancy=min(max(_numbers(function.info.get("occupancy")), default=0) or len(waves), len(waves)),
+        min_waves=min_waves,
+        memory_bound="true" in (function.info.get("memoryBound"), function.info.get("waveLimiter")),
+    )
+
+
+def settle_occupancy(
+    regions: Sequence[Region], default_order: Callable[[Region], Sequence[int]]
+) -> tuple[list[Region], int]:
+    """A function's regions, each with the occupancy that those before it left, and the waves left at the end.
+
+    They come in LLVM's order: blocks from the top, and a block's regions from the bottom.
+    """
+    settled, waves = [], 0
+    for region in regions:
+        assert region.llvm and region.llvm.budget
+        waves = waves or region.llvm.budget.occupancy
+        budget = structs.replace(region.llvm.budget, occupancy=waves)
+        settled.append(region.replace(llvm=structs.replace(region.llvm, budget=budget)))
+        # LLVM goes back to a source order that keeps the occupancy, so most regions need no scheduling here.
+        if budget.memory_bound or llvm_peak(region, range(region.size)).waves(budget) < waves:
+            waves = min(waves, llvm_peak(region, default_order(settled[-1])).waves(budget))
+    return settled, waves
+
+
+def _vector_files(registers: Registers, total: int, agprs_wanted: str | None) -> tuple[int, int]:
+    if not registers.agprs:
+        return min(total, registers.vgprs), 0
+    least, *most = _numbers(agprs_wanted) or [total // 2, total // 2]
+    set_aside = min(-(-least // AGPR_ALIGNMENT) * AGPR_ALIGNMENT, registers.agprs, total)
+    vgprs = min(total - set_aside, registers.vgprs)
+    return vgprs, min(total - vgprs, registers.agprs, *(max(each, set_aside) for each in most))
+
+
+def _numbers(text: str | None) -> list[int]:
+    return [int(each) for each in re.findall(r"[0-9]{1,10}", text or "")]

@@ -1,0 +1,1 @@
+"""How work is run: the cache, local processes and a cluster."""

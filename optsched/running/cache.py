@@ -1,0 +1,95 @@
+"""Results kept between runs.
+
+Each problem has a folder, and each result is a file of its own, named by its checksum. So runs that share the cache
+never overwrite each other, and a damaged file is known as such. A `Shelf` is that folder in memory: it travels with
+the region to a worker, which need not see the cache's disk.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from platformdirs import user_cache_path
+
+from optsched.core.region import Region
+from optsched.formats.files import write_text
+
+T = TypeVar("T")
+
+LAYOUT = "results-1"
+
+
+def default_cache() -> Path:
+    return Path(os.environ.get("OPTSCHED_CACHE") or user_cache_path("optsched"))
+
+
+def digest(*content: object) -> str:
+    return sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:32]
+
+
+def problem_digest(region: Region) -> str:
+    """Equal for regions that pose the same problem, whatever they are called and wherever they came from."""
+    operands = [(each.defs, each.uses, each.early_clobber) for each in region.instructions]
+    values = [(each.file, each.width, each.live_out) for each in region.values]
+    return digest(region.timings, operands, values, region.edges, region.loop, region.limits)
+
+
+@dataclass
+class Shelf:
+    """One problem's entries. Several may share a key."""
+
+    problem: str
+    files: dict[str, bytes] = field(default_factory=dict)
+    dropped: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+
+    def read(self, key: str, kind: type[T]) -> list[T]:
+        """The key's undamaged entries."""
+        found = []
+        for name, content in sorted(self.files.items()):
+            if name.startswith(key) and name == self._name(key, content):
+                with suppress(msgspec.DecodeError):
+                    found.append(msgspec.json.decode(content, type=kind))
+        return found
+
+    def replace(self, key: str, entry: object) -> None:
+        """Put one entry in the place of all that the key has."""
+        content = msgspec.json.encode(entry)
+        name = self._name(key, content)
+        self.dropped += [old for old in self.files if old.startswith(key) and old != name]
+        self.files = {old: kept for old, kept in self.files.items() if not old.startswith(key)} | {name: content}
+        self.added.append(name)
+
+    def _name(self, key: str, content: bytes) -> str:
+        return f"{key}-{digest(self.problem, key, content)}.json"
+
+
+def _folder(cache: Path, problem: str) -> Path:
+    return cache / LAYOUT / problem[:2] / problem
+
+
+def open_shelf(cache: Path | None, region: Region) -> Shelf:
+    """What the cache holds for the region's problem: nothing, when there is no cache."""
+    shelf = Shelf(problem_digest(region))
+    if cache is not None:
+        with suppress(OSError):
+            for path in _folder(cache, shelf.problem).glob("*.json"):
+                with suppress(OSError):  # another run may have just replaced it
+                    shelf.files[path.name] = path.read_bytes()
+    return shelf
+
+
+def save_shelf(cache: Path | None, shelf: Shelf) -> None:
+    """Write the new entries, and only then remove those that they replace."""
+    if cache is None:
+        return
+    folder = _folder(cache, shelf.problem)
+    for name in shelf.files.keys() & shelf.added:
+        write_text(folder / name, shelf.files[name].decode())
+    for name in shelf.dropped - shelf.files.keys():
+        with suppress(OSError):
+            (folder / name).unlink()

@@ -1,0 +1,119 @@
+"""A solve that reuses, or continues from, what the cache holds."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from optsched.core.errors import IllegalScheduleError
+from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective, Solution
+from optsched.running.cache import Shelf, digest, open_shelf, save_shelf
+from optsched.solver.options import SOLVER_VERSION, SolveOptions
+from optsched.timing.order import check_schedule, time_order
+
+
+class _Entry(Struct):
+    solution: Solution
+    searched: dict[int, float]  # seed -> the longest time limit that it has run to the end of
+    starts: list[str]  # digests of the orders that it is known to be no worse than
+
+
+def solve_cached(
+    region: Region,
+    objective: Objective,
+    options: SolveOptions,
+    cache: Path | None,
+    starts: Iterable[Sequence[int]] = (),
+) -> Solution:
+    """As the solver's `solve`, through the cache in this folder if one is given."""
+    shelf = open_shelf(cache, region)
+    solution = solve_on_shelf(region, objective, options, shelf, starts)
+    save_shelf(cache, shelf)
+    return solution
+
+
+def solve_on_shelf(
+    region: Region, objective: Objective, options: SolveOptions, shelf: Shelf, starts: Iterable[Sequence[int]] = ()
+) -> Solution:
+    began = time.perf_counter()
+    orders = {digest(order): order for order in map(tuple, starts)}
+    # A solution's reason quotes instructions and values. A repeatable run must not depend on other runs.
+    wording = [each.text or each.op for each in region.instructions], [each.name for each in region.values]
+    key = digest(
+        SOLVER_VERSION, objective, wording, options.deterministic and (astuple(options), list(orders), region.orders)
+    )
+    known = _merged([each for each in shelf.read(key, _Entry) if _holds(region, objective, each.solution)])
+    if known is not None:
+        solution = known.solution
+        values = [_value(region, objective, order) for name, order in orders.items() if name not in known.starts]
+        best = min((value for value in values if value is not None), default=None)
+        if best is not None and (solution.lower_bound is None or best < solution.lower_bound):
+            known = None  # an order in hand disproves it
+        elif (best is None or (solution.value is not None and best >= solution.value)) and (
+            solution.status in ("optimal", "infeasible") or known.searched.get(options.seed, -1) >= options.time_limit
+        ):
+            return structs.replace(solution, seconds=time.perf_counter() - began)
+
+    from optsched.solver.driver import solve  # slow to import, and a cached run never needs it
+
+    solution = solve(region, objective, options, starts=list(orders.values()), resume=known.solution if known else None)
+    if not (solution.interrupted and options.deterministic):
+        searched = dict(known.searched) if known else {}
+        if not solution.interrupted:
+            searched[options.seed] = max(options.time_limit, searched.get(options.seed, 0))
+        shelf.replace(key, _Entry(structs.replace(solution, interrupted=False), searched, list(orders)))
+    return solution
+
+
+def _limits(region: Region, objective: Objective) -> dict[Limit, int]:
+    return {limit: most for limit, most in region.limits.items() if objective == "cycles" or limit == "sgpr"}
+
+
+def _value(region: Region, objective: Objective, order: Sequence[int]) -> int | None:
+    peak = peak_pressure(region, order)
+    if not within_limits(peak, _limits(region, objective)):
+        return None
+    return time_order(region, order).cycles if objective == "cycles" else peak["vector"]
+
+
+def _holds(region: Region, objective: Objective, solution: Solution) -> bool:
+    """Whether a stored schedule is legal, and is what the entry says that it is."""
+    if solution.order is None or solution.issue is None or solution.lower_bound is None:
+        return solution.value is None and solution.status == (
+            "infeasible" if solution.lower_bound is None else "unknown"
+        )
+    try:
+        cycles = check_schedule(region, solution.order, solution.issue).cycles
+    except IllegalScheduleError:
+        return False
+    peak = peak_pressure(region, solution.order)
+    value = cycles if objective == "cycles" else peak["vector"]
+    return (
+        (solution.value, solution.cycles, solution.registers) == (value, cycles, peak)
+        and within_limits(peak, _limits(region, objective))
+        and solution.lower_bound <= value
+        and solution.status == ("optimal" if solution.lower_bound == value else "bounded")
+    )
+
+
+def _merged(entries: list[_Entry]) -> _Entry | None:
+    """The best schedule and the best bound of runs that shared the cache. None if they contradict each other."""
+    if len(entries) < 2:
+        return entries[0] if entries else None
+    never = float("inf")
+    solutions = [entry.solution for entry in entries]
+    best = min(solutions, key=lambda each: never if each.value is None else each.value)
+    proof = max(solutions, key=lambda each: never if each.lower_bound is None else each.lower_bound)
+    if best.value is None:
+        best = proof
+    elif proof.lower_bound is None or proof.lower_bound > best.value:
+        return None
+    else:
+        status = "optimal" if proof.lower_bound == best.value else "bounded"
+        best = structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)
+    searched = dict(sorted((pair for entry in entries for pair in entry.searched.items()), key=lambda pair: pair[1]))
+    return _Entry(best, searched, [name for entry in entries for name in entry.starts])

@@ -1,0 +1,163 @@
+"""Gives each empty cycle of a schedule one cause, so that issue cycles and stalls add up to its length."""
+
+from collections import Counter, deque
+from collections.abc import Container, Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct, structs
+
+from optsched.core.region import MAX_WINDOW_STAGES, CarriedEdge, Region
+from optsched.core.schedule import Schedule
+
+# Where several hold, the first is charged: an operand is late only in cycles when the machine could have taken it.
+Cause = Literal["unit busy", "window closed", "operand latency", "wait", "left idle"]
+CAUSES: tuple[Cause, ...] = get_args(Cause)
+StallKind = tuple[Cause, str]  # with the opcode that is waited for
+_LOOK_AHEAD = 512  # instructions
+
+
+class Stall(Struct, frozen=True):
+    """Consecutive empty cycles with one cause."""
+
+    start: int  # in a loop, what holds up the first instruction comes last, after the branch
+    cycles: int
+    waiting: int | None  # the instruction held up, which need not be the next; None while units drain at the end
+    cause: Cause
+    blocker: int | None  # the instruction that holds the unit, opened the window or is waited for
+    detail: str = ""  # the unit, the refused slot class, or the kind of edge
+    carried: bool = False  # the blocker is in an earlier iteration
+
+
+class _Block(NamedTuple):
+    waiting: int
+    cause: Cause
+    blocker: int | None
+    detail: str
+    carried: bool
+
+
+def find_stalls(region: Region, schedule: Schedule) -> list[Stall]:
+    """The stalls of one pass, or of one iteration in steady state, in order."""
+    walk = _Walk(region, schedule)
+    stalls: list[Stall] = []
+    for place, index in enumerate(schedule.order):
+        if walk.port_free < schedule.issue[index]:
+            stalls += walk.stalls_before(place)
+        walk.issue(place)
+    if region.loop is None and walk.port_free < schedule.cycles:
+        unit, (_, place) = max(walk.holds.items(), key=lambda hold: hold[1])
+        drain = schedule.cycles - walk.port_free
+        stalls.append(Stall(walk.port_free, drain, None, "unit busy", schedule.order[place], unit))
+    if region.loop and stalls:
+        first = min(schedule.issue)
+        head = [structs.replace(each, start=each.start + schedule.cycles) for each in stalls if each.start < first]
+        return stalls[len(head) :] + head
+    return stalls
+
+
+def cycles_by_cause(region: Region, stalls: list[Stall]) -> dict[str, int]:
+    """Where every cycle goes."""
+    lost: Counter[Cause] = Counter()
+    for stall in stalls:
+        lost[stall.cause] += stall.cycles
+    issuing = sum(timing.issue for timing in region.timings) + (region.loop.branch if region.loop else 0)
+    return {"issuing": issuing} | {cause: lost[cause] for cause in CAUSES}
+
+
+def stall_kind(region: Region, stall: Stall) -> StallKind:
+    return stall.cause, "" if stall.blocker is None else region.instructions[stall.blocker].op
+
+
+def extra_stalls(region: Region, stalls: list[Stall], better: list[Stall]) -> list[tuple[StallKind, int]]:
+    """The kinds of stall on which one schedule spends more cycles than a better one, the costliest first."""
+    extra: Counter[StallKind] = Counter()
+    for sign, own in ((1, stalls), (-1, better)):
+        for stall in own:
+            extra[stall_kind(region, stall)] += sign * stall.cycles
+    return (+extra).most_common()
+
+
+class _Walk:
+    """The machine as a schedule runs. A place counts along the order, and is below 0 in earlier iterations."""
+
+    def __init__(self, region: Region, schedule: Schedule) -> None:
+        self.region, self.schedule = region, schedule
+        self.place_of = {index: place for place, index in enumerate(schedule.order)}
+        self.edges_into = [[CarriedEdge(*edge, 0) for edge in edges] for edges in region.edges_into]
+        self.holds: dict[str, tuple[int, int]] = {}  # unit -> (the cycle it is free from, its holder's place)
+        self.windows: deque[int] = deque(maxlen=MAX_WINDOW_STAGES)
+        distinct = {id(timing): timing for timing in region.timings}.values()
+        self.longest_window = max((len(stages) for each in distinct for stages in each.window.values()), default=0)
+        self.port_free = 0
+        if region.loop and region.size:
+            for edge in region.loop.carried:
+                self.edges_into[edge.after].append(edge)
+            first = -region.size * (1 + self.longest_window // max(schedule.cycles, 1))
+            self.port_free = self._at(first)[1]
+            for place in range(first, 0):
+                self.issue(place)
+            self.port_free += region.loop.branch
+
+    def issue(self, place: int) -> None:
+        index, cycle = self._at(place)
+        timing = self.region.timings[index]
+        self.port_free = max(self.port_free, cycle + timing.issue)
+        self.holds |= {unit: (cycle + hold, place) for unit, hold in timing.units.items() if hold}
+        if timing.window:
+            self.windows.append(place)
+
+    def stalls_before(self, place: int) -> Iterator[Stall]:
+        _, cycle = self._at(place)
+        blocks = sorted(self._blocks(place, place), key=lambda each: CAUSES.index(each[0].cause))
+        causes = [
+            next((block for block, cycles in blocks if empty in cycles), None) for empty in range(self.port_free, cycle)
+        ]
+        start = self.port_free
+        for block, run in groupby(causes):
+            cycles = len(list(run))
+            yield Stall(start, cycles, *(block or self._later_block(place)))
+            start += cycles
+
+    def _later_block(self, place: int) -> _Block:
+        """Why it gains nothing to issue early an instruction that is ready: a later one would wait in its place."""
+        end = place + self.region.size if self.region.loop else self.region.size
+        for later in range(place + 1, min(end, place + _LOOK_AHEAD)):
+            for block, cycles in self._blocks(later, place):
+                if self._at(later)[1] - 1 in cycles:
+                    return block
+        return _Block(self._at(place)[0], "left idle", None, "", False)
+
+    def _blocks(self, place: int, issued: int) -> Iterator[tuple[_Block, Container[int]]]:
+        """What the places before `issued` forbid the instruction at `place`, with the cycles forbidden."""
+        index, _ = self._at(place)
+        timing = self.region.timings[index]
+
+        def block(cause: Cause, by: int, detail: str) -> _Block:
+            return _Block(index, cause, self._at(by)[0], detail, by // self.region.size < place // self.region.size)
+
+        for unit in timing.units:
+            if unit in self.holds:
+                until, holder = self.holds[unit]
+                yield block("unit busy", holder, unit), range(self.port_free, until)
+        for opener in reversed(self.windows):
+            other, opened = self._at(opener)
+            if opened + self.longest_window <= self.port_free:
+                break
+            stages = self.region.timings[other].window.get(timing.slot, "")
+            if opened + stages.rfind("0") >= self.port_free:
+                closed = {opened + offset for offset, stage in enumerate(stages) if stage == "0"}
+                yield block("window closed", opener, timing.slot), closed
+        arrivals = []
+        for edge in self.edges_into[index]:
+            source = self.place_of[edge.before] + (place // self.region.size - edge.distance) * self.region.size
+            if source < issued and (ready := self._at(source)[1] + edge.latency) > self.port_free:
+                arrivals.append((ready, source, edge.kind))
+        for ready, source, kind in sorted(arrivals, reverse=True):
+            yield block("operand latency" if kind == "data" else "wait", source, kind), range(self.port_free, ready)
+
+    def _at(self, place: int) -> tuple[int, int]:
+        """The instruction at a place, and its cycle."""
+        iteration, within = divmod(place, self.region.size)
+        index = self.schedule.order[within]
+        return index, self.schedule.issue[index] + iteration * self.schedule.cycles

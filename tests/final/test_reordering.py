@@ -1,0 +1,117 @@
+import random
+import re
+
+import pytest
+from support.assembly import MFMA, loop_of, random_lines, regions_of
+
+from optsched.analysis.assembly_gap import solve_assembly, without_queued_holds
+from optsched.core.validation import validate
+from optsched.final.reordered import time_reordered
+from optsched.running.cache import open_shelf
+from optsched.solver.options import SolveOptions
+from optsched.timing.order import time_order
+
+DMA = "buffer_load_dwordx4 v20, s[0:3], 0 offen lds"
+
+
+def registers(operand):
+    if span := re.fullmatch(r"([vs])\[(\d+):(\d+)\]", operand):
+        return [f"{span[1]}{each}" for each in range(int(span[2]), int(span[3]) + 1)]
+    return [operand]
+
+
+def executed(lines):
+    """Runs the lines on symbols, with its own reading of each instruction."""
+    state = {}
+    for line in lines:
+        name, _, rest = line.partition(" ")
+        fields = [registers(each) for each in rest.split(", ")]
+        writes, reads = fields[0], [each for field in fields[1:] for each in field]
+        if name in ("s_barrier", "s_waitcnt") or line.endswith("lds"):
+            writes, reads = [line], [line, *fields[0]]
+        elif name == "ds_write_b32":
+            writes, reads = ["lds"], ["lds", *writes, *reads]
+        reads += {"v_fmac_f32_e32": writes, "s_addc_u32": ["scc"], "ds_read_b128": ["lds"]}.get(name, [])
+        value = hash((name, *(state.get(each, each) for each in reads)))
+        state |= {each: (value, each) for each in writes + ["scc"] * name.startswith("s_add")}
+    return state
+
+
+def random_order(region, rng):
+    order = []
+    while len(order) < region.size:
+        ready = (each for each in range(region.size) if all(edge.before in order for edge in region.edges_into[each]))
+        order.append(rng.choice([each for each in ready if each not in order]))
+    return order
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_legal_order_computes_the_same(seed):
+    rng = random.Random(seed)
+    region = validate(loop_of("s_mov_b32 s9, 0", *random_lines(rng, 20)))
+    texts = [each.text for each in region.instructions]
+    for _ in range(5):
+        assert executed([texts[each] for each in random_order(region, rng)] * 2) == executed(texts * 2)
+
+
+def latencies(region):
+    return {(edge.before, edge.after): edge.latency for edge in region.edges}
+
+
+def test_waits_and_nops_become_latencies():
+    region = loop_of("ds_read_b128 v[0:3], v9", "s_waitcnt lgkmcnt(0)", MFMA, "s_nop 7", "v_accvgpr_read_b32 v8, a0")
+    assert latencies(region) == {(0, 1): 14, (1, 2): 9}
+    assert region.loop.branch == 5
+
+
+def test_a_load_to_lds_keeps_its_wait_some_iterations_later():
+    region = loop_of("s_waitcnt vmcnt(1)", "s_barrier", "ds_read_b32 v0, v1", DMA)
+    assert (3, 0, "data", 200, 2) in region.loop.carried
+    assert {(0, 1), (1, 2), (1, 3)} <= latencies(region).keys()
+
+
+def test_lds_accesses_that_were_waited_for_finish_before_the_barrier():
+    assert latencies(loop_of("ds_write_b128 v9, v[0:3]", "s_waitcnt lgkmcnt(0)", "s_barrier"))[0, 1] == 18
+
+
+def test_scalar_instructions_whose_flag_is_unread_are_free():
+    region = loop_of("s_add_u32 s0, s0, 1", "s_add_u32 s1, s1, 1", "s_cmp_lt_u32 s2, 9")
+    assert latencies(region).keys() == {(0, 2), (1, 2)}
+
+
+def test_high_registers_and_both_halves_of_a_dual_instruction_count():
+    region = loop_of(
+        "v_dual_mov_b32 v0, 0 :: v_dual_mov_b32 v1 /*v257*/, 0",
+        "v_add_f32_e32 v2, v1, v1",
+        "v_add_f32_e32 v3, v1 /*v257*/, v4",
+        target="gfx1250",
+    )
+    assert latencies(region) == {(0, 2): 5}
+
+
+def test_a_reordering_is_timed_with_the_waits_that_it_needs():
+    wait = "s_waitcnt lgkmcnt(0)"
+    read_a, use_a = "ds_read_b32 v0, v8", "v_add_f32 v2, v0, v0"
+    read_b, use_b = "ds_read_b32 v1, v8", "v_add_f32 v3, v1, v1"
+    region = loop_of(read_a, wait, use_a, read_b, wait, use_b)
+    by_hand = loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b).assembly.cycles
+    assert time_reordered(region, region.assembly, (0, 2, 1, 3)) == by_hand < region.assembly.cycles
+    assert time_reordered(region, region.assembly, (0, 1, 2, 3)) == region.assembly.cycles
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_order_with_queues_beats_the_floors_or_its_own_time_without_their_holds(seed):
+    rng = random.Random(seed)
+    region = loop_of("s_mov_b32 s9, 0", *random_lines(rng, 16))
+    timing = region.assembly
+    for order in (tuple(random_order(region, rng)) for _ in range(4)):
+        cycles = time_reordered(region, timing, order)
+        assert max(timing.floors.values()) <= cycles + 0.01
+        assert time_order(without_queued_holds(region, timing), order).cycles < cycles + 1
+
+
+def test_a_huge_block_is_timed_and_bounded_without_a_search():
+    [region] = regions_of("\n".join([MFMA, "s_mov_b32 s0, 0"] * 5_001))
+    written = time_order(region, range(region.size))
+    best, timing = solve_assembly(region, region.assembly, written, SolveOptions(), open_shelf(None, region))
+    assert (best.value, best.lower_bound, timing.bound, timing.reordered) == (20_004, 20_004, 20_004, None)

@@ -1,0 +1,66 @@
+"""Files that earlier releases wrote still open whole. They are never written again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support.command_line import optsched as run
+
+import optsched
+
+STORED = Path(__file__).with_name("0.1.0")
+
+
+def holds(document, stored):
+    """Whether all that was stored is in the document, which may have more keys."""
+    if isinstance(stored, dict):
+        return isinstance(document, dict) and all(holds(document.get(key), each) for key, each in stored.items())
+    if isinstance(stored, list):
+        return isinstance(document, list) and len(document) == len(stored) and all(map(holds, document, stored))
+    return document == stored
+
+
+@pytest.mark.parametrize(("name", "optimum"), [("region.json", 205), ("assembly_region.json", 223)])
+def test_a_region_keeps_its_optimum(name, optimum):
+    (region,) = optsched.load(STORED / name)
+    best = optsched.solve(region, time_limit=60)
+    assert (best.status, best.value) == ("optimal", optimum)
+
+
+@pytest.mark.parametrize("name", ["region.json", "assembly_region.json"])
+def test_importing_a_region_again_loses_nothing(name, tmp_path):
+    assert run("import", STORED / name, "-o", tmp_path).status == 0
+    (written,) = tmp_path.glob("*.json")
+    assert holds(json.loads(written.read_text()), json.loads((STORED / name).read_text()))
+
+
+@pytest.mark.parametrize("name", ["results.json", "frontier_results.json", "assembly_results.json"])
+def test_results_open_whole(name):
+    results = optsched.load_results(STORED / name)
+    stored = json.loads((STORED / name).read_text())
+    assert holds(json.loads(optsched.render(results, "json"))["regions"], stored["regions"])
+    assert stored["regions"][0]["name"] in optsched.render(results)
+
+
+def test_a_machine_file_keeps_its_figures():
+    machine = optsched.load_machine(None, STORED / "machine.toml")
+    assert machine.opcode("ds_read_b128").timing.latency == 20
+    assert run("gap", STORED / "region.json", "--machine", STORED / "machine.toml", "--time-limit", 0.2).status == 0
+    assert optsched.load_machine(None, STORED / "machine_gfx1250.toml").target == "gfx1250"
+
+
+def test_parameters_load():
+    stored = json.loads((STORED / "parameters.json").read_text())["parameters"]
+    strategy = optsched.load_strategy(str(STORED / "parameters.json"))
+    assert json.loads(json.dumps({name: getattr(strategy, name) for name in stored})) == stored
+
+
+def test_a_study_keeps_its_trials(tmp_path):
+    pytest.importorskip("optuna")
+    shutil.copy(STORED / "parameters.study", tmp_path)
+    quickly = ("--trials", 1, "--held-out", 0, "--time-limit", 0.2)
+    tuned = run("tune", STORED / "region.json", *quickly, "-o", tmp_path / "parameters.json")
+    assert tuned.status == 0, tuned.err
+    stored = json.loads((STORED / "parameters.study").read_text())
+    assert holds(json.loads((tmp_path / "parameters.study").read_text()), stored)

@@ -1,0 +1,173 @@
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import pytest
+from support.command_line import optsched as cli
+from support.tiny_regions import distinct, two_loads, write
+
+import optsched
+from optsched.core.pressure import peak_pressure
+from optsched.core.schedule import Solution
+from optsched.running import cached_solve
+from optsched.running.cache import open_shelf, save_shelf
+from optsched.running.cached_solve import solve_cached, solve_on_shelf
+from optsched.solver import driver
+from optsched.solver.options import SolveOptions
+from optsched.timing.order import time_order
+
+REGION = optsched.build(**two_loads())
+SLOW, FAST = (0, 1, 2, 3), (0, 2, 1, 3)
+
+
+def limit(seconds, **more):
+    return SolveOptions(seconds, 1, **more)
+
+
+def bounded(order, bound, **more):
+    schedule, peak = time_order(REGION, order), peak_pressure(REGION, order)
+    return Solution("bounded", schedule.cycles, bound, 0, order, schedule.issue, schedule.cycles, peak, **more)
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """A solver that gives the answers in `answers`, and records in `resumed` what it was resumed from."""
+
+    def solve(region, objective, options, starts, resume):
+        solve.resumed.append(resume and (resume.value, resume.lower_bound))
+        return solve.answers.pop(0)
+
+    solve.answers, solve.resumed = [], []
+    monkeypatch.setattr(driver, "solve", solve)
+    return solve
+
+
+def test_a_rerun_solves_nothing_even_under_another_name(tmp_path, solves):
+    first = solve_cached(REGION, "cycles", limit(1), tmp_path)
+    again = solve_cached(REGION.replace(name="other"), "cycles", limit(5), tmp_path)
+    assert (again.status, again.value, again.order) == ("optimal", 12, first.order)
+    assert len(solves) == 1
+
+
+def test_another_problem_or_solver_version_is_solved_afresh(tmp_path, solves, monkeypatch):
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    assert solve_cached(REGION.replace(limits={"vector": 5}), "cycles", limit(1), tmp_path).value == 22
+    assert solve_cached(REGION, "registers", limit(1), tmp_path).value == 5
+    monkeypatch.setattr(cached_solve, "SOLVER_VERSION", -1)
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    assert [resume for *_, resume in solves] == [None] * 4
+
+
+def test_more_time_another_seed_or_a_better_order_continues_from_the_best_known(tmp_path, scripted):
+    scripted.answers = [bounded(SLOW, 5), bounded(SLOW, 6), bounded(SLOW, 7), bounded(FAST, 8)]
+    for options in limit(1), limit(1), limit(0.5), limit(2), limit(2, seed=1), limit(2):
+        solve_cached(REGION, "cycles", options, tmp_path, [SLOW])
+    assert solve_cached(REGION, "cycles", limit(1), tmp_path, [FAST]).value == 12
+    assert scripted.resumed == [None, (22, 5), (22, 6), (22, 7)]
+    assert len(list(tmp_path.rglob("*.json"))) == 1
+
+
+def test_an_interrupted_solve_is_kept_but_does_not_count_as_finished(tmp_path, scripted):
+    scripted.answers = [bounded(SLOW, 5, interrupted=True), bounded(FAST, 5)]
+    assert solve_cached(REGION, "cycles", limit(1), tmp_path).interrupted
+    assert not solve_cached(REGION, "cycles", limit(1), tmp_path).interrupted
+    assert scripted.resumed == [None, (22, 5)]
+
+
+def test_a_repeatable_run_takes_nothing_from_other_runs(tmp_path, scripted):
+    scripted.answers = [bounded(FAST, 5), bounded(SLOW, 5)]
+    solve_cached(REGION, "cycles", limit(9), tmp_path)
+    for _ in range(2):
+        assert solve_cached(REGION, "cycles", limit(1, deterministic=True), tmp_path).value == 22
+    assert scripted.resumed == [None, None]
+
+
+def test_two_runs_that_share_the_cache_both_count(tmp_path, scripted):
+    scripted.answers = [bounded(FAST, 5), bounded(SLOW, 12)]
+    shelves = [open_shelf(tmp_path, REGION) for _ in range(2)]
+    for shelf in shelves:
+        solve_on_shelf(REGION, "cycles", limit(1), shelf)
+        save_shelf(tmp_path, shelf)
+    both = solve_cached(REGION, "cycles", limit(9), tmp_path)
+    assert (both.status, both.value, both.lower_bound) == ("optimal", 12, 12)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda text: "", lambda text: text[:40], lambda text: text.replace('"lower_bound":12', '"lower_bound":2')],
+)
+def test_a_damaged_entry_is_recomputed(tmp_path, solves, damage):
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    (entry,) = tmp_path.rglob("*.json")
+    entry.write_text(damage(entry.read_text()))
+    for _ in range(2):
+        assert solve_cached(REGION, "cycles", limit(1), tmp_path).lower_bound == 12
+    assert [resume for *_, resume in solves] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"issue": (0, 1, 2, 3)}, {"order": (1, 0, 2, 3)}, {"value": 11}, {"lower_bound": 30}, {"status": "optimal"}],
+)
+def test_an_intact_entry_is_still_checked(tmp_path, scripted, wrong):
+    scripted.answers = [msgspec.structs.replace(bounded(SLOW, 5), **wrong), bounded(FAST, 5)]
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    assert solve_cached(REGION, "cycles", limit(1), tmp_path).value == 12
+    assert scripted.resumed == [None, None]
+
+
+def test_a_bound_that_an_order_in_hand_disproves_is_dropped(tmp_path, scripted):
+    scripted.answers = [bounded(SLOW, 20), bounded(FAST, 5)]
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    assert solve_cached(REGION, "cycles", limit(1), tmp_path, [FAST]).lower_bound == 5
+    assert scripted.resumed == [None, None]
+
+
+def test_a_users_strategy_is_never_taken_from_the_cache(tmp_path):
+    orders = [SLOW, FAST]
+
+    @dataclass(frozen=True)
+    class Fickle:
+        def order(self, region):
+            return orders.pop(0)
+
+    runs = [optsched.gap(REGION, [Fickle()], cache=tmp_path, workers=1) for _ in range(2)]
+    assert [run.regions[0].strategies["Fickle"].cycles for run in runs] == [22, 12]
+
+
+def test_gap_uses_the_cache_and_solve_only_when_asked(tmp_path):
+    folder, cache = write(tmp_path, two_loads()), Path(os.environ["OPTSCHED_CACHE"])
+    cli("solve", folder)
+    cli("gap", folder, "--no-cache")
+    assert not list(cache.iterdir())
+    cli("solve", folder, "--cache")
+    assert len(list(cache.rglob("*.json"))) == 1
+    cli("gap", folder)
+    assert len(list(cache.rglob("*.json"))) == 3
+
+
+def test_a_cache_that_cannot_be_written_costs_only_a_note(tmp_path):
+    (tmp_path / "file").touch()
+    results = optsched.gap(REGION, ["source"], cache=tmp_path / "file", workers=1)
+    assert results.regions[0].solutions["cycles"].value == 12
+    assert "not cached" in results.notes[0]
+
+
+def test_a_run_that_is_killed_loses_no_finished_result(tmp_path, solves):
+    folder = write(tmp_path / "regions", *distinct(12))
+    (tmp_path / "fatal.py").write_text(
+        "import os, signal\n"
+        "class Fatal:\n"
+        "    def order(self, region):\n"
+        "        if region.name == 'r0007':\n"
+        "            os.kill(os.getpid(), signal.SIGKILL)\n"
+        "        return range(region.size)\n"
+    )
+    command = [sys.executable, "-m", "optsched", "gap", folder, "--jobs=1", f"--strategy={tmp_path}/fatal.py:Fatal"]
+    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    assert len(cli("gap", folder, "--jobs=1", "--format=json").json["regions"]) == 12
+    assert {name for name, *_ in solves} == {f"r{k:04}" for k in range(7, 12)}
