@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from optsched.solver.distances import Matrix, mirrored
-from optsched.solver.jit import inner, kernel
 from optsched.solver.registers import Registers, count_off, held_at, net_change
 from optsched.solver.stage import Stage
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints, occupy
 from optsched.timing.issue import Flow, issue_in_order
+from optsched.timing.jit import inner, kernel
 
 CHUNK = 8  # instructions timed between two looks at whether a move's effect has died out
 COOLING = 0.25  # the last temperature over the first

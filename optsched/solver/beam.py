@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from optsched.core.region import MAX_WINDOW_STAGES
 from optsched.solver.distances import Matrix
 from optsched.solver.dominance import Dominance, is_dominated
-from optsched.solver.jit import inner, kernel
 from optsched.solver.registers import Registers, count_off, held_at, net_change
 from optsched.solver.remaining import DONE, NEVER, Workload, bound_after, bound_remaining
 from optsched.timing.hazards import Ints, first_legal
+from optsched.timing.jit import inner, kernel
 
 Row = NDArray[np.int32]
 INDEX_BITS = 27  # a sort key is a score with a child's index below it

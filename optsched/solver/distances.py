@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.solver.cliques import Cliques
-from optsched.solver.jit import kernel
 from optsched.solver.problem import Problem
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import kernel
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)

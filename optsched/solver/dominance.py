@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.solver.distances import Matrix
-from optsched.solver.jit import inner, kernel
 from optsched.solver.problem import Problem
 from optsched.solver.registers import Registers
 from optsched.solver.rows import by_row
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import inner, kernel
 
 
 class Dominance(NamedTuple):

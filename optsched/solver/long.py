@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from optsched.solver.clock import Clock
-from optsched.solver.jit import kernel
 from optsched.solver.problem import Problem
 from optsched.solver.stage import Stage
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import kernel
 
 
 def along_paths(problem: Problem) -> Problem:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from optsched.core.pressure import FILES_OF
 from optsched.core.region import Limit, Region
-from optsched.solver.jit import inner, kernel
 from optsched.solver.rows import by_row
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import inner, kernel
 
 
 class Registers(NamedTuple):

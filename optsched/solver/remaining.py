@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver.jit import inner
 from optsched.solver.problem import Problem
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import inner
 
 DONE = 1 << 29  # in place of the earliest cycle of an instruction that has issued
 NEVER = 1 << 28

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from optsched.solver.clock import Clock
-from optsched.solver.jit import inner, kernel
 from optsched.solver.problem import Problem
 from optsched.solver.rows import number_rows
 from optsched.timing.hazards import Ints
+from optsched.timing.jit import inner, kernel
 
 MAX_WORK = 3_000_000  # links x refinements; what is found by then is valid on its own
 

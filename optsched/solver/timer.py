@@ -6,11 +6,11 @@ import numpy as np
 
 from optsched.core.region import Region
 from optsched.core.schedule import Schedule
-from optsched.solver.jit import kernel
 from optsched.solver.problem import Problem, carried_of, problem_of
 from optsched.solver.rows import by_row
 from optsched.timing.hazards import Ints
 from optsched.timing.issue import Flow, issue_in_order, shortest_period
+from optsched.timing.jit import kernel
 from optsched.timing.order import check_schedule, checked_order, time_order
 
 

@@ -1,7 +1,8 @@
-"""Compiles the hot loops."""
+"""Compiles the hot loops of the solver and of the CU simulator, with the timing rules that they share."""
 
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -12,17 +13,13 @@ from optsched.timing import hazards, issue
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
-# Numba's cache notices a change in a kernel's own file only, so its name carries a checksum of all that it inlines.
-_FILES = (Path(hazards.__file__), Path(issue.__file__), *sorted(Path(__file__).parent.rglob("*.py")))
-_SOURCES = zlib.crc32(b"".join(file.read_bytes() for file in _FILES))
-
 # These allocate nothing. Counting references to their arguments would cost more than their work.
 _INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Called from Python, and kept on disk. Other threads run meanwhile."""
-    function.__qualname__ += f"_{_SOURCES:08x}"
+    function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     try:
         return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
     except RuntimeError:  # neither the package nor the user's cache folder can be written
@@ -32,6 +29,20 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compiled into each kernel that calls it."""
     return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def _checksum(module: str) -> int:
+    """Numba's cache notices a change in a kernel's own file only, so its name carries a checksum of all it may inline.
+
+    That is the timing rules, and the rest of the kernel's layer, such as `optsched/solver`.
+    """
+    return _layer_checksum(Path(__file__).parents[1] / module.removeprefix("optsched.").partition(".")[0])
+
+
+@cache
+def _layer_checksum(layer: Path) -> int:
+    files = (Path(hazards.__file__), Path(issue.__file__), *sorted(layer.rglob("*.py")))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 
 for _shared in (
