@@ -9,12 +9,12 @@ from optsched.core.pressure import FILES_OF, peak_pressure, within_limits
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Solution, status_of
 from optsched.solver.clock import Clock
-from optsched.solver.compile import warm_up
-from optsched.solver.cycles import Cycles
+from optsched.solver.compilation import warm_up
 from optsched.solver.options import SolveOptions
-from optsched.solver.peak import Peak
-from optsched.solver.problem import Problem, carried_of, problem_of
-from optsched.solver.race import Standing, race
+from optsched.solver.portfolio.cycles import Cycles
+from optsched.solver.portfolio.race import Standing, race
+from optsched.solver.portfolio.registers import Peak
+from optsched.solver.problem.problem import Problem, carried_of, problem_of
 from optsched.solver.timer import time_quickly
 from optsched.timing.hazards import Ints
 from optsched.timing.order import check_schedule, checked_order

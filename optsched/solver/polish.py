@@ -9,10 +9,10 @@ from optsched.core.pressure import peak_pressure
 from optsched.core.region import Region
 from optsched.core.schedule import Solution, status_of
 from optsched.solver.clock import Clock
-from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve_by, warm_up
 from optsched.solver.options import SolveOptions
-from optsched.solver.problem import carried_of, problem_of
+from optsched.solver.portfolio.cycles import Cycles
+from optsched.solver.problem.problem import carried_of, problem_of
 from optsched.solver.timer import time_quickly
 
 ATTEMPT_SHARE = 0.2  # of the time, for each lower register count

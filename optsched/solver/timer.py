@@ -6,8 +6,8 @@ import numpy as np
 
 from optsched.core.region import Region
 from optsched.core.schedule import Schedule
-from optsched.solver.problem import Problem, carried_of, problem_of
-from optsched.solver.rows import by_row
+from optsched.solver.problem.arrays import by_row
+from optsched.solver.problem.problem import Problem, carried_of, problem_of
 from optsched.timing.hazards import Ints
 from optsched.timing.issue import Flow, issue_in_order, shortest_period
 from optsched.timing.jit import kernel

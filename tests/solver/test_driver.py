@@ -12,11 +12,11 @@ from support.random_regions import random_order, random_region
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.generators import attention, gemm
-from optsched.solver.cycles import Cycles
 from optsched.solver.driver import solve
 from optsched.solver.frontier import frontier
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish
+from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.timer import time_quickly
 from optsched.timing.order import check_schedule, time_order
 

@@ -10,21 +10,22 @@ import pytest
 from support import brute_force
 from support.random_regions import random_order, random_region, twinned_region
 
-from optsched.solver import ladder, long, periodic, relax
-from optsched.solver.anneal import anneal
-from optsched.solver.cliques import Cliques
+from optsched.solver.bounds import recurrences, relaxations, segments
+from optsched.solver.bounds.min_cut import Cuts
+from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.cpsat import solve_exactly
-from optsched.solver.cuts import Cuts
-from optsched.solver.lazy import postponed
+from optsched.solver.model.cpsat import solve_exactly
 from optsched.solver.options import SolveOptions
-from optsched.solver.problem import carried_of, problem_of
-from optsched.solver.remaining import NEVER
-from optsched.solver.stage import Stage
-from optsched.solver.symmetry import break_symmetry
+from optsched.solver.portfolio import widening
+from optsched.solver.problem.problem import carried_of, problem_of
+from optsched.solver.problem.resources import Cliques
+from optsched.solver.search.annealing import anneal
+from optsched.solver.search.beam import Stage
+from optsched.solver.search.postponing import postponed
+from optsched.solver.search.remaining_work import NEVER
+from optsched.solver.search.segments import Segments, spliced
+from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
-from optsched.solver.windows import Windows, spliced
-from optsched.solver.work_bound import longest_block
 from optsched.timing.order import check_schedule, time_order
 
 CLOCK = Clock(SolveOptions())
@@ -47,7 +48,7 @@ def search(problem, rules=RULES, backward=False, width=20_000, target=NEVER):
     if "cliques" not in rules:
         problem = replace(problem, cliques=Cliques(*np.zeros((3, len(problem.gap), 0), np.int64)))
     if "implied edges" in rules:
-        problem = relax.simplified(problem)
+        problem = relaxations.simplified(problem)
     if "symmetry" in rules:
         problem = break_symmetry(problem, CLOCK)
     stage = Stage(problem, CLOCK, all_pairs="distances" in rules)
@@ -116,9 +117,9 @@ def test_every_schedule_keeps_the_distances():
 
 def test_bounds_from_stretches_hold():
     for region, best in feasible():
-        problem = long.along_paths(problem_of(region, region.limits))
+        problem = segments.along_paths(problem_of(region, region.limits))
         for low in (0, 1, 2, 1, 0):
-            problem = long.through_stretch(problem, low, min(low + 4, region.size), CLOCK)
+            problem = segments.through_stretch(problem, low, min(low + 4, region.size), CLOCK)
         assert longest_block(problem, problem.head, problem.tail).cycles <= best, region.name
 
 
@@ -126,7 +127,8 @@ def test_no_relaxation_exceeds_the_optimum():
     tight = 0
     for region, best in feasible()[::2]:
         bounds = [
-            search(each).bound for each in ladder.relaxations(Stage(problem_of(region, region.limits), CLOCK), best)
+            search(each).bound
+            for each in widening.likely_relaxations(Stage(problem_of(region, region.limits), CLOCK), best)
         ]
         assert max(bounds) <= best, region.name
         tight += max(bounds) == best
@@ -140,10 +142,12 @@ def test_any_pooling_and_any_dropping_is_a_relaxation():
         problem = problem_of(region, {})
         best, kept = search(problem).length, (rng.random(region.size) < 0.7) | (np.arange(region.size) == 0)
         assert (
-            search(relax.pool(problem, problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size))).length
+            search(
+                relaxations.pool(problem, problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size))
+            ).length
             <= best
         )
-        assert search(relax.keep_only(problem, kept)).length <= best
+        assert search(relaxations.keep_only(problem, kept)).length <= best
 
 
 def test_the_model_is_exact_by_itself():
@@ -162,10 +166,10 @@ def test_a_loop_keeps_its_best_schedule_when_narrowed_or_made_asymmetric():
         region = random_region(seed, 2 + seed % 3, loop=True, limits=False)
         problem, carried, best = problem_of(region, {}), carried_of(region), brute_force.fewest_cycles(region)
         stage = Stage(break_symmetry(problem, CLOCK, carried=carried), CLOCK)
-        narrowed = periodic.within_period(stage, carried, best)
-        for each in (problem, relax.from_distances(narrowed.problem, narrowed.distances)):
+        narrowed = recurrences.within_period(stage, carried, best)
+        for each in (problem, relaxations.from_distances(narrowed.problem, narrowed.distances)):
             assert solve_exactly(each, carried, 0, best, 10, 0, CLOCK)[:2] == (best, best), region.name
-        refuted += stage.bound < best and periodic.within_period(stage, carried, best - 1) is None
+        refuted += stage.bound < best and recurrences.within_period(stage, carried, best - 1) is None
     assert refuted > 10
 
 
@@ -203,7 +207,9 @@ def test_local_search_keeps_orders_legal_and_within_the_limits():
         source = np.arange(region.size)
         region = region.replace(limits=brute_force.peaks(region, source.tolist()))
         problem = problem_of(region, region.limits)
-        stretch = Stage(Windows(problem).cut(source, 4, 15), CLOCK).search(NEVER, 500, seed % 2 == 1, guide=source[:11])
+        stretch = Stage(Segments(problem).cut(source, 4, 15), CLOCK).search(
+            NEVER, 500, seed % 2 == 1, guide=source[:11]
+        )
         annealed = anneal(Stage(problem, CLOCK), source, seed % 2 == 1, 0, 1.0, 2000, seed)
         for order in (spliced(source, 4, stretch.order), annealed):
             assert time_order(region, order.tolist()).cycles == Timer(problem).time(order)[0]

@@ -10,8 +10,8 @@ from ortools.sat.python import cp_model
 from ortools.sat.python.cp_model import CpModel, IntVar
 
 from optsched.solver.clock import Clock
-from optsched.solver.problem import Problem
-from optsched.solver.registers import Registers
+from optsched.solver.problem.pressure import Registers
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 Claims = list[tuple[int, int, int]]  # kind, first stage, number of stages

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from optsched.solver import relax
+from optsched.solver.bounds import relaxations
 from optsched.solver.clock import Clock
-from optsched.solver.problem import Problem
-from optsched.solver.rows import chain
-from optsched.solver.stage import PLAIN, Stage, Weights
+from optsched.solver.problem.arrays import chain
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search.beam import PLAIN, Stage, Weights
+from optsched.solver.search.segments import Segments, spliced
 from optsched.solver.timer import Timer
-from optsched.solver.windows import Windows, spliced
 from optsched.timing.hazards import Ints
 
 SWEEP_SIZE, SWEEP_STRIDE, SWEEP_WIDTH = 240, 160, 6
 
 
-def sweep_step(windows: Windows, order: Ints, low: int, clock: Clock) -> Ints | None:
+def sweep_step(windows: Segments, order: Ints, low: int, clock: Clock) -> Ints | None:
     """A quick, plain search of the stretch that starts here."""
     stage = Stage(windows.cut(order, low, min(low + SWEEP_SIZE, len(order))), clock, all_pairs=False)
     return spliced(order, low, _no_longer(stage, SWEEP_WIDTH, False, PLAIN))
 
 
-def random_step(windows: Windows, order: Ints, rng: np.random.Generator, clock: Clock) -> Ints | None:
+def random_step(windows: Segments, order: Ints, rng: np.random.Generator, clock: Clock) -> Ints | None:
     """No one setting suits all regions, so each step draws its own."""
 
     def one_of(*choices: int) -> int:
@@ -38,12 +38,12 @@ def random_step(windows: Windows, order: Ints, rng: np.random.Generator, clock: 
     return spliced(order, low, _no_longer(stage, one_of(8, 32, 128), bool(one_of(0, 1)), weights))
 
 
-def _kept_in_order(part: Problem, rng: np.random.Generator) -> list[relax.Mask]:
+def _kept_in_order(part: Problem, rng: np.random.Generator) -> list[relaxations.Mask]:
     """Nothing, the matrix instructions, most kinds or most roles."""
     matrix, style = part.matrix_instructions, rng.integers(4)
     if style < 2:
         return [matrix] * style
-    group, share = (part.kind, 0.6) if style == 2 else (np.where(matrix, -1, relax.roles(part)), 0.8)
+    group, share = (part.kind, 0.6) if style == 2 else (np.where(matrix, -1, relaxations.roles(part)), 0.8)
     return [group == each for each in np.unique(group) if rng.random() < share]
 
 

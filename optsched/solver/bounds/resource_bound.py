@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.core.region import Region
-from optsched.solver.problem import Problem
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 NOUNS = {"ds": "LDS", "vmem": "memory", "smem": "scalar memory", "salu": "SALU", "valu": "VALU", "trans": "TRANS"}

@@ -5,16 +5,19 @@ import sys
 import numpy as np
 
 from optsched.core.region import Region
-from optsched.solver import ladder, long, neighbourhoods, periodic, relax
-from optsched.solver.anneal import anneal
+from optsched.solver.bounds import recurrences, relaxations, segments
+from optsched.solver.bounds.distances import MAX_SIZE
+from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.problem import Problem
-from optsched.solver.race import INFINITE, Method, Standing, Steps
-from optsched.solver.stage import MAX_SIZE, Stage
-from optsched.solver.symmetry import break_symmetry
+from optsched.solver.portfolio import widening
+from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search import neighbourhoods
+from optsched.solver.search.annealing import anneal
+from optsched.solver.search.beam import Stage
+from optsched.solver.search.segments import Segments
+from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
-from optsched.solver.windows import Windows
-from optsched.solver.work_bound import longest_block
 from optsched.timing.hazards import Ints
 
 STRETCHES = "the dependences and the work that must lie between them add up to more"
@@ -28,7 +31,7 @@ EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is b
 class Cycles(Standing):
     def __init__(self, problem: Problem, carried: Ints | None, clock: Clock, target: int | None) -> None:
         super().__init__(clock, target)
-        self.problem = relax.simplified(problem)
+        self.problem = relaxations.simplified(problem)
         self._carried, self._timer = carried, Timer(self.problem, carried)
         self._windowed: Problem | Stage | None = None  # whichever has the best heads and tails
 
@@ -41,7 +44,7 @@ class Cycles(Standing):
 
     def explained_bound(self, region: Region) -> tuple[int, str]:
         """The bound and its reason, in the plainest terms that reach it."""
-        known = self._windowed or long.along_paths(self.problem)
+        known = self._windowed or segments.along_paths(self.problem)
         block = longest_block(self.problem, known.head, known.tail)
         if block.cycles >= self.bound:
             return block.cycles, block.in_words(region)
@@ -76,7 +79,7 @@ class Cycles(Standing):
             yield
             outcome = stage.search(min(valid_to, self.wanted), width, backward, guide=self.best)
             self.offer(outcome.order)
-            self.prove(min(outcome.bound, valid_to + 1), ladder.EXHAUSTED)
+            self.prove(min(outcome.bound, valid_to + 1), widening.EXHAUSTED)
         yield
 
     def _focused(self, stage: Stage) -> tuple[Stage, int]:
@@ -84,7 +87,7 @@ class Cycles(Standing):
         if self._carried is None or not len(self._carried):
             return stage, INFINITE
         period = self.wanted
-        focused = periodic.within_period(stage, self._carried, period)
+        focused = recurrences.within_period(stage, self._carried, period)
         if focused is None:
             self.prove(period + 1, CARRIED)
         return focused or stage, period
@@ -96,7 +99,7 @@ class Cycles(Standing):
         enough, width = self.value, 8
         while width < 1000:
             period = (self.bound + max(self.bound, min(enough, self.value) - 1)) // 2
-            stage = periodic.within_period(self._stage, self._carried, period)
+            stage = recurrences.within_period(self._stage, self._carried, period)
             if stage is None:
                 self.prove(period + 1, CARRIED)
                 yield
@@ -112,9 +115,9 @@ class Cycles(Standing):
             if real:
                 problems = iter([break_symmetry(stage.problem, self.clock)])
             else:
-                problems = ladder.relaxations(stage, self.value)
+                problems = widening.likely_relaxations(stage, self.value)
             checked = valid_to
-            for _ in ladder.climb(self, problems, valid_to, real=real):
+            for _ in widening.climb(self, problems, valid_to, real=real):
                 yield
                 if self.wanted < checked < INFINITE:  # start again if the shorter period narrows a loop further
                     narrower, checked = self._focused(self._stage)
@@ -127,7 +130,9 @@ class Cycles(Standing):
         if self._carried is None:
             return self.problem
         period, issue = self._timer.time(order)
-        return periodic.cut_open(self.problem, self._carried, issue, period, int(rng.choice([0, 1, 2, 4, 8, 32, 128])))
+        return recurrences.cut_open(
+            self.problem, self._carried, issue, period, int(rng.choice([0, 1, 2, 4, 8, 32, 128]))
+        )
 
     def _anneal(self) -> Steps:
         rng, moves = self.random(-1), 10_000
@@ -143,14 +148,14 @@ class Cycles(Standing):
         rng = self.random(stream)
         while True:
             order = self.best
-            self.offer(neighbourhoods.random_step(Windows(self._one_pass(order, rng)), order, rng, self.clock))
+            self.offer(neighbourhoods.random_step(Segments(self._one_pass(order, rng)), order, rng, self.clock))
             yield
 
     def _sweep(self) -> Steps:
         """The source order goes first. A better one may have moved instructions further than a stretch can undo."""
         source, best = np.arange(self.problem.size), self.best
         for order in (source, best) if self.fits(source) and not np.array_equal(source, best) else (best,):
-            windows = Windows(self._one_pass(order, self.random(0)))
+            windows = Segments(self._one_pass(order, self.random(0)))
             for low in range(0, self.problem.size, neighbourhoods.SWEEP_STRIDE):
                 found = neighbourhoods.sweep_step(windows, order, low, self.clock)
                 order = order if found is None else found
@@ -159,7 +164,7 @@ class Cycles(Standing):
         yield from self._improve(0)
 
     def _bound_in_stretches(self) -> Steps:
-        for problem in long.narrowed(self.problem, self.clock):
+        for problem in segments.narrowed(self.problem, self.clock):
             self._windowed = problem
             self.prove(longest_block(problem, problem.head, problem.tail).cycles, STRETCHES)
             yield
@@ -170,7 +175,7 @@ class Cycles(Standing):
         # Neither loading OR-Tools nor building a large model can be cut short.
         if (self.clock.left < ORTOOLS_LOADING_SECONDS and not loaded) or self.problem.size > MAX_MODEL_SIZE:
             return
-        from optsched.solver.cpsat import solve_exactly
+        from optsched.solver.model.cpsat import solve_exactly
 
         def attempt(problem: Problem, high: int, seconds: float) -> int:
             low, seed = self.bound, int(rng.integers(1 << 30))
@@ -183,7 +188,7 @@ class Cycles(Standing):
         symmetric = Stage(break_symmetry(self.problem, self.clock, carried=self._carried), self.clock)
         while True:
             stage, valid_to = self._focused(symmetric)
-            whole = relax.from_distances(stage.problem, stage.distances)
+            whole = relaxations.from_distances(stage.problem, stage.distances)
             self.prove(attempt(whole, min(valid_to, self.wanted), seconds), MODELLED)
             yield
             for _ in range(4 if self.problem.holes.any() else 0):

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from optsched.solver.distances import Matrix, mirrored
-from optsched.solver.registers import Registers, count_off, held_at, net_change
-from optsched.solver.stage import Stage
+from optsched.solver.bounds.distances import Matrix, mirrored
+from optsched.solver.problem.pressure import Registers, count_off, held_at, net_change
+from optsched.solver.search.beam import Stage
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints, occupy
 from optsched.timing.issue import Flow, issue_in_order

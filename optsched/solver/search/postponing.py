@@ -5,9 +5,9 @@ from operator import and_
 
 import numpy as np
 
-from optsched.solver import relax
-from optsched.solver.distances import longest_paths
-from optsched.solver.problem import Problem
+from optsched.solver.bounds import relaxations
+from optsched.solver.bounds.distances import longest_paths
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 
@@ -38,4 +38,6 @@ def postponed(problem: Problem) -> tuple[Problem, Ints]:
         for j in descendants:
             ancestors[j] |= shared
     order = np.argsort([each.bit_count() for each in ancestors], kind="stable")
-    return relax.simplified(problem.with_edges(np.array(added, np.int64).reshape(-1, 3)).part(order, order[:0])), order
+    return relaxations.simplified(
+        problem.with_edges(np.array(added, np.int64).reshape(-1, 3)).part(order, order[:0])
+    ), order

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.core.region import MAX_WINDOW_STAGES
-from optsched.solver.distances import Matrix
-from optsched.solver.dominance import Dominance, is_dominated
-from optsched.solver.registers import Registers, count_off, held_at, net_change
-from optsched.solver.remaining import DONE, NEVER, Workload, bound_after, bound_remaining
+from optsched.solver.bounds.distances import Matrix
+from optsched.solver.problem.pressure import Registers, count_off, held_at, net_change
+from optsched.solver.search.dominance import Dominance, is_dominated
+from optsched.solver.search.remaining_work import DONE, NEVER, Workload, bound_after, bound_remaining
 from optsched.timing.hazards import Ints, first_legal
 from optsched.timing.jit import inner, kernel
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from optsched.core.pressure import FILES_OF
 from optsched.core.region import Limit, Region
-from optsched.solver.rows import by_row
+from optsched.solver.problem.arrays import by_row
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 

@@ -3,13 +3,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver.cliques import Cliques
-from optsched.solver.problem import Problem
+from optsched.solver.clock import Clock
+from optsched.solver.problem.problem import Problem
+from optsched.solver.problem.resources import Cliques
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import kernel
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)
+MAX_SIZE = 1200  # for a matrix over all pairs
+
+
+class Distances:
+    def __init__(self, problem: Problem, clock: Clock, *, all_pairs: bool = True) -> None:
+        self.problem, self.clock = problem, clock
+        self.distances = tighten(problem, longest_paths(problem), problem.size + 1 if all_pairs else 1, clock.stop)
+        clock.charge(1e-3 + 4e-8 * problem.size**2 + 5e-10 * problem.size**3 * all_pairs)
+
+    @property
+    def bound(self) -> int:
+        return int(self.distances[0, -1])
+
+    @property
+    def head(self) -> Ints:
+        return self.distances[0, 1:-1].astype(np.int64)
+
+    @property
+    def tail(self) -> Ints:
+        return self.distances[1:-1, -1].astype(np.int64)
 
 
 def longest_paths(problem: Problem) -> Matrix:

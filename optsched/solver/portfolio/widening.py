@@ -7,18 +7,18 @@ from functools import cached_property
 
 import numpy as np
 
-from optsched.solver import relax
-from optsched.solver.problem import Problem
-from optsched.solver.race import INFINITE, Standing, Steps
-from optsched.solver.stage import MAX_CELLS, Outcome, Stage
-from optsched.solver.symmetry import break_symmetry
+from optsched.solver.bounds import relaxations
+from optsched.solver.portfolio.race import INFINITE, Standing, Steps
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search.beam import MAX_CELLS, Outcome, Stage
+from optsched.solver.search.symmetry import break_symmetry
 
 EXHAUSTED = "an exhaustive search of the orders finds nothing shorter"
 RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
 FIRST_WIDTH, GROWTH = 32, 4
 
 
-def relaxations(stage: Stage, length: int) -> Iterator[Problem]:
+def likely_relaxations(stage: Stage, length: int) -> Iterator[Problem]:
     """The likeliest first. Slack is measured against `length`."""
     head, tail, clock = stage.head, stage.tail, stage.clock
     whole = replace(stage.problem.without_holes(), head=head, tail=tail)
@@ -27,20 +27,20 @@ def relaxations(stage: Stage, length: int) -> Iterator[Problem]:
     urgent, most, every = slack <= 0.5, slack <= 0.7, slack < np.inf
     late, early = head >= np.median(head), tail >= np.median(tail)
 
-    def by_role(kept: relax.Mask) -> Problem:
-        part = relax.keep_only(free, kept)
+    def by_role(kept: relaxations.Mask) -> Problem:
+        part = relaxations.keep_only(free, kept)
         ordered = break_symmetry(part, clock, matrix_only=True)
-        return relax.pool(ordered, relax.nested(ordered, relax.roles(part)))
+        return relaxations.pool(ordered, relaxations.nested(ordered, relaxations.roles(part)))
 
-    def by_kind(kept: relax.Mask) -> Problem:
-        part = relax.keep_only(free, kept)
-        return relax.pool(part, part.kind)
+    def by_kind(kept: relaxations.Mask) -> Problem:
+        part = relaxations.keep_only(free, kept)
+        return relaxations.pool(part, part.kind)
 
-    def unpooled(kept: relax.Mask) -> Problem:
-        return break_symmetry(relax.keep_only(free, kept), clock)
+    def unpooled(kept: relaxations.Mask) -> Problem:
+        return break_symmetry(relaxations.keep_only(free, kept), clock)
 
-    def limited(kept: relax.Mask) -> Problem:
-        return break_symmetry(relax.keep_only(whole, kept), clock)
+    def limited(kept: relaxations.Mask) -> Problem:
+        return break_symmetry(relaxations.keep_only(whole, kept), clock)
 
     touched = whole.registers.touched
     for relaxed, kept in [

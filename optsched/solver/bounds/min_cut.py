@@ -3,7 +3,7 @@
 import numpy as np
 from ortools.graph.python.max_flow import SimpleMaxFlow
 
-from optsched.solver.problem import Problem
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 UNCUTTABLE = 1 << 40

@@ -5,22 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optsched.solver import beam
-from optsched.solver.clock import Clock
-from optsched.solver.distances import Matrix, longest_paths, mirrored, tighten
-from optsched.solver.dominance import Dominance, dominance_of
-from optsched.solver.problem import Problem
-from optsched.solver.remaining import NEVER, Workload, workload_of
-from optsched.solver.rows import by_row
+from optsched.solver.bounds.distances import MAX_SIZE, Distances, Matrix, mirrored
+from optsched.solver.problem.arrays import by_row
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search import beam_kernel
+from optsched.solver.search.dominance import Dominance, dominance_of
+from optsched.solver.search.remaining_work import NEVER, Workload, workload_of
 from optsched.timing.hazards import Ints
 
-MAX_SIZE = 1200  # a stage keeps matrices over all pairs
 MAX_CELLS = 25_000_000  # width x size of a search, at 16 bytes each
 _HASHES = np.random.default_rng(0).integers(0, 1 << 62, MAX_SIZE + 2)
 
 
 class Weights(NamedTuple):
-    """See `beam.Taste`. An instruction's merit is its tail, and how early the guide has it."""
+    """See `beam_kernel.Taste`. An instruction's merit is its tail, and how early the guide has it."""
 
     bound: int = 256
     cliques: int = 16
@@ -42,29 +40,12 @@ class Outcome(NamedTuple):
 
 class Side(NamedTuple):
     problem: Problem
-    moves: beam.Moves
+    moves: beam_kernel.Moves
     workload: Workload
     dominance: Dominance
 
 
-class Stage:
-    def __init__(self, problem: Problem, clock: Clock, *, all_pairs: bool = True) -> None:
-        self.problem, self.clock = problem, clock
-        self.distances = tighten(problem, longest_paths(problem), problem.size + 1 if all_pairs else 1, clock.stop)
-        clock.charge(1e-3 + 4e-8 * problem.size**2 + 5e-10 * problem.size**3 * all_pairs)
-
-    @property
-    def bound(self) -> int:
-        return int(self.distances[0, -1])
-
-    @property
-    def head(self) -> Ints:
-        return self.distances[0, 1:-1].astype(np.int64)
-
-    @property
-    def tail(self) -> Ints:
-        return self.distances[1:-1, -1].astype(np.int64)
-
+class Stage(Distances):
     @cached_property
     def forward(self) -> Side:
         return _side(self.problem, self.distances)
@@ -90,10 +71,10 @@ class Stage:
             guide = n - 1 - guide[::-1] if backward else guide
             merit[guide] -= weights.guide * np.arange(n)
         fallback = guide if guide is not None and len(registers.limit) else order[:0]
-        taste = beam.Taste(*weights[:4], merit.astype(np.int64), fallback)
+        taste = beam_kernel.Taste(*weights[:4], merit.astype(np.int64), fallback)
         per_state = 2e-8 * (n + 40)
         allowed = int(min(self.clock.work_left / per_state, 1 << 60))
-        length, bound, left = beam.search(
+        length, bound, left = beam_kernel.search(
             side.moves,
             registers,
             side.workload,
@@ -118,7 +99,7 @@ def _side(problem: Problem, distances: Matrix) -> Side:
     head, tail = distances[0, 1:-1].astype(np.int64), distances[1:-1, -1].astype(np.int64)
     before, after, latency = problem.spaced_edges[np.argsort(-problem.edges[:, 0], kind="stable")].T
     first_pred, (pred, latency) = by_row(after, n, before, latency)
-    moves = beam.Moves(
+    moves = beam_kernel.Moves(
         kind, problem.gap, problem.holes, problem.closed, head, tail, first_pred, pred, latency, _HASHES[:n]
     )
     return Side(problem, moves, workload_of(problem, tail), dominance_of(problem, distances))

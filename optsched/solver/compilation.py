@@ -8,13 +8,13 @@ import numpy as np
 from numba.core import event
 
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
-from optsched.solver import long, relax
-from optsched.solver.anneal import anneal
+from optsched.solver.bounds import relaxations, segments
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
-from optsched.solver.problem import problem_of
-from optsched.solver.stage import Stage
-from optsched.solver.symmetry import break_symmetry
+from optsched.solver.problem.problem import problem_of
+from optsched.solver.search.annealing import anneal
+from optsched.solver.search.beam import Stage
+from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 
 NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
@@ -50,7 +50,7 @@ def _call_each_kernel() -> None:
         edges=(Edge(0, 1, "data", 1), Edge(0, 2, "data", 1)),
     )
     problem, clock = problem_of(region, {"vector": 1}), Clock(SolveOptions())
-    stage = Stage(break_symmetry(relax.simplified(long.along_paths(problem)), clock), clock)
+    stage = Stage(break_symmetry(relaxations.simplified(segments.along_paths(problem)), clock), clock)
     stage.search(3, 1, False)
     anneal(stage, np.arange(3), False, 3, 1.0, 1, 0)
     Timer(problem).time(np.arange(3))

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from optsched.solver.bounds.distances import Distances
 from optsched.solver.clock import Clock
-from optsched.solver.problem import Problem
-from optsched.solver.stage import Stage
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import kernel
 
@@ -40,7 +40,7 @@ def through_stretch(problem: Problem, low: int, high: int, clock: Clock) -> Prob
     """Raises the heads and tails of one run of indices by the distances within it, and passes that on."""
     part = problem.part(np.arange(low, high), np.arange(low))
     first, last = part.head.min(), part.tail.min()
-    stage = Stage(replace(part, head=part.head - first, tail=part.tail - last), clock)
+    stage = Distances(replace(part, head=part.head - first, tail=part.tail - last), clock)
     head, tail = problem.head.copy(), problem.tail.copy()
     head[low:high], tail[low:high] = stage.head + first, stage.tail + last
     return along_paths(replace(problem, head=head, tail=tail))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.core.region import Limit, Region
-from optsched.solver.cliques import Cliques, find_cliques
-from optsched.solver.registers import Registers, registers_of
+from optsched.solver.problem.pressure import Registers, registers_of
+from optsched.solver.problem.resources import Cliques, find_cliques
 from optsched.timing.hazards import Ints, hazards
 
 

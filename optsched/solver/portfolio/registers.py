@@ -5,16 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver import relax
+from optsched.solver.bounds import relaxations
+from optsched.solver.bounds.distances import MAX_SIZE
+from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.clock import Clock
-from optsched.solver.cuts import Cuts
-from optsched.solver.lazy import postponed
-from optsched.solver.problem import Problem
-from optsched.solver.race import INFINITE, Method, Standing, Steps
-from optsched.solver.remaining import NEVER
-from optsched.solver.stage import MAX_CELLS, MAX_SIZE, Outcome, Stage, Weights
-from optsched.solver.symmetry import break_symmetry
-from optsched.solver.windows import spliced
+from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search.beam import MAX_CELLS, Outcome, Stage, Weights
+from optsched.solver.search.postponing import postponed
+from optsched.solver.search.remaining_work import NEVER
+from optsched.solver.search.segments import spliced
+from optsched.solver.search.symmetry import break_symmetry
 from optsched.timing.hazards import Ints
 
 
@@ -26,7 +27,7 @@ class Peak(Standing):
     ) -> None:
         super().__init__(clock, target)
         self._name = name
-        self.problem, self.elastic = relax.simplified(problem.without_time()), elastic
+        self.problem, self.elastic = relaxations.simplified(problem.without_time()), elastic
         registers = problem.registers
         for held, where in ((registers.entry, "on entry"), (registers.exit, "on exit")):
             self.prove(int((held - registers.limit)[elastic].max()), f"that many are live {where}")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from optsched.solver.clock import Clock
-from optsched.solver.problem import Problem
-from optsched.solver.rows import number_rows
+from optsched.solver.problem.arrays import number_rows
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 

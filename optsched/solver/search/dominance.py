@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver.distances import Matrix
-from optsched.solver.problem import Problem
-from optsched.solver.registers import Registers
-from optsched.solver.rows import by_row
+from optsched.solver.bounds.distances import Matrix
+from optsched.solver.problem.arrays import by_row
+from optsched.solver.problem.pressure import Registers
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 

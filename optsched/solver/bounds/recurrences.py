@@ -1,18 +1,20 @@
 """What a loop's back edge implies for one pass over its body, at a given period."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from optsched.core.region import MAX_WINDOW_STAGES
-from optsched.solver.problem import Problem
-from optsched.solver.stage import Stage
+from optsched.solver.bounds.distances import Distances
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 ROUNDS = 6
+Narrowed = TypeVar("Narrowed", bound=Distances)
 
 
-def within_period(stage: Stage, carried: Ints, period: int) -> Stage | None:
+def within_period(stage: Narrowed, carried: Ints, period: int) -> Narrowed | None:
     """A one-pass problem that every schedule with this period or less solves in that time; None if there is none."""
     before, after, latency, distance = carried.T
     lag = latency - distance * period  # the least distance from `before` to `after` in one iteration
@@ -24,7 +26,7 @@ def within_period(stage: Stage, carried: Ints, period: int) -> Stage | None:
         np.maximum.at(tail, before, tail[after] + lag)
         if np.array_equal(head, stage.head) and np.array_equal(tail, stage.tail):
             break
-        stage = Stage(replace(stage.problem, head=head, tail=tail), stage.clock)
+        stage = type(stage)(replace(stage.problem, head=head, tail=tail), stage.clock)
     return stage
 
 

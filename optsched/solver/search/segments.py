@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from optsched.solver.problem import Problem
+from optsched.solver.problem.problem import Problem
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
 
 
-class Windows:
+class Segments:
     """Cuts stretches out of orders of one problem, each as a problem of its own."""
 
     def __init__(self, problem: Problem) -> None:

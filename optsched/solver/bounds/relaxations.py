@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver.distances import Matrix, essential_edges, longest_paths
-from optsched.solver.problem import Problem
-from optsched.solver.rows import number_rows
-from optsched.solver.stage import MAX_SIZE
+from optsched.solver.bounds.distances import MAX_SIZE, Matrix, essential_edges, longest_paths
+from optsched.solver.problem.arrays import number_rows
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 Mask = NDArray[np.bool_]

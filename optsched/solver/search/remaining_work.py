@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.solver.problem import Problem
+from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 

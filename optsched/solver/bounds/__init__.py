@@ -1,0 +1,1 @@
+"""Lower bounds, and the relaxations that they come from."""

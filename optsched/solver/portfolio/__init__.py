@@ -1,0 +1,1 @@
+"""Which methods run for each objective, and how they share the time."""

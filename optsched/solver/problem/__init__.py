@@ -1,0 +1,1 @@
+"""A region as arrays: what every bound and search works on."""
