@@ -67,6 +67,7 @@ class Running(TypedDict, total=False):
     jobs: int
     seed: int
     deterministic: bool
+    tolerance: float
     cache: AnyPath
     cluster: str
 

@@ -38,6 +38,7 @@ Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", hel
 
 
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each solve.  [default: 10]")]
+Tolerance = Annotated[float, Option(metavar="PERCENT", help="End a solve once its range is this narrow.")]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads in one solve.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds the search.")]
 Deterministic = Annotated[bool, Option("--deterministic", help="Count work in place of time, so that a run repeats.")]
@@ -63,22 +64,24 @@ def _load_options(
 
 def _solve_options(
     time_limit: TimeLimit = None,
+    tolerance: Tolerance = 0,
     workers: Workers = None,
     seed: Seed = 0,
     deterministic: Deterministic = False,
 ) -> SolveOptions:
-    return RunOptions(time_limit, workers, seed=seed, deterministic=deterministic).for_one_solve()
+    return RunOptions(time_limit, workers, seed=seed, deterministic=deterministic, tolerance=tolerance).for_one_solve()
 
 
 def _run_options(
     time_limit: TimeLimit = None,
+    tolerance: Tolerance = 0,
     workers: Workers = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Regions at once.")] = None,
     seed: Seed = 0,
     deterministic: Deterministic = False,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
 ) -> RunOptions:
-    return RunOptions(time_limit, workers, jobs, seed, deterministic, cluster=cluster)
+    return RunOptions(time_limit, workers, jobs, seed, deterministic, cluster=cluster, tolerance=tolerance)
 
 
 def _idle_options(

@@ -54,7 +54,7 @@ def solve_on_shelf(
         if best is not None and (solution.lower_bound is None or best < solution.lower_bound):
             known = None  # an order in hand disproves it
         elif (best is None or (solution.value is not None and best >= solution.value)) and (
-            solution.status in ("optimal", "infeasible") or known.searched.get(options.seed, -1) >= options.time_limit
+            options.settles(solution) or known.searched.get(options.seed, -1) >= options.time_limit
         ):
             return structs.replace(solution, seconds=time.perf_counter() - began)
 
@@ -63,7 +63,7 @@ def solve_on_shelf(
     solution = solve(region, objective, options, starts=list(orders.values()), resume=known.solution if known else None)
     if not (solution.interrupted and options.deterministic):
         searched = dict(known.searched) if known else {}
-        if not solution.interrupted:
+        if not (solution.interrupted or options.settles(solution)):
             searched[options.seed] = max(options.time_limit, searched.get(options.seed, 0))
         shelf.replace(key, _Entry(structs.replace(solution, interrupted=False), searched, list(orders)))
     return solution

@@ -6,7 +6,13 @@ from pathlib import Path
 from optsched.core.errors import InputError
 from optsched.solver.options import SolveOptions
 
-RANGES = {"time_limit": (0, 10**7), "workers": (1, 1024), "jobs": (1, 1024), "seed": (0, 2**31 - 1)}
+RANGES = {
+    "time_limit": (0, 10**7),
+    "workers": (1, 1024),
+    "jobs": (1, 1024),
+    "seed": (0, 2**31 - 1),
+    "tolerance": (0, 100),
+}
 REPEATABLE_WORKERS = 2  # by default: a repeatable run must not depend on the machine, or on the other inputs
 
 
@@ -19,6 +25,7 @@ class RunOptions:
     deterministic: bool = False
     cache: Path | None = None  # a folder of results to reuse and add to
     cluster: str | None = None  # the address of a Dask scheduler
+    tolerance: float = 0.0  # percent
 
     def __post_init__(self) -> None:
         for name, (least, most) in RANGES.items():
@@ -29,4 +36,4 @@ class RunOptions:
     def for_one_solve(self, workers: int | None = None) -> SolveOptions:
         workers = workers or self.workers or (REPEATABLE_WORKERS if self.deterministic else SolveOptions().workers)
         time_limit = SolveOptions.time_limit if self.time_limit is None else self.time_limit
-        return SolveOptions(time_limit, workers, self.seed, self.deterministic)
+        return SolveOptions(time_limit, workers, self.seed, self.deterministic, self.tolerance)

@@ -37,7 +37,7 @@ def solve(
 
     The result is never worse than any of `starts` that fits the limits. `resume` is an earlier result for the same
     problem, whose schedule and bound are kept. With `target`, the search stops once it knows whether that value can be
-    reached: the value is at most the target, or the bound is above it.
+    reached: the value is at most the target, or the bound is above it. The tolerance then does not apply.
     """
     warm_up()
     clock = Clock(options or SolveOptions(), CHECKING_SECONDS * region.size)

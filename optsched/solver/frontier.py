@@ -39,12 +39,12 @@ class _Tracer:
         fastest = self._solve("cycles", inf, share)
         seconds = max(FIRST_SECONDS, 2e-4 * self._region.size)
         while clock.left and fastest.status != "infeasible":
-            if fewest.status != "optimal":
+            if not self._is_settled(fewest):
                 fewest = self._solve("registers", inf, 4 * seconds, fewest)
             asked = [inf, *(mark for mark in marks if (fewest.lower_bound or 0) <= mark < self._top(fewest))]
             # Below the fewest registers found there is no schedule to improve, so only a mark gets time there.
             limits = [*asked, *_spread(fewest.value or 0, self._top(fewest))]
-            if fewest.status == "optimal" and not any(map(self._is_open, limits)):
+            if self._is_settled(fewest) and not any(map(self._is_open, limits)):
                 break
             for limit in limits:
                 if clock.left and self._is_open(limit):
@@ -72,7 +72,10 @@ class _Tracer:
         return known_at(self._results, limit)
 
     def _is_open(self, limit: float) -> bool:
-        return self._known(limit).status in ("bounded", "unknown")
+        return not self._is_settled(self._known(limit))
+
+    def _is_settled(self, solution: Solution) -> bool:
+        return self._clock.options.settles(solution)
 
     def _top(self, fewest: Solution) -> int:
         """The count past which more registers are not known to help."""

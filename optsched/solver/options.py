@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass, field
 
+from optsched.core.schedule import Solution
+
 # Raise it whenever a result could change: cached results are keyed on it.
 SOLVER_VERSION = 3
 
@@ -17,3 +19,12 @@ class SolveOptions:
     workers: int = field(default_factory=lambda: min(available_cores(), 8))
     seed: int = 0
     deterministic: bool = False  # count work in place of time, so that a run repeats exactly
+    tolerance: float = 0.0  # percent: a solve ends once its bound is this close below its value
+
+    def is_close_enough(self, value: int | None, lower_bound: int | None) -> bool:
+        """Whether the gap, 1 - bound / value, is within the tolerance."""
+        return value is not None and lower_bound is not None and 100 * (value - lower_bound) <= self.tolerance * value
+
+    def settles(self, solution: Solution) -> bool:
+        """Whether the solution leaves nothing to search for."""
+        return solution.status == "infeasible" or self.is_close_enough(solution.value, solution.lower_bound)

@@ -71,6 +71,13 @@ def test_more_time_another_seed_or_a_better_order_continues_from_the_best_known(
     assert len(list(tmp_path.rglob("*.json"))) == 1
 
 
+def test_a_solve_that_ended_on_its_tolerance_serves_only_as_much_tolerance(tmp_path, scripted):
+    scripted.answers = [bounded(SLOW, 20), bounded(SLOW, 21)]
+    for tolerance in 10, 20, 0, 0:
+        solve_cached(REGION, "cycles", SolveOptions(1, tolerance=tolerance), tmp_path)
+    assert scripted.resumed == [None, (22, 20)]
+
+
 def test_an_interrupted_solve_is_kept_but_does_not_count_as_finished(tmp_path, scripted):
     scripted.answers = [bounded(SLOW, 5, interrupted=True), bounded(FAST, 5)]
     assert solve_cached(REGION, "cycles", limit(1), tmp_path).interrupted

@@ -98,6 +98,25 @@ def test_a_resumed_solve_keeps_the_schedule_and_the_bound():
     assert (resumed.value, resumed.lower_bound, resumed.issue) == (first.value, first.lower_bound, first.issue)
 
 
+@pytest.mark.parametrize("objective", ["cycles", "registers"])
+def test_a_solve_ends_within_its_tolerance(objective):
+    region, ended_early = attention(unroll=2), 0
+    for tolerance in (60, 25):
+        found = solve(region, objective, SolveOptions(600, deterministic=True, tolerance=tolerance))
+        assert 1 - found.lower_bound / found.value <= tolerance / 100
+        ended_early += found.status == "bounded"
+    assert ended_early
+
+
+def test_a_tolerance_does_not_excuse_a_limit_or_a_target():
+    loose = SolveOptions(workers=1, tolerance=100)
+    for seed in range(60):
+        region = random_region(seed, 6)
+        best = brute_force.fewest_cycles(region)
+        assert (solve(region, options=loose).status == "infeasible") == (best is None)
+        assert best is None or solve(region, options=loose, target=best).value == best
+
+
 def test_a_target_is_decided():
     for seed in range(60):
         region = random_region(seed, 6, limits=False)

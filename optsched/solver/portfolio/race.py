@@ -45,7 +45,9 @@ class Standing(ABC):
 
     @property
     def settled(self) -> bool:
-        return self.bound >= self.value or (self.target is not None and not self.bound <= self.target < self.value)
+        if self.target is not None:
+            return not self.bound <= self.target < self.value
+        return self.order is not None and self.clock.options.is_close_enough(self.value, self.bound)
 
     @property
     def wanted(self) -> int:
