@@ -9,7 +9,7 @@ from msgspec import structs
 from optsched.core.errors import Failure, InputError, OptschedError
 from optsched.core.region import Region
 from optsched.inputs.adjust import check_machine
-from optsched.inputs.folders import GENERAL_SUFFIXES, kernels_in
+from optsched.inputs.folders import GENERAL_SUFFIXES, IR_SUFFIXES, contents_of
 from optsched.inputs.names import named_apart
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import Reader, UnknownKindError
@@ -84,22 +84,35 @@ class _Loading:
         other_forms: list[Path] = []
         foreign: list[Path] = []
         errors, found = len(self.errors), False
-        for forms in kernels_in(folder, lambda: bool(self.reader.compilers), self._unreadable):
+        contents = contents_of(folder, lambda: bool(self.reader.compilers), self._unreadable)
+        for forms in contents.kernels:
             for place, file in enumerate(forms):
                 if self._add_file(file, in_folder=True):
                     other_forms += forms[place + 1 :]
+                    self._excuse_ir(forms[:place], file)
                     found = True
                     break
                 foreign += [] if file in self.errors else [file]
         if not found and errors == len(self.errors):
-            self.errors[folder] = InputError("the folder holds no file that optsched reads", folder)
+            cause = "the folder holds no file that optsched reads"
+            if contents.early:
+                cause += f", but for unoptimised code such as {contents.early[0].name}"
+            self.errors[folder] = InputError(cause, folder)
         for files, why in (
             (other_forms, "the same kernels in another form"),
+            (contents.early, "code from before the last optimisation"),
+            (contents.foreign, "code for another processor"),
             (foreign, "of no kind that optsched reads"),
         ):
             if files and found:
                 more = f" and {len(files) - 1} more" if len(files) > 1 else ""
                 self.reader.notes.append(f"Passed over, as {why}: {files[0]}{more}.")
+
+    def _excuse_ir(self, failed: Iterable[Path], read: Path) -> None:
+        """IR that is too old or too new for the compilers at hand is no error where its assembly has been read."""
+        for file in failed:
+            if file.suffix.lower() in IR_SUFFIXES and (error := self.errors.pop(file, None)):
+                self.reader.notes.append(f"{read} is read in place of {error}")
 
     def _add_file(self, path: Path, in_folder: bool) -> bool:
         """Whether the file has been read."""

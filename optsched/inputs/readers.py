@@ -17,7 +17,7 @@ from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.formats.scheduler_log import is_log, starts_log
 from optsched.inputs.adjust import limited, retimed
-from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, is_unoptimised
 from optsched.inputs.options import LoadOptions
 
 if TYPE_CHECKING:
@@ -123,6 +123,8 @@ class Reader:
     def _ir(self, path: Path) -> list[Region]:
         from optsched.llvm.ir import compile_ir
 
+        if is_unoptimised(path):
+            self.notes.append(f"{path} has not been optimised. Give its folder, for the code that was shipped.")
         compiled = compile_ir(path, self.compilers, self.options.target)
         options = replace(self.options, target=compiled.target)
         return self._mir(path, compiled.mir, options, compiled.origin, compiled.compiler)

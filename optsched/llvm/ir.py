@@ -1,7 +1,7 @@
-"""LLVM IR, alone or in a Triton cache folder, compiled to the MIR that the machine scheduler is given."""
+"""LLVM IR, compiled to the MIR that the machine scheduler is given."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,19 +52,6 @@ def target_flags(text: str, target: str) -> list[str]:
     A file's own triple stands, so that an llc older than the file refuses it and a newer LLVM gets its turn.
     """
     return ["-O3", *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), f"-mcpu={target}"]
-
-
-def without_cache_clutter(files: Iterable[Path], have_llvm: bool) -> list[Path]:
-    """A folder's files, with each kernel of a Triton cache only once: as IR, or with no LLVM at hand as assembly."""
-    files = list(files)
-    entries = {each.parent for each in files if each.name.startswith("__grp__")}
-    for_amd = {each.with_suffix("") for each in files if each.suffix == ".amdgcn"}
-    wanted = ".llir" if have_llvm else ".amdgcn"
-    return [
-        each
-        for each in files
-        if each.parent not in entries or (each.suffix == wanted and each.with_suffix("") in for_amd)
-    ]
 
 
 def _ir_target(text: str, path: Path, given: str | None) -> str:

@@ -10,7 +10,6 @@ from support.tiny_regions import two_loads, write
 
 import optsched
 from optsched.corpus import bundled_regions
-from optsched.inputs.folders import kernels_in
 from optsched.llvm import compiler
 
 EXAMPLES = Path(__file__).parents[2] / "regions/examples"
@@ -67,16 +66,6 @@ def test_a_foreign_file_is_passed_over_in_a_folder_and_refused_by_name(tmp_path,
     run = cli("solve", write(tmp_path, two_loads()), "--format=json")
     assert (run.status, names(run)) == (0, ["pair"])
     assert name in run.json["notes"][0]
-
-
-@pytest.mark.parametrize(("have_llvm", "best"), [(True, "b.ll"), (False, "b.s")])
-def test_a_folder_gives_each_kernel_once_in_its_best_form(tmp_path, have_llvm, best):
-    (tmp_path / ".hidden").mkdir()
-    (tmp_path / "loop").symlink_to(tmp_path)
-    for name in "a.ll", "a.s", "a.txt", "b.ll", "b.s", "c.s", "c.json", "README.md", ".hidden/d.s":
-        (tmp_path / name).touch()
-    kernels = kernels_in(tmp_path, lambda: have_llvm, print)
-    assert [forms[0].name for forms in kernels] == ["a.txt", best, "c.json", "c.s"]
 
 
 def test_the_other_forms_are_named_and_not_read(mir):

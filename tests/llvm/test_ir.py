@@ -1,13 +1,12 @@
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from support.compilers import EXAMPLE_IR, llc22, script, triton
 
 from optsched.core.errors import InputError
 from optsched.llvm.compiler import named_llc
-from optsched.llvm.ir import compile_ir, without_cache_clutter
+from optsched.llvm.ir import compile_ir
 
 KERNEL = "define amdgpu_kernel void @k() {\n  ret void\n}\n"
 
@@ -76,15 +75,6 @@ def test_bitcode_and_windows_text_give_the_same_code(tmp_path):
     (tmp_path / "é k.ll").write_text(EXAMPLE_IR.read_text(), encoding="utf-8-sig", newline="\r\n")
     paths = EXAMPLE_IR, tmp_path / "k.bc", tmp_path / "é k.ll"
     assert len({compile_ir(path, compilers).mir.partition("\nbody:")[2] for path in paths}) == 1
-
-
-def test_a_triton_cache_gives_each_amd_kernel_once():
-    def entry(folder, *suffixes):
-        return [Path(folder, "__grp__k.json"), *(Path(folder, f"k.{suffix}") for suffix in suffixes)]
-
-    files = [*entry("amd", "json", "llir", "amdgcn", "hsaco"), *entry("cuda", "json", "llir", "ptx"), Path("own.json")]
-    assert without_cache_clutter(files, True) == [Path("amd/k.llir"), Path("own.json")]
-    assert without_cache_clutter(files, False) == [Path("amd/k.amdgcn"), Path("own.json")]
 
 
 def test_a_kernel_that_llc_drops_is_not_lost_in_silence(tmp_path):

@@ -1,6 +1,7 @@
 """Real compilers that skip a test when they are absent, and stand-ins that misbehave."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,7 @@ from optsched.corpus import FOLDER
 from optsched.llvm.compiler import named_llc, triton_llvm
 
 EXAMPLE_IR, EXAMPLE_MIR = FOLDER / "examples/gemm.ll", FOLDER / "examples/gemm.mir"
+CASES = Path(__file__).parents[1] / "cases"
 
 
 def llc22():
