@@ -51,6 +51,9 @@ for _shared in (
     issue.issue_in_order,
     issue.clear,
     issue.sustains,
-    issue.shortest_period,
+    issue.has_holes,
+    issue.bisect_period,
 ):
     inner(_shared)
+for _allocating in (issue.run_loop, issue.shortest_period):
+    register_jitable(error_model="numpy")(_allocating)

@@ -1,15 +1,19 @@
 import random
+from itertools import pairwise
 from math import ceil
+from pathlib import Path
 
 import pytest
 from support import brute_force
 from support.random_regions import random_order, random_region
 
+import optsched
 from optsched.core.errors import IllegalScheduleError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.timing.order import check_schedule, time_order
 
+REGIONS = Path(__file__).parents[2] / "regions"
 LOAD_THEN_MFMA = Region(
     name="example",
     opcodes={"READ": Timing("ds", 1, 17, {"lds": 4}), "MFMA": Timing("matrix", 1, 9, {"xdl": 4})},
@@ -75,3 +79,19 @@ def test_the_period_is_the_least_at_which_its_schedule_repeats():
         issue = {i: schedule.issue[i] for i in order}
         assert check_schedule(region, order, schedule.issue) == schedule
         assert [p for p in range(schedule.cycles + 1) if brute_force.repeats(region, issue, p)] == [schedule.cycles]
+
+
+def test_where_windows_have_holes_the_period_is_still_what_running_the_order_gives():
+    for region, order in cases(1000, loop=True):
+        starts = brute_force.simulate(region, order, 25)
+        periods = {later - earlier for earlier, later in pairwise(starts[16:])}
+        assert len(periods) > 1 or periods == {time_order(region, order).cycles}, region.name
+
+
+def test_a_real_loop_whose_timing_is_not_monotonic():
+    [region] = optsched.load(next(REGIONS.rglob("gemm_bf16_256x128x64.gfx1250.bb4.json")))
+    order = region.orders["llvm-coexec"]
+    schedule = time_order(region, order)
+    assert schedule.cycles == optsched.score(region, order).cycles == 736
+    assert brute_force.repeats(region, dict(enumerate(schedule.issue)), 736)
+    assert optsched.solve(region, starts=[order], time_limit=0).value <= 736
