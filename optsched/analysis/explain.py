@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from optsched.analysis.best import best_known, objective_value
-from optsched.analysis.busiest import Resource, busiest_resource
+from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
 from optsched.analysis.turning_point import TurningPoint, order_of, turning_point
@@ -15,6 +15,7 @@ from optsched.core.schedule import Objective, Schedule, Solution
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
 from optsched.timing.order import check_schedule, time_order
+from optsched.timing.resources import Resource
 from optsched.timing.stalls import Stall, cycles_by_cause, find_stalls
 
 

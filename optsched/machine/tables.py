@@ -48,12 +48,28 @@ class Lds(Table, frozen=True):
     latency: Cycles
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
     bank_conflicts: Annotated[int, Meta(ge=1, le=64)] = 1
+    granule: Annotated[int, Meta(ge=1)] = 1  # a workgroup's bytes are a multiple of this
 
 
 class Memory(Table, frozen=True):
     latency: Cycles
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
     sharers: Annotated[int, Meta(ge=1, le=64)] = 1  # beyond a burst, each hold on `vmem` lasts this many times as long
+
+
+class Cu(Table, frozen=True):
+    """What only the simulator of a whole CU needs. With the defaults, memory has one latency and no limit."""
+
+    queueing: Cycles = 0  # the part of `memory.latency` spent behind the CU's other requests
+    streaming_latency: Cycles = 0  # never less than a cached load's
+    scratch_latency: Cycles = 0  # 0 for a cached load's
+    return_latency: Cycles = 0
+    cached_cycles: Cycles = 0  # for each kilobyte, like the next two
+    streaming_cycles: Cycles = 0
+    address_cycles: Cycles = 0
+    bytes_in_flight: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
+    lds_bus: bool = False
+    measured_error: Annotated[str, Meta(max_length=200)] = ""  # how far these figures are from real runs, in words
 
 
 class ClassCost(Table, frozen=True):
@@ -112,6 +128,7 @@ class Tables(Table, frozen=True, kw_only=True):
     registers: Registers
     lds: Lds
     memory: Memory
+    cu: Cu = Cu()
     classes: dict[Word, ClassCost]
     matrix: dict[Word, MatrixCost] = {}
     wait_states: dict[Word, WaitStates] = {}

@@ -16,7 +16,8 @@ from optsched.report.findings import label, located, turning_sentences, verdict,
 from optsched.report.gap_table import region_header
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
 from optsched.report.text import printable
-from optsched.timing.stalls import Cause, Stall, StallKind, extra_stalls, stall_kind
+from optsched.timing.causes import Cause
+from optsched.timing.stalls import Stall, StallKind, extra_stalls, stall_kind
 
 FORMAT = "optsched-explanation/1"
 _COSTLIEST = 3

@@ -15,7 +15,7 @@ from optsched.analysis.gap import describe_region
 from optsched.analysis.results import Results, StrategyResult
 from optsched.report import cells, comparison, explanation, findings, gap_table
 from optsched.report.views import region_view
-from optsched.timing.stalls import CAUSES
+from optsched.timing.causes import ORDER_CAUSES
 
 _BAND_TOPS = (0, 0.02, 0.05, 0.1, 0.25)
 BANDS = ("none", "to 2%", "to 5%", "to 10%", "to 25%", "over 25%", "over the limit, or no schedule")
@@ -95,5 +95,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals |= {"cells": cells, "comparison": comparison, "explanation": explanation, "findings": findings}
-    environment.globals |= {"band": _band, "band_names": BANDS, "causes": CAUSES}
+    environment.globals |= {"band": _band, "band_names": BANDS, "causes": ORDER_CAUSES}
     return environment

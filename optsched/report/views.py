@@ -6,7 +6,7 @@ from functools import cache
 import msgspec
 from msgspec import structs
 
-from optsched.analysis.busiest import PORT, resources, stage_loads
+from optsched.analysis.busiest import resources
 from optsched.analysis.explain import Account, account, best_name, solution_account
 from optsched.analysis.results import RegionResult
 from optsched.core.pressure import pressure_curve, within_limits
@@ -16,9 +16,10 @@ from optsched.report.cells import counted, percent
 from optsched.report.explanation import stall_text
 from optsched.report.findings import label, why_not_lower
 from optsched.report.gap_table import live_values, region_header
+from optsched.timing.causes import ORDER_CAUSES
 from optsched.timing.hazards import hazards
 from optsched.timing.order import time_order
-from optsched.timing.stalls import CAUSES
+from optsched.timing.resources import PORT, stage_loads
 
 WINDOW_LANE = "MFMA window"
 _SLOT_ORDER = ("matrix", "valu", "packed", "trans", "ds", "vmem", "smem", "salu")
@@ -43,7 +44,7 @@ def region_view(result: RegionResult, region: Region, shown: Sequence[Account] =
         "facts": ". ".join(block for block in region_header(result) if isinstance(block, str)),
         "reasons": _reasons(result, region),
         "limit": region.limits.get("vector"),
-        "causes": CAUSES,
+        "causes": ORDER_CAUSES,
         "turn": turn,
         "lanes": lanes,
         "windowLane": lanes.index(WINDOW_LANE) if WINDOW_LANE in lanes else None,
@@ -90,7 +91,7 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
         said += why_not_lower(region, result.frontier.fewest_registers, "registers")
     needs = {each.name: each.cycles for each in resources(region) if each.name == PORT or " + " not in each.name}
     said.append("Cycles of work: " + ", ".join(f"{name} {cycles}" for name, cycles in needs.items()) + ".")
-    if loads := stage_loads(region, "xdl"):
+    if loads := stage_loads(region.timings, "xdl"):
         most = max(each.load for each in loads)
         said.append(f"Spread evenly under the MFMAs, the other work needs {percent(most)} of the fullest stage.")
     if region.assembly:
@@ -150,7 +151,7 @@ def _schedule(result: RegionResult, region: Region, each: Account, solution: Sol
             {
                 "start": stall.start,
                 "cycles": stall.cycles,
-                "cause": CAUSES.index(stall.cause),
+                "cause": ORDER_CAUSES.index(stall.cause),
                 "words": stall_text(stall) + ", from an earlier iteration" * stall.carried,
                 "waiting": stall.waiting,
                 "blocker": stall.blocker,

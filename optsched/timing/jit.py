@@ -48,6 +48,8 @@ def _layer_checksum(layer: Path) -> int:
 for _shared in (
     hazards.first_legal,
     hazards.occupy,
+    hazards.queue_room,
+    hazards.enqueue,
     issue.issue_in_order,
     issue.clear,
     issue.sustains,

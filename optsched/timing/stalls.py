@@ -2,17 +2,17 @@
 
 from collections import Counter, deque
 from collections.abc import Container, Iterator
-from itertools import groupby
-from typing import Literal, NamedTuple, get_args
+from dataclasses import dataclass
+from itertools import groupby, takewhile
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from optsched.core.region import MAX_WINDOW_STAGES, CarriedEdge, Region
 from optsched.core.schedule import Schedule
+from optsched.timing.causes import NUMBER, ORDER_CAUSES, Cause
+from optsched.timing.hazards import refusals
 
-# Where several hold, the first is charged: an operand is late only in cycles when the machine could have taken it.
-Cause = Literal["unit busy", "window closed", "operand latency", "wait", "left idle"]
-CAUSES: tuple[Cause, ...] = get_args(Cause)
 StallKind = tuple[Cause, str]  # with the opcode that is waited for
 _LOOK_AHEAD = 512  # instructions
 
@@ -35,6 +35,17 @@ class _Block(NamedTuple):
     blocker: int | None
     detail: str
     carried: bool
+
+
+@dataclass(frozen=True)
+class _Cycles:
+    """The cycles at some distances from a first, given as bits."""
+
+    first: int
+    distances: int
+
+    def __contains__(self, cycle: object) -> bool:
+        return isinstance(cycle, int) and cycle >= self.first and bool(self.distances >> cycle - self.first & 1)
 
 
 def find_stalls(region: Region, schedule: Schedule) -> list[Stall]:
@@ -62,7 +73,7 @@ def cycles_by_cause(region: Region, stalls: list[Stall]) -> dict[str, int]:
     for stall in stalls:
         lost[stall.cause] += stall.cycles
     issuing = sum(timing.issue for timing in region.timings) + (region.loop.branch if region.loop else 0)
-    return {"issuing": issuing} | {cause: lost[cause] for cause in CAUSES}
+    return {"issuing": issuing} | {cause: lost[cause] for cause in ORDER_CAUSES}
 
 
 def stall_kind(region: Region, stall: Stall) -> StallKind:
@@ -109,7 +120,7 @@ class _Walk:
 
     def stalls_before(self, place: int) -> Iterator[Stall]:
         _, cycle = self._at(place)
-        blocks = sorted(self._blocks(place, place), key=lambda each: CAUSES.index(each[0].cause))
+        blocks = sorted(self._blocks(place, place), key=lambda each: NUMBER[each[0].cause])
         causes = [
             next((block for block, cycles in blocks if empty in cycles), None) for empty in range(self.port_free, cycle)
         ]
@@ -136,18 +147,14 @@ class _Walk:
         def block(cause: Cause, by: int, detail: str) -> _Block:
             return _Block(index, cause, self._at(by)[0], detail, by // self.region.size < place // self.region.size)
 
-        for unit in timing.units:
-            if unit in self.holds:
-                until, holder = self.holds[unit]
-                yield block("unit busy", holder, unit), range(self.port_free, until)
-        for opener in reversed(self.windows):
-            other, opened = self._at(opener)
-            if opened + self.longest_window <= self.port_free:
-                break
-            stages = self.region.timings[other].window.get(timing.slot, "")
-            if opened + stages.rfind("0") >= self.port_free:
-                closed = {opened + offset for offset, stage in enumerate(stages) if stage == "0"}
-                yield block("window closed", opener, timing.slot), closed
+        holders = [self.holds[unit][1] for unit in timing.units if unit in self.holds]
+        too_old = self.port_free - self.longest_window
+        recent = takewhile(lambda each: self._at(each)[1] > too_old, reversed(self.windows))
+        for earlier in dict.fromkeys([*holders, *recent]):
+            other, cycle = self._at(earlier)
+            for cause, detail, distances in refusals(self.region.timings[other], timing):
+                if cause != "issuing" and cycle + distances.bit_length() > self.port_free:
+                    yield block(cause, earlier, detail), _Cycles(cycle, distances)
         arrivals = []
         for edge in self.edges_into[index]:
             source = self.place_of[edge.before] + (place // self.region.size - edge.distance) * self.region.size

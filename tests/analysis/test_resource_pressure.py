@@ -7,9 +7,10 @@ import pytest
 from support.brute_force import fewest_cycles
 from support.random_regions import random_region
 
-from optsched.analysis.busiest import busiest_resource, resources, stage_loads
+from optsched.analysis.busiest import busiest_resource, resources
 from optsched.analysis.resource_pressure import idealized_pressure, non_redundant_usage, resource_bound, water_fill
 from optsched.core.region import Instruction, Region, Timing
+from optsched.timing.resources import stage_loads
 
 
 def usage(**cycles):
@@ -90,7 +91,7 @@ def test_what_does_not_fit_in_the_windows_adds_to_the_unit(counts, name, cycles)
 
 
 def test_slot_classes_are_poured_over_the_stages_that_admit_them():
-    assert stage_loads(stream(matrix=10, valu=16, salu=4, trans=2), "xdl") == [
+    assert stage_loads(stream(matrix=10, valu=16, salu=4, trans=2).timings, "xdl") == [
         (1, ("salu",), 0.4),
         (2, ("salu", "valu"), 0.8),
         (3, ("salu", "valu"), 0.8),

@@ -1,0 +1,72 @@
+"""The compiled code that a region came from, and how it is launched. docs/formats.md gives each field's meaning."""
+
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta, Struct
+
+SIMDS = 4  # in a CU
+Count = Annotated[int, Meta(ge=0, le=2**60)]
+
+
+class Launch(Struct, frozen=True, omit_defaults=True):
+    """None is for what nothing says."""
+
+    workgroup_waves: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    lds_bytes: Count | None = None  # for each workgroup, static and dynamic
+    waves: Annotated[int, Meta(ge=1, le=64)] | None = None  # on each SIMD, in place of those that fit
+
+
+class Allocation(Struct, frozen=True):
+    """What each wave of a kernel is given."""
+
+    vgprs: Count  # that the code names, as are the next two
+    agprs: Count
+    sgprs: Count
+    vector: Count  # as allocated: both files, with their alignment and all that the descriptor reserves
+    scalar: Count  # likewise
+    scratch: Count  # bytes for each lane
+
+
+class Counts(NamedTuple):
+    """A thread trace's figures for one instruction, over all the waves traced."""
+
+    hits: Count
+    clocks: Count  # stalled at it, and issuing it
+    idle: Count | None  # before it, with nothing to issue; older traces lack this
+
+
+class Line(Struct, frozen=True, omit_defaults=True, gc=False):
+    line: int
+    text: str
+    spill: bool = False
+    counts: Counts | None = None
+
+
+class CodeBlock(Struct, frozen=True, omit_defaults=True):
+    name: str
+    lines: Annotated[tuple[Line, ...], Meta(min_length=1)]
+    jump: Count | None = None  # the block that its last instruction branches to
+
+
+class Way(Struct, frozen=True):
+    """One path through the blocks."""
+
+    blocks: Annotated[tuple[Count, ...], Meta(min_length=1)]
+    share: Annotated[float, Meta(gt=0, le=1)] = 1.0  # of the iterations
+
+
+class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """A loop or a block as written, with its waits and nops."""
+
+    allocation: Allocation
+    launch: Launch = Launch()
+    ping_pong: bool = False  # half of each workgroup enters it one barrier behind the other half
+    modes: tuple[str, ...] = ()  # that it runs in, which its padding depends on
+    machine: str = ""  # as a machine file, unless the region's name for it is enough to load it
+    ways: Annotated[tuple[Way, ...], Meta(min_length=1, max_length=64)]  # the region is the first, and the commonest
+    left_out: dict[str, int] = {}  # the instructions in each block of the loop that is on no way
+    blocks: tuple[CodeBlock, ...]
+
+    def __post_init__(self) -> None:
+        if any(block >= len(self.blocks) for way in self.ways for block in way.blocks):
+            raise ValueError("a way names a block that the code lacks")
