@@ -21,7 +21,8 @@ from optsched.formats.region_file import region_text
 from optsched.inputs.adjust import machine_of
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
-from optsched.machine import Machine, retime
+from optsched.machine import Machine
+from optsched.program.retime import retime
 from optsched.report.json_report import read_results
 from optsched.running.cached_solve import solve_cached
 from optsched.running.options import RunOptions

@@ -62,3 +62,5 @@ class AssemblyTiming(Struct, frozen=True, kw_only=True):
     assumptions: tuple[str, ...]
     trace: TraceComparison | None = None
     listing: tuple[InstructionTiming, ...] = ()
+    modes: tuple[str, ...] = ("xnack",)  # that the code runs in, which its padding depends on
+    machine: str = ""  # as a machine file, unless the region's name for it is enough to load it

@@ -41,11 +41,10 @@ def _inputs(body: Body, machine: Machine, free_memory: bool) -> list[list[Input]
             latency = machine.interlock(producer, costs[after], via)
             if latency > producer.timing.issue:
                 found[after].append(Input("dependence", before, distance, latency))
-    for wait, retired in body.retired.items():
-        for index, distance in retired:
-            opcode = costs[index]
-            if not (free_memory and "vmem" in opcode.tags):
-                cause = _WAIT_CAUSES.get("lds" if opcode.timing.slot == "ds" else opcode.space, "waiting for memory")
-                # What follows the wait issues as the result arrives.
-                found[wait].append(Input(cause, index, distance, opcode.timing.latency - costs[wait].timing.issue))
+    for index, wait, distance, counter in body.retired:
+        opcode = costs[index]
+        if body.isa.counters[counter].guards == "results" and not (free_memory and "vmem" in opcode.tags):
+            cause = _WAIT_CAUSES.get("lds" if opcode.timing.slot == "ds" else opcode.space, "waiting for memory")
+            # What follows the wait issues as the result arrives.
+            found[wait].append(Input(cause, index, distance, opcode.timing.latency - costs[wait].timing.issue))
     return found

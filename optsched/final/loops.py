@@ -12,11 +12,14 @@ from optsched.final.measured import compare_with_trace, listing_of
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
 from optsched.formats.assembly.syntax import Listing
 from optsched.formats.assembly.target import guess_target
-from optsched.machine import PROFILES, Machine, load_machine
+from optsched.machine import PROFILES, TARGETS, Machine, load_machine
+from optsched.machine.loading import saved_text
 from optsched.program.assembly.hot import Part, hot_parts
 from optsched.program.assembly.region import body_region
 from optsched.program.assembly.usage import usage_of
 from optsched.timing.wave import added
+
+_GUESSES = ("gfx942", *TARGETS)  # code that suits several targets is taken to be for the first
 
 
 def read_loops(
@@ -60,7 +63,7 @@ def machine_for(
     listing: Listing, target: str | None, machine: str | Machine | None, settings: Sequence[str] = ()
 ) -> Machine:
     try:
-        return load_machine(listing.target or target or guess_target(listing), machine, settings)
+        return load_machine(listing.target or target or guess_target(listing, _GUESSES), machine, settings)
     except InputError as error:
         raise InputError(error.cause, error.file or listing.path, error.line) from None
 
@@ -86,6 +89,8 @@ def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: i
         assumptions=tuple(machine.assumptions()),
         trace=trace,
         listing=listing,
+        modes=tuple(sorted(part.body.modes)),
+        machine=saved_text(machine),
     )
 
 

@@ -7,13 +7,13 @@ from optsched.final.as_written import ISSUE_CAUSES, time_as_written
 from optsched.formats.assembly.syntax import Counts
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
-from optsched.program.assembly.counters import GLOBAL_COUNTERS, allowed_counts
 from optsched.program.assembly.hot import Part
 from optsched.program.assembly.steps import Step
 from optsched.timing.wave import TAKEN_BRANCH, VALU_SPACING, Spent
 
 _IDLE = (VALU_SPACING, TAKEN_BRANCH)  # a trace books these as idle, and older ones do not record that
 _ISSUE = ("issue", *ISSUE_CAUSES.values())
+_GLOBAL_COUNTERS = frozenset({"vmcnt", "vscnt", "loadcnt", "storecnt", "asynccnt", "tensorcnt"})
 _NO_COUNTS = Counts(0, 0, None)
 
 
@@ -87,7 +87,7 @@ def _given(body: Body, machine: Machine) -> dict[int, int]:
 
 def _is_given(step: Step) -> bool:
     """Whether its time depends on global memory or on other waves. A full memory queue stalls the load itself."""
-    waits = GLOBAL_COUNTERS.intersection(allowed_counts(step, ""))
+    waits = _GLOBAL_COUNTERS.intersection(step.instruction.waits)
     return bool(waits) or step.opcode.kind == "barrier" or "vmem" in step.opcode.tags
 
 

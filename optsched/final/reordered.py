@@ -1,51 +1,64 @@
-"""Times another order of assembly as it would be written, so that it compares with the code in hand."""
+"""Times another order of assembly as it would be written, with the waits and nops that it needs."""
 
-import re
+from collections.abc import Iterator
+from itertools import takewhile
+
+from msgspec import structs
 
 from optsched.core.assembly_timing import AssemblyTiming
-from optsched.core.region import Order, Region, Timing
-from optsched.final.as_written import HINTS
-from optsched.timing.wave import Input, Issue, run_wave, total
-
-_COUNTER = re.compile(r"(?P<lds>ds_|s_(buffer_)?load)|(?P<memory>t?buffer_|global_|flat_|scratch_|tensor_|cluster_)")
-_WAIT = Timing("salu", 1, 1)
+from optsched.core.errors import IllegalScheduleError, InputError
+from optsched.core.region import Order, Region
+from optsched.final.as_written import time_as_written
+from optsched.formats.assembly.syntax import Statement
+from optsched.machine import Machine
+from optsched.machine.loading import saved_machine
+from optsched.program.assembly.body import Body
+from optsched.program.assembly.padding import Padder
+from optsched.program.assembly.steps import Step, make_step
+from optsched.timing.wave import total
 
 
 def time_reordered(region: Region, timing: AssemblyTiming, order: Order) -> float:
-    """A wait goes before the first use of each result that no wait has covered yet. Hints cost what they did."""
-    size, place = region.size, {instruction: position for position, instruction in enumerate(order)}
-    counters = [found.lastgroup if (found := _COUNTER.match(each.op)) else None for each in region.instructions]
-    inputs: list[list[Input]] = [[] for _ in order]
-    needs: list[dict[str, int]] = [{} for _ in order]  # the newest operation on each counter, as a position
-    carried = [edge for edge in region.loop.carried if edge.kind != "order"] if region.loop else []
-    for before, after, kind, latency, distance in (*((*edge, 0) for edge in region.edges), *carried):
-        counter = counters[before]
-        # An order edge leaves the port to keep the order: it need not wait for the earlier one to leave its queue.
-        if latency > 1 or (counter and kind == "data"):
-            inputs[after].append(Input("", before, distance, latency))
-        if counter and kind == "data":
-            position = place[before] - distance * size
-            needs[after][counter] = max(position, needs[after].get(counter, position))
+    """The written order keeps its written padding.
 
-    covered: dict[str, int] = {}
-    for counter, position in (each for need in needs for each in need.items()) if region.loop else ():
-        covered[counter] = max(position - size, covered.get(counter, position - size))
-    slots: list[int | None] = []  # None for a new wait
-    for instruction in order:
-        fresh = {name: position for name, position in needs[instruction].items() if position > covered.get(name, -1)}
-        covered |= fresh
-        slots += [None] * (bool(fresh) and not region.instructions[instruction].op.startswith("s_wait"))
-        slots.append(instruction)
+    An earlier release saved some regions whose orders are not safe, or whose machine is lost. They gain nothing.
+    """
+    if list(order) == sorted(order):
+        return timing.cycles
+    try:
+        machine = saved_machine(region.machine, timing.machine)
+        body = Body(list(_written(region, timing, machine)), machine.isa, frozenset(timing.modes), bool(region.loop))
+        # That release also kept some waits as instructions.
+        real = [index for index, each in enumerate(region.instructions) if not _step(each.text, machine).is_padding]
+        number = {index: place for place, index in enumerate(real)}
+        padded = Padder(body, machine).pad([number[each] for each in order if each in number])
+    except (InputError, IllegalScheduleError):
+        return timing.cycles
+    return total(time_as_written(padded, machine))
 
-    at = {instruction: index for index, instruction in enumerate(slots)}
-    program = [
-        Issue(_WAIT)
-        if instruction is None
-        else Issue(
-            region.timings[instruction], [each._replace(earlier=at[each.earlier]) for each in inputs[instruction]]
-        )
-        for instruction in slots
-    ]
+
+def _written(region: Region, timing: AssemblyTiming, machine: Machine) -> Iterator[Step]:
+    """The region's instructions, with the padding and the closing branch that the listing has around them."""
+    listed = [_step(each.text, machine) for each in timing.listing]
+    places = {each.line: place for place, each in enumerate(timing.listing)}
+    last = -1
+    for instruction, own in zip(region.instructions, region.timings, strict=True):
+        if instruction.line not in places:
+            raise InputError("the listing lacks an instruction of the region")
+        start = end = places[instruction.line]
+        while start and listed[start - 1].is_padding:
+            start -= 1
+        if not listed[end].is_padding:
+            yield from (*listed[start:end], listed[end]._replace(timing=own))
+            last = end
+    after = listed[last + 1 :]
+    padding = list(takewhile(lambda step: step.is_padding, after))
+    yield from padding
     if region.loop and region.loop.branch:
-        program.append(Issue(_WAIT, branch=region.loop.branch - _WAIT.issue))
-    return total(run_wave(program, timing.queues, loop=region.loop is not None)) + timing.spent.get(HINTS, 0)
+        for branch in after[len(padding) :][:1]:
+            yield branch._replace(timing=structs.replace(branch.timing, issue=region.loop.branch))
+
+
+def _step(text: str, machine: Machine) -> Step:
+    mnemonic, _, operands = text.partition(" ")
+    return make_step(Statement(mnemonic, operands, 0), machine, 0)

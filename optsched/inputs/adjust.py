@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.options import LoadOptions
-from optsched.machine import TARGETS, Machine, available_machines, load_machine, retime
+from optsched.machine import TARGETS, Machine, available_machines, load_machine
+from optsched.program.retime import retime
 
 
 def check_machine(options: LoadOptions) -> None:

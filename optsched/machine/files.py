@@ -5,18 +5,17 @@ import json
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
 from optsched.core.errors import InputError
-from optsched.machine.names import DATA
+from optsched.isa.target import Document, isa_document, isa_targets, merged
+from optsched.machine.classes import DATA
 from optsched.machine.tables import FORMAT, Tables
 
 MAX_FILE_BYTES = 1_000_000
-Document = dict[str, Any]
 
 
 @cache
@@ -36,9 +35,16 @@ def file_tables(path: Path) -> Tables:
             text = file.read(MAX_FILE_BYTES + 1)
         if len(text) > MAX_FILE_BYTES:
             raise InputError(f"a machine file may hold at most {MAX_FILE_BYTES:,} characters", path)
-        document = tomllib.loads(text)
     except OSError as error:
         raise InputError(error.strerror or "cannot be read", path) from None
+    except ValueError as error:
+        raise InputError(f"not a TOML machine file: {error}", path) from None
+    return text_tables(text, path)
+
+
+def text_tables(text: str, path: str | Path) -> Tables:
+    try:
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         line = re.search(r"at line (\d+)", str(error))
         raise InputError(f"not a TOML machine file: {error}", path, int(line[1]) if line else None) from None
@@ -48,6 +54,11 @@ def file_tables(path: Path) -> Tables:
         return _checked(_with_bases(document, path), path)
     except InputError as error:
         raise InputError(error.cause, path, _line_of(error.cause, text)) from None
+
+
+def isa_target(target: str, view: str) -> str:
+    """A target of the user's own has the instruction set of the machine that LLVM sees it as."""
+    return target if target in isa_targets() else view.partition("/")[0]
 
 
 def toml_text(document: Document) -> str:
@@ -122,11 +133,12 @@ def _bundled(name: str) -> Document:
 
 
 def _with_bases(document: Document, source: str | Path) -> Document:
-    merged: Document = {}
-    for layer in _layers(document, source):
-        merged = _merged(merged, layer)
-    merged.pop("base", None)
-    return merged
+    """Under them all lie the wait states of the instruction set, so that every profile has them."""
+    whole = reduce(merged, _layers(document, source))
+    view = whole["llvm"].get("view") if isinstance(whole.get("llvm"), dict) else ""
+    target = isa_target(str(whole.get("target")), str(view))
+    rules = isa_document(target).get("wait_states", {}) if target in isa_targets() else {}
+    return merged({"wait_states": rules}, {key: value for key, value in whole.items() if key != "base"})
 
 
 def _layers(document: Document, source: str | Path) -> list[Document]:
@@ -138,13 +150,6 @@ def _layers(document: Document, source: str | Path) -> list[Document]:
             raise InputError(f"`base` must be one of {', '.join(available_machines())}", source)
         layers += [layer for layer in _layers(_bundled(base), base) if layer not in layers]
     return [*layers, document]
-
-
-def _merged(under: Document, over: Document) -> Document:
-    return under | {
-        key: _merged(under[key], value) if isinstance(value, dict) and isinstance(under.get(key), dict) else value
-        for key, value in over.items()
-    }
 
 
 def _checked(document: Document, source: str | Path) -> Tables:

@@ -1,30 +1,20 @@
 """The latency of an edge, wait states included."""
 
 from optsched.core.region import MAX_CYCLES, EdgeKind
+from optsched.isa.hazards import Via, rules_between
 from optsched.machine.opcode import Opcode
-from optsched.machine.tables import Tables, Via
+from optsched.machine.tables import Tables
 
 
 def edge_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
     if before.is_marker:
         return 0
     latency = plain_latency(tables, before, after, kind, via)
-    if states := wait_states(tables, before, after, kind, via):
+    rules = rules_between(tables.wait_states.values(), before, after, kind, via)
+    if (states := max((rule.states_after(before) for rule in rules if not rule.across), default=0)) > 0:
         # The slots lie between the two. The reader's own lead counts as one of them.
         latency = max(latency, before.timing.issue + states - after.lead)
     return min(latency, MAX_CYCLES)
-
-
-def wait_states(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
-    """Issue slots that software must put between the two."""
-    via = "vector" if via == "first" else via
-    most = 0
-    for rule in tables.wait_states.values():
-        applies = rule.kind == kind and via in (rule.via or ["vector"])
-        if applies and before.tags.intersection(rule.before) and after.tags.intersection(rule.after):
-            usual = rule.states + before.passes * rule.plus_passes
-            most = max(most, rule.by_passes.get(str(before.passes), usual))
-    return most
 
 
 def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
@@ -34,7 +24,7 @@ def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind,
         return max(before.timing.latency, tables.scalar_result_latency)
     if kind == "data":
         return before.timing.latency + (tables.read_advance if via == "first" and after.is_matrix else 0)
-    if kind == "order":
+    if kind == "order" and via != "nothing":
         if tables.fence_waits_for_lds and after.kind == "fence" and before.space == "lds":
             return before.timing.latency
         return int(before.may_store and after.may_load)

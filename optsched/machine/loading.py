@@ -32,6 +32,19 @@ def load_machine(
     return Machine(tables, f"{tables.target}/{tables.profile} ({path.name})").with_settings(settings)
 
 
+def saved_text(machine: Machine) -> str:
+    """What `saved_machine` needs besides the machine's name."""
+    name, *words = machine.name.split()
+    return "" if name in files.available_machines() and all("=" in each for each in words) else machine.to_toml()
+
+
+def saved_machine(name: str, text: str) -> Machine:
+    """The machine that a region names. Raises InputError if that was a file, and its text was not saved."""
+    bundled, *settings = name.split() or [""]
+    target, _, profile = bundled.partition("/")
+    return Machine(files.text_tables(text, name), name) if text else _bundled(target, profile, tuple(settings))
+
+
 @lru_cache(maxsize=64)
 def _bundled(target: str, profile: str, settings: tuple[str, ...]) -> Machine:
     target = target.partition(":")[0]  # features such as `:xnack-` change no cost

@@ -1,19 +1,18 @@
 """One target in one profile."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import msgspec
 
-from optsched.core.region import EdgeKind, RegisterFile
-from optsched.machine import files, names
+from optsched.core.region import EdgeKind
+from optsched.isa import Instruction, Isa, UnknownOpcodeError, Via, load_isa
+from optsched.isa.decode import by_name
+from optsched.machine import classes, files
 from optsched.machine.latency import edge_latency, plain_latency
-from optsched.machine.opcode import Opcode, UnknownOpcodeError, bundled, cost_opcode, lengthened
-from optsched.machine.tables import Tables, Via
-
-_INLINE_STATEMENT = re.compile(r"^\s*(?:[\w.$]+:\s*)?([a-z]\w*)\b(?!:)([^;\n]*)", re.MULTILINE)
+from optsched.machine.opcode import Opcode, bundled, chosen_class, cost_opcode
+from optsched.machine.tables import Tables
 
 
 class Machine:
@@ -25,7 +24,7 @@ class Machine:
         self.registers = tables.registers
         self.clocks_per_cycle = tables.clocks_per_cycle
         self.branch = tables.taken_branch
-        self._opcodes: dict[tuple[str, int, int | None], Opcode] = {}
+        self._opcodes: dict[tuple[str, frozenset[str], int, int | None], Opcode] = {}
         self._latencies: dict[tuple[Opcode, Opcode, EdgeKind, Via], int] = {}
         self._bundles: dict[tuple[Opcode, ...], Opcode] = {}
 
@@ -39,25 +38,40 @@ class Machine:
         # LLVM has no opinion on an opcode that a user has added, so it takes the user's.
         return Machine(files.with_opcodes_of(tables, self.tables), self.tables.llvm.view)
 
-    def opcode(self, name: str, operands: str = "") -> Opcode:
-        """An opcode by LLVM's name or by mnemonic. `operands` may be the instruction's whole text."""
-        return self._cost(name, names.operand_suffix(name, operands), names.nop_count(name, operands), None)
+    @cached_property
+    def isa(self) -> Isa:
+        """The instruction set, with the opcodes that the machine file adds."""
+        isa, like = load_isa(files.isa_target(self.target, self.tables.llvm.view)), classes.catalogue().like
+        added = {
+            name.lower(): like.get(chosen_class(self.tables, chosen) or classes.class_by_name(name.lower()), "")
+            for name, chosen in self.tables.opcodes.items()
+        }
+        return msgspec.structs.replace(isa, added=added) if added else isa
 
-    def copy(self, file: RegisterFile, width: int) -> Opcode:
-        """A `COPY` of so many registers into a file."""
-        return self._cost("COPY", "", 0, 0 if file == "sgpr" else min(width, 16))
+    def cost(self, instruction: Instruction) -> Opcode:
+        """A bundle, and inline assembly, cost what their members do, one after another."""
+        if instruction.members:
+            members = tuple(map(self.cost, instruction.members))
+            if members not in self._bundles:
+                self._bundles[members] = bundled(members)
+            return self._bundles[members]
+        dwords = None
+        if instruction.name == "COPY" and instruction.writes:
+            dwords = 0 if instruction.writes[0].file == "sgpr" else min(instruction.writes[0].width, 16)
+        key = (instruction.name, instruction.traits, instruction.slots, dwords)
+        if key not in self._opcodes:
+            opcode = cost_opcode(self.tables, files.bundled_tables(self.tables.llvm.view), instruction, dwords)
+            if opcode is None:
+                raise UnknownOpcodeError.named(instruction.name, f"{self.target} has no opcode")
+            self._opcodes[key] = opcode
+        opcode = self._opcodes[key]
+        # A marker can hold no value, so one that names registers takes a slot.
+        holds_value = opcode.is_marker and any(each.is_virtual for each in (*instruction.writes, *instruction.reads))
+        return self.opcode("KILL") if holds_value else opcode
 
-    def bundle(self, members: Sequence[Opcode]) -> Opcode:
-        """Instructions that issue together, as one."""
-        key = tuple(members)
-        if key not in self._bundles:
-            self._bundles[key] = bundled(key) if key else self.opcode("INLINEASM")
-        return self._bundles[key]
-
-    def inline_asm(self, text: str) -> Opcode:
-        """Inline assembly, costed as the instructions in its text. MIR's escapes may be left in."""
-        text = re.sub(r"\\([0-9A-Fa-f]{2})", lambda escape: chr(int(escape[1], 16)), text)
-        return self.bundle([self.opcode(name, operands) for name, operands in _INLINE_STATEMENT.findall(text)])
+    def opcode(self, name: str) -> Opcode:
+        """An opcode by LLVM's name or by mnemonic, with its usual operands."""
+        return self.cost(by_name(name, self.isa))
 
     def edge_latency(self, before: Opcode, after: Opcode, kind: EdgeKind, via: Via = "vector") -> int:
         """The least distance between two dependent instructions, wait states included."""
@@ -96,17 +110,3 @@ class Machine:
     def to_toml(self) -> str:
         """The whole machine, as a machine file."""
         return files.toml_text(self.to_dict())
-
-    def _cost(self, name: str, suffix: str, extra_slots: int, dwords: int | None) -> Opcode:
-        key = (name + suffix, extra_slots, dwords)
-        if key not in self._opcodes:
-            parts = names.split_name(name + suffix, frozenset(each.lower() for each in self.tables.opcodes))
-            believed = files.bundled_tables(self.tables.llvm.view)
-            opcode = cost_opcode(self.tables, believed, name, parts, dwords) if parts else None
-            if opcode is None:
-                problem = f"{self.target} has no opcode" if parts else "unknown opcode"
-                raise UnknownOpcodeError(
-                    f"{problem} {ascii(name[:80])[1:-1]}; a machine file can give it a class under [opcodes]"
-                )
-            self._opcodes[key] = lengthened(opcode, extra_slots) if extra_slots else opcode
-        return self._opcodes[key]

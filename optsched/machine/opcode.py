@@ -5,20 +5,14 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct, structs
 
-from optsched.core.errors import InputError
+from optsched.core.llvm_view import Flavor
 from optsched.core.region import MAX_CYCLES, MAX_WINDOW_STAGES, Timing
-from optsched.machine import names
-from optsched.machine.names import Flavor, Name
+from optsched.isa import Instruction
+from optsched.machine import classes
 from optsched.machine.tables import ClassCost, MatrixCost, Stages, Tables, at_width
 
-_VALU_FLAVORS = ("SingleCycleVALU", "MultiCycleVALU", "TRANS")
-_MEMORY_TAGS = {"DS": {"memory"}, "VMEM": {"memory", "vmem"}, "DMA": {"memory", "vmem"}}
-_NAME_TAGS = {"lane_read": r"v_read(first)?lane", "div_fmas": "v_div_fmas"}
+_SPACES = {"ds": "lds", "flat": "flat", "smem": "scalar", "": ""}
 _SPLIT_BARRIER = ("s_barrier_signal", "s_barrier_wait")
-
-
-class UnknownOpcodeError(InputError):
-    """An opcode for which the machine has no cost."""
 
 
 class LlvmCost(Struct, frozen=True):
@@ -37,7 +31,7 @@ class Opcode(Struct, frozen=True, eq=False, kw_only=True):
     kind: str  # its class in the machine file; `matrix` for all of that table
     timing: Timing
     llvm: LlvmCost
-    tags: frozenset[str]  # that wait states are written in
+    tags: frozenset[str]  # its traits, its class and its pipe: the words that wait states are written in
     may_load: bool = False
     may_store: bool = False
     side_effects: bool = False
@@ -72,29 +66,29 @@ class Opcode(Struct, frozen=True, eq=False, kw_only=True):
         return self.kind == "branch"
 
 
-def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int | None = None) -> Opcode | None:
-    """The opcode on a machine, or None if the machine lacks it. `llvm` holds the tables that LLVM decides with."""
-    kind, effects = names.classify(name)
-    kind = "copy_scalar" if dwords == 0 else kind
-    chosen = {mnemonic.lower(): each for mnemonic, each in tables.opcodes.items()}.get(name.mnemonic)
-    if chosen in tables.matrix:
-        kind = "matrix"
-    elif chosen in names.catalogue().llvm:
-        kind = chosen
-    cost = _find_cost(tables, chosen or kind, name)
+def cost_opcode(tables: Tables, llvm: Tables, instruction: Instruction, dwords: int | None = None) -> Opcode | None:
+    """The opcode on a machine, or None if the machine lacks it. `llvm` holds the tables that LLVM decides with.
+
+    `dwords` is for a `COPY`: the vector registers that it fills.
+    """
+    mnemonic, effects = instruction.mnemonic, instruction.effects
+    chosen = {name.lower(): each for name, each in tables.opcodes.items()}.get(mnemonic)
+    kind = chosen_class(tables, chosen) or ("copy_scalar" if dwords == 0 else classes.class_of(instruction))
+    cost = _find_cost(tables, chosen or kind, instruction)
     if cost is None:
         return None
-    width = names.dwords(name.mnemonic) if dwords is None else dwords
-    flavor, resources = names.catalogue().llvm[kind]
-    flavor = "Fence" if name.mnemonic in _SPLIT_BARRIER else flavor
-    llvm_cost = _find_cost(llvm, kind, name) or cost
+    width = classes.dwords(mnemonic) if dwords is None else dwords
+    flavor, resources = classes.catalogue().llvm[kind]
+    flavor = "Fence" if mnemonic in _SPLIT_BARRIER else flavor
+    llvm_cost = _find_cost(llvm, kind, instruction) or cost
     believed = _timing(llvm, llvm_cost, width, 0)
-    lead = tables.scale_slots if kind == "matrix" and "_scale" in name.mnemonic else 0
+    lead = tables.scale_slots if kind == "matrix" and "_scale" in mnemonic else 0
+    timing = _timing(tables, cost, width, lead)
     return Opcode(
-        name=text,
-        mnemonic=name.mnemonic,
+        name=instruction.name,
+        mnemonic=mnemonic,
         kind=kind,
-        timing=_timing(tables, cost, width, lead),
+        timing=structs.replace(timing, issue=timing.issue + instruction.slots - 1),
         llvm=LlvmCost(
             flavor,
             believed.latency,
@@ -102,20 +96,20 @@ def cost_opcode(tables: Tables, llvm: Tables, text: str, name: Name, dwords: int
             _resources(llvm_cost, resources),
             llvm.read_advance if kind == "matrix" else 0,
         ),
-        tags=_tags(name, kind, flavor, cost),
-        may_load="l" in effects,
-        may_store="s" in effects,
-        side_effects="e" in effects,
-        space=_space(name.mnemonic, flavor) if set(effects) & set("ls") else "",
+        tags=_tags(instruction, kind, cost),
+        may_load=effects.loads,
+        may_store=effects.stores,
+        side_effects="side_effects" in instruction.traits,
+        space=_SPACES.get(effects.space, "global") if effects.loads or effects.stores else "",
         dwords=width,
         passes=cost.passes if isinstance(cost, MatrixCost) else 0,
         lead=lead,
     )
 
 
-def lengthened(opcode: Opcode, slots: int) -> Opcode:
-    """`s_nop N` from `s_nop 0`."""
-    return structs.replace(opcode, timing=structs.replace(opcode.timing, issue=opcode.timing.issue + slots))
+def chosen_class(tables: Tables, chosen: str | None) -> str | None:
+    """The class that an entry of `[opcodes]` stands for, unless that is one of the file's own."""
+    return "matrix" if chosen in tables.matrix else chosen if chosen in classes.catalogue().llvm else None
 
 
 def bundled(members: Sequence[Opcode]) -> Opcode:
@@ -159,12 +153,12 @@ def shortest_window(window: Mapping[str, Stages], delay: int, issue: int) -> dic
     return shortest
 
 
-def _find_cost(tables: Tables, kind: str, name: Name) -> ClassCost | MatrixCost | None:
+def _find_cost(tables: Tables, kind: str, instruction: Instruction) -> ClassCost | MatrixCost | None:
     if kind != "matrix":
         return tables.matrix.get(kind) or tables.classes.get(kind)
-    subject = name.mnemonic
+    subject = instruction.mnemonic
     if subject.endswith("f8f6f4"):
-        subject += "_" + max(name.suffixes & {"f4", "f6", "f8"}, default="f8")
+        subject += "_" + max(instruction.traits & {"f4", "f6", "f8"}, default="f8")
     # A later entry is the more specific: a file's own come after those of its base.
     return next((cost for cost in reversed(tables.matrix.values()) if re.fullmatch(cost.match, subject)), None)
 
@@ -194,21 +188,12 @@ def _resources(cost: ClassCost | MatrixCost, usual: dict[str, int]) -> dict[str,
     return {"valu": cost.passes} if cost.pipe == "dgemm" else usual
 
 
-def _tags(name: Name, kind: str, flavor: Flavor, cost: ClassCost | MatrixCost) -> frozenset[str]:
-    tags = {kind, *_MEMORY_TAGS.get(flavor, ()), *(name.suffixes & {"dpp"})}
-    tags.update(tag for tag, pattern in _NAME_TAGS.items() if re.match(pattern, name.mnemonic))
-    if kind == "packed" and "opsel" not in name.suffixes:
-        tags.add("packed_high")  # LLVM takes the first source's `op_sel_hi` for a write to half a register
+def _tags(instruction: Instruction, kind: str, cost: ClassCost | MatrixCost) -> frozenset[str]:
+    tags = {kind, *instruction.traits}
     if isinstance(cost, MatrixCost):
         tags.add(cost.pipe)
-    elif flavor in _VALU_FLAVORS or kind == "copy":
-        tags.update(("valu", "trans" if flavor == "TRANS" else "not_trans"))
-    elif kind == "copy_scalar":
-        tags.add("salu")
+    elif kind == "packed" and "half_write" in tags:
+        tags.add("packed_high")
+    elif kind.startswith("copy"):
+        tags.update(["salu"] if kind == "copy_scalar" else ["valu", "not_trans"])
     return frozenset(tags)
-
-
-def _space(mnemonic: str, flavor: Flavor) -> str:
-    if mnemonic.startswith("flat_"):
-        return "flat"
-    return {"DS": "lds", "VMEM": "global", "DMA": "global", "SMEM": "scalar"}.get(flavor, "")

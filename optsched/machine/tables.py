@@ -5,38 +5,23 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from optsched.core.region import MAX_CYCLES, MAX_WINDOW_STAGES, EdgeKind
+from optsched.core.region import MAX_CYCLES, MAX_WINDOW_STAGES
+from optsched.isa.hazards import WaitStates, Word
+from optsched.isa.opcodes import known_traits
 from optsched.machine.registers import Registers
 
 FORMAT = "optsched-machine/1"
 
 Cycles = Annotated[int, Meta(ge=0, le=MAX_CYCLES)]
 Positive = Annotated[int, Meta(ge=1, le=MAX_CYCLES)]
-Word = Annotated[str, Meta(pattern=r"\A[\w.+-]{1,64}\Z")]
 Width = Literal["b32", "b64", "b96", "b128", "b256", "b512"]
 ByWidth = Cycles | Annotated[dict[Width, Cycles], Meta(min_length=1)]
 Stages = (
     Annotated[int, Meta(ge=0, le=MAX_WINDOW_STAGES)]
     | Annotated[str, Meta(pattern=r"\A[01]*\Z", max_length=MAX_WINDOW_STAGES)]
 )
-# What an edge goes through. `first` is a vector register that is the reader's first source, `accumulator` is exactly
-# a matrix instruction's C, and `overlap` part of it. Along `completion`, the earlier instruction must have finished.
-Via = Literal["vector", "first", "accumulator", "overlap", "scalar", "vcc", "exec", "m0", "memory", "completion"]
 Pipe = Literal["xdl", "sgemm", "dgemm"]
-# What wait states may name besides classes.
-GROUPS = (
-    "matrix",
-    "xdl",
-    "sgemm",
-    "dgemm",
-    "memory",
-    "vmem",
-    "not_trans",
-    "packed_high",
-    "dpp",
-    "lane_read",
-    "div_fmas",
-)
+GROUPS = ("xdl", "sgemm", "dgemm", "packed_high")  # what wait states may name, besides classes and traits
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -101,16 +86,6 @@ class MatrixCost(Table, frozen=True):
             raise ValueError(f"`match` is not a regular expression: {error}") from None
 
 
-class WaitStates(Table, frozen=True):
-    before: list[Word]
-    after: list[Word]
-    kind: EdgeKind = "data"
-    via: list[Via] | None = None  # a vector register unless given
-    states: Annotated[int, Meta(ge=-MAX_CYCLES, le=MAX_CYCLES)] = 0
-    plus_passes: bool = False
-    by_passes: dict[Annotated[str, Meta(pattern=r"\A[1-9]\d*\Z")], Cycles] = {}
-
-
 class Llvm(Table, frozen=True):
     view: str  # the bundled machine that strategies decide with
 
@@ -145,7 +120,7 @@ class Tables(Table, frozen=True, kw_only=True):
             if stray := cost.window.keys() - slots:
                 raise ValueError(f"the window of `{name}` names `{min(stray)}`, which is no class's slot")
         for name, rule in self.wait_states.items():
-            if stray := {*rule.before, *rule.after} - {*self.classes, *GROUPS}:
+            if stray := {*rule.before, *rule.after} - {*self.classes, *GROUPS, *known_traits()}:
                 raise ValueError(f"`wait_states.{name}` names `{min(stray)}`, which is neither a class nor a group")
 
 

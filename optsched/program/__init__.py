@@ -1,1 +1,4 @@
-"""From decoded instructions to regions: blocks, loops, liveness and dependences."""
+"""From decoded instructions to regions.
+
+`loops`, `dependences` and `waits` serve MIR and assembly alike. `mir` and `assembly` hold what only one of them has.
+"""

@@ -82,7 +82,9 @@ def with_logged_dag(region: Region, logged: LoggedRegion, *, mutated: bool) -> R
     believed = [edge for edge in theirs + ours if edge.before < edge.after]
     within = [edge for edge in believed if edge.after < region.size]
     above = _ancestors(within, region.size)
-    edges = {edge[:2]: edge for edge in region.edges if above[edge.after] >> edge.before & 1}
+    guessed = _ancestors((edge for edge in region.llvm.edges if edge.after < region.size), region.size)
+    # An edge that our own view of LLVM lacks is there on purpose, for a counted wait.
+    edges = {edge[:2]: edge for edge in region.edges if (above[edge.after] | ~guessed[edge.after]) >> edge.before & 1}
     for before, after, kind, latency in within:
         edges.setdefault((before, after), Edge(before, after, "order", min(latency, 1) if kind in _MEMORY else 0))
     return region.replace(edges=tuple(sorted(edges.values())), llvm=structs.replace(region.llvm, edges=tuple(believed)))

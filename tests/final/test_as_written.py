@@ -1,9 +1,11 @@
 import random
 
 import pytest
+from msgspec import structs
 from support.assembly import MFMA, loop_of, looped, random_lines, regions_of
 
 from optsched.final import score_assembly
+from optsched.machine import Machine, load_machine
 from optsched.timing.order import time_order
 
 READ, LOAD = "ds_read_b32 v8, v9", "buffer_load_dword v8, v9, s[0:3], 0 offen"
@@ -64,7 +66,8 @@ def test_the_period_is_that_of_the_loop_unrolled(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_without_memory_or_wait_states_it_agrees_with_the_regions_timing(seed):
     lines = [each for each in random_lines(random.Random(seed), 30) if each.startswith(("v_", "s_add"))]
-    [region] = regions_of("\n".join(lines), machine="coexec")
+    machine = Machine(structs.replace(load_machine("gfx950", "coexec").tables, wait_states={}), "bare")
+    [region] = regions_of("\n".join(lines), machine=machine)
     assert region.assembly.cycles == time_order(region, range(region.size)).cycles
 
 

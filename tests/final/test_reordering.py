@@ -64,10 +64,10 @@ def test_waits_and_nops_become_latencies():
     assert region.loop.branch == 5
 
 
-def test_a_load_to_lds_keeps_its_wait_some_iterations_later():
+def test_a_load_to_lds_must_have_finished_some_iterations_later():
     region = loop_of("s_waitcnt vmcnt(1)", "s_barrier", "ds_read_b32 v0, v1", DMA)
-    assert (3, 0, "data", 200, 2) in region.loop.carried
-    assert {(0, 1), (1, 2), (1, 3)} <= latencies(region).keys()
+    assert (2, 0, "data", 200, 2) in region.loop.carried
+    assert {(0, 1), (1, 2)} <= latencies(region).keys()
 
 
 def test_lds_accesses_that_were_waited_for_finish_before_the_barrier():

@@ -112,7 +112,7 @@ def test_a_loop_of_several_blocks_takes_its_matrix_instructions_and_keeps_blocks
         (looped(ADD, "v_frobnicate_f32 v0, v1"), "k.s:3: unknown opcode v_frobnicate_f32"),
         (looped(ADD, ".long 0xdeadbeef"), r"k.s:3: unknown opcode \.long"),
         (looped("v_dual_mov_b32 v0, 0 :: v_dual_nonsense v1, 0"), "unknown opcode v_dual_nonsense"),
-        (looped("v_add_f32 v[base+1], v0, v1"), "k.s:2: a register is named by a symbol"),
+        (looped("v_add_f32 v[base+1], v0, v1"), "k.s:2: cannot read the operand `v.base"),
         (looped("v_add_f32 v99999, v0, v1"), "no register"),
         (looped(ADD, "s_waitcnt vmcnt(N)"), "k.s:3: cannot read the counts"),
         (".rept 4\n" + ADD + "\n.endr", "k.s:1: `.rept` needs an assembler"),

@@ -15,7 +15,10 @@ def latency(name, before, after, kind="data", via="vector"):
     [
         ("gfx950/llvm", "ds_read_b128", XDL, "data", "first", 9),
         ("gfx950/llvm", "ds_read_b128", XDL, "data", "vector", 5),
-        ("gfx950/llvm", XDL, ADD, "data", "first", 4),
+        ("gfx950/llvm", XDL, ADD, "data", "first", 9),
+        ("gfx90a", XDL, ADD, "data", "first", 12),
+        ("gfx90a", ADD, "v_mov_b32_dpp", "data", "first", 3),
+        ("gfx1250", "v_wmma_f32_16x16x32_f16", ADD, "anti", "vector", 5),
         ("gfx950/llvm", "ds_write_b32", "ds_read_b32", "order", "memory", 1),
         ("gfx950/llvm", "ds_read_b32", "ds_write_b32", "order", "memory", 0),
         ("gfx950/llvm", "ds_write_b32", "ATOMIC_FENCE", "order", "memory", 0),

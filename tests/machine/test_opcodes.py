@@ -4,7 +4,21 @@ import subprocess
 
 import pytest
 
-from optsched.machine import UnknownOpcodeError, available_machines, load_machine, names
+from optsched.formats.assembly.decode import decode_assembly
+from optsched.formats.mir.decode import decode_mir
+from optsched.formats.mir.instruction import parse_instruction
+from optsched.isa.opcodes import table
+from optsched.machine import UnknownOpcodeError, available_machines, load_machine
+
+MATRIX = "v[0:3], v[4:7], v[8:11], v[0:3]"
+
+
+def cost(machine, name, operands=""):
+    if not operands:
+        return machine.opcode(name)
+    if name.islower():
+        return machine.cost(decode_assembly(name, operands, machine.isa))
+    return machine.cost(decode_mir(parse_instruction(f"{name} {operands}", 1), {}, machine.isa))
 
 
 @pytest.mark.parametrize(
@@ -21,15 +35,15 @@ from optsched.machine import UnknownOpcodeError, available_machines, load_machin
         ("gfx942", "V_MFMA_F64_16X16X4F64_e64", "v_mfma_f64_16x16x4_f64", "", 8),
         ("gfx950", "V_MFMA_F64_16X16X4F64_e64", "v_mfma_f64_16x16x4_f64", "", 16),
         ("gfx950", "V_MFMA_F32_32X32X16_BF16_mac_vgprcd_e64", "v_mfma_f32_32x32x16_bf16", "", 8),
-        ("gfx950", "V_MFMA_F32_16X16X128_F8F6F4_f4_f6_e64", "v_mfma_f32_16x16x128_f8f6f4", "v0 cbsz:4 blgp:2", 4),
-        ("gfx950", "V_MFMA_F32_16X16X128_F8F6F4_f4_f8_e64", "v_mfma_f32_16x16x128_f8f6f4", "v0 cbsz:4", 8),
-        ("gfx950", "V_MFMA_SCALE_F32_32X32X64_F8F6F4_f8_f8_e64", "v_mfma_scale_f32_32x32x64_f8f6f4", "v0", 16),
+        ("gfx950", "V_MFMA_F32_16X16X128_F8F6F4_f4_f6_e64", "v_mfma_f32_16x16x128_f8f6f4", "cbsz:4 blgp:2", 4),
+        ("gfx950", "V_MFMA_F32_16X16X128_F8F6F4_f4_f8_e64", "v_mfma_f32_16x16x128_f8f6f4", "cbsz:4", 8),
+        ("gfx950", "V_MFMA_SCALE_F32_32X32X64_F8F6F4_f8_f8_e64", "v_mfma_scale_f32_32x32x64_f8f6f4", ", v12, v13", 16),
         ("gfx1250", "V_WMMA_F32_16X16X64_FP8_BF8_w32_twoaddr", "v_wmma_f32_16x16x64_fp8_bf8", "", 4),
         (
             "gfx1250",
             "V_WMMA_F32_16X16X128_F8F6F4_f4_f4_w32_threeaddr",
             "v_wmma_f32_16x16x128_f8f6f4",
-            "v0 matrix_a_fmt:MATRIX_FMT_FP4 matrix_b_fmt:MATRIX_FMT_FP4",
+            "matrix_a_fmt:MATRIX_FMT_FP4 matrix_b_fmt:MATRIX_FMT_FP4",
             4,
         ),
     ],
@@ -37,7 +51,7 @@ from optsched.machine import UnknownOpcodeError, available_machines, load_machin
 def test_both_spellings_of_a_matrix_instruction_have_its_passes(target, llvm_name, mnemonic, operands, passes):
     machine = load_machine(target)
     assert machine.opcode(llvm_name).passes == passes
-    assert machine.opcode(mnemonic, operands).timing == machine.opcode(llvm_name).timing
+    assert cost(machine, mnemonic, f"{MATRIX} {operands}" * bool(operands)).timing == machine.opcode(llvm_name).timing
 
 
 def test_windows_are_in_their_shortest_form():
@@ -60,21 +74,21 @@ def test_windows_are_in_their_shortest_form():
         ("gfx942", "v_exp_f32_e32", "", "trans", 4, {}),
         ("gfx950", "V_PK_MUL_F32", "", "packed", 1, {}),
         ("gfx950", "s_nop", "7", "salu", 8, {}),
-        ("gfx950", "S_NOP", "S_NOP 3", "salu", 4, {}),
+        ("gfx950", "S_NOP", "3", "salu", 4, {}),
         ("gfx950", "SCHED_BARRIER", "", "none", 0, {}),
         ("gfx950", "V_MFMA_SCALE_F32_16X16X128_F8F6F4_f4_f4_e64", "", "matrix", 2, {"xdl": 4}),
     ],
 )
 def test_hardware_costs(target, name, operands, slot, issue, units):
-    timing = load_machine(target).opcode(name, operands).timing
+    timing = cost(load_machine(target), name, operands).timing
     assert (timing.slot, timing.issue, timing.units) == (slot, issue, units)
 
 
 def test_a_load_to_lds_is_told_by_its_name_or_by_its_modifier():
     machine = load_machine("gfx950")
     assert machine.opcode("BUFFER_LOAD_DWORDX4_LDS_OFFEN").llvm.flavor == "DMA"
-    assert machine.opcode("buffer_load_dwordx4", "v1, s[0:3], 0 offen lds").is_dma
-    assert not machine.opcode("buffer_load_dwordx4", "v[4:7], v1, s[0:3], 0 offen").is_dma
+    assert cost(machine, "buffer_load_dwordx4", "v1, s[0:3], 0 offen lds").is_dma
+    assert not cost(machine, "buffer_load_dwordx4", "v[4:7], v1, s[0:3], 0 offen").is_dma
 
 
 @pytest.mark.parametrize(
@@ -101,10 +115,10 @@ def test_another_targets_matrix_instruction_is_refused(target, name):
 
 def test_inline_assembly_costs_what_its_instructions_do():
     machine = load_machine("gfx950")
-    both = machine.inline_asm(r"ds_read_b128 $0, $1 ; first\0A\09s_nop 2\0Alabel:")
+    both = cost(machine, "INLINEASM", r'&"ds_read_b128 $0, $1 ; first\0A\09s_nop 2\0Alabel:", 1')
     assert (both.timing.issue, both.timing.latency, both.timing.units, both.may_load) == (4, 14, {"lds": 4}, True)
     with pytest.raises(UnknownOpcodeError, match="v_nonsense"):
-        machine.inline_asm("v_nonsense v0")
+        cost(machine, "INLINEASM", '&"v_nonsense v0", 1')
 
 
 def test_llvms_view_ignores_the_profile_and_settings():
@@ -115,7 +129,7 @@ def test_llvms_view_ignores_the_profile_and_settings():
 @pytest.mark.skipif(not shutil.which("llvm-mc-22"), reason="needs llvm-mc-22")
 @pytest.mark.parametrize("name", available_machines())
 def test_every_mnemonic_that_the_assembler_takes_has_a_cost(name):
-    machine, words = load_machine(None, name), sorted(names.mnemonics())
+    machine, words = load_machine(None, name), sorted(table("assembly"))
     command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={machine.target}"]
     errors = subprocess.run(command, input="\n".join(words), capture_output=True, text=True, check=False).stderr
     refused = {int(line) for line in re.findall(r":(\d+):\d+: error: (?:invalid instr|instruction not supp)", errors)}

@@ -1,6 +1,4 @@
-import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,8 +8,6 @@ from support.random_mir import random_mir
 
 from optsched.core.validation import validate
 from optsched.formats.mir import parse_mir
-from optsched.formats.mir.effects import HINTS, effects_of, is_boundary
-from optsched.formats.mir.instruction import parse_instruction
 from optsched.formats.scheduler_log import read_log
 from optsched.llvm.compiler import named_llc, triton_llvm
 from optsched.llvm.orders import with_real_orders
@@ -79,27 +75,3 @@ def test_the_orders_of_another_llvms_schedulers_are_legal():
     found, _ = with_real_orders(mir, every_region(mir), [named_llc("llc-22")])
     orders = [checked_order(each.region, order) for each in found for order in each.region.orders.values()]
     assert sum(list(order) != sorted(order) for order in orders) > 5
-
-
-@pytest.mark.skipif(
-    not (shutil.which("clang++-22") and Path("/usr/include/llvm-22/llvm/MC").exists()), reason="needs llvm-22-dev"
-)
-def test_no_opcode_has_an_effect_that_we_miss(tmp_path):
-    program = tmp_path / "table"
-    flags = ["-std=c++17", "-fno-rtti", "-I/usr/include/llvm-22", "-I/usr/include/llvm-c-22", "-L/usr/lib/llvm-22/lib"]
-    source = Path(__file__).with_name("opcode_table.cpp")
-    subprocess.run(["clang++-22", *flags, source, "-lLLVM", "-o", program], check=True)
-    table = [line.split() for line in subprocess.check_output(program, text=True).splitlines()]
-    # The hints are exempt in LLVM too; the rest belong to GlobalISel or to other targets.
-    exempt = re.compile(rf"{'|'.join(HINTS)}|G_|PATCH|STACKMAP|STATEPOINT|FENTRY|FAULTING")
-    missed = []
-    for opcode, *facts in table:
-        boundary, side_effects, loads, stores, raises = (each == "1" for each in facts)
-        memory = f" :: ({'load' if loads else 'store'} (s32))" if loads or stores else ""
-        instruction = parse_instruction(f"{opcode} implicit $mode{memory}", 1)
-        ours = effects_of(instruction)
-        kept = ours.barrier or not (side_effects or loads > ours.loads or stores > ours.stores or raises > ours.raises)
-        if not (exempt.match(opcode) or is_boundary(instruction) or (kept and not boundary)):
-            missed.append(opcode)
-    assert len(table) > 5000
-    assert missed == []

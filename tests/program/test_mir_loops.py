@@ -49,8 +49,8 @@ def test_carried_edges_that_cannot_bind_are_left_out():
         (["S_WAITCNT .Vmcnt_1_Lgkmcnt_0", COPY, COPY], [(1, 0, 1), (2, 0, 2)]),
         (['INLINEASM &"s_waitcnt vmcnt(1)", 1', COPY, COPY], [(1, 0, 1), (2, 0, 2)]),
         (["S_WAITCNT 49279", COPY, "ASYNCMARK"], []),
-        # Either load may be the later one, so neither surely ends at the first wait.
-        ([LOAD, LOAD.replace("%2", "%3"), "S_WAITCNT 3953"], [(0, 2, 1), (1, 2, 1)]),
+        # The wait counts on their order, so they keep it.
+        ([LOAD, LOAD.replace("%2", "%3"), "S_WAITCNT 3953"], [(0, 2, 0), (1, 2, 1)]),
         # With no marks and no waits, the compiler waits before the read.
         ([READ, COPY], [(1, 0, 1)]),
     ],

@@ -59,7 +59,15 @@ def verdicts(compiler, source, target, folder):
             theirs = tuple(range(found.region.size) if logged is None or logged.reverted else logged.order)
             for dag, region in regions.items():
                 ours = run_strategy(load_strategy(name), region)
-                yield Verdict(region.name, name, dag, ours == theirs, _difference(region, ours, theirs))
+                cycles = _difference(region, ours, theirs)
+                if cycles is None and has_counted_wait(found.function):  # ours has been made safe, and theirs is not
+                    ours = tuple(load_strategy(name).schedule(region).order)
+                yield Verdict(region.name, name, dag, ours == theirs, cycles)
+
+
+def has_counted_wait(function):
+    texts = (each.text for block in function.blocks for each in block.instructions)
+    return any(re.search(r"^S_WAIT(CNT|_\w+CNT)|^INLINEASM.*s_wait", text) for text in texts)
 
 
 def _difference(region, ours, theirs):

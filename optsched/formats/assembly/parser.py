@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from optsched.core.errors import InputError
+from optsched.formats.assembly.expressions import evaluate, substituted
 from optsched.formats.assembly.syntax import Function, Listing, Statement
 
 MAX_LINE = 100_000
@@ -24,6 +25,8 @@ _COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
 _FACT = re.compile(r"[\s-]*\.(?:amdhsa_)?(\w+):?\s+(\S+)")
 _NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b|#\s*(define|include|if\w*)\b")
+_ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
+_RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
@@ -51,6 +54,8 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         raise InputError("there is no instruction in this assembly", path)
     for each in functions:
         each.facts = reader.facts.get(each.name, {})
+        expert = any("SCHED_MODE" in line.operands or "va_vdst" in line.operands for line in each.statements)
+        each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
     listing = Listing(str(path), functions, reader.target)
     if reader.owes_metadata and not excerpt:
         listing.notes.append(
@@ -65,6 +70,7 @@ class _Reader:
         self.functions: list[Function] = []
         self.facts: dict[str, dict[str, int]] = {}
         self.target = ""
+        self.replays = True  # unless the target says that XNACK is off
         self.owes_metadata = False  # a compiler wrote the file, and it ends each with that
         self.closer = ""  # what ends the comment or the block of metadata that is open
         self._current: Function | None = None
@@ -72,6 +78,7 @@ class _Reader:
         self._branched_to: set[str] = set()
         self._pending: dict[str, int] = {}  # facts of the kernel being described
         self._files: dict[str, str] = {}
+        self._symbols: dict[str, int] = {}
         self._source = ""
         self._count = 0
 
@@ -90,7 +97,7 @@ class _Reader:
             return
         if ":" in line:
             line = self._after_labels(line)
-        if line.startswith((".", "#", "---")):
+        if line.startswith((".", "#", "---")) and not line.startswith((".set", ".equ")):
             self._directive(line)
         elif line:
             self._statement(line)
@@ -142,7 +149,7 @@ class _Reader:
         elif _NEEDS_ASSEMBLER.match(line):
             raise self.error(f"`{name}` needs an assembler; assemble the file and give `llvm-objdump -d` of it")
         elif found := _TARGET.match(line):
-            self.target = found[1]
+            self.target, self.replays = found[1], "xnack-" not in line
         if name in _ENDS_CODE and self._current and self._current.statements:
             self._current = None
         if name in (".amdhsa_code_object_version", ".amdgpu_metadata"):
@@ -172,10 +179,20 @@ class _Reader:
             _, closed, code = code[comment.end() :].partition("*/") if comment[0] == "/*" else ("", "*/", "")
             self.closer = "" if closed else "*/"
         mnemonic, *words = " ".join([*kept, code]).split() or [""]
-        if mnemonic.startswith("."):
-            self._directive(" ".join([mnemonic, *words]))
-        elif mnemonic and "=" not in mnemonic + "".join(words[:1])[:1] and mnemonic != "Disassembly":
-            self._add(mnemonic.lower(), " ".join(words), line)
+        operands = " ".join(words)
+        if assignment := _ASSIGNMENT.fullmatch(f"{mnemonic} {operands}"):
+            self._assign(assignment[1] or assignment[2], evaluate(assignment[3], self._symbols))
+        elif mnemonic.startswith("."):
+            self._directive(f"{mnemonic} {operands}")
+        elif mnemonic and mnemonic != "Disassembly":
+            self._add(mnemonic.lower(), substituted(operands, self._symbols) if self._symbols else operands, line)
+
+    def _assign(self, symbol: str, value: int | None) -> None:
+        """A compiler's own symbols, such as `kernel.num_vgpr`, are not for instructions."""
+        if value is None or _RESOURCE.search(symbol):
+            self._symbols.pop(symbol, None)
+        else:
+            self._symbols[symbol] = value
 
     def _add(self, mnemonic: str, operands: str, line: str) -> None:
         self._count += 1

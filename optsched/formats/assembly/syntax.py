@@ -43,6 +43,7 @@ class Function:
     statements: list[Statement] = field(default_factory=list)
     labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
     facts: dict[str, int] = field(default_factory=dict)  # from its descriptor and metadata, such as `next_free_vgpr`
+    modes: frozenset[str] = frozenset()  # `xnack`: accesses may be replayed; `expert`: gfx12's expert scheduling mode
 
 
 @dataclass

@@ -1,21 +1,28 @@
 """Tells the target from the instructions, for a disassembly or a trace, which name none."""
 
-import re
+from collections.abc import Sequence
 
-from optsched.formats.assembly.syntax import Listing
-
-# What only that target has or spells so, newest first. Code with none of these runs on gfx942.
-_SIGNS = {
-    "gfx1250": r"s_wait_|v_s?wmma|v_dual_|ds_(load|store)_|s_barrier_|s_delay_alu|s_add_co_|\w+_load_b\d",
-    "gfx950": r"v_mfma\w+(16x16x32_b?f16|32x32x16_b?f16|16x16x64_i8|32x32x32_i8|f8f6f4)|ds_read_b\d+_tr"
-    r"|v_smfmac\w+(16x16x64_b?f16|32x32x32_b?f16|x128_|32x32x64_)|v_permlane(16|32)_swap|v_bitop3|v_cvt_scalef32"
-    r"|v_cvt_pk_b?f16_f32|v_(max|min)imum3|global_load_lds_dwordx|buffer_load_dwordx[34] .* lds",
-    "gfx90a": r"v_mfma\w+x\d+(?!_)[bfi]|.* (glc|slc)\b",
-}
-OLDEST_WITH_PLAIN_SPELLING = "gfx942"
+from optsched.formats.assembly.operands import split_operands
+from optsched.formats.assembly.syntax import Listing, Statement
+from optsched.isa import isa_targets, load_isa
+from optsched.isa.opcodes import assembly_forms, mnemonic_of
 
 
-def guess_target(listing: Listing) -> str:
-    code = "\n".join({statement.text for function in listing.functions for statement in function.statements})
-    signs = (target for target, sign in _SIGNS.items() if re.search(f"^(?:{sign})", code, re.MULTILINE))
-    return next(signs, OLDEST_WITH_PLAIN_SPELLING)
+def guess_target(listing: Listing, candidates: Sequence[str]) -> str:
+    """The first of those that lack the fewest of its instructions."""
+    policies = {word for target in isa_targets() for word in load_isa(target).cache_policy}
+    statements = (each for function in listing.functions for each in function.statements)
+    spellings = {_spelling(each, policies) for each in {each.text: each for each in statements}.values()}
+
+    def lacks(target: str, mnemonic: str, modifiers: frozenset[str]) -> bool:
+        forms = [form for form in assembly_forms(mnemonic, target) if target in form.targets]
+        has_form = any("dma" in form.traits or "lds" not in modifiers for form in forms)
+        return not has_form or not modifiers <= {"lds", *load_isa(target).cache_policy}
+
+    return min(candidates, key=lambda target: sum(lacks(target, *each) for each in spellings))
+
+
+def _spelling(statement: Statement, policies: set[str]) -> tuple[str, frozenset[str]]:
+    """The mnemonic, with the modifiers that not every target has."""
+    modifiers = () if statement.mnemonic.startswith("v_") else split_operands(statement.operands).modifiers
+    return mnemonic_of(statement.mnemonic), frozenset(each for each in modifiers if each in policies or each == "lds")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from optsched.core.errors import InputError
-from optsched.formats.mir.effects import falls_through
 from optsched.formats.mir.instruction import parse_instruction, without_comments
-from optsched.formats.mir.registers import MAX_WIDTH, register_class, subregister_lanes
+from optsched.formats.mir.registers import register_class, subregister_lanes
 from optsched.formats.mir.syntax import Block, MirInstruction, RegisterClass
+from optsched.isa.instruction import MAX_WIDTH
 
 _LABEL = re.compile(r"bb\.([0-9]{1,9})(?![0-9]).*:")
 _BLOCK_REFERENCE = re.compile(r"%bb\.([0-9]{1,9})")
@@ -77,7 +77,7 @@ def _bundled(lines: list[MirInstruction], last_line: int) -> MirInstruction:
 def _implied_successors(block: Block, following: Block | None) -> list[int]:
     real = [each for each in block.instructions if not each.is_debug]
     targets = [int(target) for each in real for target in _BLOCK_REFERENCE.findall(each.text)]
-    if following and (not real or falls_through(real[-1])):
+    if following and (not real or real[-1].falls_through):
         targets.append(following.number)
     return list(dict.fromkeys(targets))
 

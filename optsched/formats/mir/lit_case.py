@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from optsched.formats.mir.registers import lanes_of, physical_units
+from optsched.formats.mir.registers import lanes_of, physical_register
 from optsched.formats.mir.syntax import Function, MirInstruction
 from optsched.formats.mir.tokens import QUOTED
 
@@ -67,7 +67,7 @@ def mir_test(function: Function, instructions: Sequence[MirInstruction], target:
         body.append(_rewritten(instruction, own, names, function, live))
         for operand in instruction.operands:
             if operand.is_def and operand.register.startswith("$"):
-                (live.difference_update if operand.dead else live.update)(physical_units(operand.register))
+                (live.difference_update if operand.dead else live.update)(physical_register(operand.register)[1])
     # One instruction defines all the inputs, so that the body is the function's largest region.
     inputs = "".join(f", implicit-def {declared(each)}" for each in every if each.enters)
     outputs = "".join(f", implicit {names[each]}" for each in every if each.unread)
@@ -137,7 +137,7 @@ def _rewritten(
         known = any(each.register == register for each in instruction.operands) and not register.startswith(
             _ALWAYS_LIVE
         )
-        if known and not writes and "undef" not in flags and not live.issuperset(physical_units(register)):
+        if known and not writes and "undef" not in flags and not live.issuperset(physical_register(register)[1]):
             flags.append("undef")
         return " ".join([*flags, register])
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.formats.mir.body import find_classes, parse_body
-from optsched.formats.mir.effects import falls_through
 from optsched.formats.mir.header import declared_classes, function_info, parse_header
 from optsched.formats.mir.module import IrFunction, IrModule, parse_module
 from optsched.formats.mir.syntax import Block, Function, MirFile
@@ -125,7 +124,7 @@ def _find_body(mir: MirFile, document: Document) -> tuple[int, range]:
 
 def _ends_whole(blocks: list[Block]) -> bool:
     last = blocks[-1].instructions[-1:] if blocks else []
-    return any(not falls_through(each) and "BRANCH" not in each.opcode for each in last)
+    return any(not each.falls_through and "BRANCH" not in each.opcode for each in last)
 
 
 def _check_blocks(blocks: list[Block], path: str, *, pasted: bool) -> None:

@@ -1,11 +1,20 @@
 """A MIR file as written: its functions, blocks, instructions and operands. Lines count from 1."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from optsched.core.region import Region, RegisterFile
 from optsched.formats.mir.module import IrFunction, IrModule
+from optsched.formats.mir.tokens import integer
+from optsched.isa.opcodes import mir_forms
+
+# Besides terminators and calls.
+_ENDS_REGION = re.compile(
+    r"S_SETREG_(IMM32_)?B32|S_SETPRIO.*|S_SET_GPR_IDX_(ON|OFF|MODE)|.*_LABEL|CFI_INSTRUCTION|FAKE_USE|INLINEASM_BR"
+)
 
 
 class Operand(Struct, frozen=True, gc=False):
@@ -70,6 +79,29 @@ class MirInstruction(Struct, gc=False):
     def parts(self) -> tuple["MirInstruction", ...]:
         """The instructions that are really issued."""
         return self.members or (self,)
+
+    @property
+    def first_immediate(self) -> int | None:
+        return integer(self.operands[0].text) if self.operands else None
+
+    @property
+    def falls_through(self) -> bool:
+        return "ends_flow" not in _flow_traits(self.parts[-1].opcode)
+
+    @property
+    def is_boundary(self) -> bool:
+        """Whether LLVM ends a scheduling region here."""
+        if any(operand.is_def and operand.register.startswith("$exec") for operand in self.operands):
+            return True
+        if self.opcode == "SCHED_BARRIER":
+            return not self.first_immediate
+        return any("ends_region" in _flow_traits(part.opcode) for part in self.parts)
+
+
+@lru_cache(maxsize=4096)
+def _flow_traits(opcode: str) -> frozenset[str]:
+    traits = frozenset[str]().union(*(form.traits for form in mir_forms(opcode)))
+    return traits | {"ends_region"} if traits & {"terminator", "call"} or _ENDS_REGION.fullmatch(opcode) else traits
 
 
 class Block(Struct):

@@ -4,16 +4,17 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Container
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.formats.assembly.syntax import Function, Statement
+from optsched.isa.opcodes import assembly_forms
+from optsched.program.loops import MAX_LOOP_DEPTH, Loop, find_loops
 
-MAX_LOOP_DEPTH = 64
 MAX_PATHS = 8  # that a trace's iterations are shared among
 
-_JUMPS = ("s_branch", "s_cbranch", "s_setpc", "s_set_pc", "s_add_pc", "s_endpgm", "s_code_end", "s_rfe")
 _NUMBER = re.compile(r"-?(0x[0-9a-f]{1,8}|[1-9][0-9]{0,8}|0)", re.IGNORECASE)
 _FAR_LABEL = re.compile(r"([\w.$]+)-\.Lpost_")
 
@@ -25,45 +26,22 @@ class Block(NamedTuple):
     jump: int | None  # the successor that its last instruction branches to
 
 
-class Loop(NamedTuple):
-    blocks: list[int]  # the header first, and every forward edge pointing forward
-    depth: int
-    inner: list[int]  # the blocks that are in loops inside it
-
-
 class Flow:
     def __init__(self, function: Function, path: str) -> None:
         self._function, self._path = function, path
         self._addresses = {each.address: index for index, each in enumerate(function.statements)}
         self.blocks = self._split()
-        self.reachable, self._back_edges = self._search()
+        successors = {number: block.successors for number, block in enumerate(self.blocks)}
+        # A pasted block may be entered anywhere.
+        self.reachable, self.loops, too_deep = find_loops(successors, [0] if function.whole else successors)
+        if too_deep:
+            line = self.blocks[too_deep[0]].statements[0].line
+            raise InputError(f"loops are nested over the limit of {MAX_LOOP_DEPTH} deep", path, line)
         for block in (self.blocks[each] for each in self.reachable):
             falls_off = block is self.blocks[-1] and not _ends_flow(block.statements[-1])
             if falls_off and function.whole:
                 cause = f"the file is cut short: {function.name} does not end"
                 raise InputError(cause, path, block.statements[-1].line)
-
-    def loops(self) -> list[Loop]:
-        place = {block: index for index, block in enumerate(self.reachable)}
-        before: dict[int, list[int]] = {block: [] for block in self.reachable}
-        for block in self.reachable:
-            for successor in self.blocks[block].successors:
-                before[successor].append(block)
-        depth = dict.fromkeys(self.reachable, 0)
-        bodies = []
-        for header in sorted(self._back_edges, key=place.__getitem__):
-            body, pending = {header}, list(self._back_edges[header])
-            while pending:
-                if (block := pending.pop()) not in body and place[block] > place[header]:
-                    body.add(block)
-                    pending += before[block]
-            for block in body:
-                depth[block] += 1
-            if depth[header] > MAX_LOOP_DEPTH:
-                line = self.blocks[header].statements[0].line
-                raise InputError(f"loops are nested over the limit of {MAX_LOOP_DEPTH} deep", self._path, line)
-            bodies.append((sorted(body, key=place.__getitem__), depth[header]))
-        return [Loop(body, own, [each for each in body if depth[each] > own]) for body, own in bodies]
 
     def paths(self, loop: Loop, worth: Callable[[Block], int]) -> list[tuple[list[int], float]]:
         """Ways round a loop, each with its share of the iterations, commonest first.
@@ -94,7 +72,7 @@ class Flow:
                     size = len(self.blocks[successor].statements) if successor in avoided else 0
                     offer = ((penalty - size, worth + worths[successor]), block)
                     best[successor] = max(best.get(successor, offer), offer)
-        path = [max((each for each in self._back_edges[header] if each in best), key=lambda each: best[each][0])]
+        path = [max((each for each in loop.latches if each in best), key=lambda each: best[each][0])]
         while path[-1] != header:
             path.append(best[path[-1]][1])
         return path[::-1]
@@ -102,7 +80,9 @@ class Flow:
     def _split(self) -> list[Block]:
         statements = self._function.statements
         jumps = {
-            index: self._target(index) for index, each in enumerate(statements) if each.mnemonic.startswith(_JUMPS)
+            index: self._target(index)
+            for index, each in enumerate(statements)
+            if "terminator" in _traits(each.mnemonic)
         }
         starts = sorted({0, len(statements), *(index + 1 for index in jumps), *(each or 0 for each in jumps.values())})
         number = {start: index for index, start in enumerate(starts[:-1])}
@@ -143,30 +123,14 @@ class Flow:
             raise InputError(cause, self._path, statement.line)
         return found
 
-    def _search(self) -> tuple[list[int], dict[int, list[int]]]:
-        """The reachable blocks in reverse post-order, and the sources of the back edges into each header."""
-        finished: list[int] = []
-        back_edges: dict[int, list[int]] = {}
-        # A pasted block may be entered anywhere.
-        seen: set[int] = set()
-        for root in [0] if self._function.whole else range(len(self.blocks)):
-            stack = {} if root in seen else {root: iter(self.blocks[root].successors)}
-            seen.add(root)
-            while stack:
-                block = next(reversed(stack))
-                successor = next(stack[block], None)
-                if successor is None:
-                    finished.append(stack.popitem()[0])
-                elif successor in stack:
-                    back_edges.setdefault(successor, []).append(block)
-                elif successor not in seen:
-                    seen.add(successor)
-                    stack[successor] = iter(self.blocks[successor].successors)
-        return finished[::-1], back_edges
+
+@cache
+def _traits(mnemonic: str) -> frozenset[str]:
+    return next((form.traits for form in assembly_forms(mnemonic, "")), frozenset())
 
 
 def _ends_flow(statement: Statement) -> bool:
-    return statement.mnemonic.startswith(_JUMPS) and not statement.mnemonic.startswith("s_cbranch")
+    return "ends_flow" in _traits(statement.mnemonic)
 
 
 def _hits(block: Block) -> int:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
-from optsched.program.assembly.body import Body, make_body
+from optsched.program.assembly.body import Body
 from optsched.program.assembly.flow import Block, Flow
-from optsched.program.assembly.steps import opcode_of, steps_along
+from optsched.program.assembly.steps import check_opcodes, steps_along
 
 _MATRIX = re.compile(r"v_s?(mfma|wmma)")
 MATRIX_WORTH = 1 << 24  # more than any number of other instructions
@@ -41,8 +41,7 @@ def hot_parts(
     """The innermost loops, or the largest block if there is none; with `every`, all other blocks too."""
     flow = Flow(function, path)
     blocks = flow.blocks
-    for statement in (each for number in flow.reachable for each in blocks[number].statements):
-        opcode_of(statement, machine, path)
+    check_opcodes((each for number in flow.reachable for each in blocks[number].statements), machine, path)
     traced = function.statements[0].counts is not None
     ran = {
         each
@@ -52,7 +51,7 @@ def hot_parts(
 
     def part(ways: list[tuple[list[int], float]], members: list[int], depth: int, loop: bool) -> Part:
         bodies = [
-            (make_body(steps_along(blocks, way, machine, path, loop=loop), path, loop=loop), share)
+            (Body(steps_along(blocks, way, machine, path, loop=loop), machine.isa, function.modes, loop), share)
             for way, share in ways
         ]
         unused = set(members).difference(*(way for way, _ in ways))
@@ -61,7 +60,7 @@ def hot_parts(
     parts: list[Part] = []
     depths: dict[int, int] = {}
     covered: set[int] = set()
-    for loop in flow.loops():
+    for loop in flow.loops:
         depths |= dict.fromkeys(loop.blocks, loop.depth)
         # A spin or a waterfall inside a loop of matrix instructions does not make that loop cold.
         has_matrix = [any(_worth(blocks[each]) >= MATRIX_WORTH for each in some) for some in (loop.blocks, loop.inner)]

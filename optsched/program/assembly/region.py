@@ -1,14 +1,11 @@
 """A path through assembly as a scheduling problem: its orders keep every register where it was allocated."""
 
-from itertools import chain
-
 from optsched.core.errors import InputError
 from optsched.core.region import (
     MAX_CYCLES,
     MAX_INSTRUCTIONS,
     CarriedEdge,
     Edge,
-    EdgeKind,
     Instruction,
     Loop,
     Origin,
@@ -18,37 +15,30 @@ from optsched.core.region import (
 from optsched.core.validation import MAX_DISTANCE
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
-from optsched.program.assembly.ordering import kept_steps, ordering_links
+from optsched.program.dependences import strongest_edges
 
 
 def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Region:
     """Waits and nops become the latencies of edges."""
-    steps, kept = body.steps, kept_steps(body)
+    steps, kept = body.steps, body.kept
     if len(kept) > MAX_INSTRUCTIONS:
         cause = f"{name} has {len(kept):,} instructions, over the limit of {MAX_INSTRUCTIONS:,}"
         raise InputError(cause, origin.file, steps[0].statement.line)
     number = {index: place for place, index in enumerate(kept)}
     branch = steps[-1].timing.issue if body.loop and steps[-1].opcode.is_branch else 0
-    costs = [step.opcode for step in steps]
-    strongest: dict[tuple[int, int, int], tuple[int, bool, EdgeKind]] = {}
-    for before, after, kind, via, distance in chain(body.links, ordering_links(body, kept)):
-        if before in number and after in number:
-            latency = machine.edge_latency(costs[before], costs[after], kind, via)
-            # Iterations do not mix, so a short carried edge says nothing; a load's may grow on another machine.
-            if (
-                not distance
-                or (kind == "data" and costs[before].space)
-                or latency > steps[before].timing.issue + branch
-            ):
-                ranked, key = (latency, kind == "data", kind), (number[before], number[after], distance)
-                if key not in strongest or ranked > strongest[key]:
-                    strongest[key] = ranked
+    costs = [steps[index].opcode for index in kept]
+    dependences = (
+        each._replace(before=number[each.before], after=number[each.after])
+        for each in body.dependences()
+        if each.before in number and each.after in number
+    )
     edges, carried = [], []
-    for (before, after, distance), (latency, _, kind) in sorted(strongest.items()):
-        if distance:
-            carried.append(CarriedEdge(before, after, kind, latency, min(distance, MAX_DISTANCE)))
-        else:
+    for before, after, kind, latency, distance in strongest_edges(dependences, costs, machine):
+        if not distance:
             edges.append(Edge(before, after, kind, latency))
+        # Iterations do not mix, so a short carried edge says nothing; a load's may grow on another machine.
+        elif (kind == "data" and costs[before].space) or latency > steps[kept[before]].timing.issue + branch:
+            carried.append(CarriedEdge(before, after, kind, latency, min(distance, MAX_DISTANCE)))
     carried += _memory_throughput([steps[index].timing for index in kept], machine)
     opcodes = {steps[index].statement.mnemonic: steps[index].opcode.timing for index in reversed(kept)}
     instructions = tuple(

@@ -1,58 +1,65 @@
-"""The instructions along one path through the blocks, each with its cost and its registers."""
+"""The instructions along one path through the blocks, decoded and with their costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import structs
 
 from optsched.core.errors import InputError
 from optsched.core.region import Timing
+from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.assembly.syntax import Statement
+from optsched.isa import Instruction
 from optsched.machine import Machine, Opcode
-from optsched.machine.operands import Operands, assembly_operands
 from optsched.program.assembly.flow import Block
-
-_COMPILER_ONLY = ("copy", "fence", "undefined", "pseudo", "pseudo_scalar", "pseudo_wait")
 
 
 class Step(NamedTuple):
     statement: Statement
+    instruction: Instruction
     opcode: Opcode
-    operands: Operands
     timing: Timing  # the opcode's, but for a branch that is taken
     block: int
 
     @property
     def is_padding(self) -> bool:
-        """Whether a compiler adds it after scheduling, to suit the order."""
-        return self.opcode.kind in ("wait", "nop", "hint") or self.opcode.mnemonic == "v_nop"
+        return self.instruction.is_padding
 
 
-def opcode_of(statement: Statement, machine: Machine, path: str) -> Opcode:
-    try:
-        if "::" in statement.operands:
-            machine.opcode("".join(statement.operands.partition("::")[2].split()[:1]))
-        opcode = machine.opcode(statement.mnemonic, statement.operands)
-        if opcode.is_marker or opcode.kind in _COMPILER_ONLY:
-            raise InputError(f"{statement.mnemonic} is a compiler's pseudo-instruction, not assembly")
-    except InputError as error:
-        raise type(error)(error.cause, path, statement.line) from None
-    return opcode
+def make_step(statement: Statement, machine: Machine, block: int) -> Step:
+    """Errors have no file or line yet."""
+    instruction = decode_assembly(statement.mnemonic, statement.operands, machine.isa)
+    opcode = machine.cost(instruction)
+    return Step(statement, instruction, opcode, opcode.timing, block)
+
+
+def check_opcodes(statements: Iterable[Statement], machine: Machine, path: str) -> None:
+    """Code that is not timed is not decoded, but the machine must have its opcodes."""
+    known: set[str] = set()
+    for statement in statements:
+        try:
+            if statement.mnemonic not in known:
+                known.add(machine.opcode(statement.mnemonic).name)
+        except InputError as error:
+            raise type(error)(error.cause, path, statement.line) from None
 
 
 def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, path: str, *, loop: bool) -> list[Step]:
     """In a loop, the last block leads back to the first."""
-    steps = []
+    steps, indexing = [], False
     for number, following in zip(way, [*way[1:], way[0] if loop else None], strict=True):
         block = blocks[number]
         for statement in block.statements:
-            opcode = opcode_of(statement, machine, path)
             try:
-                operands = assembly_operands(opcode, statement.operands)
+                step = make_step(statement, machine, number)
             except InputError as error:
-                raise InputError(error.cause, path, statement.line) from None
-            timing = opcode.timing
+                raise type(error)(error.cause, path, statement.line) from None
+            if indexing:  # M0 is added to its register numbers
+                step = step._replace(
+                    instruction=structs.replace(step.instruction, traits=step.instruction.traits | {"opaque"})
+                )
+            indexing = {"s_set_gpr_idx_on": True, "s_set_gpr_idx_off": False}.get(statement.mnemonic, indexing)
             if statement is block.statements[-1] and following is not None and following == block.jump:
-                timing = structs.replace(timing, issue=max(machine.branch, 1))
-            steps.append(Step(statement, opcode, operands, timing, number))
+                step = step._replace(timing=structs.replace(step.timing, issue=max(machine.branch, 1)))
+            steps.append(step)
     return steps

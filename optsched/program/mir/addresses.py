@@ -1,46 +1,42 @@
 """The address of a memory instruction as base operands and an offset, as LLVM's AMDGPU target reads it."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from optsched.formats.mir.effects import Effects
-from optsched.formats.mir.syntax import MirInstruction, Operand
 from optsched.formats.mir.tokens import integer
+from optsched.isa import Instruction
+
+_BASES = {"ds": ("addr",), "buffer": ("srsrc", "vaddr", "soffset"), "smem": ("sbase",)}
+_FLAT_BASES = ("vaddr", "saddr")
+_DATA = ("vdst", "sdst", "vdata", "data0")
 
 
 class Address(NamedTuple):
-    base: tuple[str, ...]
+    base: tuple[str, ...]  # in LLVM's order
     offset: int
+    size: int  # of its data registers, in bytes
 
 
-def address_of(instruction: MirInstruction, effects: Effects) -> Address | None:
-    """None for all but plain loads and stores with one address."""
-    if effects.dma or effects.loads == effects.stores or len(instruction.memory) != 1 or "ADDTID" in instruction.opcode:
+def address_of(instruction: Instruction) -> Address | None:
+    """None unless it moves one run of bytes, or has two addresses that are neighbours."""
+    space, constants = instruction.effects.space, instruction.constants
+    registers = {each.role: each for each in (*instruction.reads, *instruction.writes)}
+    data = next((registers[role] for role in _DATA if role in registers), None)
+    if data is None or space in ("", "image", "tensor"):
         return None
-    sources, opcode = instruction.sources, instruction.opcode
-    if effects.space == "ds" and not re.search(r"(READ|WRITE)2|2ADDR", opcode):
-        return _address(sources[:1], sources[1 + effects.stores :][:1])
-    if effects.space == "buffer":
-        sources = sources[effects.stores :]
-        leading = 1 if "_OFFSET" in opcode else 2  # the address register, if any, and the resource
-        scalar = sources[leading : leading + 1]
-        if scalar and integer(scalar[0].text) is not None:
-            return _address(sources[:leading], sources[leading : leading + 2])
-        return _address(sources[: leading + 1], sources[leading + 1 : leading + 2])
-    if effects.space in ("global", "flat", "scratch"):
-        first = next((place for place, each in enumerate(sources) if integer(each.text) is not None), len(sources))
-        base = sources[:first]
-        if effects.stores:
-            data = 0 if effects.space == "scratch" else 1
-            base = base[:data] + base[data + 1 :]
-        return _address(base, sources[first : first + 1])
-    return None
-
-
-def _address(base: Sequence[Operand], offsets: Sequence[Operand]) -> Address | None:
-    numbers = [integer(each.text) for each in offsets]
-    if not base or not numbers or None in numbers or any(each.undef for each in base):
-        return None
-    names = tuple(f"{each.register}.{each.subregister}" if each.register else each.text for each in base)
-    return Address(names, sum(filter(None, numbers)))
+    size, offset = 4 * data.width, integer(constants.get("offset", "0" if space == "smem" else ""))
+    first, second = integer(constants.get("offset0", "")), integer(constants.get("offset1", ""))
+    if first is not None and second == first + 1:
+        stride = 64 if re.search("st(ride)?64", instruction.mnemonic) else 1
+        offset = first * stride * (size // 2 if data.role == "vdst" else size)
+    base = []
+    for role in _BASES.get(space, _FLAT_BASES):
+        if role in registers:
+            base.append(f"{registers[role].register}.{registers[role].lanes}")
+        elif (number := integer(constants.get(role, "0"))) is not None:
+            offset = None if offset is None else offset + number
+        elif "undef" in constants[role]:
+            return None
+        else:
+            base.append(constants[role])
+    return Address(tuple(base), offset, size) if base and offset is not None else None

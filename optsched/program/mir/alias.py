@@ -1,10 +1,12 @@
 """Whether two memory instructions may touch the same bytes. Each "no" here is one that LLVM gives too."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 from optsched.formats.mir.module import IrFunction, IrModule
 from optsched.formats.mir.syntax import MemoryOperand
+from optsched.isa import Effects
 from optsched.program.mir.addresses import Address, address_of
 from optsched.program.mir.node import Node
 from optsched.program.mir.pointers import Pointers
@@ -13,9 +15,9 @@ MAX_OPERAND_PAIRS = 16
 MAX_TYPE_DEPTH = 16
 # Pairs of instruction families, the earlier first, that use different memories or different caches.
 _APART = {
-    *(("ds", other) for other in ("buffer", "global", "scratch", "image", "scalar")),
+    *(("ds", other) for other in ("buffer", "global", "scratch", "image", "smem")),
     *(("buffer", other) for other in ("ds", "scratch", "image")),
-    *(("scalar", other) for other in ("ds", "scratch", "image")),
+    *(("smem", other) for other in ("ds", "scratch", "image")),
     ("scratch", "global"),
     ("global", "scratch"),
 }
@@ -49,17 +51,17 @@ class Aliasing:
         self._type_chain = cache(self._ancestors)
 
     def access(self, node: Node) -> Access:
-        found = [self.pointers.objects(each.pointer) for each in node.instruction.memory]
+        found = [self.pointers.objects(each.pointer) for each in node.written.memory]
         objects = tuple(dict.fromkeys(name for names in found for name in names)) if all(found) else ()
-        return Access(node, address_of(node.instruction, node.effects), objects)
+        return Access(node, address_of(node.instruction), objects)
 
     def may_alias(self, earlier: Access, later: Access) -> bool:
         """Whether the two must keep their order, given that one of them stores."""
         first, second = earlier.node, later.node
         if earlier.objects and later.objects and set(earlier.objects).isdisjoint(later.objects):
             return False
-        ours, theirs = first.instruction.memory, second.instruction.memory
-        if not (first.effects.dma or second.effects.dma) and _apart_by_encoding(earlier, later):
+        ours, theirs = first.written.memory, second.written.memory
+        if not (first.instruction.effects.dma or second.instruction.effects.dma) and _apart_by_encoding(earlier, later):
             return False
         if not 0 < len(ours) * len(theirs) <= MAX_OPERAND_PAIRS:
             return True
@@ -125,16 +127,33 @@ class Aliasing:
         return [] if parents else chain
 
 
+class RegionAccesses:
+    """One region's instructions, as the dependence builder asks about them."""
+
+    def __init__(self, nodes: Sequence[Node], aliasing: Aliasing) -> None:
+        self._nodes, self._aliasing = nodes, aliasing
+        self._access = cache(lambda index: aliasing.access(nodes[index]))
+
+    def effects(self, index: int) -> Effects:
+        return self._nodes[index].instruction.effects
+
+    def objects(self, index: int) -> tuple[str, ...]:
+        return self._access(index).objects
+
+    def must_precede(self, earlier: int, later: int) -> bool:
+        return self._aliasing.may_alias(self._access(earlier), self._access(later))
+
+
 def _apart_by_encoding(earlier: Access, later: Access) -> bool:
-    spaces = (earlier.node.effects.space, later.node.effects.space)
+    spaces = (earlier.node.instruction.effects.space, later.node.instruction.effects.space)
     here, there = earlier.address, later.address
     if spaces in _APART:
         return True
     if not here or not there or (spaces[0] != spaces[1] and set(spaces) != {"flat", "global"}):
         return False
-    sizes = [each.node.instruction.memory[0].size for each in (earlier, later)]
-    # A load and a store list the same base operands in different orders.
-    return sorted(here.base) == sorted(there.base) and _disjoint(here.offset, sizes[0], there.offset, sizes[1])
+    ours, theirs = earlier.node.written.memory, later.node.written.memory
+    alone = len(ours) == len(theirs) == 1
+    return alone and here.base == there.base and _disjoint(here.offset, ours[0].size, there.offset, theirs[0].size)
 
 
 def _disjoint(first: int, first_size: int | None, second: int, second_size: int | None) -> bool:

@@ -1,97 +1,77 @@
-"""A region's DAG twice over: as LLVM builds it, and with the chosen machine's latencies."""
+"""A region's DAG as LLVM builds it, with LLVM's latencies."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import structs
 
 from optsched.core.llvm_view import Dependence, DependenceKind
-from optsched.core.region import Edge, EdgeKind
-from optsched.formats.mir.registers import Footprint
-from optsched.formats.mir.syntax import RegisterClass
+from optsched.formats.mir.registers import physical_register
+from optsched.isa import Operand
 from optsched.machine import Machine
-from optsched.program.mir.alias import Aliasing
+from optsched.program.dependences import Accesses, Link, find_links
+from optsched.program.dependences.link import COUNTER_REGISTERS
 from optsched.program.mir.hints import hint_links
-from optsched.program.mir.memory_links import MemoryLinker
-from optsched.program.mir.node import Link, Node, file_of, via
-from optsched.program.mir.register_links import RegisterLinker
+from optsched.program.mir.node import Node
 
-_EDGE_KINDS: dict[DependenceKind, EdgeKind] = {"data": "data", "physical": "data", "anti": "anti", "output": "output"}
-_COUNTERS = ("$asynccnt", "$tensorcnt")  # these only keep order; the waits are found by counting
+_FLAGS = ("$scc", "$vcc", "$exec", "$m0")
+_PASSED_ON = "passed on"  # the role of a physical register that only has to hold its value at the region's end
 
 
-def find_links(nodes: Sequence[Node], closing: Footprint, live_out: Iterable[str], aliasing: Aliasing) -> list[Link]:
+def llvm_links(nodes: Sequence[Node], closing: Node | None, live_out: Iterable[str], accesses: Accesses) -> list[Link]:
     """Every link in the order that LLVM adds them. The exit node is numbered after the last instruction."""
-    registers, memory = RegisterLinker(nodes), MemoryLinker(aliasing)
-    exit_node = len(nodes)
-    registers.close_with(exit_node, closing, live_out)
-    links: list[Link] = []
-    for index in reversed(range(exit_node)):
-        node = nodes[index]
-        found = registers.links_from(index, node.footprint)
-        links += found
-        slow = node.believed.llvm.latency > 1 and not any(link.kind in ("data", "physical") for link in found)
-        if slow and (_may_load(node) or any(each.lanes for each in node.footprint.writes)):
-            links.append(Link(index, exit_node, "artificial"))
-        links += memory.links_from(index, node)
+    found = find_links([node.instruction for node in nodes], accesses, _read_at_exit(closing, live_out))
+    links = [Link(*each[:2], "artificial", each.earlier) if _only_passed_on(each) else each for each in found]
+    read = {link.before for link in links if link.kind in ("data", "physical")}
+    for index, node in enumerate(nodes):
+        has_result = node.instruction.effects.loads or any(each.is_virtual for each in node.instruction.writes)
+        if node.believed.llvm.latency > 1 and index not in read and has_result:
+            links.append(Link(index, len(nodes), "artificial"))
+    links.sort(key=lambda link: (-link.before, link.kind in ("barrier", "memory")))
     return [*links, *hint_links(nodes)]
 
 
-def _may_load(node: Node) -> bool:
-    return node.effects.loads or (node.effects.barrier and node.believed.may_load)
+def _read_at_exit(closing: Node | None, live_out: Iterable[str]) -> Iterator[Operand]:
+    """The closing instruction's sources, and the physical registers that are live after it."""
+    reads = closing.instruction.reads if closing else ()
+    for each in reads:  # one that is no part of the opcode, such as a call's argument, is only passed on
+        yield each if each.is_virtual or each.register in _FLAGS else structs.replace(each, role=_PASSED_ON)
+    for register in live_out:
+        live = Operand(register, *physical_register(register), _PASSED_ON)
+        if not any(map(live.overlaps, reads)):
+            yield live
 
 
-def llvm_edges(
-    links: Iterable[Link], nodes: Sequence[Node], classes: Mapping[str, RegisterClass], machine: Machine
-) -> list[Dependence]:
+def _only_passed_on(link: Link) -> bool:
+    return link.later is not None and link.later.role == _PASSED_ON
+
+
+def llvm_edges(links: Iterable[Link], nodes: Sequence[Node], machine: Machine) -> list[Dependence]:
     """Parallel edges stay apart, one for each kind and register."""
     latencies: dict[tuple[int, int, DependenceKind, str], int] = {}
     for link in links:
         key = (link.before, link.after, link.kind, link.later.register if link.later else "")
-        latencies[key] = max(latencies.get(key, 0), _llvm_latency(link, nodes, classes, machine))
+        latencies[key] = max(latencies.get(key, 0), _llvm_latency(link, nodes, machine))
     return [Dependence(before, after, kind, latency) for (before, after, kind, _), latency in latencies.items()]
 
 
-def _llvm_latency(link: Link, nodes: Sequence[Node], classes: Mapping[str, RegisterClass], machine: Machine) -> int:
-    before, kind = nodes[link.before], link.kind
+def _llvm_latency(link: Link, nodes: Sequence[Node], machine: Machine) -> int:
+    before, kind, earlier = nodes[link.before], link.kind, link.earlier
     if kind in ("anti", "output"):
         return int(kind == "output")
+    effects = before.instruction.effects
     if kind in ("barrier", "memory"):
-        later = nodes[link.after]
-        return int(before.effects.stores and _may_load(later) and (kind == "barrier" or not later.effects.stores))
-    latency = before.believed.llvm.latency
-    if link.earlier is None:
-        return latency - 1 if link.after == len(nodes) else 0
-    if link.earlier.register in _COUNTERS:
-        return latency if before.effects.dma and link.after < len(nodes) and nodes[link.after].believed.is_wait else 1
-    if link.earlier is not before.footprint.writes[0].operand:
+        later = nodes[link.after].instruction.effects
+        return int(effects.stores and later.loads and (kind == "barrier" or not later.stores))
+    latency, after = before.believed.llvm.latency, nodes[link.after] if link.after < len(nodes) else None
+    if earlier is None:
+        return 0 if after else latency - 1
+    if earlier.register in COUNTER_REGISTERS:
+        return latency if effects.dma and after and after.believed.is_wait else 1
+    if earlier is not before.instruction.writes[0]:
         # Of second results, a carry is costed as a scalar instruction, and an implicit one is not in the model.
-        if before.believed.is_valu and file_of(link.earlier, classes) == "sgpr":
+        if before.believed.is_valu and earlier.file == "sgpr":
             latency = machine.llvm.opcode("S_MOV_B32").llvm.latency
-        elif link.earlier.implicit and not before.instruction.members:
+        elif earlier.implicit and not before.written.members:
             latency = 1
-    if link.after == len(nodes):
-        return latency
-    after = nodes[link.after]
-    return latency + (after.believed.llvm.read_advance if via(link, before, after, classes) == "first" else 0)
-
-
-def timed_edges(
-    links: Iterable[Link], nodes: Sequence[Node], classes: Mapping[str, RegisterClass], machine: Machine
-) -> Iterator[Edge]:
-    for link in links:
-        if link.after < len(nodes) and not link.implied:
-            before, after = nodes[link.before], nodes[link.after]
-            if link.later and link.later.register in _COUNTERS:
-                yield Edge(link.before, link.after, "order", 0)
-            else:
-                kind = _EDGE_KINDS.get(link.kind, "order")
-                latency = machine.edge_latency(before.cost, after.cost, kind, via(link, before, after, classes))
-                yield Edge(link.before, link.after, kind, latency)
-
-
-def strongest(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-    """One edge for each pair: the longest, and of equals a data edge, whose latency another machine would change."""
-    best: dict[tuple[int, int], Edge] = {}
-    for edge in edges:
-        rival = best.setdefault(edge[:2], edge)
-        if (edge.latency, edge.kind == "data") > (rival.latency, rival.kind == "data"):
-            best[edge[:2]] = edge
-    return tuple(sorted(best.values()))
+    is_first = after and link.later is after.instruction.reads[0]
+    return latency + (after.believed.llvm.read_advance if after and is_first else 0)

@@ -5,11 +5,11 @@ from enum import IntFlag
 from functools import cache
 from itertools import pairwise
 
-from optsched.formats.mir.effects import HINTS, first_immediate
-from optsched.program.mir.memory_links import MAX_EXACT_LINKS
-from optsched.program.mir.node import Link, Node
+from optsched.program.dependences import Link
+from optsched.program.dependences.memory import MAX_EXACT_LINKS
+from optsched.program.mir.node import Node
 
-_NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE", "WAVE_BARRIER", "ASYNCMARK", "WAIT_ASYNCMARK", *HINTS)
+_NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE")
 _NOTES = {
     "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the "
     "optimum need not. All are scored on one DAG.",
@@ -43,9 +43,9 @@ _FAMILIES = {
 
 
 def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
-    barriers = [index for index, node in enumerate(nodes) if node.instruction.opcode == "SCHED_BARRIER"]
+    barriers = [index for index, node in enumerate(nodes) if node.written.opcode == "SCHED_BARRIER"]
     kinds = [int(hint_kind(node)) for node in nodes] if barriers else []
-    held = {index: _held_back(first_immediate(nodes[index].instruction) or 0) for index in barriers}
+    held = {index: _held_back(nodes[index].written.first_immediate or 0) for index in barriers}
     reach = dict.fromkeys(barriers, range(len(nodes)))
     if len(barriers) * len(nodes) > MAX_EXACT_LINKS:
         # With barriers of one mask kept in order, each needs links only as far as its neighbours.
@@ -56,12 +56,12 @@ def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
     for barrier in reversed(barriers):
         for index in reach[barrier]:
             # LLVM takes a load to LDS for an ALU instruction first, and then lets it pass since it accesses memory.
-            if kinds[index] & held[barrier] and not (nodes[index].effects.dma and held[barrier] & Kind.ALU):
+            if kinds[index] & held[barrier] and not (nodes[index].instruction.effects.dma and held[barrier] & Kind.ALU):
                 yield Link(min(index, barrier), max(index, barrier), "artificial")
 
 
 def hint_notes(nodes: Sequence[Node]) -> list[str]:
-    opcodes = {node.instruction.opcode for node in nodes}
+    opcodes = {node.written.opcode for node in nodes}
     return [note for opcode, note in _NOTES.items() if opcode in opcodes]
 
 
@@ -77,21 +77,21 @@ def _held_back(mask: int) -> int:
 
 
 def hint_kind(node: Node) -> Kind:
-    instruction, effects = node.instruction, node.effects
-    if instruction.members or instruction.opcode == "INLINEASM":
+    instruction, effects = node.instruction, node.instruction.effects
+    if instruction.members or instruction.name == "INLINEASM":
         return ~Kind(0)  # LLVM guesses, so we hold it back wherever it might
-    if instruction.opcode in _NO_CODE:
+    if instruction.name in _NO_CODE or "meta" in instruction.traits or instruction.name.endswith("ASYNCMARK"):
         return Kind(0)
     if effects.dma:
         return Kind.DMA | Kind.VMEM | Kind.DS
-    if effects.space == "ds" or instruction.opcode.startswith("DS_"):
+    if "ds" in instruction.traits:
         return Kind.DS | Kind(Kind.DS_READ * effects.loads | Kind.DS_WRITE * effects.stores)
-    if effects.space == "scalar":
+    if effects.space == "smem":
         return Kind(0)
     if effects.space:
         return Kind.VMEM | Kind(Kind.VMEM_READ * effects.loads | Kind.VMEM_WRITE * effects.stores)
-    if node.believed.is_matrix:
+    if "matrix" in instruction.traits:
         return Kind.ALU | Kind.MATRIX
-    if instruction.opcode.startswith(("V_", "AV_")):
-        return Kind.ALU | (Kind.TRANS if node.believed.llvm.flavor == "TRANS" else Kind.VALU)
+    if "valu" in instruction.traits:
+        return Kind.ALU | (Kind.TRANS if "trans" in instruction.traits else Kind.VALU)
     return Kind.ALU | Kind.SALU

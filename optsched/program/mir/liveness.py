@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
-from optsched.formats.mir.registers import Footprint, footprint
 from optsched.formats.mir.syntax import Block, Function
-from optsched.program.mir.flow import Stretch, predecessors, real_instructions
+from optsched.isa import Instruction
+from optsched.program.loops import predecessors
+from optsched.program.mir.flow import Stretch, successors
+from optsched.program.mir.node import Nodes
 
 Lanes = dict[str, int]
 
@@ -25,15 +27,9 @@ class Summary(NamedTuple):
 class Liveness:
     """A lane is live where some path has written it and some path goes on to read it."""
 
-    def __init__(self, function: Function, path: str) -> None:
-        self._function, self._path, self._recorded = function, path, 0
+    def __init__(self, function: Function, nodes: Nodes, path: str) -> None:
+        self._function, self._nodes, self._path, self._recorded = function, nodes, path, 0
         self._blocks = {block.number: block for block in function.blocks}
-        # By line, which is the one thing that no two instructions share.
-        self.footprints: dict[int, Footprint] = {
-            each.line: footprint(each, function.classes)
-            for block in function.blocks
-            for each in real_instructions(block)
-        }
         self._summaries = {block.number: self._summary(block) for block in function.blocks}
         self._needed_in: dict[int, Lanes] = {number: {} for number in self._blocks}
         self._needed_out: dict[int, Lanes] = {number: {} for number in self._blocks}
@@ -43,22 +39,21 @@ class Liveness:
 
     def around(self, block: Block, stretches: Collection[Stretch]) -> list[tuple[Lanes, Lanes]]:
         """For each stretch of a block, the lanes live on entry, and those that are read after it."""
-        firsts = {stretch.instructions[0].line for stretch in stretches}
-        lasts = {stretch.instructions[-1].line for stretch in stretches}
-        instructions = real_instructions(block)
+        firsts = {stretch.nodes[0].written.line for stretch in stretches}
+        lasts = {stretch.nodes[-1].written.line for stretch in stretches}
         needed, entries, exits = dict(self._needed_out[block.number]), {}, []
-        for instruction in reversed(instructions):
-            if instruction.line in lasts:
+        for node in reversed(self._nodes[block.number]):
+            if node.written.line in lasts:
                 self._record(len(needed))
                 exits.append(dict(needed))
-            _step_back(needed, self.footprints[instruction.line])
-            if instruction.line in firsts:
-                entries[instruction.line] = dict(needed)
+            _step_back(needed, node.instruction)
+            if node.written.line in firsts:
+                entries[node.written.line] = dict(needed)
         written, live = dict(self._written_in[block.number]), []
-        for instruction in instructions:
-            if instruction.line in firsts:
-                live.append(_common(entries[instruction.line], written))
-            _step_forward(written, self.footprints[instruction.line])
+        for node in self._nodes[block.number]:
+            if node.written.line in firsts:
+                live.append(_common(entries[node.written.line], written))
+            _step_forward(written, node.instruction)
         return list(zip(live, reversed(exits), strict=True))
 
     def _record(self, registers: int) -> None:
@@ -69,17 +64,16 @@ class Liveness:
 
     def _summary(self, block: Block) -> Summary:
         summary = Summary({}, {}, {})
-        footprints = [self.footprints[each.line] for each in real_instructions(block)]
-        for each in reversed(footprints):
-            _step_back(summary.exposed, each)
-        for each in footprints:
-            _step_forward(summary.written, each)
-            for operand, _, replaced in each.writes:
-                summary.replaced[operand.register] = summary.replaced.get(operand.register, 0) | replaced
+        for node in reversed(self._nodes[block.number]):
+            _step_back(summary.exposed, node.instruction)
+        for node in self._nodes[block.number]:
+            _step_forward(summary.written, node.instruction)
+            for each in node.instruction.writes:
+                summary.replaced[each.register] = summary.replaced.get(each.register, 0) | each.replaced
         return summary
 
     def _spread_reads(self) -> None:
-        before = predecessors(self._function.blocks)
+        before = predecessors(successors(self._function.blocks))
         pending = deque(_listed({number: each.exposed for number, each in self._summaries.items()}))
         for number, register, lanes in _listed(self._unread_results() if self._function.pasted else {}):
             self._needed_out[number][register] = lanes
@@ -115,13 +109,12 @@ class Liveness:
         found: dict[int, Lanes] = {}
         for block in self._function.blocks:
             unread: Lanes = {}
-            for instruction in real_instructions(block):
-                writes, reads = self.footprints[instruction.line]
-                for operand, lanes, _ in reads:
-                    _remove(unread, operand.register, lanes)
-                for operand, lanes, replaced in writes:
-                    _remove(unread, operand.register, replaced)
-                    _add(unread, operand.register, 0 if operand.dead else lanes)
+            for node in self._nodes[block.number]:
+                for each in node.instruction.reads:
+                    _remove(unread, each.register, each.lanes)
+                for each in node.instruction.writes:
+                    _remove(unread, each.register, each.replaced)
+                    _add(unread, each.register, each.lanes if each.is_virtual and not each.dead else 0)
             leaves = not block.successors or any(each not in self._blocks for each in block.successors)
             found[block.number] = {
                 name: lanes for name, lanes in unread.items() if leaves or name not in read_elsewhere
@@ -129,17 +122,18 @@ class Liveness:
         return found
 
 
-def _step_back(needed: Lanes, touched: Footprint) -> None:
-    for operand, _, replaced in touched.writes:
-        _remove(needed, operand.register, replaced)
-    for operand, lanes, _ in touched.reads:
-        _add(needed, operand.register, lanes)
+def _step_back(needed: Lanes, instruction: Instruction) -> None:
+    for each in instruction.writes:
+        _remove(needed, each.register, each.replaced)
+    for each in instruction.reads:
+        if each.is_virtual:
+            _add(needed, each.register, each.lanes)
 
 
-def _step_forward(written: Lanes, touched: Footprint) -> None:
-    for operand, lanes, replaced in touched.writes:
-        if lanes:
-            written[operand.register] = written.get(operand.register, 0) & ~replaced | lanes
+def _step_forward(written: Lanes, instruction: Instruction) -> None:
+    for each in instruction.writes:
+        if each.is_virtual:
+            written[each.register] = written.get(each.register, 0) & ~each.replaced | each.lanes
 
 
 def _add(live: Lanes, register: str, lanes: int) -> int:

@@ -6,16 +6,15 @@ from functools import cached_property
 
 from optsched.core.llvm_view import Cost, Dependence, Group, LlvmView, PhysicalMove
 from optsched.core.region import Value
-from optsched.formats.mir.effects import HINTS
 from optsched.formats.mir.module import IrModule
-from optsched.formats.mir.registers import width_of
 from optsched.formats.mir.syntax import Block, Function, MirInstruction
 from optsched.formats.mir.tokens import integer
+from optsched.isa.instruction import width_of
 from optsched.machine import Machine, Opcode
 from optsched.program.mir.hints import hint_kind
 from optsched.program.mir.llvm_accesses import find_accesses
 from optsched.program.mir.llvm_budget import function_budget
-from optsched.program.mir.node import Node
+from optsched.program.mir.node import Node, Nodes
 from optsched.program.mir.pointers import Pointers
 
 _MOVE_IMMEDIATE = re.compile(r"(S_MOVK?_[BI](32|64)|A?V_MOV_B(32|64)|V_ACCVGPR_WRITE_B32)(_e32|_e64|_IMM|_PSEUDO|$)")
@@ -28,8 +27,8 @@ _COPIES: dict[tuple[bool, bool], PhysicalMove] = {
 
 
 class FunctionFacts:
-    def __init__(self, function: Function, machine: Machine, module: IrModule) -> None:
-        self._function, self._machine = function, machine
+    def __init__(self, function: Function, nodes: Nodes, machine: Machine, module: IrModule) -> None:
+        self._function, self._nodes = function, nodes
         self._budget = function_budget(function, machine.llvm.registers)
         self._pointers = Pointers(function.ir, module)
         self._gfx9 = machine.target.startswith("gfx9")
@@ -37,7 +36,7 @@ class FunctionFacts:
     def view(
         self, block: Block, nodes: Sequence[Node], edges: Sequence[Dependence], values: Sequence[Value]
     ) -> LlvmView:
-        instructions, opcodes = [node.instruction for node in nodes], [node.believed for node in nodes]
+        instructions, opcodes = [node.written for node in nodes], [node.believed for node in nodes]
         classes = self._function.classes
         costs: list[Cost] = []
         number: dict[int, int] = {}
@@ -48,7 +47,8 @@ class FunctionFacts:
         names = dict.fromkeys(value.name for value in values)
         groups = {index: group for index, each in enumerate(instructions) if (group := _group(each))}
         # These two hints switch every other mutation off.
-        mutated = [] if any(each.opcode in HINTS[1:] for each in instructions) else instructions
+        is_mutated = not any(each.opcode in ("SCHED_GROUP_BARRIER", "IGLP_OPT") for each in instructions)
+        mutated = instructions if is_mutated else []
         return LlvmView(
             costs=tuple(costs),
             cost_of=tuple(number[id(each)] for each in opcodes),
@@ -58,7 +58,7 @@ class FunctionFacts:
             either_bank=tuple(name for name in names if classes[name].name.startswith("av_")),
             self_loop=block.number in block.successors,
             physical_moves={index: move for index, each in enumerate(instructions) if (move := _physical_move(each))},
-            accesses=find_accesses(mutated, classes, self._pointers, stores=not self._gfx9),
+            accesses=find_accesses(nodes if is_mutated else [], self._pointers, stores=not self._gfx9),
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
@@ -84,26 +84,27 @@ class FunctionFacts:
         """For each block, the slowest LDS access that a predecessor leaves after its last fence."""
         longest: dict[int, int] = {}
         for before in self._function.blocks:
-            for instruction in reversed(before.instructions):
-                if instruction.opcode.startswith(("ATOMIC_FENCE", "S_WAIT", "S_BARRIER_WAIT", "S_BARRIER_SIGNAL")):
+            for node in reversed(self._nodes[before.number]):
+                if node.believed.llvm.flavor == "Fence" or node.written.opcode.startswith("S_WAIT"):
                     break
-                if instruction.opcode.startswith("DS_"):
+                if "ds" in node.instruction.traits:
                     for after in before.successors:
-                        longest[after] = max(longest.get(after, 0), self._latency(instruction))
+                        longest[after] = max(longest.get(after, 0), node.believed.llvm.latency)
         return longest
 
     @cached_property
-    def _loads(self) -> tuple[dict[tuple[int, str], MirInstruction], dict[str, dict[int, MirInstruction]]]:
+    def _loads(self) -> tuple[dict[tuple[int, str], Node], dict[str, dict[int, Node]]]:
         """The last load into each register in each block; and by register and block, those that it leaves unread."""
-        last: dict[tuple[int, str], MirInstruction] = {}
-        unread: dict[str, dict[int, MirInstruction]] = {}
+        last: dict[tuple[int, str], Node] = {}
+        unread: dict[str, dict[int, Node]] = {}
         for block in self._function.blocks:
             read: set[str] = set()
-            for each in reversed(block.instructions):
-                if each.memory and not each.members and each.operands and (result := each.operands[0]).is_def:
-                    last.setdefault((block.number, result.register), each)
+            for node in reversed(self._nodes[block.number]):
+                each, loads = node.written, node.instruction.effects.loads
+                if loads and not each.members and each.operands and (result := each.operands[0]).is_def:
+                    last.setdefault((block.number, result.register), node)
                     if result.register not in read:
-                        unread.setdefault(result.register, {})[block.number] = each
+                        unread.setdefault(result.register, {})[block.number] = node
                 read.update([operand.register for operand in each.operands if not operand.is_def])
         return last, unread
 
@@ -112,15 +113,12 @@ class FunctionFacts:
         for index, reader in enumerate(instructions):
             loads = []
             for register in [each.register for each in reader.operands if each.register and not each.is_def]:
-                if (load := last.get((block.number, register))) and load.line > reader.line:
+                if (load := last.get((block.number, register))) and load.written.line > reader.line:
                     loads.append(load)
                 if register in unread:
                     loads += [load for number, load in unread[register].items() if number != block.number]
             if loads:
-                yield index, max(map(self._latency, loads))
-
-    def _latency(self, instruction: MirInstruction) -> int:
-        return self._machine.llvm.opcode(instruction.opcode).llvm.latency
+                yield index, max(load.believed.llvm.latency for load in loads)
 
 
 def _cost(opcode: Opcode) -> Cost:

@@ -1,14 +1,10 @@
 """What one iteration of a single-block loop leaves for the next."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from optsched.core.region import CarriedEdge, Edge, Loop
-from optsched.formats.mir.effects import is_terminator
-from optsched.formats.mir.syntax import RegisterClass
 from optsched.machine import Machine
-from optsched.program.mir.dag import timed_edges
-from optsched.program.mir.node import Link, Node
-from optsched.program.mir.register_links import RegisterLinker
+from optsched.program.mir.node import Node
 
 MAX_SCALAR_EXTRAS = 6  # instructions of a loop, outside its one real region, that are charged to the branch
 
@@ -19,48 +15,29 @@ def branch_cycles(body: Sequence[Node], others: Sequence[Node], machine: Machine
     They may be a few scalar ones that read nothing slow, such as a priority change, or the counter and its test.
     """
     extras = [node for node in others if not node.cost.is_branch and not node.cost.is_marker]
-    slow = {each.operand.register for node in body if node.effects.loads for each in node.footprint.writes}
+    slow = {each.register for node in body if node.instruction.effects.loads for each in node.instruction.writes}
     for node in extras:
-        waits = node.effects.barrier and not is_terminator(node.instruction) and "SETPRIO" not in node.cost.name
-        if (
-            waits
-            or node.cost.timing.slot != "salu"
-            or any(each.operand.register in slow for each in node.footprint.reads)
-        ):
+        extra = node.instruction
+        waits = extra.effects.barrier and "terminator" not in extra.traits and "SETPRIO" not in extra.name
+        if waits or node.cost.timing.slot != "salu" or any(each.register in slow for each in extra.reads):
             return None
-    if len(extras) > MAX_SCALAR_EXTRAS or any(node.cost.is_marker and node.effects.barrier for node in others):
+    if len(extras) > MAX_SCALAR_EXTRAS or any(
+        each.cost.is_marker and each.instruction.effects.barrier for each in others
+    ):
         return None
     return machine.branch + sum(node.cost.timing.issue for node in extras)
 
 
-def make_loop(
-    nodes: Sequence[Node],
-    edges: Sequence[Edge],
-    waits: Iterable[CarriedEdge],
-    branch: int,
-    classes: Mapping[str, RegisterClass],
-    machine: Machine,
-) -> Loop:
-    size, twice = len(nodes), [*nodes, *nodes]
-    crossing = timed_edges(_crossing_links(twice), twice, classes, machine)
-    carried = [CarriedEdge(before, after - size, kind, latency, 1) for before, after, kind, latency in crossing]
+def make_loop(nodes: Sequence[Node], edges: Sequence[Edge], carried: Iterable[CarriedEdge], branch: int) -> Loop:
+    """With the carried edges that some order can make binding."""
     head, tail = _longest_paths(nodes, edges)
-    kept: dict[tuple[int, int, int], CarriedEdge] = {}
-    for edge in sorted([*carried, *waits], key=lambda each: each.latency):
+
+    def matters(edge: CarriedEdge) -> bool:
         # A memory operation's edge stays even if it is slack, since a saved region may be given a slower memory.
-        in_flight = edge.kind == "data" and bool(nodes[edge.before].effects.space)
-        if in_flight or edge.latency > tail[edge.before] + branch + head[edge.after]:
-            kept[edge.before, edge.after, edge.distance] = edge
-    return Loop(tuple(sorted(kept.values())), branch)
+        in_flight = edge.kind == "data" and bool(nodes[edge.before].instruction.effects.space)
+        return in_flight or edge.latency > tail[edge.before] + branch + head[edge.after]
 
-
-def _crossing_links(twice: Sequence[Node]) -> Iterator[Link]:
-    """The DAG fixes each lane's last writer and first readers, so these links are the same in every legal order."""
-    linker, size = RegisterLinker(twice), len(twice) // 2
-    for index in reversed(range(len(twice))):
-        links = linker.links_from(index, twice[index].footprint)
-        if index < size:
-            yield from (link for link in links if link.after >= size)
+    return Loop(tuple(filter(matters, carried)), branch)
 
 
 def _longest_paths(nodes: Sequence[Node], edges: Sequence[Edge]) -> tuple[list[int], list[int]]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from optsched.core.region import Value
-from optsched.formats.mir.registers import Footprint, width_of
 from optsched.formats.mir.syntax import RegisterClass
+from optsched.isa import Instruction
+from optsched.isa.instruction import whole_registers, width_of
 from optsched.program.mir.liveness import Lanes
 
 
@@ -23,36 +24,41 @@ class _Piece(Struct, gc=False):
     writer: int  # -1 where it is live on entry
     readers: list[int]
     live_out: bool = False
+    borrowed: int = 0  # halves that another instruction writes, in no fixed order with `writer`
 
 
 def find_values(
-    footprints: Sequence[Footprint], live_in: Lanes, read_later: Lanes, classes: Mapping[str, RegisterClass]
+    instructions: Sequence[Instruction], live_in: Lanes, read_later: Lanes, classes: Mapping[str, RegisterClass]
 ) -> Values:
-    held = {register: [_Piece(register, lanes, -1, [])] for register, lanes in live_in.items()}
+    """A value has whole registers. Where two instructions fill the halves of one, it is the first one's result."""
+    held = {register: [_Piece(register, whole_registers(lanes), -1, [])] for register, lanes in live_in.items()}
     finished: list[_Piece] = []
-    for index, (writes, reads) in enumerate(footprints):
-        for operand, lanes, _ in reads:
-            for piece in _covering(held.get(operand.register, []), lanes):
-                if piece.readers[-1:] != [index]:
+    for index, instruction in enumerate(instructions):
+        for operand in instruction.reads:
+            for piece in _covering(held.get(operand.register, []), whole_registers(operand.lanes)):
+                if piece.readers[-1:] != [index] and operand.lanes & piece.lanes & ~piece.borrowed:
                     piece.readers.append(index)
-        for operand, lanes, replaced in writes:
-            if not lanes:
+        for operand in instruction.writes:
+            if not operand.is_virtual:
                 continue
             pieces = held.setdefault(operand.register, [])
+            lanes, replaced = whole_registers(operand.lanes), whole_registers(operand.replaced)
             lost = _covering(pieces, replaced)
+            if lost and lanes & ~operand.replaced:
+                continue  # it writes half of a register that is already counted
             # A tied early-clobber result stays in its source's registers: as a new value it would count twice.
             if operand.early_clobber and lanes == sum(each.lanes for each in lost if each.readers[-1:] == [index]):
                 continue
             finished += lost
             pieces[:] = [
                 *(each for each in pieces if not each.lanes & replaced),
-                _Piece(operand.register, lanes, index, []),
+                _Piece(operand.register, lanes, index, [], borrowed=lanes & ~operand.lanes),
             ]
     for register, pieces in held.items():
-        for piece in _covering(pieces, read_later.get(register, 0)):
+        for piece in _covering(pieces, whole_registers(read_later.get(register, 0))):
             piece.live_out = True
         finished += pieces
-    return _numbered(finished, len(footprints), classes)
+    return _numbered(finished, len(instructions), classes)
 
 
 def _covering(pieces: list[_Piece], lanes: int) -> list[_Piece]:
@@ -60,7 +66,7 @@ def _covering(pieces: list[_Piece], lanes: int) -> list[_Piece]:
     inside = [piece for piece in pieces if piece.lanes & lanes]
     for piece in inside:
         if outside := piece.lanes & ~lanes:
-            pieces.append(_Piece(piece.register, outside, piece.writer, list(piece.readers)))
+            pieces.append(_Piece(piece.register, outside, piece.writer, list(piece.readers), borrowed=piece.borrowed))
             piece.lanes &= lanes
     return inside
 

@@ -1,109 +1,92 @@
-"""Finds the wait at which each memory operation must have finished, in this iteration or a later one.
+"""Finds the instruction by which each memory operation must have finished, in this iteration or a later one.
 
-Waits are barriers in the DAG, so every legal order has the same operations between any two of them. Within such a
-segment an operation counts as later than another only if the DAG says so. Each edge thus holds for every order.
+Waits are barriers in the DAG, and `counted` keeps what each one covers, so these hold for every legal order.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain, islice
-from typing import NamedTuple
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from optsched.core.region import CarriedEdge
-from optsched.machine import Machine
-from optsched.program.mir.alias import Aliasing
-from optsched.program.mir.counters import FENCED, MARKS, MAX_COUNT, demands, raised_counters
-from optsched.program.mir.node import Link, Node
+from optsched.isa import Instruction, Isa
+from optsched.program.dependences import Accesses, Dependence
+from optsched.program.mir.node import Node
+from optsched.program.waits import MAX_IN_FLIGHT, Event, retirements
 
 MAX_READERS = 64  # LDS accesses that are tried against one load to LDS
+# Counters that only the compiler keeps.
+MARKS = "marks"  # counts each ASYNCMARK, which closes a group of asynchronous copies
+FENCED = "fenced"  # what a fence waits for, though no wait is written
+
+_Wait = tuple[int, int]  # the iterations that it lies ahead, and its position
 
 
-class Wait(NamedTuple):
-    distance: int  # iterations later
-    position: int
+def completions(
+    nodes: Sequence[Node], accesses: Accesses, isa: Isa, *, loop: bool, marks: bool
+) -> Iterator[Dependence]:
+    """`marks` says whether the function has an ASYNCMARK."""
+    grouped = {index for index, node in enumerate(nodes) if _is_marked_copy(node, marks)}
+    events = [event for index, node in enumerate(nodes) for event in _events(index, node, index in grouped, isa)]
+    first: dict[int, _Wait] = {}
+    for operation, wait, distance, counter in retirements(events, loop=loop):
+        effects = nodes[operation].instruction.effects
+        if counter == FENCED and not effects.dma:
+            yield Dependence(operation, wait, "order", "memory", distance)
+        elif effects.is_ordered_access or effects.barrier:  # anything else may pass a wait
+            first[operation] = min((distance, wait), first.get(operation, (distance, wait)))
+    closing = [index for index, node in enumerate(nodes) if node.instruction.name == "ASYNCMARK"]
+    waits_of_marks = [first.pop(each, None) for each in closing]
+    for copy in sorted(grouped) if closing else ():
+        later, place = divmod(bisect_left(closing, copy), len(closing))
+        if (found := waits_of_marks[place]) and (loop or not later):
+            first[copy] = min((found[0] + later, found[1]), first.get(copy, (found[0] + later, found[1])))
+    copies = [index for index, node in enumerate(nodes) if node.instruction.effects.dma and index not in grouped]
+    for operation, (distance, wait) in (*first.items(), *_compiler_waits(nodes, copies, first, accesses, loop=loop)):
+        yield Dependence(operation, wait, "data", "completion", distance)
 
 
-def wait_edges(
-    nodes: Sequence[Node], links: Iterable[Link], aliasing: Aliasing, machine: Machine, *, loop: bool, uses_marks: bool
-) -> Iterator[CarriedEdge]:
-    """Edges from operations to their waits. Those of distance 0 lie within one pass."""
-    raised = [raised_counters(node, uses_marks=uses_marks) for node in nodes]
-    demanded = [demands(node) for node in nodes]
-    successors: list[list[int]] = [[] for _ in range(len(nodes) + 1)]
-    for link in links:
-        successors[link.before].append(link.after)
-    first: dict[int, Wait] = {}
-    for counter in sorted({name for each in demanded for name in each}):
-        waits = [(index, each[counter]) for index, each in enumerate(demanded) if counter in each]
-        members = [counter in each for each in raised]
-        for index, wait in _covering_waits(nodes, successors, members, waits, counter == MARKS, loop=loop):
-            if counter == FENCED and not nodes[index].effects.dma:
-                latency = machine.edge_latency(nodes[index].cost, nodes[wait.position].cost, "order", "memory")
-                yield CarriedEdge(index, wait.position, "order", latency, wait.distance)
-            else:
-                first[index] = min(wait, first.get(index, wait))
-    implied = _compiler_waits(nodes, raised, first, aliasing, loop=loop)
-    for index, wait in chain(first.items(), implied):
-        latency = machine.edge_latency(nodes[index].cost, nodes[wait.position].cost, "data", "completion")
-        yield CarriedEdge(index, wait.position, "data", latency, wait.distance)
+def _is_marked_copy(node: Node, marks: bool) -> bool:
+    instruction = node.instruction
+    asked = marks and [each.text for each in node.written.sources[-1:]] == ["1"]
+    return instruction.effects.dma and (asked or not instruction.traits.isdisjoint(("async", "tensor")))
 
 
-def _covering_waits(
-    nodes: Sequence[Node],
-    successors: Sequence[list[int]],
-    members: list[bool],
-    waits: list[tuple[int, int]],
-    by_marks: bool,
-    *,
-    loop: bool,
-) -> Iterator[tuple[int, Wait]]:
-    """For each member, the first wait before which enough has surely been counted after it."""
-    counted = [node.instruction.opcode == "ASYNCMARK" for node in nodes] if by_marks else members
-    before = [0, *accumulate(counted)]
-    positions = [position for position, _ in waits]
-    rounds = 1 if not loop else MAX_COUNT + 2 if before[-1] else 2
-    for index, segment_end, surely_later in _later_in_segment(nodes, successors, counted, members):
-        for step in range(bisect_right(positions, index), rounds * len(waits)):
-            distance, (position, allowed) = step // len(waits), waits[step % len(waits)]
-            later = surely_later + distance * before[-1] + before[position] - before[segment_end]
-            # A group is closed by its own mark, which is not one of those that may stay open.
-            if later >= allowed + by_marks:
-                yield index, Wait(distance, position)
-                break
+def _events(index: int, node: Node, is_marked: bool, isa: Isa) -> Iterator[Event]:
+    written = node.written
+    if written.opcode == "ASYNCMARK":
+        yield Event(index, [MARKS], {})
+    elif written.opcode == "WAIT_ASYNCMARK" and written.first_immediate is not None:
+        yield Event(index, [], {MARKS: min(written.first_immediate % 2**16, MAX_IN_FLIGHT)})
+    elif written.opcode == "ATOMIC_FENCE":
+        single_thread = [each.text for each in written.operands[1:2]] == ["0"]
+        yield Event(index, [], {} if single_thread else {FENCED: 0})
+    for part in node.instruction.parts:
+        if part.counters or part.waits:
+            fenced = not is_marked and (node.instruction.effects.dma or _is_lds_access(node.instruction))
+            waits = part.waits if node.instruction.effects.barrier else {}
+            yield Event(index, [*_counted_in_order(part, isa), *[FENCED] * fenced], waits)
 
 
-def _later_in_segment(
-    nodes: Sequence[Node], successors: Sequence[list[int]], counted: list[bool], members: list[bool]
-) -> Iterator[tuple[int, int, int]]:
-    """Each member, the end of its segment, and the counted instructions there that the DAG puts after it."""
-    end, bits = len(nodes), 0
-    reach: dict[int, int] = {}
-    for index in reversed(range(len(nodes))):
-        later = 0
-        if not nodes[index].effects.barrier:
-            for after in successors[index]:
-                later |= reach.get(after, 0)
-        if members[index]:
-            yield (index, index + 1, 0) if nodes[index].effects.barrier else (index, end, later.bit_count())
-        if nodes[index].effects.barrier:
-            end, bits, reach = index, 0, {}
-        else:
-            reach[index] = later | counted[index] << bits
-            bits += counted[index]
+def _counted_in_order(part: Instruction, isa: Isa) -> Iterator[str]:
+    for name in part.counters:
+        counter = isa.counters[name]
+        if counter.guards == "results" and part.traits.isdisjoint(counter.any_order):
+            yield name
+
+
+def _is_lds_access(instruction: Instruction) -> bool:
+    return instruction.effects.space == "ds" and instruction.effects.is_ordered_access
 
 
 def _compiler_waits(
-    nodes: Sequence[Node], raised: list[tuple[str, ...]], covered: dict[int, Wait], aliasing: Aliasing, *, loop: bool
-) -> Iterator[tuple[int, Wait]]:
+    nodes: Sequence[Node], copies: Sequence[int], covered: dict[int, _Wait], accesses: Accesses, *, loop: bool
+) -> Iterator[tuple[int, _Wait]]:
     """If nothing has waited for a plain load to LDS, the compiler does, before an LDS access that may alias it."""
-    copies = [index for index, node in enumerate(nodes) if node.effects.dma and FENCED in raised[index]]
-    accesses = {index: aliasing.access(node) for index, node in enumerate(nodes) if copies and "ds" in raised[index]}
-    positions = list(accesses)
-    for index in copies:
-        copy, start = aliasing.access(nodes[index]), bisect_right(positions, index)
+    positions = [index for index, node in enumerate(nodes) if copies and _is_lds_access(node.instruction)]
+    for copy in copies:
+        start = bisect_right(positions, copy)
         for step in islice(range(start, start + len(positions) if loop else len(positions)), MAX_READERS):
-            wait = Wait(step // len(positions), positions[step % len(positions)])
-            if index in covered and covered[index] < wait:
+            wait = step // len(positions), positions[step % len(positions)]
+            if copy in covered and covered[copy] < wait:
                 break
-            if aliasing.may_alias(copy, accesses[wait.position]):
-                yield index, wait
+            if accesses.must_precede(copy, wait[1]):
+                yield copy, wait

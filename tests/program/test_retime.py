@@ -6,8 +6,9 @@ from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, T
 from optsched.core.validation import validate
 from optsched.final import read_loops
 from optsched.formats.mir import parse_mir
-from optsched.machine import UnknownOpcodeError, load_machine, retime
+from optsched.machine import UnknownOpcodeError, load_machine
 from optsched.program.mir import mir_regions
+from optsched.program.retime import retime
 from optsched.timing.order import time_order
 
 EXAMPLES = Path(__file__).parents[2] / "regions" / "examples"

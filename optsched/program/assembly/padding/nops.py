@@ -1,0 +1,177 @@
+"""The nops that an order needs, each straight before the instruction that must wait.
+
+Wait states count instructions, not cycles: an instruction provides one however long it stalls, and `s_nop N` N + 1.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
+from optsched.core.region import EdgeKind
+from optsched.isa import Instruction, Operand, Via
+from optsched.isa.hazards import WaitStates, rules_between, via_of
+from optsched.machine import Machine
+from optsched.program.assembly.padding.masks import Masks
+from optsched.program.assembly.padding.steady import steady
+
+LONGEST_PASSES = 16  # of any matrix instruction
+ANYTHING = -1  # as a mask
+
+
+class Nops(NamedTuple):
+    """Wait states. Those of `v_nop` are for rules that count only vector ALU instructions."""
+
+    scalar: int = 0
+    vector: int = 0
+
+
+class _Hazards(NamedTuple):
+    """What the rules may ask of one instruction. Registers are masks."""
+
+    instruction: Instruction
+    reads: int
+    writes: int
+    watched: int  # another instruction has a hazard with it only by touching one of these
+    reach: Nops  # the most that any rule asks after it
+    is_vector: bool
+    clause: str  # the kind of clause that it joins, if accesses are replayed
+
+
+_Open = tuple[_Hazards, int, int]  # with the two clocks just after it
+_Clause = tuple[str, int, int]  # its kind, and what it reads and writes so far
+_State = tuple[list[_Open], _Clause]  # with the clocks at 0
+
+
+class NopWriter:
+    def __init__(self, machine: Machine, modes: Set[str]) -> None:
+        # Settings are for asking what if. They may add wait states, but real code needs those of the real GPU.
+        self._costs, own = machine.llvm, list(machine.tables.wait_states.values())
+        self._rules = own + [rule for rule in machine.isa.wait_states.values() if rule not in own]
+        self._clauses = machine.isa.replayed_clauses if "xnack" in modes else []
+        self._longest = _most(self._rules, [rule.longest(LONGEST_PASSES) for rule in self._rules])
+        self._masks = Masks()
+        self._hazards, self._between = cache(self._hazards_of), cache(self._needed_between)
+
+    def nops(self, instructions: Sequence[Instruction], waits: Mapping[int, int], *, loop: bool) -> dict[int, Nops]:
+        """By place. `waits` has the wait instructions before each place, which provide wait states too."""
+        code = list(map(self._hazards, instructions))
+        clean: _State = [], ("", 0, 0)
+        return steady(lambda state, fixed: self._lap(code, waits, state, fixed), clean, loop=loop)
+
+    def before(self, ahead: Iterable[Instruction]) -> Nops:
+        """What makes these instructions safe after any others."""
+
+        def needed(instruction: Instruction) -> Nops:
+            tags = self._costs.cost(instruction).tags
+            rules = [rule for rule in self._rules if "opaque" in tags or not tags.isdisjoint(rule.after)]
+            return _most(rules, [rule.longest(LONGEST_PASSES) for rule in rules])
+
+        return self._outstanding((each, needed(each)) for each in ahead)
+
+    def after(self, behind: Iterable[Instruction]) -> Nops:
+        """What makes any instruction safe after these, which come newest first."""
+        return self._outstanding((each, self._hazards(each).reach) for each in behind)
+
+    def _outstanding(self, needs: Iterable[tuple[Instruction, Nops]]) -> Nops:
+        scalar = vector = slots = vectors = 0
+        for instruction, needed in needs:
+            in_clause = bool(self._hazards(instruction).clause) and not slots
+            scalar, vector = max(scalar, needed.scalar - slots, in_clause), max(vector, needed.vector - vectors)
+            slots, vectors = slots + instruction.slots, vectors + self._hazards(instruction).is_vector
+            if slots >= self._longest.scalar and vectors >= self._longest.vector:
+                break
+        return Nops(max(0, scalar - vector), vector)
+
+    def _lap(
+        self, code: Sequence[_Hazards], waits: Mapping[int, int], state: _State, fixed: Mapping[int, Nops]
+    ) -> tuple[_State, dict[int, Nops]]:
+        opened, (clause, clause_reads, clause_writes) = list(state[0]), state[1]
+        found: dict[int, Nops] = {}
+        slots = vectors = 0
+        for place, each in enumerate(code):
+            began, touched = slots, each.reads | each.writes
+            slots += waits.get(place, 0)
+            scalar = vector = 0
+            still_open = []
+            for entry in opened:
+                earlier, slots_then, vectors_then = entry
+                if slots - slots_then < earlier.reach.scalar or vectors - vectors_then < earlier.reach.vector:
+                    still_open.append(entry)
+                    if earlier.watched & touched or earlier.watched == ANYTHING or each.watched == ANYTHING:
+                        needed, across = self._between(earlier.instruction, each.instruction)
+                        scalar = max(scalar, needed.scalar - (slots - slots_then))
+                        vector = max(vector, needed.vector - (vectors - vectors_then))
+                        for rule in across:
+                            if not self._costs.cost(code[place - 1].instruction).tags.isdisjoint(rule.across):
+                                scalar = max(scalar, rule.states - (slots - slots_then))
+            if each.clause and each.clause == clause and clause_writes and slots == began:
+                # A replay runs the whole clause again, so none of it may overwrite what it reads.
+                spoils = each.instruction.effects.stores or (clause_reads | each.reads) & (clause_writes | each.writes)
+                scalar = max(scalar, bool(spoils))
+            if scalar or vector or place in fixed:
+                least = fixed.get(place, Nops())
+                vector = max(vector, least.vector)
+                found[place] = Nops(max(scalar - vector, least.scalar), vector)
+                slots, vectors = slots + sum(found[place]), vectors + vector
+            if each.clause != clause or slots != began:
+                clause, clause_reads, clause_writes = each.clause, 0, 0
+            if clause:
+                clause_reads, clause_writes = clause_reads | each.reads, clause_writes | each.writes
+            slots, vectors, opened = slots + 1, vectors + each.is_vector, still_open
+            if each.watched:
+                opened.append((each, slots, vectors))
+        return (_rewound(opened, slots, vectors), (clause, clause_reads, clause_writes)), found
+
+    def _hazards_of(self, instruction: Instruction) -> _Hazards:
+        opcode, traits = self._costs.cost(instruction), instruction.traits
+        reads, writes = self._masks.of(instruction.reads), self._masks.of(instruction.writes)
+        # Most VALU instructions write no SGPR, and so need not be watched for as long as one that does.
+        rules = [
+            rule
+            for rule in self._rules
+            if rule.states_after(opcode) > 0
+            if rule.kind == "anti" or "nothing" in rule.ways or any(map(rule.may_follow, instruction.writes))
+        ]
+        watched = writes if rules else 0
+        if any(rule.kind == "anti" for rule in rules):
+            watched |= self._masks.of(each for each in instruction.reads if not each.implicit)
+        reach = _most(rules, [rule.states_after(opcode) for rule in rules])
+        if "opaque" in traits:
+            watched, reach = ANYTHING, self._longest
+        elif any("nothing" in rule.ways for rule in rules):
+            watched = ANYTHING
+        clause = next((each for each in self._clauses if each in traits), "")
+        return _Hazards(instruction, reads, writes, watched, reach, bool(traits & {"valu", "matrix"}), clause)
+
+    def _needed_between(self, before: Instruction, after: Instruction) -> tuple[Nops, list[WaitStates]]:
+        """With the rules that hold only across a third instruction."""
+        if "opaque" in before.traits or "opaque" in after.traits:
+            return self._hazards(before).reach, []
+        ways: set[tuple[EdgeKind, Via]] = {("order", "nothing")}
+        sides: dict[EdgeKind, tuple[Sequence[Operand], Sequence[Operand]]] = {
+            "data": (before.writes, after.reads),
+            "anti": (before.reads, after.writes),
+            "output": (before.writes, after.writes),
+        }
+        for kind, operands in sides.items():
+            sharing = ((one, other) for one, other in product(*operands) if not set(one.units).isdisjoint(other.units))
+            ways.update((kind, via_of(kind, before, one, after, other)) for one, other in sharing)
+        first, second = self._costs.cost(before), self._costs.cost(after)
+        rules = [rule for kind, via in ways for rule in rules_between(self._rules, first, second, kind, via)]
+        plain = [rule for rule in rules if not rule.across]
+        return _most(plain, [rule.states_after(first) for rule in plain]), [rule for rule in rules if rule.across]
+
+
+def _most(rules: Sequence[WaitStates], states: Sequence[int]) -> Nops:
+    """The largest of these wait states, on each clock."""
+    pairs = list(zip(rules, states, strict=True))
+    return Nops(*(max([0, *(each for rule, each in pairs if rule.valu_only == clock)]) for clock in (False, True)))
+
+
+def _rewound(opened: list[_Open], slots: int, vectors: int) -> list[_Open]:
+    """For the next lap. A clock that has run past an instruction's reach stops there, so that laps can end alike."""
+    return [
+        (each, max(then - slots, -each.reach.scalar), max(vectors_then - vectors, -each.reach.vector))
+        for each, then, vectors_then in opened
+    ]
