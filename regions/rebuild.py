@@ -1,100 +1,77 @@
-"""Compiles the kernels, and rewrites the region files: `python regions/rebuild.py [FOLDER]`.
+"""Compiles the kernels into the corpus, and makes the region files and examples from that.
 
-FOLDER, this one by default, holds `kernels/kernels.toml`. Needs clang-22, llc-22 and optsched's `triton` extra; no GPU.
+Needs clang-22, llc-22 and optsched's `triton` extra; no GPU.
 """
 
-import os
-import runpy
-import subprocess
-import sys
-import tempfile
-import tomllib
+import argparse
 from pathlib import Path
-from typing import Any
 
+from building.corpus import build_kernel, store
+from building.front_ends import compile_source
+from building.recipes import Recipe, read_recipes
 from msgspec import structs
 
+from optsched.corpus import FOLDER, kernels
+from optsched.corpus.selection import path_of
 from optsched.formats.region_file import region_text
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir
 
-HERE = Path(__file__).parent
-EXAMPLE = {"source": "mfma_gemm.hip", "constants": {"TILES": 2, "DEPTH": 32}}, "gfx950"
+HELD_OUT = FOLDER.parent / "benchmarks/held_out"
+EXAMPLE = "mfma_gemm_tiles2_depth32.gfx950"
 
 
-def triton_ir(folder: Path, kernel: dict[str, Any], target: str) -> str:
-    import triton
-    from triton.backends.compiler import GPUTarget
-
-    function = runpy.run_path(str(folder / kernel["source"]))[kernel["function"]]
-    types = kernel["types"].split()
-    signature = dict(zip(function.arg_names, types + ["constexpr"] * len(kernel["constants"]), strict=True))
-    # What a launch would find: aligned tensors of under 2 GB, and sizes that are multiples of 16.
-    facts = {
-        (index,): [["tt.divisibility", 16], *([["tt.pointer_range", 32]] if kind.startswith("*") else [])]
-        for index, kind in enumerate(types)
-        if kind != "fp32"
-    }
-    source = triton.compiler.ASTSource(function, signature, kernel["constants"], facts)
-    gpu = GPUTarget("hip", target, 32 if target == "gfx1250" else 64)
-    options = {"enable_fp_fusion": True, **kernel.get("options", {})}
-    return str(triton.compile(source, gpu, options).asm["llir"])
+def write_corpus(recipes: dict[str, list[Recipe]], functions: list[str]) -> None:
+    for function in functions:
+        store(function, [build_kernel(recipe) for recipe in recipes[function]], list(recipes))
+        print(f"{function}: {len(recipes[function])} kernels", flush=True)
 
 
-def clang_ir(folder: Path, kernel: dict[str, Any], target: str) -> str:
-    if kernel["source"].endswith(".hip"):
-        flags = ["-xhip", "--offload-device-only", f"--offload-arch={target}", "-nogpuinc", "-fuse-cuid=none"]
-    else:
-        flags = ["-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa", f"-mcpu={target}"]
-    flags += [f"-D{name}={value}" for name, value in kernel.get("constants", {}).items()]
-    flags += ["-nogpulib", "-O3", "-gline-tables-only", "-fdebug-compilation-dir=.", "-S", "-emit-llvm", "-o-"]
-    return subprocess.check_output(["clang-22", *flags, kernel["source"]], cwd=folder, text=True)
+def region_file(recipe: Recipe) -> tuple[Path, str]:
+    """The path and the text of the file of a kernel's hottest region."""
+    [kernel] = kernels(name=recipe.name)
+    options = LoadOptions(llc="llc-22" if kernel.compilers[0] == "llc-22" else "triton-mir")
+    region = load_regions([path_of(kernel)], options, real_orders=True)[0]
+    name = f"{recipe.region}.{region.name.rpartition('.')[2]}"
+    origin = structs.replace(region.origin, file=f"kernels/{kernel.source}")
+    # The lines were those of MIR that is not kept.
+    instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
+    print(f"{name}: {region.size} instructions, {region.mode}", flush=True)
+    path = (HELD_OUT if recipe.held_out else FOLDER) / f"{name}.json"
+    return path, region_text(region.replace(name=name, origin=origin, instructions=instructions))
 
 
-def build(folder: Path, scratch: Path) -> dict[str, str]:
-    """The file of each kernel's hottest region on each target, by its name."""
-    files = {}
-    for kernel in tomllib.loads((folder / "kernels.toml").read_text())["kernel"]:
-        for target in kernel["targets"]:
-            from_triton = "function" in kernel
-            path = scratch / f"{kernel['name']}.{target}.ll"
-            path.write_text((triton_ir if from_triton else clang_ir)(folder, kernel, target))
-            options = LoadOptions(target=target, llc=None if from_triton else "llc-22")
-            region = load_regions([path], options, real_orders=True)[0]
-            name = f"{path.stem}.{region.name.rpartition('.')[2]}"
-            origin = structs.replace(region.origin, file=f"kernels/{kernel['source']}")
-            # The lines were those of MIR that is not kept.
-            instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
-            files[f"{name}.json"] = region_text(region.replace(name=name, origin=origin, instructions=instructions))
-            print(f"{name}: {region.size} instructions, {region.mode}")
-    return files
-
-
-def write_examples() -> None:
-    """One kernel as IR, MIR and assembly."""
-    path, llc = HERE / "examples/gemm.ll", named_llc("llc-22")
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(clang_ir(HERE / "kernels", *EXAMPLE))
-    path.with_suffix(".mir").write_text(compile_ir(path, [llc]).mir)
-    path.with_suffix(".s").write_text(llc.run(path, ".ll", ["-O3", f"-mcpu={EXAMPLE[1]}"]))
-
-
-def main(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["TRITON_CACHE_DIR"] = scratch
-        os.environ["TRITON_HIP_USE_BLOCK_PINGPONG"] = (
-            "0"  # it fixes a loop's order by hand, leaving nothing to schedule
-        )
-        files = build(folder / "kernels", Path(scratch))
-    for stale in folder.glob("*.gfx*.json"):
+def write_regions(recipes: dict[str, list[Recipe]]) -> None:
+    files = dict(region_file(recipe) for each in recipes.values() for recipe in each if recipe.region)
+    for stale in (*FOLDER.glob("*.gfx*.json"), *HELD_OUT.glob("*.gfx*.json")):
         stale.unlink()
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    if folder.samefile(HERE):
-        write_examples()
+    for path, text in files.items():
+        path.write_text(text)
+
+
+def write_examples(recipe: Recipe) -> None:
+    """One kernel as a user would have it: clang's own IR, and its MIR and assembly."""
+    path, llc = FOLDER / "examples/gemm.ll", named_llc("llc-22")
+    path.write_text(compile_source(recipe).ir)
+    path.with_suffix(".mir").write_text(compile_ir(path, [llc]).mir)
+    path.with_suffix(".s").write_text(llc.run(path, ".ll", ["-O3", f"-mcpu={recipe.target}"]))
+
+
+def main() -> None:
+    recipes = read_recipes()
+    parser = argparse.ArgumentParser(description=__doc__)
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--functions", nargs="+", choices=recipes, metavar="NAME", help="only these functions' kernels")
+    only.add_argument("--regions", action="store_true", help="only the region files and examples")
+    arguments = parser.parse_args()
+    if not arguments.regions:
+        write_corpus(recipes, arguments.functions or list(recipes))
+    if not arguments.functions:
+        write_regions(recipes)
+        write_examples(next(each for each in recipes["mfma_gemm"] if each.name == EXAMPLE))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if sys.argv[1:] else HERE)
+    main()

@@ -7,6 +7,7 @@ from optsched.apply.job import Job
 from optsched.apply.result import Applied
 from optsched.apply.run import apply_orders
 from optsched.core.errors import InputError
+from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text, write_text
 from optsched.formats.mir import looks_like_mir
 from optsched.inputs.compiled import load_mir
@@ -29,7 +30,7 @@ def apply_file(
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)
     compilers, compiled = find_compilers(loading.llc), None
-    if path.suffix.lower() in IR_SUFFIXES:
+    if path.suffix.lower() in IR_SUFFIXES or names_corpus(path):
         compiled = compile_ir(path, compilers, loading.target)
         text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
     else:

@@ -25,6 +25,7 @@ COMMANDS = {
     "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),
     "tune": ("tune", "Search a strategy's parameters."),
     "import": ("import_regions", "Write one region file for each region."),
+    "corpus": ("corpus", "List the bundled kernels, or write them out as LLVM IR."),
     "machine": ("machine", "List the machine models, or print one."),
 }
 

@@ -24,7 +24,7 @@ def _page(path: Path | None) -> Path | None:
     return path
 
 
-INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, or folders of them."
+INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, folders of them, or corpus:FILTERS."
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=INPUT_HELP, show_default=False)]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print the report.")]
 Html = Annotated[

@@ -73,7 +73,7 @@ def _outputs(input: Path, output: Path, source: "MirRegion | None") -> tuple[Pat
         raise InputError("only a region from MIR can be written as MIR; name a .json file", output)
     paths = output.with_suffix(".json") if output.suffix == ".mir" else output, output.with_suffix(".mir")
     for path in paths[: 2 if source else 1]:
-        if path.exists() and path.samefile(input):
+        if path.exists() and input.exists() and path.samefile(input):
             raise InputError("this is the input, and is never written over; choose another -o", path)
         if path.exists() and path != output and not _is_reduction(path):
             raise InputError(f"it would be written beside {output.name}, but holds something else", path)

@@ -1,10 +1,11 @@
-"""The regions that ship with optsched. regions/README.md describes them."""
+"""The kernels and regions that ship with optsched. docs/corpus.md describes them."""
 
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel holds the folder inside the package, and a clone holds it at the top.
-FOLDER = _PACKAGE / "regions" if (_PACKAGE / "regions").is_dir() else _PACKAGE.parent / "regions"
+from optsched.corpus.kernel import FOLDER, Kernel
+from optsched.corpus.selection import kernels
+
+__all__ = ["FOLDER", "Kernel", "bundled_regions", "kernels", "showcase_regions"]
 
 
 def bundled_regions() -> list[Path]:
@@ -14,5 +15,5 @@ def bundled_regions() -> list[Path]:
 
 def showcase_regions() -> list[Path]:
     """Those that `optsched gap` takes when it is given no input."""
-    kernels = (FOLDER / "kernels/showcase").read_text().split()
-    return [path for kernel in kernels for path in sorted(FOLDER.glob(f"{kernel}.*.json"))]
+    names = (FOLDER / "kernels/showcase").read_text().split()
+    return [path for name in names for path in sorted(FOLDER.glob(f"{name}.*.json"))]

@@ -8,9 +8,10 @@ from msgspec import structs
 
 from optsched.core.errors import Failure, InputError, OptschedError
 from optsched.core.region import Region
+from optsched.corpus.selection import kernels_named, names_corpus, path_of
 from optsched.inputs.adjust import check_machine
 from optsched.inputs.folders import GENERAL_SUFFIXES, IR_SUFFIXES, contents_of
-from optsched.inputs.names import named_apart
+from optsched.inputs.names import named_apart, renamed
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import Reader, UnknownKindError
 
@@ -73,12 +74,26 @@ class _Loading:
 
     def add(self, path: Path) -> None:
         try:
-            if path.is_dir():
+            if names_corpus(path):
+                self._add_corpus(path)
+            elif path.is_dir():
                 self._add_folder(path)
             else:
                 self._add_file(path, in_folder=False)
         except OSError as error:
             self._unreadable(error)
+
+    def _add_corpus(self, selection: Path) -> None:
+        try:
+            kernels = kernels_named(selection)
+        except InputError as error:
+            self.errors[selection] = error
+            return
+        for kernel in kernels:
+            path = path_of(kernel)
+            # Named by their kernel, so that a region has one name whatever else is read.
+            if path not in self.regions and self._add_file(path, in_folder=False):
+                self.regions[path] = renamed(self.regions[path], kernel.name, path)
 
     def _add_folder(self, folder: Path) -> None:
         other_forms: list[Path] = []

@@ -16,11 +16,11 @@ def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:
     named: list[Region] = []
     for path, regions in files.items():
         label = next((each for each in labels.get(path, ()) if shared[each] == 1), path.as_posix())
-        named += _renamed(regions, label, path) if path in labels else regions
+        named += renamed(regions, label, path) if path in labels else regions
     return named
 
 
-def _renamed(regions: Sequence[Region], label: str, path: Path) -> list[Region]:
+def renamed(regions: Sequence[Region], label: str, path: Path) -> list[Region]:
     """The label takes the place of the function's name, if the file has only one function."""
     function, *others = {region.origin.function for region in regions}
     if function and not others and path.suffix != ".json":

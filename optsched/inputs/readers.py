@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.core.validation import validate
+from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
@@ -54,7 +55,7 @@ class Reader:
 
     def _by_kind(self, path: Path) -> list[Region]:
         suffix = path.suffix.lower()
-        if suffix in IR_SUFFIXES:
+        if suffix in IR_SUFFIXES or names_corpus(path):
             return self._ir(path)
         piped = path.is_fifo()  # it can be read only once, so nothing may look at its start
         if suffix != ".json" and not piped and is_log(path):

@@ -24,10 +24,15 @@ T = TypeVar("T")
 TIME_OUT_VARIABLE = "OPTSCHED_LLVM_TIMEOUT"
 TIME_OUT = 120.0  # seconds for one run
 VERSION_TIME_OUT = 10.0
+INSTALL_TRITON = 'install the LLVM inside Triton (`pip install ".[triton]"` in a clone of optsched)'
 INSTALL_ADVICE = (
-    "Give the llc that matches the file with --llc PATH, install one (`apt install llvm-22`), "
-    'or install the LLVM inside Triton (`pip install ".[triton]"` in a clone of optsched).'
+    f"Give the llc that matches the file with --llc PATH, install one (`apt install llvm-22`), or {INSTALL_TRITON}."
 )
+# Triton holds two builds of LLVM, whose code differs. Each name has its library, and its title in reports.
+TRITON_BUILDS = {
+    "triton": ("backends/amd/lib/libtriton_amd_codegen.so", "Triton{} as shipped"),  # it cannot read MIR
+    "triton-mir": ("_C/libtriton*.so", "Triton{}"),  # behind TRITON_DUMP_MIR and TRITON_SWAP_MIR
+}
 # llc only warns of this, and then compiles for another GPU.
 UNKNOWN_TARGET = "is not a recognized processor"
 
@@ -65,21 +70,28 @@ class Compiler:
 
 
 def named_llc(llc: str) -> Compiler:
+    """A program's name or path, or one of the names in `TRITON_BUILDS`."""
+    if llc in TRITON_BUILDS:
+        if compiler := triton_llvm(llc):
+            return compiler
+        raise InputError(f"Triton 3.9 is not installed; {INSTALL_TRITON}", llc)
     found = shutil.which(Path(llc).expanduser() if llc.startswith("~") else llc)
     if found is None:
         raise InputError("no such program, or it is not executable", llc)
     return Compiler(Path(llc).name, (str(Path(found).absolute()),))
 
 
-def triton_llvm() -> Compiler | None:
+def triton_llvm(build: str = "triton-mir") -> Compiler | None:
+    """One of the builds of LLVM inside Triton, if that is installed."""
+    pattern, title = TRITON_BUILDS[build]
     spec = util.find_spec("triton")
     folders = spec.submodule_search_locations if spec else None
-    library = next((each for folder in folders or () for each in Path(folder).glob("_C/libtriton*.so")), None)
+    library = next((each for folder in folders or () for each in Path(folder).glob(pattern)), None)
     if library is None:
         return None
     version = next((f" {each.version}" for each in metadata.distributions(name="triton")), "")
-    script = Path(__file__).with_name("triton_llc.py")
-    return Compiler(f"Triton{version}", (sys.executable, "-I", "-S", str(script), str(library)), in_triton=True)
+    command = (sys.executable, "-I", "-S", str(Path(__file__).with_name("triton_llc.py")), str(library))
+    return Compiler(title.format(version), command, in_triton=True)
 
 
 def find_compilers(llc: str | None = None) -> list[Compiler]:

@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.core.region import Origin
+from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.formats.files import read_text
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
+# An older llc may read such IR too, but its code is not what Triton's users get.
+FROM_TRITON = '"optsched-compiler"="triton"'
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
 
@@ -30,9 +33,11 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
             raise InputError("cannot be read: no such file", path)
         source, suffix, flags = path, ".bc", ["-O3", *([f"-mcpu={target}"] if target else [])]
     else:
-        source, suffix = read_text(path), ".ll"
+        source, suffix = kernel_named(path).ir() if names_corpus(path) else read_text(path), ".ll"
         target = _ir_target(source, path, target)
         flags = target_flags(source, target)
+        if FROM_TRITON in source:
+            compilers = sorted(compilers, key=lambda each: not each.in_triton)
     to_mir = (*flags, "-stop-before=machine-scheduler")
     try:
         compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, to_mir))

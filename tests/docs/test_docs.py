@@ -37,7 +37,9 @@ def each_page(having):
 def missing_for(words):
     if words[0] == "tune" and not find_spec("optuna"):
         return "the tune extra"
-    if any(word == "--compiler" or word.endswith(".ll") for word in words) and not find_compilers(None):
+    if any(
+        word == "--compiler" or word.endswith(".ll") or word.startswith("corpus:") for word in words
+    ) and not find_compilers(None):
         return "an LLVM"
     return None
 
@@ -56,7 +58,7 @@ def test_the_commands_run(page):
             pytest.skip(f"needs {missing}")  # the commands after it may read what it writes
         words, saved = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
         words = [found for word in words for found in sorted(glob(word)) or [word]]  # noqa: PTH207
-        if words[0] != "machine" and not words[0].startswith("-") and "--time-limit" not in words:
+        if words[0] not in ("machine", "corpus") and not words[0].startswith("-") and "--time-limit" not in words:
             words += ["--time-limit", "0.2"]
         run = optsched(*words)
         assert run.status == 0, f"optsched {shlex.join(words)}\n{run.err}"

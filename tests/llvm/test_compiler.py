@@ -64,7 +64,7 @@ def test_the_next_compiler_gets_its_turn(tmp_path):
     assert first_that_works([bad, good], lambda each: each.run("", ".ll", [])) == (good, "ok\n")
 
 
-@pytest.mark.parametrize("compiler", [llc22, triton])
+@pytest.mark.parametrize("compiler", [llc22, triton, lambda: triton("triton")])
 def test_real_compilers_take_the_same_flags(compiler, monkeypatch):
     monkeypatch.setenv("DISABLE_LLVM_OPT", "1")  # a Triton user's setting, which must not reach the compiler
     found = compiler()

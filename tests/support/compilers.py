@@ -16,8 +16,8 @@ def llc22():
     return named_llc("llc-22") if shutil.which("llc-22") else pytest.skip("needs llc-22")
 
 
-def triton():
-    return triton_llvm() or pytest.skip("needs Triton")
+def triton(build="triton-mir"):
+    return triton_llvm(build) or pytest.skip("needs Triton")
 
 
 def script(path, body, version="99.0.0"):

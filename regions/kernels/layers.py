@@ -1,4 +1,4 @@
-"""Kernels of other kinds than the bundled ones. Every size is a multiple of its tile."""
+"""Common layers, each in its plainest form. Every size is a multiple of its tile."""
 
 import triton
 import triton.language as tl

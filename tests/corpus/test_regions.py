@@ -1,6 +1,5 @@
-import tomllib
-
 import pytest
+from support.corpus import RECIPES
 
 from optsched.corpus import FOLDER, bundled_regions, showcase_regions
 from optsched.formats.region_file import read_region
@@ -14,9 +13,8 @@ def regions():
     return [read_region(path) for path in bundled_regions()]
 
 
-def test_each_kernel_has_a_region_on_each_of_its_targets(regions):
-    kernels = tomllib.loads((FOLDER / "kernels/kernels.toml").read_text())["kernel"]
-    wanted = [f"{kernel['name']}.{target}" for kernel in kernels for target in kernel["targets"]]
+def test_the_region_files_are_those_that_the_recipes_name(regions):
+    wanted = [each.region for each in RECIPES if each.region and not each.held_out]
     assert sorted(region.name.rpartition(".")[0] for region in regions) == sorted(wanted)
     assert len(regions) >= 30
     assert {region.target for region in regions} == set(TARGETS)

@@ -1,0 +1,69 @@
+"""`optsched corpus`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from optsched.core.errors import InputError
+
+if TYPE_CHECKING:
+    from optsched.corpus import Kernel
+
+
+def command(
+    folder: Annotated[
+        Path | None, Argument(metavar="[FOLDER]", file_okay=False, help="Where to write.", show_default=False)
+    ] = None,
+    only: Annotated[str, Option(metavar="FILTERS", help="Such as kind=attention,target=gfx950,split=test.")] = "",
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace files that differ from the corpus.")] = False,
+    format: Annotated[Literal["table", "json"], Option("--format", help="How to list the kernels.")] = "table",
+) -> None:
+    """Write each bundled kernel to FOLDER as LLVM IR. With no folder, list the kernels.
+
+    Other commands take the corpus as it is, by the input `corpus` or `corpus:FILTERS`.
+    """
+    from optsched.corpus.selection import PREFIX, some_kernels
+    from optsched.formats.json_text import json_text
+    from optsched.report.cells import counted
+
+    if str(folder).startswith(PREFIX):
+        raise InputError("this is where the folder goes; give filters with --only", folder)
+    chosen = some_kernels(only)
+    if folder is not None:
+        _write(chosen, folder, overwrite)
+    if format == "json":
+        sys.stdout.write(json_text({"kernels": chosen}, expand=2))
+    elif folder is None:
+        print(_listing(chosen))
+    else:
+        print(f"Wrote {counted(len(chosen), 'kernel')} to {folder}.")
+
+
+def _write(chosen: "list[Kernel]", folder: Path, overwrite: bool) -> None:
+    from optsched.formats.files import write_text
+
+    files = {folder / f"{kernel.name}.ll": kernel.ir() for kernel in chosen}
+    for path, ir in files.items():
+        if not overwrite and path.exists() and path.read_bytes().splitlines() != ir.encode().splitlines():
+            raise InputError("this differs from the corpus, so nothing was written; --overwrite replaces it", path)
+    for path, ir in files.items():
+        write_text(path, ir)
+
+
+def _listing(chosen: "list[Kernel]") -> str:
+    from tabulate import tabulate
+
+    rows = [
+        {
+            "Kernel": each.name,
+            "Kind": each.kind,
+            "Split": each.split,
+            "Waves": each.launch.workgroup_waves,
+            "LDS": each.launch.lds_bytes,
+            "Registers": each.registers,
+        }
+        for each in chosen
+    ]
+    return tabulate(rows, "keys")
