@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from optsched.core.errors import IllegalScheduleError, InputError, OptschedError
 from optsched.core.region import Order, Region
+from optsched.core.rematerialisation import as_scheduled
 from optsched.formats.files import read_text, write_text
 from optsched.formats.json_text import json_text
 from optsched.formats.parameter_file import FORMAT, ParameterFile, read_parameter_file
@@ -90,7 +91,7 @@ def load_strategies(sources: Iterable[str] = ()) -> dict[str, Strategy]:
 def run_strategy(strategy: Strategy, region: Region, name: str = "") -> Order:
     """The strategy's order, checked. Raises StrategyError if it fails, and IllegalScheduleError if it is not legal."""
     who = f"strategy {name or type(strategy).__name__} on region {region.name}"
-    order = _guarded(who, lambda: _listed(strategy.order(region)))
+    order = _guarded(who, lambda: _listed(strategy.order(as_scheduled(region))))
     try:
         return checked_order(region, order)
     except IllegalScheduleError as error:
@@ -108,7 +109,7 @@ def strategy_picks(strategy: Strategy, region: Region) -> list[Pick]:
     ask = getattr(strategy, "picks", None)
     if not callable(ask):
         return [Pick(index, "") for index in run_strategy(strategy, region)]
-    return _guarded(f"strategy {type(strategy).__name__}", lambda: [Pick(*pick) for pick in ask(region)])
+    return _guarded(f"strategy {type(strategy).__name__}", lambda: [Pick(*pick) for pick in ask(as_scheduled(region))])
 
 
 def _is_parameter_file(source: str) -> bool:

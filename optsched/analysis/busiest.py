@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from optsched.core.region import Region
+from optsched.core.relaxation import relax
 from optsched.timing.resources import Resource, resources_of
 
 
@@ -12,5 +13,13 @@ def busiest_resource(region: Region) -> Resource:
 
 
 def resources(region: Region) -> Iterator[Resource]:
-    """Each unit, the issue port, and each unit with the slot classes that overflow its stages."""
-    return resources_of(region.timings, region.loop.branch if region.loop else 0)
+    """Each unit, the issue port, and each unit with the slot classes that overflow its stages.
+
+    Instructions count in the cheapest form that the compiler can give them.
+    """
+    relaxation = relax(region.replace(limits={}))
+    cheapest = relaxation.region if relaxation else region
+    for each in resources_of(cheapest.timings, cheapest.loop.branch if cheapest.loop else 0):
+        if relaxation and (cycles := relaxation.in_cycles(each.cycles)) != each.cycles:
+            each = Resource(each.name, cycles, f"it has work for {cycles} cycles even if every pair issues at once")
+        yield each

@@ -1,24 +1,22 @@
-"""Two sets of scores over one corpus, region by region."""
+"""Two sets of scores over one corpus, region by region.
 
-from collections.abc import Mapping
+A gate must not pass what it has not seen. So whatever cannot be compared is listed in `Comparison.incomplete`.
+"""
+
+from collections.abc import Iterator, Mapping
 from statistics import geometric_mean
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
-from optsched.analysis.results import Gap, RegionResult, Results
+from optsched.analysis.results import Results
+from optsched.analysis.sides import INFEASIBLE, Entry, Score, Side, by_solution, by_strategy, named_regions
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 
 Verdict = Literal["broken", "worse", "better", "mended", "same"]
-BEST = "best found"  # what is compared when two runs scored no strategy
-
-
-class Score(Struct, frozen=True):
-    cycles: int | None
-    registers: int | None
-    gap: Gap | None
-    fault: str = ""  # why it does not count: it is over the limits, or there is no order
+# What no gain in cycles makes up for, worst first.
+Harm = Literal["compiler failed", "no order", "new spill", "lost wave", "over limit"]
 
 
 class Change(Struct, frozen=True):
@@ -29,6 +27,12 @@ class Change(Struct, frozen=True):
     a: Score
     b: Score
     same_problem: bool  # otherwise the instructions, the machine or the limits differ too
+    final_change: float | None = None  # the same in the compiled code, where both sides have it
+    harm: Harm | None = None  # B's if the verdict is `broken`, and A's if it is `mended`
+
+    @property
+    def worst(self) -> float | None:
+        return max((each for each in (self.change, self.final_change) if each is not None), default=None)
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -40,7 +44,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     mean_change: float | None  # geometric
     only_in_a: tuple[str, ...] = ()
     only_in_b: tuple[str, ...] = ()
-    incomplete: tuple[str, ...] = ()  # why B may lack regions that it should have
+    incomplete: tuple[str, ...] = ()  # why something that should have been compared was not
 
     def count(self, *verdicts: Verdict) -> int:
         return sum(each.verdict in verdicts for each in self.changes)
@@ -51,47 +55,49 @@ class Comparison(Struct, frozen=True, kw_only=True):
             each
             for each in self.changes
             if each.verdict == "broken"
-            or (each.verdict == "worse" and (each.change is None or round(100 * each.change, 9) > percent))
+            or (each.verdict == "worse" and (not each.worst or round(100 * each.worst, 9) > percent))
         ]
 
-
-class _Entry(NamedTuple):
-    problem: tuple[object, ...]
-    score: Score
-
-
-_Side = dict[tuple[str, str], _Entry]  # by region and strategy
+    def passes(self, percent: float) -> bool:
+        """Whether a gate at `percent` lets B through."""
+        return not (self.failing(percent) or self.only_in_a or self.incomplete)
 
 
 def compare_results(
     a: Results, b: Results, names: tuple[str, str] = ("A", "B"), objective: Objective = "cycles"
 ) -> Comparison:
     """Each strategy in one run against itself in another. Runs of `solve` are compared by their best schedules."""
-    sides = [_by_strategy(a, objective), _by_strategy(b, objective)]
+    sides = [by_strategy(a, objective), by_strategy(b, objective)]
     if not all(sides):
-        sides = [_by_solution(a, objective), _by_solution(b, objective)]
-    return _compare(sides[0], sides[1], names, objective, b)
+        sides = [by_solution(a, objective), by_solution(b, objective)]
+    unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
+    return _compare(sides[0], sides[1], names, objective, unfinished)
 
 
 def compare_strategies(results: Results, a: str, b: str, objective: Objective = "cycles") -> Comparison:
     """Two strategies, or two compilers' recorded orders, in one run."""
-    scores = _by_strategy(results, objective)
+    scores = by_strategy(results, objective)
     sides = [{(region, ""): entry for (region, of), entry in scores.items() if of == name} for name in (a, b)]
     for name, side in zip((a, b), sides, strict=True):
         if not side:
             scored = ", ".join(dict.fromkeys(of for _, of in scores)) or "none"
             raise InputError(f"no region has an order from {name!r}; those scored are: {scored}")
-    return _compare(sides[0], sides[1], (a, b), objective, results)
+    unseen = [name for name in named_regions(results) if all((name, "") not in side for side in sides)]
+    unfinished = [*_unfinished(results), *(f"neither side has an order of {name}" for name in unseen)]
+    return _compare(sides[0], sides[1], (a, b), objective, unfinished)
 
 
-def _compare(a: _Side, b: _Side, names: tuple[str, str], objective: Objective, run_of_b: Results) -> Comparison:
+def _unfinished(run: Results) -> list[str]:
+    return [*(failure.message for failure in run.failures), *["the run was interrupted"] * run.interrupted]
+
+
+def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unfinished: list[str]) -> Comparison:
     changes = [_change(*key, a[key], b[key], objective) for key in a if key in b]
     if not changes:
         raise InputError(f"{names[0]} and {names[1]} have no region and strategy in common")
     rank: Mapping[Verdict, int] = {"broken": 0, "worse": 1, "mended": 2, "better": 3, "same": 4}
-    changes.sort(key=lambda each: (rank[each.verdict], -abs(each.change or 0)))
+    changes.sort(key=lambda each: (rank[each.verdict], -abs(each.worst or each.change or 0)))
     ratios = [1 + each.change for each in changes if each.change is not None and each.change > -1]
-    incomplete = [failure.message for failure in run_of_b.failures]
     return Comparison(
         a=names[0],
         b=names[1],
@@ -100,25 +106,70 @@ def _compare(a: _Side, b: _Side, names: tuple[str, str], objective: Objective, r
         mean_change=geometric_mean(ratios) - 1 if ratios else None,
         only_in_a=_missing(a, b),
         only_in_b=_missing(b, a),
-        incomplete=(*incomplete, *["the run was interrupted"] * run_of_b.interrupted),
+        incomplete=tuple(dict.fromkeys([*unfinished, *_unjudged(a, b, names, objective)])),
     )
 
 
-def _change(region: str, strategy: str, a: _Entry, b: _Entry, objective: Objective) -> Change:
+def _unjudged(a: Side, b: Side, names: tuple[str, str], objective: Objective) -> Iterator[str]:
+    for key in {**a, **b}:
+        place = " on ".join(filter(None, reversed(key)))
+        scores = [(name, side[key].score) for name, side in zip(names, (a, b), strict=True) if key in side]
+        if errors := [f"{name}, {place}: {score.error}" for name, score in scores if score.error]:
+            yield from errors
+        elif key in b and (score := b[key].score).cycles is None and score.fault != INFEASIBLE:
+            has_final = key in a and None not in _final_values(a[key].score, score, objective)
+            yield from [] if has_final else [f"{names[1]}, {place}: {score.fault}"]
+
+
+def _change(region: str, strategy: str, a: Entry, b: Entry, objective: Objective) -> Change:
     before, after = (each.score.cycles if objective == "cycles" else each.score.registers for each in (a, b))
+    harm, relief = _harm(a.score, b.score, objective), _harm(b.score, a.score, objective)
+    pairs = [(before, after), _final_values(a.score, b.score, objective)]
+    known = [(old, new) for old, new in pairs if old is not None and new is not None]
+    change, final_change = (None if not old or new is None else (new - old) / old for old, new in pairs)
     verdict: Verdict = "same"
-    change = None
-    if before is None or after is None or bool(a.score.fault) != bool(b.score.fault):
-        # No order at all is worse than an order over the limits.
-        harm_a, harm_b = bool(a.score.fault) + (before is None), bool(b.score.fault) + (after is None)
-        verdict = "broken" if harm_b > harm_a else "mended" if harm_b < harm_a else "same"
-    else:
-        verdict = "worse" if after > before else "better" if after < before else "same"
-        change = (after - before) / before if before else None
-    return Change(region, strategy, verdict, change, a.score, b.score, a.problem == b.problem)
+    if harm:
+        verdict = "broken"
+    elif relief in ("compiler failed", "no order", "over limit"):
+        verdict = "mended"  # A's figure did not count, so B's cannot be worse
+    elif any(new > old for old, new in known):
+        verdict = "worse"
+    elif relief:
+        verdict = "mended"
+    elif any(new < old for old, new in known):
+        verdict = "better"
+    if verdict in ("broken", "mended"):
+        return Change(region, strategy, verdict, None, a.score, b.score, a.problem == b.problem, None, harm or relief)
+    return Change(region, strategy, verdict, change, a.score, b.score, a.problem == b.problem, final_change)
 
 
-def _missing(side: _Side, other: _Side) -> tuple[str, ...]:
+def _final_values(a: Score, b: Score, objective: Objective) -> tuple[float | None, float | None]:
+    if a.final is None or b.final is None:
+        return None, None
+    return (a.final.cycles, b.final.cycles) if objective == "cycles" else (a.final.registers, b.final.registers)
+
+
+def _harm(before: Score, after: Score, objective: Objective) -> Harm | None:
+    """What `after` has lost that `before` had. Compiled code outranks what an order's own count suggests."""
+    if after.error or before.error:
+        return None if before.error else "compiler failed"
+    if after.cycles is None and before.cycles is not None and None in _final_values(before, after, objective):
+        return "no order"
+    if before.final and after.final:
+        if after.final.spill_bytes > before.final.spill_bytes or after.final.spills > before.final.spills:
+            return "new spill"
+        return "lost wave" if after.final.waves < before.final.waves else None
+    if after.registers is None or before.registers is None:
+        return None
+    if after.fault and not before.fault:
+        return "over limit"
+    if after.waves is not None and before.waves is not None and after.waves < before.waves:
+        return "lost wave"
+    # Where no occupancy can be told, or none is left to lose, each register over the limit may be a spill.
+    return "over limit" if after.fault and not after.waves and after.registers > before.registers else None
+
+
+def _missing(side: Side, other: Side) -> tuple[str, ...]:
     """What only `side` has, by whole regions and whole strategies where it can be."""
     regions, strategies = ({key[part] for key in other} for part in (0, 1))
     named = (
@@ -127,40 +178,3 @@ def _missing(side: _Side, other: _Side) -> tuple[str, ...]:
         if (region, of) not in other
     )
     return tuple(dict.fromkeys(named))
-
-
-def _by_strategy(results: Results, objective: Objective) -> _Side:
-    side: _Side = {}
-    for name, region in named_regions(results).items():
-        for strategy, each in region.strategies.items():
-            fault = "over the limits" if objective == "cycles" and not each.within_limits else ""
-            score = Score(each.cycles, each.registers.get("vector"), each.gap.get(objective), fault)
-            side[name, strategy] = _Entry(_problem(region), score)
-        for strategy, why in region.unscored.items():
-            side[name, strategy] = _Entry(_problem(region), Score(None, None, None, why))
-    return side
-
-
-def _by_solution(results: Results, objective: Objective) -> _Side:
-    side: _Side = {}
-    for name, region in named_regions(results).items():
-        if best := region.solutions.get(objective):
-            registers = best.value if objective == "registers" else (best.registers or {}).get("vector")
-            cycles = best.value if objective == "cycles" else best.cycles
-            score = Score(cycles, registers, None, best.status if best.value is None else "")
-            side[name, BEST] = _Entry(_problem(region), score)
-    return side
-
-
-def named_regions(results: Results) -> dict[str, RegionResult]:
-    """The regions by name. Where a name repeats, they are told apart by their order."""
-    named: dict[str, RegionResult] = {}
-    seen: dict[str, int] = {}
-    for region in results.regions:
-        seen[region.name] = seen.get(region.name, 0) + 1
-        named[region.name if seen[region.name] == 1 else f"{region.name} ({seen[region.name]})"] = region
-    return named
-
-
-def _problem(region: RegionResult) -> tuple[object, ...]:
-    return region.problem, region.instructions, region.mode, region.limits

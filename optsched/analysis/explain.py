@@ -11,7 +11,7 @@ from optsched.analysis.scores import score_order
 from optsched.analysis.turning_point import TurningPoint, order_of, turning_point
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Limit, Region
-from optsched.core.schedule import Objective, Schedule, Solution
+from optsched.core.schedule import Objective, Schedule, Solution, with_bound_of
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
 from optsched.timing.order import check_schedule, time_order
@@ -84,10 +84,7 @@ def explain_gap(
             picks = [Pick(index, "") for index in own.order]
         turn = turning_point(region, picks, solution, objective, options)
     if turn is not None:
-        status = "optimal" if turn.witness.value == solution.lower_bound else "bounded"
-        solution = structs.replace(
-            turn.witness, status=status, lower_bound=solution.lower_bound, reason=solution.reason
-        )
+        solution = with_bound_of(turn.witness, solution)
     return Explanation(
         region,
         objective,

@@ -1,17 +1,19 @@
 """A region's cycles against its registers, and what each occupancy costs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from math import inf
 
 from msgspec import structs
 
-from optsched.analysis.gap import describe_region, proof_of_no_fit, require_unallocated, values_at_peak
+from optsched.analysis.gap import describe_region, require_unallocated, values_at_peak
 from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
 from optsched.analysis.runner import Observer, run
 from optsched.analysis.scores import score_all
-from optsched.core.region import Region
-from optsched.core.schedule import Frontier, Solution, known_at
+from optsched.core.pressure import peak_pressure
+from optsched.core.region import Freedom, Order, Region
+from optsched.core.rematerialisation import restored
+from optsched.core.schedule import Solution
+from optsched.inputs.limits import has_split, needs_moves, with_split
 from optsched.machine import TARGETS, Machine, Registers, load_machine
 from optsched.running.cache import Shelf
 from optsched.running.options import RunOptions
@@ -43,7 +45,7 @@ def trace_frontier(
     options: SolveOptions,
     shelf: Shelf,
 ) -> RegionResult:
-    from optsched.solver.frontier import frontier  # slow to import
+    from optsched.solver.allowance import frontier_allowing  # slow to import
 
     require_unallocated(region)
     registers = register_files.get(region.target)
@@ -51,12 +53,14 @@ def trace_frontier(
     if "vector" in region.limits:
         waves_at.setdefault(region.limits["vector"], None)
     starts = [each.order for each in score_all(region, strategies, shelf).scored.values()]
-    found = frontier(_with_room(region, registers), options, starts=starts, marks=sorted(waves_at))
+    found = frontier_allowing(_with_room(region, registers, starts), options, starts, waves_at)
+    points = {point.limit: point.solution for point in found.points}
     steps = []
     for limit, waves in sorted(waves_at.items()):
-        solution = solution_at(found, limit)
-        steps.append(WaveStep(waves, limit, solution, _cost(solution, found.fewest_cycles)))
-    cannot_fit = any(step.solution.status == "infeasible" for step in steps)
+        solution = points.get(limit) or found.at(limit)
+        needs = tuple(_needs(region, solution, limit, registers))
+        steps.append(WaveStep(waves, limit, solution, _cost(solution, found.fewest_cycles), needs))
+    cannot_fit = any(step.solution.no_order_fits for step in steps)
     return structs.replace(
         describe_region(region, shelf.problem),
         frontier=found,
@@ -65,19 +69,26 @@ def trace_frontier(
     )
 
 
-def _with_room(region: Region, registers: Registers | None) -> Region:
-    """A limit on one file that only repeats the vector limit would cap every point, so the hardware's replaces it."""
-    caps = {"vgpr": registers.vgprs, "agpr": registers.agprs} if registers else {}
+def _with_room(region: Region, registers: Registers | None, orders: Sequence[Order]) -> Region:
+    """A limit on one file that only shares or repeats the vector limit would cap every point: the hardware's stands."""
+    if registers is None:
+        return region
+    if has_split(region, registers):
+        leanest = sorted(orders or [tuple(range(region.size))], key=lambda each: peak_pressure(region, each)["vector"])
+        return with_split(region, registers.vector_limit(1), registers, leanest[:1])
+    caps = {"vgpr": registers.vgprs, "agpr": registers.agprs}
     vector = region.limits.get("vector")
     limits = {file: max(most, caps.get(file, 0)) if most == vector else most for file, most in region.limits.items()}
     return region.replace(limits=limits)
 
 
-def solution_at(found: Frontier, limit: int) -> Solution:
-    """What is known at any limit: the best schedule that fits it, and the best bound for it or for a higher one."""
-    if proof := proof_of_no_fit(found.fewest_registers, limit, Solution("unknown", None, 0, 0.0)):
-        return proof
-    return known_at([*((point.limit, point.solution) for point in found.points), (inf, found.fewest_cycles)], limit)
+def _needs(region: Region, solution: Solution, limit: int, registers: Registers | None) -> Iterator[Freedom]:
+    if solution.order is None:
+        return
+    if region.rematerialised and peak_pressure(restored(region), solution.order)["vector"] > limit:
+        yield "rematerialisation"
+    if registers and registers.agprs and needs_moves(region, solution.order, limit, registers):
+        yield "file-move"
 
 
 def _cost(limited: Solution, free: Solution) -> Gap | None:

@@ -12,7 +12,8 @@ from optsched.core.assembly_timing import AssemblyTiming
 from optsched.core.errors import InputError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
-from optsched.core.schedule import Objective, Solution
+from optsched.core.schedule import Objective, Solution, proof_of_no_fit
+from optsched.core.validation import MAX_LIMIT
 from optsched.running.cache import Shelf, open_shelf
 from optsched.running.cached_solve import solve_on_shelf
 from optsched.solver.options import SolveOptions
@@ -29,6 +30,8 @@ def describe_region(region: Region, problem: str) -> RegionResult:
         instructions=region.size,
         mode=region.mode,
         limits=region.limits,
+        rematerialised=sum(each.value.width for each in region.rematerialised),
+        rematerialised_inside=sum(each.value.width for each in region.rematerialised if each.readers),
         target=region.target,
         machine=region.machine,
         origin=region.origin,
@@ -76,14 +79,14 @@ def measure_gaps(
 
     fewest = found["registers"]
     fastest = found["cycles"]
-    if fastest.status == "unknown" and "vector" in region.limits:
-        fastest = proof_of_no_fit(fewest, region.limits["vector"], fastest) or fastest
+    if fastest.status == "unknown" and (proof := proof_of_no_fit(fewest, region.limits.get("vector", MAX_LIMIT))):
+        fastest = structs.replace(proof, seconds=fastest.seconds, interrupted=fastest.interrupted)
     return structs.replace(
         describe_region(region, shelf.problem),
         solutions={"cycles": fastest, "registers": fewest},
         strategies={name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()},
         unscored=scores.unscored,
-        live_at_peak=_over_the_limit(region, fewest) if fastest.status == "infeasible" else (),
+        live_at_peak=_over_the_limit(region, fewest) if fastest.no_order_fits else (),
     )
 
 
@@ -101,14 +104,6 @@ def _assembly_gap(region: Region, timing: AssemblyTiming, options: SolveOptions,
         strategies={"source": source},
         assembly=timing,
     )
-
-
-def proof_of_no_fit(fewest: Solution, limit: int, attempt: Solution) -> Solution | None:
-    """`attempt` as an infeasible result, if the bound on registers is above the limit."""
-    if fewest.lower_bound is None or fewest.lower_bound <= limit:
-        return None
-    reason = f"every order needs at least {fewest.lower_bound} vector registers, and the limit is {limit}"
-    return Solution("infeasible", None, None, attempt.seconds, reason=reason, interrupted=attempt.interrupted)
 
 
 def values_at_peak(region: Region, fewest: Solution, limit: Limit = "vector") -> tuple[LiveValue, ...]:

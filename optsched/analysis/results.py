@@ -5,8 +5,9 @@ from statistics import fmean
 from msgspec import Struct
 
 from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.compiled import Compiled
 from optsched.core.errors import Failure
-from optsched.core.region import Limit, Order, Origin, Region
+from optsched.core.region import Freedom, Limit, Order, Origin, Region
 from optsched.core.schedule import Frontier, Objective, Solution
 
 FORMAT = "optsched-results/1"
@@ -40,6 +41,7 @@ class WaveStep(Struct, frozen=True):
     limit: int  # vector registers
     solution: Solution
     cost: Gap | None  # extra cycles over the optimum with registers to spare; None if it is not known to fit
+    needs: tuple[Freedom, ...] = ()  # what the compiler must do for the schedule to fit
 
 
 class RegionResult(Struct, frozen=True, kw_only=True):
@@ -47,6 +49,8 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     instructions: int
     mode: str
     limits: dict[Limit, int]
+    rematerialised: int = 0  # registers that no count includes, as the compiler recomputes their values
+    rematerialised_inside: int = 0  # those of them that the region reads, so that it gains instructions
     target: str = ""
     machine: str = ""
     origin: Origin = Origin()
@@ -58,6 +62,8 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     solutions: dict[Objective, Solution] = {}
     strategies: dict[str, StrategyResult] = {}
     unscored: dict[str, str] = {}  # strategy or recorded order -> why: the edge that it breaks, or its error
+    compiled: dict[str, Compiled] = {}  # what each real compiler finally made of it, whether or not it has an order
+    uncompiled: dict[str, str] = {}  # a real compiler -> what it said when it failed
     frontier: Frontier | None = None
     steps: tuple[WaveStep, ...] = ()  # by rising limit
     live_at_peak: tuple[LiveValue, ...] = ()  # when a limit cannot be met: in the order with the fewest registers

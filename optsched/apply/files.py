@@ -3,10 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from optsched.apply.job import Job
 from optsched.apply.result import Applied
 from optsched.apply.run import apply_orders
 from optsched.core.errors import InputError
+from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text, write_text
 from optsched.formats.mir import looks_like_mir
@@ -38,6 +41,8 @@ def apply_file(
         if path.suffix != ".mir" and not looks_like_mir(text):
             raise InputError("`apply` needs MIR or LLVM IR: no other input can be compiled again", path)
     mir, regions = load_mir(path, text, replace(loading, all_regions=True))
+    # With the scheduler left out, nothing rematerialises to keep a wave.
+    regions = [structs.replace(each, region=restored(each.region)) for each in regions]
     hot = regions if loading.all_regions else load_mir(path, text, loading)[1]
     machine = load_machine(regions[0].region.target, loading.machine, loading.overrides)
     budget = loading.max_vector if loading.waves is None else machine.registers.vector_limit(loading.waves)

@@ -1,7 +1,6 @@
 """Compiles a file in trial orders, and ranks each kernel's final assembly against the stock compiler's."""
 
 import math
-import re
 from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
@@ -12,11 +11,7 @@ from optsched.core.region import Order
 from optsched.final import KernelScore, LoopScore, score_assembly
 from optsched.llvm.compiler import Compiler, CompilerError
 from optsched.llvm.ir import target_flags
-from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, stock_assembly
-
-_SPILL_COUNTS = re.compile(
-    r"\n    \.name: +'?([^'\n]+).*?\.sgpr_spill_count: +(\d+).*?\.vgpr_spill_count: +(\d+)", re.S
-)
+from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers, stock_assembly
 
 
 class Rank(NamedTuple):
@@ -94,7 +89,7 @@ class Judge:
                     yield f"{name} is slower at {new.label}: {new.cycles:g} cycles, against {old.cycles:g} before."
 
     def _scored(self, assembly: str) -> dict[str, Kernel]:
-        spilled = {name: int(scalar) + int(vector) for name, scalar, vector in _SPILL_COUNTS.findall(assembly)}
+        spilled = spilled_registers(assembly)
         scores = {each.name: each for each in score_assembly(assembly, self.machine)}
         if missing := [name for name in self._functions if name not in scores]:
             raise CompilerError(f"its assembly has no function named {missing[0]}")

@@ -7,6 +7,7 @@ from msgspec import structs
 
 from optsched.core.region import Order, Region
 from optsched.machine import Machine
+from optsched.solver.allowance import solve_allowing
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.solver.polish import polish
@@ -40,11 +41,14 @@ class Proposer:
             return None
         region = self.region.replace(limits=self._limits)
         options = replace(self._options, time_limit=self._options.time_limit * (LATER_SHARE if self.latest else 1))
-        solution = solve(region, "cycles", options, starts=self._starts)
-        if self._limits == self.region.limits:
-            self.bound = solution.lower_bound and max(solution.lower_bound, self.bound or 0)
-            if solution.status == "infeasible":
-                self.infeasible = solution.reason.rstrip(".")
+        if self._limits == self.region.limits and self.bound is None:
+            solution = solve_allowing(region, "cycles", options, self._starts)
+            self.bound = solution.lower_bound
+            if solution.no_order_fits:
+                unaided = "LLVM must rematerialise or move values for that, and may not in an order that it is given"
+                self.infeasible = solution.reason.rstrip(".") if solution.status == "infeasible" else unaided
+        else:
+            solution = solve(region, "cycles", options, starts=self._starts)
         if not solution.interrupted:
             solution = polish(region, solution, replace(options, time_limit=options.time_limit * POLISH_SHARE))
         self._failed = solution.order is None

@@ -13,6 +13,7 @@ from optsched.apply.rewrite import Plan, reordered
 from optsched.apply.search import Search
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.pressure import peak_pressure
+from optsched.inputs.limits import with_split
 from optsched.llvm.columns import BUILT_IN
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.mir_runs import SKIP_SCHEDULER
@@ -74,8 +75,9 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
         plan = {**start, **_asked_for(job, plans)}
     else:
         for name, region in job.by_name.items():
-            limited = region.replace(limits=region.limits | {"vector": judge.budget(region.origin.function)})
-            proposers[name] = Proposer(limited, [each[name] for each in plans.values()], job.options)
+            orders = [each[name] for each in plans.values()]
+            limited = with_split(region, judge.budget(region.origin.function), job.machine.registers, orders[:1])
+            proposers[name] = Proposer(limited, orders, job.options)
         search = Search(judge, proposers, job.hot, start)
         try:
             search.run(plans.values())

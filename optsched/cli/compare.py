@@ -47,7 +47,7 @@ def command(
     objective: Annotated[Objective, Option(help="What counts as better or worse.")] = "cycles",
     fail_above: Annotated[
         float | None,
-        Option(metavar="PERCENT", parser=_percentage, help="Exit with 1 if any region gets worse by more than this."),
+        Option(metavar="PERCENT", parser=_percentage, help="Exit with 1 on a loss above this, or on any fault."),
     ] = None,
     format: Annotated[Literal["table", "markdown", "json"], Option("--format", help="How to print it.")] = "table",
     html: Html = None,
@@ -59,8 +59,7 @@ def command(
     """
     from optsched.analysis.compare import compare_results, compare_strategies
     from optsched.formats.files import read_text, write_text
-    from optsched.report.cells import counted
-    from optsched.report.comparison import render_comparison
+    from optsched.report.comparison import refusals, render_comparison
     from optsched.report.json_report import read_results
     from optsched.running.cache import default_cache
 
@@ -82,11 +81,9 @@ def command(
         write_text(html, comparison_page(compared, run))
     if run is not None and (run.interrupted or run.failures):
         sys.exit(INTERRUPTED if run.interrupted else BAD_INPUT)
-    if fail_above is not None and (failing := compared.failing(fail_above)):
-        say(f"failed: {counted(len(failing), 'regression')} above {fail_above:g}%")
-        sys.exit(REGRESSED)
-    if fail_above is not None and compared.incomplete:
-        say(f"failed: the results of {compared.b} are incomplete")
+    if fail_above is not None and not compared.passes(fail_above):
+        for reason in refusals(compared, fail_above):
+            say(f"failed: {reason}")
         sys.exit(REGRESSED)
 
 
@@ -94,10 +91,8 @@ def _run(
     sides: tuple[str, str], inputs: list[Path], loading: LoadOptions, running: RunOptions
 ) -> tuple["Results", tuple[str, str]]:
     """The gaps of both sides, and the names that they go by."""
-    from msgspec import structs
-
     from optsched.analysis.runner import run_gaps
-    from optsched.cli.reporting import TerminalObserver
+    from optsched.cli.reporting import TerminalObserver, with_loading
     from optsched.inputs.load import load_inputs
     from optsched.strategy import load_strategies, strategy_names
 
@@ -112,12 +107,14 @@ def _run(
     loaded = load_inputs(inputs, loading, real_orders=len(sources) < len(names))
     for failure in loaded.failures:
         say(f"error: {failure.message}")
-    known = dict.fromkeys([*strategies, *(name for region in loaded.regions for name in region.orders)])
+    tried = (name for each in loaded.compilations.values() for name in (*each.finished, *each.failed))
+    known = dict.fromkeys([*strategies, *(name for region in loaded.regions for name in region.orders), *tried])
     if unknown := [side for side in sides if names[side] not in known]:
         choices = ", ".join(dict.fromkeys([*installed, *known]))
         said = "".join(f"\n{note}" for note in loaded.notes)
         raise InputError(f"no region has an order from {unknown[0]!r}; choose from: {choices}{said}")
     with (observer := TerminalObserver()):
         results = run_gaps(loaded.regions, strategies, running, observer)
-    results = structs.replace(results, failures=(*loaded.failures, *results.failures))
-    return results, (names[sides[0]], names[sides[1]])
+    for failure in results.failures:
+        say(f"error: {failure.message}")
+    return with_loading(results, loaded), (names[sides[0]], names[sides[1]])

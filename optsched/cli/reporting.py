@@ -10,6 +10,7 @@ from msgspec import structs
 from optsched.analysis.results import Results
 from optsched.analysis.runner import Observer
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
+from optsched.core.compiled import Compilations
 from optsched.core.region import Region
 from optsched.formats.files import write_text
 from optsched.inputs.load import Loaded
@@ -38,6 +39,20 @@ class TerminalObserver(Observer, ExitStack):
             self.draw(done)
 
 
+def with_loading(results: Results, loaded: Loaded) -> Results:
+    """The results with what reading the inputs showed: failures, notes, and the real compilers' final code."""
+    made = (loaded.compilations.get(each.name, Compilations()) for each in results.regions)
+    return structs.replace(
+        results,
+        regions=tuple(
+            structs.replace(region, compiled=each.finished, uncompiled=each.failed)
+            for region, each in zip(results.regions, made, strict=True)
+        ),
+        failures=(*loaded.failures, *results.failures),
+        notes=(*loaded.notes, *results.notes),
+    )
+
+
 def run_and_report(
     loaded: Loaded,
     run: Callable[[Sequence[Region], Observer], Results],
@@ -49,9 +64,7 @@ def run_and_report(
         results = run(loaded.regions, observer)
     for failure in results.failures:
         say(f"error: {failure.message}")
-    results = structs.replace(
-        results, failures=(*loaded.failures, *results.failures), notes=(*loaded.notes, *results.notes)
-    )
+    results = with_loading(results, loaded)
     if results.regions or format == "json":
         sys.stdout.write(render(results, format))
         sys.stdout.flush()

@@ -5,6 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from optsched.core.llvm_view import Budget
+from optsched.core.pressure import vector_count
 from optsched.core.region import Region
 
 
@@ -15,8 +16,7 @@ class Peak(NamedTuple):
 
     @property
     def vector(self) -> int:
-        """AGPRs start at a multiple of 4."""
-        return -(-self.vgprs // 4) * 4 + self.agprs if self.agprs else self.vgprs
+        return vector_count(self.vgprs, self.agprs)
 
     def waves(self, budget: Budget) -> int:
         steps = zip(budget.vector_steps, budget.scalar_steps, strict=True)

@@ -5,12 +5,18 @@ from itertools import accumulate
 
 from optsched.core.region import Limit, Region
 
+AGPR_ALIGNMENT = 4
 FILES_OF: dict[Limit, tuple[str, ...]] = {
     "vgpr": ("vgpr",),
     "agpr": ("agpr",),
     "sgpr": ("sgpr",),
     "vector": ("vgpr", "agpr"),
 }
+
+
+def vector_count(vgprs: int, agprs: int) -> int:
+    """The registers that a wave is given for both files: AGPRs come after the VGPRs, on an aligned boundary."""
+    return -(-vgprs // AGPR_ALIGNMENT) * AGPR_ALIGNMENT + agprs if agprs else vgprs
 
 
 def lifetimes(region: Region, order: Sequence[int]) -> list[range]:
@@ -54,6 +60,21 @@ def live_at_peak(region: Region, order: Sequence[int], limit: Limit = "vector") 
     return [
         index for index, value in enumerate(region.values) if value.file in FILES_OF[limit] and peak in lives[index]
     ]
+
+
+def lives_throughout(region: Region) -> set[int]:
+    """The values that are counted at every point of every order."""
+    written = {value for instruction in region.instructions for value in instruction.defs}
+    return {index for index, value in enumerate(region.values) if value.live_out and index not in written}
+
+
+def binding_limits(region: Region) -> dict[Limit, int]:
+    """The limits that all the values together would break."""
+    return {
+        limit: most
+        for limit, most in region.limits.items()
+        if most < sum(value.width for value in region.values if value.file in FILES_OF[limit])
+    }
 
 
 def within_limits(peak: Mapping[Limit, int], limits: Mapping[Limit, int]) -> bool:

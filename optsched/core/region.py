@@ -15,6 +15,8 @@ RegisterFile = Literal["vgpr", "agpr", "sgpr"]
 Limit = Literal["vgpr", "agpr", "sgpr", "vector"]
 EdgeKind = Literal["data", "anti", "output", "order"]
 Order = tuple[int, ...]
+# What the compiler may do to a region besides reordering it: docs/freedom.md.
+Freedom = Literal["rematerialisation", "file-move", "packed-split", "dual-issue", "removal"]
 
 MAX_INSTRUCTIONS = 50_000
 MAX_WINDOW_STAGES = 62  # a window is one machine word
@@ -49,6 +51,16 @@ class Value(Struct, frozen=True, omit_defaults=True):
     file: RegisterFile
     width: int
     live_out: bool = False
+    recomputable: bool = False  # the compiler may compute it again where it is read, in place of holding it
+
+
+class Rematerialised(Struct, frozen=True, omit_defaults=True):
+    """A value that the compiler recomputes to keep the region's limit, so that it is not counted."""
+
+    value: Value
+    place: int  # its index in `values`, were all of these put back
+    writer: int | None = None
+    readers: tuple[int, ...] = ()
 
 
 class Instruction(Struct, frozen=True, omit_defaults=True):
@@ -60,6 +72,7 @@ class Instruction(Struct, frozen=True, omit_defaults=True):
     text: str = ""
     line: int = 0  # in the file that it was read from
     source: str = ""  # `file:line` in the kernel's own source, from debug information
+    freedom: Freedom | None = None  # by which the compiler may make it cheaper
 
 
 class Edge(NamedTuple):
@@ -103,8 +116,10 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     target: str = ""
     machine: str = ""  # the profile that its timing came from
     limits: dict[Limit, int] = {}
+    split_files: bool = False  # the limits on VGPRs and AGPRs are only one way to share the vector limit
     opcodes: dict[str, Timing] = {}
     values: tuple[Value, ...] = ()
+    rematerialised: tuple[Rematerialised, ...] = ()
     instructions: tuple[Instruction, ...]
     edges: tuple[Edge, ...] = ()
     orders: dict[str, Order] = {}

@@ -1,11 +1,12 @@
 """Answers to a scheduling problem, as frozen data."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Literal
 
 from msgspec import Struct, structs
 
-from optsched.core.region import Limit, Order
+from optsched.core.region import Freedom, Limit, Order
 
 Objective = Literal["cycles", "registers"]
 Status = Literal["optimal", "bounded", "infeasible", "unknown"]
@@ -32,6 +33,13 @@ class Solution(Struct, frozen=True):
     registers: dict[Limit, int] | None = None
     reason: str = ""  # in words: why the value cannot be below the bound, or why no order fits
     interrupted: bool = False  # Ctrl-C ended the search, so the caller should stop too
+    allows_for: tuple[Freedom, ...] = ()  # the compiler's freedoms, where the bound or the proof had to allow for them
+    by_reordering: Status | None = None  # in that case, the status among the orders of the region as it stands
+
+    @property
+    def no_order_fits(self) -> bool:
+        """As the region stands. Unless the status is `infeasible` too, the compiler may yet make one fit."""
+        return "infeasible" in (self.status, self.by_reordering)
 
     @property
     def vector_registers(self) -> int:
@@ -55,6 +63,19 @@ class Frontier(Struct, frozen=True):
     seconds: float
     interrupted: bool = False
 
+    def at(self, limit: int) -> Solution:
+        """What is known at any limit: the best schedule that fits it, and the best bound for it or for a higher one."""
+        results = [*((point.limit, point.solution) for point in self.points), (inf, self.fewest_cycles)]
+        return proof_of_no_fit(self.fewest_registers, limit) or known_at(results, limit)
+
+
+def proof_of_no_fit(fewest: Solution, limit: int) -> Solution | None:
+    """An infeasible result, if the bound on registers is above the limit."""
+    if fewest.lower_bound is None or fewest.lower_bound <= limit:
+        return None
+    reason = f"every order needs at least {fewest.lower_bound} vector registers, and the limit is {limit}"
+    return Solution("infeasible", None, None, 0.0, reason=reason, allows_for=fewest.allows_for)
+
 
 def status_of(value: int | None, lower_bound: int | None) -> Status:
     return "unknown" if value is None else "optimal" if value == lower_bound else "bounded"
@@ -71,5 +92,19 @@ def known_at(results: Sequence[tuple[float, Solution]], limit: float) -> Solutio
         return proof
     fitting = [each for _, each in results if each.order is not None and each.vector_registers <= limit]
     best = min(fitting, key=lambda each: (each.value, each.vector_registers), default=Solution("unknown", None, 0, 0))
+    return with_bound_of(best, proof)
+
+
+def with_bound_of(best: Solution, proof: Solution) -> Solution:
+    """The schedule of one solution with the bound of another, which must hold for it."""
     status = status_of(best.value, proof.lower_bound)
-    return structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)
+    allows_for = () if status == "optimal" else proof.allows_for
+    by_reordering = proof.by_reordering if proof.value == best.value else status
+    return structs.replace(
+        best,
+        status=status,
+        lower_bound=proof.lower_bound,
+        reason=proof.reason,
+        allows_for=allows_for,
+        by_reordering=by_reordering if allows_for else None,
+    )

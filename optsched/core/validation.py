@@ -39,6 +39,7 @@ def validate(region: Region) -> Region:
     for index, value in enumerate(region.values):
         _check_range(("values", index), "the width", value.width, 1, MAX_WIDTH)
     _check_timings(region)
+    _check_rematerialised(region)
     writers = _check_operands(region)
     _check_edges(region, ("edges",), region.edges)
     _check_readers(region, writers)
@@ -111,6 +112,19 @@ def _check_operands(region: Region) -> dict[int, int]:
                 _refuse(place, f"value {value} ({region.values[value].name}) is written twice, first by {first}")
             writers[value] = index
     return writers
+
+
+def _check_rematerialised(region: Region) -> None:
+    count, taken = len(region.values) + len(region.rematerialised), set()
+    for index, each in enumerate(region.rematerialised):
+        place = ("rematerialised", index)
+        _check_range(place, "the width", each.value.width, 1, MAX_WIDTH)
+        _check_range(place, "the place", each.place, 0, count - 1)
+        if each.place in taken:
+            _refuse(place, f"two values have the place {each.place}")
+        taken.add(each.place)
+        for instruction in each.readers if each.writer is None else (each.writer, *each.readers):
+            _check_range(place, "an instruction's index", instruction, 0, region.size - 1)
 
 
 def _check_edges(region: Region, place: Place, edges: Iterable[Edge | CarriedEdge]) -> None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from optsched.core.errors import InputError
 from optsched.core.region import Region
+from optsched.inputs.limits import has_split, under_limit
 from optsched.inputs.options import LoadOptions
-from optsched.machine import TARGETS, Machine, available_machines, load_machine
+from optsched.machine import TARGETS, Machine, Registers, available_machines, load_machine
 from optsched.program.retime import retime
 
 
@@ -51,10 +52,22 @@ def limited(region: Region, options: LoadOptions) -> Region:
     """The region under --max-vector, --waves and --one-pass."""
     if options.max_vector is not None or options.waves is not None or (options.one_pass and region.loop):
         _refuse_assembly(region)
-    if options.max_vector is not None:
-        region = region.replace(limits=region.limits | {"vector": options.max_vector})
-    if options.waves is not None:
-        registers = load_machine(region.target, options.machine, options.overrides).registers
-        wanted = registers.limits(options.waves, any(value.file == "agpr" for value in region.values))
-        region = region.replace(limits={key: most for key, most in region.limits.items() if key == "sgpr"} | wanted)
+    if options.max_vector is not None or options.waves is not None:
+        region = _with_limit(region, options)
     return region.replace(loop=None) if options.one_pass else region
+
+
+def _with_limit(region: Region, options: LoadOptions) -> Region:
+    """--waves replaces every vector limit. --max-vector leaves the limits on each file that someone has chosen."""
+    if options.max_vector is None:
+        registers = register_file(region, options)
+        return under_limit(region, registers.vector_limit(options.waves or 1), registers)
+    if region.llvm is not None and (options.machine or region.target in TARGETS):
+        registers = register_file(region, options)
+        if has_split(region, registers) or not region.limits.keys() & {"vgpr", "agpr"}:
+            return under_limit(region, options.max_vector, registers)
+    return region.replace(limits=region.limits | {"vector": options.max_vector})
+
+
+def register_file(region: Region, options: LoadOptions) -> Registers:
+    return load_machine(region.target, options.machine, options.overrides).registers

@@ -7,7 +7,8 @@ from msgspec import structs
 
 from optsched.core.region import Origin, Region
 from optsched.formats.mir import MirFile, MirRegion, parse_mir
-from optsched.inputs.adjust import limited
+from optsched.inputs.adjust import limited, register_file
+from optsched.inputs.limits import under_limit
 from optsched.inputs.options import LoadOptions
 from optsched.machine import load_machine
 from optsched.program.mir import mir_regions
@@ -34,4 +35,10 @@ def regions_of(
         origin=origin or Origin(),
         amend=amend,
     )
-    return [structs.replace(each, region=limited(each.region, options)) for each in found]
+    return [structs.replace(each, region=_limited(each.region, options)) for each in found]
+
+
+def _limited(region: Region, options: LoadOptions) -> Region:
+    if options.max_vector is None and options.waves is None:
+        region = under_limit(region, region.limits["vector"], register_file(region, options))
+    return limited(region, options)

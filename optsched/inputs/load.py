@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from optsched.core.compiled import Compilations
 from optsched.core.errors import Failure, InputError, OptschedError
 from optsched.core.region import Region
 from optsched.corpus.selection import kernels_named, names_corpus, path_of
@@ -22,6 +23,7 @@ class Loaded:
     failures: list[Failure] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # those that were read
+    compilations: dict[str, Compilations] = field(default_factory=dict)  # by the region's name
 
 
 def load_inputs(
@@ -38,7 +40,10 @@ def load_inputs(
     for path in paths:
         loading.add(path)
     failures = [Failure(_text(path), _text(error)) for path, error in loading.errors.items()]
-    return Loaded(loading.named(), failures, [*map(_text, loading.reader.notes)], list(loading.regions))
+    regions = loading.named()
+    made = (each for path in loading.regions for each in loading.compilations[path])
+    compilations = {region.name: each for region, each in zip(regions, made, strict=True)}
+    return Loaded(regions, failures, [*map(_text, loading.reader.notes)], list(loading.regions), compilations)
 
 
 def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> list[Region]:
@@ -62,6 +67,7 @@ class _Loading:
             check_machine(options)
         self.reader = Reader(options, real_orders)
         self.regions: dict[Path, list[Region]] = {}
+        self.compilations: dict[Path, list[Compilations]] = {}
         self.errors: dict[Path, OptschedError] = {}
         self._read: set[Path] = set()
         self._reading = reading
@@ -136,6 +142,7 @@ class _Loading:
         try:
             if path.resolve() not in self._read:
                 self.regions[path] = self.reader.read(path)
+                self.compilations[path] = self.reader.last_compilations or [Compilations()] * len(self.regions[path])
                 self._read.add(path.resolve())
         except OptschedError as error:
             if not (isinstance(error, UnknownKindError) and in_folder and path.suffix.lower() in GENERAL_SUFFIXES):

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from optsched.core.compiled import Compilations
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.core.validation import validate
@@ -39,6 +40,7 @@ class Reader:
         self.options, self.real_orders = options, real_orders
         self.notes: list[str] = []
         self.last_mir: list[MirRegion] = []  # the text behind each region of the last file, if it had MIR
+        self.last_compilations: list[Compilations] = []  # and what real compilers made of each, if they were run
 
     @cached_property
     def compilers(self) -> "list[Compiler]":
@@ -47,7 +49,7 @@ class Reader:
         return find_compilers(self.options.llc)
 
     def read(self, path: Path) -> list[Region]:
-        self.last_mir = []
+        self.last_mir, self.last_compilations = [], []
         regions = self._by_kind(path)
         if self.options.target and regions and regions[0].target != self.options.target.partition(":")[0]:
             self.notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
@@ -137,9 +139,10 @@ class Reader:
 
         mir, found = load_mir(path, text, options, origin)
         if self.real_orders:
-            from optsched.llvm.orders import with_real_orders
+            from optsched.inputs.compilations import record_compilers
 
-            found, notes = with_real_orders(mir, found, [maker] if maker else self.compilers, options.compilers)
+            compilers = [maker] if maker else self.compilers
+            found, self.last_compilations, notes = record_compilers(mir, found, compilers, options)
             self.notes += notes
         self.last_mir = found
         return [validate(each.region) for each in found]

@@ -22,6 +22,9 @@ _TAG_FIELDS = re.compile(
 )
 _READS_VCC = re.compile(r"\b(V_DIV_FMAS_\w+|V_\w+_(e32|dpp|sdwa)|S_CBRANCH_VCCN?Z) ")
 _NARROWED_VCC = re.compile(r"(\bimplicit(?:-def)? (?:killed |dead |undef )*\$vcc)_lo\b")
+_SPILL_COUNTS = re.compile(
+    r"\n    \.name: +'?([^'\n]+).*?\.sgpr_spill_count: +(\d+).*?\.vgpr_spill_count: +(\d+)", re.S
+)
 
 
 def run_mir(compiler: Compiler, text: str, target: str, flags: Sequence[str]) -> str:
@@ -38,12 +41,17 @@ def only_schedule(compiler: Compiler) -> tuple[str, ...]:
     return START, "-stop-after=machine-scheduler", *unwanted
 
 
-def stock_assembly(compiler: Compiler, text: str, target: str) -> str:
-    """What the compiler makes of MIR with its own schedulers."""
+def stock_assembly(compiler: Compiler, text: str, target: str, flags: Sequence[str] = ()) -> str:
+    """What the compiler makes of MIR with its own schedulers, under these flags."""
     if compiler.in_triton:
-        return run_mir(compiler, text, target, [START])
-    scheduled = run_mir(compiler, text, target, only_schedule(compiler))
-    return run_mir(compiler, readable(scheduled.split("\n")), target, SKIP_SCHEDULER)
+        return run_mir(compiler, text, target, [START, *flags])
+    scheduled = run_mir(compiler, text, target, [*only_schedule(compiler), *flags])
+    return run_mir(compiler, readable(scheduled.split("\n")), target, [*SKIP_SCHEDULER, *flags])
+
+
+def spilled_registers(assembly: str) -> dict[str, int]:
+    """By kernel, the registers that the compiler says it spilled, those kept in other registers too."""
+    return {name: int(scalar) + int(vector) for name, scalar, vector in _SPILL_COUNTS.findall(assembly)}
 
 
 def readable(lines: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -12,19 +13,26 @@ from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, ru
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 
 
+class RealOrders(NamedTuple):
+    regions: list[MirRegion]  # with `orders` filled in
+    notes: list[str]  # one for each column that is left out
+    columns: list[Column]  # those that were scheduled, each with its compiler
+    failures: dict[str, str]  # for the default column and the user's own: what the compiler said
+
+
 def with_real_orders(
     mir: MirFile, regions: Sequence[MirRegion], compilers: Sequence[Compiler], columns: Sequence[str] = ()
-) -> tuple[list[MirRegion], list[str]]:
-    """The regions with `orders` filled in, and a note for each column that a compiler failed to give.
+) -> RealOrders:
+    """Has each column schedule the file.
 
     The first of `compilers` that reads the file gives LLVM's own strategies. `columns` are the user's `--compiler`.
     """
     asked = parse_columns(columns)
     if not regions or not (compilers or asked):
-        return list(regions), []
+        return RealOrders(list(regions), [], [], {})
     run = partial(scheduled, mir, tagged(mir), regions[0].region.target)
     found: dict[Column, Places] = {}
-    notes = []
+    notes, failures = [], {}
     try:
         reader, default = first_that_works(compilers, lambda each: run(DEFAULT, each))
         found[DEFAULT._replace(compiler=reader)] = default
@@ -32,6 +40,7 @@ def with_real_orders(
     except CompilerError as error:
         notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
         wanted = [each for each in asked if each.compiler]
+        failures = {each.name: str(error) for each in (DEFAULT, *asked) if compilers and not each.compiler}
 
     def attempt(column: Column) -> Places | CompilerError | None:
         assert column.compiler
@@ -46,8 +55,10 @@ def with_real_orders(
         if isinstance(result, Mapping):
             found[column] = result
         elif result or column.name not in BUILT_IN:
-            notes.append(f"{mir.path}: {column.name} is left out. {column.compiler}: {result or 'it has no coexec'}")
-    return [_record(each, found) for each in regions], notes
+            said = f"{column.compiler}: {result or 'it has no coexec'}"
+            notes.append(f"{mir.path}: {column.name} is left out. {said}")
+            failures |= {} if column.name in BUILT_IN else {column.name: said}
+    return RealOrders([_record(each, found) for each in regions], notes, list(found), failures)
 
 
 def scheduled(mir: MirFile, text: str, target: str, column: Column, compiler: Compiler) -> Places:

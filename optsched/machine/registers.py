@@ -5,10 +5,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from optsched.core.errors import InputError
+from optsched.core.pressure import AGPR_ALIGNMENT, vector_count
 from optsched.core.region import Limit
 
 Count = Annotated[int, Meta(ge=1, le=65_536)]
-AGPR_ALIGNMENT = 4
 
 
 class Registers(Struct, frozen=True, forbid_unknown_fields=True):
@@ -29,8 +29,7 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("the file must hold a granule for each wave")
 
     def vector_count(self, vgpr: int, agpr: int) -> int:
-        """AGPRs are allocated after the VGPRs, on an aligned boundary."""
-        return -(-vgpr // AGPR_ALIGNMENT) * AGPR_ALIGNMENT + agpr if agpr else vgpr
+        return vector_count(vgpr, agpr)
 
     def waves(self, vgpr: int, agpr: int = 0, sgpr: int = 0) -> int:
         granules = max(1, -(-self.vector_count(vgpr, agpr) // self.granule))
@@ -51,9 +50,7 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
         limits = {self.vector_limit(waves) for waves in range(1, self.max_waves + 1)}
         return {self.waves(limit): limit for limit in sorted(limits)}
 
-    def limits(self, waves: int, uses_agprs: bool = False) -> dict[Limit, int]:
-        """The vector limits that keep so many waves."""
-        vector = self.vector_limit(waves)
-        if uses_agprs:
-            return {"vector": vector, "vgpr": min(vector, self.vgprs), "agpr": min(vector, self.agprs)}
-        return {"vector": vector}
+    def split(self, vector: int, agprs: int) -> dict[Limit, int]:
+        """Limits on the two files that add up to `vector`, with room for so many AGPRs and the rest for VGPRs."""
+        vgprs = min(max(0, vector - min(agprs, self.agprs)) // AGPR_ALIGNMENT * AGPR_ALIGNMENT, self.vgprs)
+        return {"vgpr": vgprs, "agpr": min(vector - vgprs, self.agprs)}

@@ -1,12 +1,19 @@
 """Numbers as every report words them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from optsched.analysis.results import Gap, RegionResult
-from optsched.core.region import Limit
-from optsched.core.schedule import Solution
+from optsched.core.region import Freedom, Limit
+from optsched.core.schedule import Objective, Solution
 
 LONGEST_NAME = 76
+_FREEDOMS: dict[Freedom, str] = {
+    "rematerialisation": "rematerialises cheap values",
+    "file-move": "moves values between VGPRs and AGPRs",
+    "packed-split": "splits packed instructions under an MFMA",
+    "dual-issue": "pairs instructions for dual issue",
+    "removal": "removes copies",
+}
 
 
 def percent(share: float | None) -> str:
@@ -38,6 +45,30 @@ def solution_text(solution: Solution) -> str:
 
 def proof_text(solution: Solution) -> str:
     return "proved" if solution.status == "optimal" else solution.status
+
+
+def freedoms_text(freedoms: Sequence[Freedom]) -> str:
+    """A clause, such as "LLVM removes copies"."""
+    *others, last = (_FREEDOMS[each] for each in freedoms)
+    return f"LLVM {', '.join(others)}{' or ' * bool(others)}{last}"
+
+
+def no_fit_text(solution: Solution) -> str:
+    """Why an infeasible solution is so."""
+    despite = f", even if {freedoms_text(solution.allows_for)}" if solution.allows_for else ""
+    return solution.reason.rstrip(".") + despite
+
+
+def allowance_text(solution: Solution, objective: Objective) -> str:
+    """What keeps a solution from being a proof, if that is the compiler's freedom. Otherwise empty."""
+    if not solution.allows_for or solution.status == "infeasible":
+        return ""
+    freedoms = freedoms_text(solution.allows_for)
+    if solution.by_reordering == "infeasible":
+        return f"No order fits the limits as the code stands, but one may if {freedoms}."
+    if solution.by_reordering == "optimal":
+        return f"No other order takes fewer {objective}. The bound is lower, so that it holds if {freedoms}."
+    return f"The bound on {objective} also holds if {freedoms}."
 
 
 def limits_text(limits: Mapping[Limit, int]) -> str:

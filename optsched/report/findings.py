@@ -7,7 +7,7 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.explain import Explanation
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
-from optsched.report.cells import counted, gap_text
+from optsched.report.cells import allowance_text, counted, gap_text, no_fit_text
 
 _BOILERPLATE = re.compile(r" :: .*|, implicit \$(?:exec|mode)\b")
 _NOUNS: dict[Objective, str] = {"cycles": "cycle", "registers": "register"}
@@ -34,7 +34,8 @@ def verdict(explanation: Explanation) -> str:
         over = [(limit, most) for limit, most in explanation.region.limits.items() if own.registers[limit] > most]
         said += ", and is over the limit: " + ", ".join(f"{own.registers[key]} {key} for {most}" for key, most in over)
     if solution.value is None:
-        said += ". No order fits the limits" if solution.status == "infeasible" else ". No order that fits was found"
+        said += ". No order fits the limits" if solution.no_order_fits else ". No order that fits was found"
+        said += " as the code stands" * (solution.by_reordering == "infeasible")
     elif solution.status == "optimal":
         said += f". The optimum is {counted(solution.value, noun)} (proved)"
     else:
@@ -49,10 +50,11 @@ def verdict(explanation: Explanation) -> str:
 def why_not_lower(region: Region, solution: Solution, objective: Objective) -> Iterator[str]:
     reason = f": {solution.reason.rstrip('.')}." if solution.reason else "."
     if solution.lower_bound is None:
-        yield f"No order fits the limits{reason}"
+        yield f"No order fits the limits: {no_fit_text(solution)}."
         return
     least = counted(solution.lower_bound, _NOUNS[objective])
     yield f"No schedule{_within(region, objective)} needs fewer than {least}{reason}"
+    yield from filter(None, [allowance_text(solution, objective)])
     if objective == "cycles" and region.size:
         busiest = busiest_resource(region)
         if f" {busiest.cycles} cycles" not in reason:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from optsched.analysis.results import RegionResult, Results, StrategySummary
 from optsched.core.schedule import Objective
 from optsched.report.cells import (
+    allowance_text,
     counted,
     gap_text,
     limits_text,
     machine_text,
+    no_fit_text,
     percent,
     proof_text,
     short_name,
@@ -28,8 +30,17 @@ def region_header(result: RegionResult) -> Iterator[Block]:
     facts += ["cycles per iteration in steady state" if result.mode == "steady-state" else "one pass"]
     yield ", ".join(facts)
     yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}."
+    yield from _rematerialised(result)
     if result.busiest_cycles:
         yield f"The busiest resource, {result.busiest_resource}, needs {counted(result.busiest_cycles, 'cycle')}."
+
+
+def _rematerialised(result: RegionResult, prefix: str = "") -> Iterator[str]:
+    if result.rematerialised:
+        said = f"{prefix}Counts leave out {counted(result.rematerialised, 'register')} that LLVM can rematerialise"
+        inside = result.rematerialised_inside
+        cost = f"The region reads {inside} of them, and the instructions that recompute those are not timed."
+        yield f"{said} to keep the limit. {cost if inside else 'That adds no instruction here.'}"
 
 
 def live_values(result: RegionResult) -> Iterator[Block]:
@@ -66,17 +77,33 @@ def gap_blocks(result: RegionResult) -> Iterator[Block]:
             ]
         )
     yield Table(["order", "cycles", "gap", "MFMA use", "registers", "gap"], rows, "lrrrrr")
-    yield from _without_schedule(result)
+    yield from _caveats(result)
     yield from live_values(result)
     yield from (f"{name} is not scored: {why}" for name, why in result.unscored.items())
+    yield from _compiled(result)
 
 
-def _without_schedule(result: RegionResult, prefix: str = "") -> Iterator[Block]:
-    statuses = {solution.status: solution for solution in reversed(result.solutions.values())}
-    if "infeasible" in statuses:
-        yield f"{prefix}No order fits the limits: {statuses['infeasible'].reason.rstrip('.')}."
-    elif "unknown" in statuses:
-        yield f"{prefix}No order within the limits was found in time, nor a proof that there is none."
+def _compiled(result: RegionResult) -> Iterator[str]:
+    """An order's count does not show what the allocator made of it."""
+    names: dict[str, list[str]] = {}
+    for name, each in result.compiled.items():
+        spills = f", spilling {each.spill_bytes} bytes" * bool(each.spill_bytes)
+        names.setdefault(f"{each.registers} registers, {counted(each.waves, 'wave')}{spills}", []).append(name)
+    if names:
+        yield "As compiled: " + "; ".join(f"{outcome} ({', '.join(rows)})" for outcome, rows in names.items()) + "."
+    yield from (f"{name}: {why}" for name, why in result.uncompiled.items() if name in result.strategies)
+
+
+def _caveats(result: RegionResult, prefix: str = "") -> Iterator[str]:
+    """Why a solution has no schedule, or no proof."""
+    said = []
+    for objective, solution in result.solutions.items():
+        if solution.status == "infeasible":
+            said.append(f"No order fits the limits: {no_fit_text(solution)}.")
+        elif solution.value is None and not solution.no_order_fits:
+            said.append("No order within the limits was found in time, nor a proof that there is none.")
+        said.append(allowance_text(solution, objective))
+    return (prefix + each for each in dict.fromkeys(said) if each)
 
 
 def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
@@ -106,7 +133,8 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
         also = "regs" if objective == "cycles" else "cycles"
         yield Table(["region", "size", objective, "status", "MFMA", also, "limit", "s"], rows, "lrrlrrrr")
         for result in group:
-            yield from _without_schedule(result, f"{short_name(result.name)}: ")
+            yield from _rematerialised(result, f"{short_name(result.name)}: ")
+            yield from _caveats(result, f"{short_name(result.name)}: ")
 
 
 def remarks(results: Results) -> Iterator[str]:
@@ -134,6 +162,8 @@ def summary_blocks(results: Results) -> Iterator[Block]:
         statuses = Counter(result.solutions[objective].status for result in solved)
         unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
         yield f"{objective.capitalize()}: the optimum is proved in {statuses['optimal']} of {len(solved)}{unfit}."
+        if ordered := sum(result.solutions[objective].by_reordering == "optimal" for result in solved):
+            yield f"In {ordered} more the best order is known, and the range is what LLVM may gain by other means."
         rows = [[name, *_summary_cells(each, objective)] for name, each in summary.items()]
         yield Table(["strategy", "regions", "mean gap", "worst gap", "optimal in", "over limit"], rows, "lrrrrr")
 

@@ -9,10 +9,11 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import structs
 
-from optsched.analysis.compare import Comparison, named_regions
+from optsched.analysis.compare import Comparison
 from optsched.analysis.explain import Explanation
 from optsched.analysis.gap import describe_region
 from optsched.analysis.results import Results, StrategyResult
+from optsched.analysis.sides import named_regions
 from optsched.report import cells, comparison, explanation, findings, gap_table
 from optsched.report.views import region_view
 from optsched.timing.causes import ORDER_CAUSES

@@ -13,6 +13,7 @@ COLUMNS = (
     *("region", "file", "target", "machine", "mode", "instructions", "vector_limit", "busiest_resource"),
     *("kind", "name", "status", "lower_bound", "seconds", "cycles", "registers", "within_limits", "mfma_utilisation"),
     *("cycles_gap_at_least", "cycles_gap_at_most", "registers_gap_at_least", "registers_gap_at_most", "waves", "note"),
+    "allows_for",
 )
 
 
@@ -72,6 +73,7 @@ def _solution_row(result: RegionResult, kind: str, name: str, solution: Solution
         "registers": solution.registers["vector"] if solution.registers else None,
         "mfma_utilisation": result.utilisation(solution.cycles),
         "note": solution.reason,
+        "allows_for": " ".join(solution.allows_for),
     }
 
 

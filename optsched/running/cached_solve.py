@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from optsched.core.errors import IllegalScheduleError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Limit, Region
-from optsched.core.schedule import Objective, Solution
+from optsched.core.schedule import Objective, Solution, with_bound_of
 from optsched.running.cache import Shelf, digest, open_shelf, save_shelf
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
 from optsched.timing.order import check_schedule, time_order
@@ -29,7 +29,7 @@ def solve_cached(
     cache: Path | None,
     starts: Iterable[Sequence[int]] = (),
 ) -> Solution:
-    """As the solver's `solve`, through the cache in this folder if one is given."""
+    """As `solve_allowing`, through the cache in this folder if one is given."""
     shelf = open_shelf(cache, region)
     solution = solve_on_shelf(region, objective, options, shelf, starts)
     save_shelf(cache, shelf)
@@ -43,9 +43,9 @@ def solve_on_shelf(
     orders = {digest(order): order for order in map(tuple, starts)}
     # A solution's reason quotes instructions and values. A repeatable run must not depend on other runs.
     wording = [each.text or each.op for each in region.instructions], [each.name for each in region.values]
-    key = digest(
-        SOLVER_VERSION, objective, wording, options.deterministic and (astuple(options), list(orders), region.orders)
-    )
+    freedom = [each.freedom for each in region.instructions], [each.recomputable for each in region.values]
+    repeatable = options.deterministic and (astuple(options), list(orders), region.orders)
+    key = digest(SOLVER_VERSION, objective, wording, freedom, region.split_files, repeatable)
     known = _merged([each for each in shelf.read(key, _Entry) if _holds(region, objective, each.solution)])
     if known is not None:
         solution = known.solution
@@ -58,9 +58,9 @@ def solve_on_shelf(
         ):
             return structs.replace(solution, seconds=time.perf_counter() - began)
 
-    from optsched.solver.driver import solve  # slow to import, and a cached run never needs it
+    from optsched.solver.allowance import solve_allowing  # slow to import, and a cached run never needs it
 
-    solution = solve(region, objective, options, starts=list(orders.values()), resume=known.solution if known else None)
+    solution = solve_allowing(region, objective, options, list(orders.values()), known.solution if known else None)
     if not (solution.interrupted and options.deterministic):
         searched = dict(known.searched) if known else {}
         if not (solution.interrupted or options.settles(solution)):
@@ -113,7 +113,6 @@ def _merged(entries: list[_Entry]) -> _Entry | None:
     elif proof.lower_bound is None or proof.lower_bound > best.value:
         return None
     else:
-        status = "optimal" if proof.lower_bound == best.value else "bounded"
-        best = structs.replace(best, status=status, lower_bound=proof.lower_bound, reason=proof.reason)
+        best = with_bound_of(best, proof)
     searched = dict(sorted((pair for entry in entries for pair in entry.searched.items()), key=lambda pair: pair[1]))
     return _Entry(best, searched, [name for entry in entries for name in entry.starts])

@@ -16,8 +16,7 @@ from optsched.program.mir import mir_regions
 
 def recorded(text, compilers, columns=()):
     mir = parse_mir(text, "k.mir")
-    regions, notes = with_real_orders(mir, mir_regions(mir, load_machine), compilers, columns)
-    return regions, notes
+    return with_real_orders(mir, mir_regions(mir, load_machine), compilers, columns)[:2]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ def test_a_limit_is_the_last_count_that_keeps_its_waves(target):
 def test_agprs_are_aligned_and_sgprs_count():
     registers = load_machine("gfx942").registers
     assert (registers.waves(60, 4), registers.waves(61, 4), registers.waves(10, 0, 101)) == (8, 7, 7)
-    assert registers.limits(1, uses_agprs=True) == {"vector": 512, "vgpr": 256, "agpr": 256}
+    assert registers.split(512, 4) == {"vgpr": 256, "agpr": 256}
+    assert registers.split(168, 66) == {"vgpr": 100, "agpr": 68}
     with pytest.raises(InputError, match="1 to 8 waves, not 9"):
-        registers.limits(9)
+        registers.vector_limit(9)

@@ -72,6 +72,6 @@ def test_alias_analysis_drops_no_edge_that_llvm_keeps(tmp_path):
 def test_the_orders_of_another_llvms_schedulers_are_legal():
     path = ROOT / "regions" / "examples" / "gemm.mir"
     mir = parse_mir(path.read_text(), path)
-    found, _ = with_real_orders(mir, every_region(mir), [named_llc("llc-22")])
+    found = with_real_orders(mir, every_region(mir), [named_llc("llc-22")]).regions
     orders = [checked_order(each.region, order) for each in found for order in each.region.orders.values()]
     assert sum(list(order) != sorted(order) for order in orders) > 5

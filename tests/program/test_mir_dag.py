@@ -160,8 +160,9 @@ def test_edges_grow_in_step_with_a_long_region(pattern):
     ("file", "live", "limits"),
     [
         ("vreg", 1, {"vector": 64}),
-        ("vreg", 3, {"vector": 128}),
-        ("areg", 3, {"vector": 128, "vgpr": 32, "agpr": 96}),
+        ("vreg", 3, {"vector": 96}),  # with the wave that LLVM wins by sinking the prologue's values
+        ("vreg", 4, {"vector": 128}),
+        ("areg", 4, {"vector": 128}),
     ],
 )
 def test_the_default_limit_keeps_the_occupancy_of_the_whole_function(file, live, limits):

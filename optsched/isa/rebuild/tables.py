@@ -13,7 +13,7 @@ from optsched.isa.target import isa_targets, load_isa
 
 HEADER = "# Written by `python -m optsched.isa.rebuild` from LLVM's tables. optsched/isa/opcodes.py gives the format.\n"
 
-PSEUDO = 3  # a bit of `MCID::Flag`, as are these
+PSEUDO, REMATERIALISABLE = 3, 29  # bits of `MCID::Flag`, as are these
 FLAGS = {
     4: "meta",
     7: "call",
@@ -114,6 +114,9 @@ def _mir_forms(older: Described, newer: Described) -> Iterator[tuple[str, str]]:
     for llvm in (older, newer):
         for name, opcode in llvm.pseudos.items():
             traits = newer.traits(newer.pseudos[name]) if name in newer.pseudos else older.traits(opcode)
+            # A bound must allow for what either LLVM does.
+            if any(each.pseudos[name].flags >> REMATERIALISABLE & 1 for each in (older, newer) if name in each.pseudos):
+                traits += " rematerialisable"
             slots = ["=" * (index < opcode.results) + role for index, role in enumerate(llvm.roles(opcode))]
             yield f"| {traits} | {' '.join(slots)} |", name
     yield from _images(newer)

@@ -14,6 +14,7 @@ from optsched.program.mir.alias import Aliasing, RegionAccesses
 from optsched.program.mir.counted import CountedWaits
 from optsched.program.mir.dag import llvm_edges, llvm_links
 from optsched.program.mir.flow import Stretch, loop_nesting, split_block, successors
+from optsched.program.mir.freedom import DUAL_ISSUE_LANES, Freedoms
 from optsched.program.mir.hints import hint_notes
 from optsched.program.mir.liveness import Lanes, Liveness
 from optsched.program.mir.llvm_facts import FunctionFacts
@@ -37,6 +38,7 @@ class RegionBuilder:
         self._uses_marks = any(each.opcode == "ASYNCMARK" for block in function.blocks for each in block.instructions)
         self._sources: dict[str, str] = {}
         self.nesting = loop_nesting(function.blocks)
+        self.freedoms = Freedoms(self._nodes, self.nesting, dual_issue=machine.registers.lanes == DUAL_ISSUE_LANES)
 
     def regions(self) -> Iterator[MirRegion]:
         """In the order that LLVM schedules them: blocks from the top, and a block's regions from the bottom."""

@@ -7,9 +7,12 @@ from msgspec import structs
 
 from optsched.core.llvm_occupancy import llvm_peak
 from optsched.core.llvm_view import Budget
+from optsched.core.pressure import AGPR_ALIGNMENT
 from optsched.core.region import Region
-from optsched.formats.mir.syntax import Function
-from optsched.machine.registers import AGPR_ALIGNMENT, Registers
+from optsched.core.rematerialisation import without_values
+from optsched.formats.mir.syntax import Function, MirRegion
+from optsched.machine.registers import Registers
+from optsched.program.mir.freedom import Freedoms
 
 _SIMDS = 4  # that a workgroup's waves are spread over
 _LARGEST_WORKGROUP = 1024
@@ -59,6 +62,28 @@ def settle_occupancy(
         if budget.memory_bound or llvm_peak(region, range(region.size)).waves(budget) < waves:
             waves = min(waves, llvm_peak(region, default_order(settled[-1])).waves(budget))
     return settled, waves
+
+
+def wins_a_wave(
+    regions: Sequence[MirRegion], waves: int, default_order: Callable[[Region], Sequence[int]], freedoms: Freedoms
+) -> bool:
+    """Whether LLVM's scheduler gets one more wave by rematerialising. It does so only if every region then allows it.
+
+    `regions` are as `settle_occupancy` leaves them.
+    """
+    view = regions[0].region.llvm
+    assert view and view.budget
+    budget = view.budget
+    if waves >= budget.occupancy:
+        return False
+    peaks = [(llvm_peak(each.region, range(each.region.size)), each) for each in regions]
+    # The fullest region is the likeliest to settle it.
+    for peak, each in sorted(peaks, key=lambda pair: -pair[0].vector):
+        if peak.waves(budget) <= waves:
+            lighter = without_values(each.region, freedoms.sunk_by_scheduler(each))
+            if llvm_peak(lighter, default_order(each.region)).waves(budget) <= waves:
+                return False
+    return True
 
 
 def _vector_files(registers: Registers, total: int, agprs_wanted: str | None) -> tuple[int, int]:

@@ -5,14 +5,12 @@ from collections.abc import Callable, Sequence
 from msgspec import structs
 
 from optsched.core.errors import InputError
-from optsched.core.pressure import peak_pressure
-from optsched.core.region import Limit, Origin, Region
+from optsched.core.region import Origin, Region
 from optsched.formats.mir.syntax import Function, MirFile, MirRegion
 from optsched.formats.mir.target import target_of
 from optsched.machine import Machine
-from optsched.machine.registers import AGPR_ALIGNMENT, Registers
 from optsched.program.mir.builder import RegionBuilder
-from optsched.program.mir.llvm_budget import settle_occupancy
+from optsched.program.mir.llvm_budget import settle_occupancy, wins_a_wave
 
 Orderer = Callable[[Region], Sequence[int]]
 
@@ -29,7 +27,7 @@ def mir_regions(
 ) -> list[MirRegion]:
     """Each function's hot regions, or all of them, hottest first.
 
-    With `default_order` they get the limits that keep the occupancy which it reaches over their function.
+    With `default_order` they get the vector limit that keeps the occupancy which it reaches over their function.
     `amend` may change each region before that is worked out.
     """
     found: list[MirRegion] = []
@@ -43,11 +41,12 @@ def mir_regions(
         regions = [each.region for each in every]
         if default_order and regions:
             regions, waves = settle_occupancy(regions, default_order)
-            uses_agprs = any(value.file == "agpr" for region in regions for value in region.values)
-            for index in chosen:
-                limits = _limits(regions[index], machine.registers, waves, default_order if uses_agprs else None)
-                regions[index] = regions[index].replace(limits=limits)
-        found += [structs.replace(every[index], region=regions[index]) for index in chosen]
+            settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
+            waves += wins_a_wave(settled, waves, default_order, builder.freedoms)
+            limits = {"vector": machine.registers.vector_limit(min(waves, machine.registers.max_waves))}
+            regions = [region.replace(limits=limits) for region in regions]
+        located = [structs.replace(every[index], region=regions[index]) for index in chosen]
+        found += [structs.replace(each, region=builder.freedoms.marked(each)) for each in located]
     if not found:
         raise InputError("nothing to schedule: no region has two instructions", mir.path)
     return sorted(found, key=_heat)
@@ -60,16 +59,6 @@ def _machine(
         return machine_for(target or target_of(mir, function))
     except InputError as error:
         raise error if error.file else InputError(error.cause, mir.path, function.line) from None
-
-
-def _limits(region: Region, registers: Registers, waves: int, order_with_agprs: Orderer | None) -> dict[Limit, int]:
-    """The hardware adds the two files' separate peaks, so they share the budget as the default order shares it."""
-    vector = registers.vector_limit(min(waves, registers.max_waves))
-    if order_with_agprs is None:
-        return {"vector": vector}
-    agprs = min(peak_pressure(region, order_with_agprs(region))["agpr"], registers.agprs, vector)
-    vgprs = min((vector - agprs) // AGPR_ALIGNMENT * AGPR_ALIGNMENT, registers.vgprs)
-    return {"vector": vector, "vgpr": vgprs, "agpr": min(vector - vgprs, registers.agprs)}
 
 
 def _heat(each: MirRegion) -> tuple[int, ...]:

@@ -1,0 +1,105 @@
+"""One side of a comparison: what a run's results say of each region and strategy."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from optsched.analysis.results import Gap, RegionResult, Results, StrategyResult
+from optsched.core.compiled import Compiled
+from optsched.core.pressure import vector_count
+from optsched.core.region import Limit
+from optsched.core.schedule import Objective
+from optsched.machine import TARGETS, Registers, load_machine
+
+BEST = "best found"  # what is compared when two runs scored no strategy
+_OVER_LIMITS, INFEASIBLE = "over the limits", "infeasible"
+
+
+class Score(Struct, frozen=True):
+    cycles: float | None  # of the order; for assembly, of the code as written
+    registers: int | None
+    gap: Gap | None
+    fault: str = ""  # why it does not count: it is over the limits, or there is no order
+    waves: int | None = None  # that the order's registers allow, up to those that the region's limit stands for
+    final: Compiled | None = None  # for a real compiler, and for assembly
+    error: str = ""  # what a compiler said when it failed
+
+
+class Entry(NamedTuple):
+    problem: tuple[object, ...]
+    score: Score
+
+
+Side = dict[tuple[str, str], Entry]  # by region and strategy
+
+
+def by_strategy(results: Results, objective: Objective) -> Side:
+    side: Side = {}
+    for name, region in named_regions(results).items():
+        for row in dict.fromkeys([*region.strategies, *region.unscored, *region.compiled, *region.uncompiled]):
+            side[name, row] = Entry(_problem(region), _as_written(region) or _row_score(region, row, objective))
+    return side
+
+
+def _row_score(region: RegionResult, row: str, objective: Objective) -> Score:
+    final, error = region.compiled.get(row), region.uncompiled.get(row, "")
+    if (scored := region.strategies.get(row)) is None:
+        why = region.unscored.get(row) or error or "its scheduler moved instructions out of the region"
+        return Score(None, None, None, why, None, final, error)
+    fault = _OVER_LIMITS if objective == "cycles" and not scored.within_limits else ""
+    registers, gap = scored.registers.get("vector"), scored.gap.get(objective)
+    return Score(scored.cycles, registers, gap, fault, _waves(region, scored), final, error)
+
+
+def _as_written(region: RegionResult) -> Score | None:
+    """Assembly counts as it stands, with the waits and nops that its region leaves out."""
+    if (written := region.assembly) is None:
+        return None
+    usage = written.usage
+    registers = vector_count(usage.vgprs, usage.agprs)
+    source = region.strategies.get("source")
+    final = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles)
+    return Score(written.cycles, registers, source.gap.get("cycles") if source else None, "", usage.occupancy, final)
+
+
+def _waves(region: RegionResult, scored: StrategyResult | None = None) -> int | None:
+    """0 for more registers than one wave can have."""
+    if region.target not in TARGETS:
+        return None
+    registers, limit = load_machine(region.target).registers, region.limits.get("vector")
+    allowed = [] if limit is None else [registers.waves(limit)]
+    if scored is not None and (limit is None or not scored.within_limits):
+        allowed.append(_waves_of(registers, scored.registers))
+    return min(allowed, default=None)
+
+
+def _waves_of(registers: Registers, peak: Mapping[Limit, int]) -> int:
+    vgprs, agprs = peak.get("vgpr", peak["vector"]), peak.get("agpr", 0)
+    return registers.waves(vgprs, agprs) if vector_count(vgprs, agprs) <= registers.vector_limit(1) else 0
+
+
+def by_solution(results: Results, objective: Objective) -> Side:
+    side: Side = {}
+    for name, region in named_regions(results).items():
+        if best := region.solutions.get(objective):
+            registers = best.value if objective == "registers" else (best.registers or {}).get("vector")
+            cycles = best.value if objective == "cycles" else best.cycles
+            fault = "" if best.value is not None else INFEASIBLE if best.no_order_fits else best.status
+            score = _as_written(region) or Score(cycles, registers, None, fault, _waves(region))
+            side[name, BEST] = Entry(_problem(region), score)
+    return side
+
+
+def named_regions(results: Results) -> dict[str, RegionResult]:
+    """The regions by name. Where a name repeats, they are told apart by their order."""
+    named: dict[str, RegionResult] = {}
+    seen: dict[str, int] = {}
+    for region in results.regions:
+        seen[region.name] = seen.get(region.name, 0) + 1
+        named[region.name if seen[region.name] == 1 else f"{region.name} ({seen[region.name]})"] = region
+    return named
+
+
+def _problem(region: RegionResult) -> tuple[object, ...]:
+    return region.problem, region.instructions, region.mode, region.limits

@@ -1,0 +1,139 @@
+"""Solves a region so that the bound also holds for what the compiler may do beyond reordering it.
+
+The relaxed region goes first, since it gives the bound. Where its best order is as good in the region itself, that is
+the answer, and nothing more is solved. Otherwise the region itself gets the rest of the time, for the schedule.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from optsched.core.pressure import lives_throughout
+from optsched.core.region import Region
+from optsched.core.relaxation import Relaxation, claim, relax
+from optsched.core.schedule import Frontier, FrontierPoint, Objective, Solution
+from optsched.solver import driver
+from optsched.solver.frontier import frontier
+from optsched.solver.options import SolveOptions
+
+RELAXED_SHARE = 0.35  # of the time limit, before the region itself has had its turn
+WORTH_RESUMING = 0.1  # of the time limit
+
+
+class _Time:
+    """Shares one time limit among several solves."""
+
+    def __init__(self, options: SolveOptions) -> None:
+        self._options = options
+        self.seconds = 0.0
+        self.left = options.time_limit
+        self.interrupted = False
+
+    def options(self, share: float = 1.0) -> SolveOptions:
+        return replace(self._options, time_limit=0 if self.interrupted else max(0.0, share * self.left))
+
+    def charge(self, result: Solution | Frontier, share: float = 1.0) -> None:
+        self.seconds += result.seconds
+        self.interrupted |= result.interrupted
+        # A repeatable run must not depend on the clock, so there each solve uses up its share.
+        self.left -= share * self.left if self._options.deterministic else result.seconds
+
+
+def solve_allowing(
+    region: Region,
+    objective: Objective,
+    options: SolveOptions,
+    starts: Sequence[Sequence[int]] = (),
+    resume: Solution | None = None,
+) -> Solution:
+    """As the solver's `solve`. `resume` is an earlier result of this function."""
+    relaxation = relax(region, objective)
+    if relaxation is None:
+        return driver.solve(region, objective, options, starts=starts, resume=resume)
+    if objective == "registers" and (saved := _fixed_saving(region)):
+        earlier = resume and structs.replace(resume, lower_bound=(resume.lower_bound or 0) + saved)
+        given = driver.solve(region, objective, options, starts=starts, resume=earlier)
+        return claim(given, relaxation.bound_from(_less(given, saved)))
+    time = _Time(options)
+
+    def solve(problem: Region, known: Solution | None, share: float = 1.0) -> Solution:
+        found = driver.solve(problem, objective, time.options(share), starts=starts, resume=known)
+        time.charge(found, share)
+        return found
+
+    starts = [*starts, *([resume.order] if resume and resume.order is not None else [])]
+    relaxed = solve(relaxation.region, _bound_to_resume(resume, relaxation), RELAXED_SHARE)
+    given = bound = relaxation.bound_from(relaxed)
+    if bound.lower_bound is not None:
+        starts = [*starts, *([] if relaxed.order is None else [relaxed.order])]
+        given = solve(region, structs.replace(resume or bound, lower_bound=bound.lower_bound, reason=bound.reason))
+        if given.status == "infeasible" and not relaxation.for_registers:
+            bound = given
+        is_open = not options.settles(relaxed) and not options.settles(claim(given, bound))
+        if is_open and time.left > WORTH_RESUMING * options.time_limit:
+            starts = [*starts, *([] if given.order is None else [given.order])]
+            bound = relaxation.bound_from(solve(relaxation.region, relaxed))
+    return structs.replace(claim(given, bound), seconds=time.seconds, interrupted=time.interrupted)
+
+
+def frontier_allowing(
+    region: Region, options: SolveOptions, starts: Sequence[Sequence[int]], marks: Iterable[int]
+) -> Frontier:
+    """As the solver's `frontier`."""
+    marks = sorted(marks)
+    # At a low enough limit every register counts.
+    relaxation = relax(region.replace(limits=region.limits | {"vector": 0}))
+    if relaxation is None:
+        return frontier(region, options, starts=starts, marks=marks)
+    time = _Time(options)
+    given = frontier(region, time.options(1 - RELAXED_SHARE), starts=starts, marks=marks)
+    time.charge(given, 1 - RELAXED_SHARE)
+    found = [each.order for each in (given.fewest_registers, *(point.solution for point in given.points)) if each.order]
+    relaxed = frontier(relaxation.region, time.options(), starts=[*starts, *found], marks=marks)
+    time.charge(relaxed)
+
+    def at(limit: int) -> Solution:
+        limited = relaxation._replace(given=region.replace(limits=region.limits | {"vector": limit}))
+        return claim(given.at(limit), limited.bound_from(relaxed.at(limit)))
+
+    fewest = _fewest_registers(region, given.fewest_registers, relaxed.fewest_registers)
+    limits = {point.limit for point in given.points}
+    limits |= {mark for mark in marks if (fewest.lower_bound or 0) <= mark <= max(limits, default=mark)}
+    return Frontier(
+        fewest,
+        claim(given.fewest_cycles, relaxation._replace(given=region).bound_from(relaxed.fewest_cycles)),
+        tuple(FrontierPoint(limit, at(limit)) for limit in sorted(limits)),
+        time.seconds,
+        time.interrupted,
+    )
+
+
+def _fewest_registers(region: Region, given: Solution, relaxed: Solution) -> Solution:
+    """`relaxed` has lost its copies too, so the bound of `given`, less all that can be recomputed, may be better."""
+    relaxation = relax(region, "registers")
+    if relaxation is None:
+        return given
+    saved = sum(value.width for value in region.values if value.recomputable)
+    best = max(relaxed, _less(given, saved), key=lambda each: each.lower_bound or 0)
+    return claim(given, relaxation.bound_from(best))
+
+
+def _fixed_saving(region: Region) -> int:
+    """The registers that recomputing saves, if that is the same in every order; otherwise 0."""
+    cheap = {index for index, value in enumerate(region.values) if value.recomputable}
+    return sum(region.values[index].width for index in cheap) if cheap <= lives_throughout(region) else 0
+
+
+def _less(fewest: Solution, saved: int) -> Solution:
+    if fewest.lower_bound is None:
+        return fewest
+    reason = "no order holds fewer of the values that cannot be recomputed"
+    return Solution("unknown", None, max(0, fewest.lower_bound - saved), 0.0, reason=reason)
+
+
+def _bound_to_resume(earlier: Solution | None, relaxation: Relaxation) -> Solution | None:
+    if earlier is None or not earlier.lower_bound:
+        return earlier if earlier and earlier.status == "infeasible" else None
+    ticks = (earlier.lower_bound - 1) * relaxation.ticks_per_cycle + 1
+    return Solution("unknown", None, ticks, 0.0, reason=earlier.reason)
