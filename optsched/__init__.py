@@ -23,15 +23,19 @@ if TYPE_CHECKING:
     from optsched.api import solve as solve
     from optsched.api import sweep as sweep
     from optsched.api import tune as tune
+    from optsched.core.code import Launch as Launch
     from optsched.core.errors import IllegalScheduleError as IllegalScheduleError
     from optsched.core.errors import InputError as InputError
     from optsched.core.errors import OptschedError as OptschedError
+    from optsched.core.final import Final as Final
     from optsched.core.region import Edge as Edge
     from optsched.core.region import Instruction as Instruction
     from optsched.core.region import Region as Region
     from optsched.core.region import Timing as Timing
     from optsched.core.region import Value as Value
     from optsched.core.schedule import Solution as Solution
+    from optsched.final.calibrate import calibrate as calibrate
+    from optsched.final.score import score_assembly as score_assembly
     from optsched.generators import attention as attention
     from optsched.generators import gemm as gemm
     from optsched.machine import load_machine as load_machine
@@ -66,6 +70,10 @@ _MODULES = {
         "sweep",
         "tune",
     ),
+    "core.code": ("Launch",),
+    "core.final": ("Final",),
+    "final.calibrate": ("calibrate",),
+    "final.score": ("score_assembly",),
     "core.errors": ("IllegalScheduleError", "InputError", "OptschedError"),
     "generators": ("attention", "gemm"),
     "machine": ("load_machine",),

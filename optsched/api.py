@@ -17,10 +17,10 @@ from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
 from optsched.core.validation import validate
 from optsched.formats.files import write_text
-from optsched.formats.region_file import region_text
 from optsched.inputs.adjust import machine_of
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.saving import file_text
 from optsched.machine import Machine
 from optsched.program.retime import retime
 from optsched.report.json_report import read_results
@@ -58,6 +58,10 @@ class Loading(TypedDict, total=False):
     one_pass: bool
     llc: str
     compilers: tuple[str, ...]
+    workgroup_waves: int
+    lds: int
+    through: tuple[str, ...]
+    skip: tuple[str, ...]
 
 
 class Running(TypedDict, total=False):
@@ -88,7 +92,7 @@ def build(**fields: object) -> Region:
 
 def save(region: Region, path: AnyPath) -> None:
     """Write a region file."""
-    write_text(Path(path), region_text(_checked(region)))
+    write_text(Path(path), file_text(_checked(region)))
 
 
 def solve(

@@ -2,61 +2,94 @@
 
 import time
 from dataclasses import astuple, replace
+from typing import TypeVar
 
 from msgspec import structs
 
 from optsched.analysis.busiest import busiest_resource
 from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.final import Final
 from optsched.core.pressure import peak_pressure
-from optsched.core.region import Order, Region, Timing
+from optsched.core.region import MAX_CYCLES, CarriedEdge, Edge, Order, Region, Timing
 from optsched.core.schedule import Schedule, Solution, Status
-from optsched.final.reordered import time_reordered
-from optsched.running.cache import Shelf, digest
+from optsched.final.as_written import time_as_written
+from optsched.final.compiled_loop import CompiledLoop
+from optsched.final.reordered import reordered_route
+from optsched.running.cache import Shelf, digest, problem_digest
 from optsched.running.cached_solve import solve_on_shelf
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
+from optsched.timing.cu.program import Role
 
 LARGE = 10_000  # instructions; a larger block is searched only if the time limit is long enough to be of use
 SECONDS_FOR_EACH = 0.001
 BOUND_SHARE = 0.25  # of the time limit, for the bound with queues
 
+AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
+
+
+def as_written(region: Region) -> tuple[AssemblyTiming, Final]:
+    compiled = CompiledLoop.of(region)
+    return time_as_written(region, compiled), compiled.final()
+
 
 def solve_assembly(
-    region: Region, timing: AssemblyTiming, written: Schedule, options: SolveOptions, shelf: Shelf
-) -> tuple[Solution, AssemblyTiming]:
-    """The region's optimum, and `timing` with its `reordered` and `bound`. `written` is the source order's schedule."""
+    region: Region, written: Schedule, options: SolveOptions, shelf: Shelf
+) -> tuple[Solution, AssemblyTiming, Final]:
+    """The region's optimum, and its code's figures with what reordering wins. `written` is the source order's."""
+    compiled = CompiledLoop.of(region)
+    timing = time_as_written(region, compiled)
     floor = max(timing.floors.values(), default=0)
     if region.size > max(LARGE, options.time_limit / SECONDS_FOR_EACH):
-        best = _unsearched(region, written)
-        return best, structs.replace(timing, bound=min(max(floor, best.lower_bound or 0), timing.cycles))
+        return _unsearched(region, written), structs.replace(timing, bound=floor), compiled.final()
     best = solve_on_shelf(region, "cycles", options, shelf)
     order = best.order or written.order
-    reordered = min(timing.cycles, round(time_reordered(region, timing, order), 2))
-    relaxed = without_queued_holds(region, timing)
+    route = reordered_route(region, compiled, order)
+    reordered = min(timing.cycles, round(compiled.on_one_wave(route).cycles, 2))
+    relaxed = at_its_fastest(region, compiled)
     bound = best.lower_bound or 0
-    if relaxed.timings != region.timings:
+    if (relaxed.timings, relaxed.edges, relaxed.loop) != (region.timings, region.edges, region.loop):
         bound, interrupted = (0, True) if best.interrupted else _bound(relaxed, order, options, shelf)
         best = structs.replace(best, interrupted=interrupted)
-    return best, structs.replace(timing, reordered=reordered, bound=min(max(floor, bound), reordered))
+    timing = structs.replace(timing, reordered=reordered, bound=min(max(floor, bound), reordered))
+    return best, timing, compiled.final(route, bound)
 
 
-def without_queued_holds(region: Region, timing: AssemblyTiming) -> Region:
-    """A queue lets an instruction issue while its unit is held, so only a bound that ignores those holds is valid."""
-    queued = {unit for unit, queue in timing.queues.items() if queue.depth}
+def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
+    """The region with no more in a wave's way than it meets on an idle CU, so that its bound holds there too.
+
+    A queue lets an instruction issue while its unit is held, and memory answers sooner than under load.
+    """
+    route, figures = compiled.routes[0], compiled.figures
+    queued = {unit for unit, depth in (("lds", figures.lds_queue), ("vmem", figures.memory_queue)) if depth}
+    fastest = {Role.CACHED: figures.cached_latency, Role.STREAMING: figures.streaming_latency}
+    fastest |= {Role.SCRATCH: figures.scratch_latency}
+    latencies = {
+        step.statement.line: max(int(fastest[operation.role]) + operation.timing.latency, 0)
+        for step, operation in zip(route.body.steps, route.operations, strict=True)
+        if operation.role in fastest
+    }
 
     def relaxed(each: Timing) -> Timing:
         return structs.replace(each, units={unit: hold for unit, hold in each.units.items() if unit not in queued})
+
+    def sooner(edge: AnyEdge) -> AnyEdge:
+        return edge._replace(
+            latency=min(edge.latency, latencies.get(region.instructions[edge.before].line, MAX_CYCLES))
+        )
 
     return region.replace(
         opcodes={op: relaxed(each) for op, each in region.opcodes.items()},
         instructions=tuple(
             structs.replace(each, timing=relaxed(each.timing)) if each.timing else each for each in region.instructions
         ),
+        edges=tuple(map(sooner, region.edges)),
+        loop=region.loop and structs.replace(region.loop, carried=tuple(map(sooner, region.loop.carried))),
     )
 
 
 def _bound(relaxed: Region, start: Order, options: SolveOptions, shelf: Shelf) -> tuple[int, bool]:
     """A lower bound, and whether Ctrl-C ended the search for it."""
-    key = digest("bound with queues", SOLVER_VERSION, relaxed.opcodes, astuple(options))
+    key = digest("bound with queues", SOLVER_VERSION, problem_digest(relaxed), astuple(options))
     if known := shelf.read(key, int):
         return max(known), False
 

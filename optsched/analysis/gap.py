@@ -8,7 +8,6 @@ from msgspec import structs
 from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
 from optsched.analysis.scores import score_all
-from optsched.core.assembly_timing import AssemblyTiming
 from optsched.core.errors import InputError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
@@ -23,6 +22,15 @@ from optsched.timing.order import time_order
 
 def describe_region(region: Region, problem: str) -> RegionResult:
     """What every report says about a region, before anything is solved."""
+    if region.code is None:
+        return _described(region, problem)
+    from optsched.analysis.assembly_gap import as_written  # only assembly needs it
+
+    timing, final = as_written(region)
+    return structs.replace(_described(region, problem), assembly=timing, final=final)
+
+
+def _described(region: Region, problem: str) -> RegionResult:
     matrix = [timing for timing in region.timings if timing.slot == "matrix"]
     busiest = busiest_resource(region) if region.size else None
     return RegionResult(
@@ -40,13 +48,12 @@ def describe_region(region: Region, problem: str) -> RegionResult:
         matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
         busiest_resource=busiest.name if busiest else "",
         busiest_cycles=busiest.cycles if busiest else 0,
-        assembly=region.assembly,
         region=region,
     )
 
 
 def require_unallocated(region: Region) -> None:
-    if region.assembly is not None:
+    if region.code is not None:
         raise InputError("assembly has its registers allocated already; give the kernel's MIR or IR for this")
 
 
@@ -63,8 +70,8 @@ def measure_gaps(
 ) -> RegionResult:
     """Run the strategies, then solve both objectives from their orders."""
     shelf = shelf or open_shelf(None, region)
-    if region.assembly is not None:
-        return _assembly_gap(region, region.assembly, options, shelf)
+    if region.code is not None:
+        return _assembly_gap(region, options, shelf)
     scores = score_all(region, strategies, shelf)
     starts = [each.order for each in scores.scored.values()]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
@@ -90,19 +97,20 @@ def measure_gaps(
     )
 
 
-def _assembly_gap(region: Region, timing: AssemblyTiming, options: SolveOptions, shelf: Shelf) -> RegionResult:
+def _assembly_gap(region: Region, options: SolveOptions, shelf: Shelf) -> RegionResult:
     """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
     from optsched.analysis.assembly_gap import solve_assembly  # only assembly needs it
 
     written = time_order(region, range(region.size))
-    best, timing = solve_assembly(region, timing, written, options, shelf)
+    best, timing, final = solve_assembly(region, written, options, shelf)
     gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, best)}
     source = StrategyResult(written.order, written.cycles, peak_pressure(region, written.order), True, gap)
     return structs.replace(
-        describe_region(region, shelf.problem),
+        _described(region, shelf.problem),
         solutions={"cycles": best},
         strategies={"source": source},
         assembly=timing,
+        final=final,
     )
 
 

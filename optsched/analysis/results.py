@@ -7,6 +7,7 @@ from msgspec import Struct
 from optsched.core.assembly_timing import AssemblyTiming
 from optsched.core.compiled import Compiled
 from optsched.core.errors import Failure
+from optsched.core.final import Final
 from optsched.core.region import Freedom, Limit, Order, Origin, Region
 from optsched.core.schedule import Frontier, Objective, Solution
 
@@ -67,7 +68,8 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     frontier: Frontier | None = None
     steps: tuple[WaveStep, ...] = ()  # by rising limit
     live_at_peak: tuple[LiveValue, ...] = ()  # when a limit cannot be met: in the order with the fewest registers
-    assembly: AssemblyTiming | None = None  # for assembly and traces: the timing as written
+    assembly: AssemblyTiming | None = None  # for assembly and traces: the timing as written, on one wave
+    final: Final | None = None  # the compiled loop on a whole CU
     region: Region | None = None  # in memory only: a saved result does not hold it
 
     @property

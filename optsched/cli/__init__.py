@@ -26,6 +26,7 @@ COMMANDS = {
     "tune": ("tune", "Search a strategy's parameters."),
     "import": ("import_regions", "Write one region file for each region."),
     "corpus": ("corpus", "List the bundled kernels, or write them out as LLVM IR."),
+    "calibrate": ("calibrate", "Fit a machine's memory figures to a thread trace."),
     "machine": ("machine", "List the machine models, or print one."),
 }
 

@@ -34,7 +34,7 @@ def choose_region(regions: Sequence[Region], name: str | None) -> int:
 
 def usual_strategy(region: Region) -> str:
     """Assembly has been scheduled already, so the order that matters is the one written."""
-    return "default" if region.assembly is None else "source"
+    return "default" if region.code is None else "source"
 
 
 def prepare_to_solve(doing: str) -> None:

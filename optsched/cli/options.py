@@ -35,6 +35,8 @@ MachineName = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The profile (hardware, coexec, llvm) or machine file to time with.")
 ]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace one number of the machine.")]
+WorkgroupWaves = Annotated[int | None, Option(metavar="N", help="The waves in a workgroup, for compiled code.")]
+Lds = Annotated[int | None, Option(metavar="BYTES", help="The LDS that a workgroup takes, for compiled code.")]
 
 
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each solve.  [default: 10]")]
@@ -49,7 +51,13 @@ def _load_options(
     machine: MachineName = None,
     overrides: Overrides = None,
     max_vector: Annotated[int | None, Option(metavar="N", min=0, help="Replace the limit on vector registers.")] = None,
-    waves: Annotated[int | None, Option(metavar="N", min=1, help="Limit registers to what N waves allow.")] = None,
+    waves: Annotated[
+        int | None, Option(metavar="N", min=1, help="Limit registers to what N waves allow; run N of compiled code.")
+    ] = None,
+    workgroup_waves: WorkgroupWaves = None,
+    lds: Lds = None,
+    through: Annotated[list[str] | None, Option(metavar="BLOCK", help="Time the path through this block.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="BLOCK", help="Time a path that avoids this block.")] = None,
     all_regions: Annotated[bool, Option("--all-regions", help="Take every region, not only the hot ones.")] = False,
     one_pass: Annotated[bool, Option("--one-pass", help="Time a loop body once, from an idle machine.")] = False,
     llc: Annotated[str | None, Option(metavar="PATH", help="The llc that compiles LLVM IR.")] = None,
@@ -58,7 +66,8 @@ def _load_options(
     ] = None,
 ) -> LoadOptions:
     return LoadOptions(
-        target, machine, tuple(overrides or ()), max_vector, waves, all_regions, one_pass, llc, tuple(compilers or ())
+        *(target, machine, tuple(overrides or ()), max_vector, waves, all_regions, one_pass),
+        *(llc, tuple(compilers or ()), workgroup_waves, lds, tuple(through or ()), tuple(skip or ())),
     )
 
 

@@ -1,4 +1,4 @@
-"""Assembly timed as written, as frozen data. It never affects a region's timing or its optimum."""
+"""Assembly timed as written, on one wave, as frozen data."""
 
 from typing import Annotated
 
@@ -14,6 +14,8 @@ class InstructionTiming(Struct, frozen=True, omit_defaults=True):
     stall: str = ""  # what most of its time beyond its own issue went on
     measured: float | None = None
     predicted_with_waits: float | None = None
+    on_cu: float | None = None  # `predicted` and `stall` with all the CU's waves
+    stall_on_cu: str = ""
 
 
 class TraceComparison(Struct, frozen=True):
@@ -25,6 +27,7 @@ class TraceComparison(Struct, frozen=True):
     predicted_with_waits: float  # given the measured time at barriers, and at global memory's waits and instructions
     given: float  # that measured time
     counts_idle: bool  # older traces leave out the cycles in which a wave has nothing to issue; so then does the model
+    predicted_on_cu: float | None = None
 
 
 class Usage(Struct, frozen=True):
@@ -43,11 +46,11 @@ class Queue(Struct, frozen=True):
 
 
 class AssemblyTiming(Struct, frozen=True, kw_only=True):
-    """The `assembly` key of a region file. Cycles are for one iteration of a loop, or for one pass."""
+    """The `assembly` key of a result. Cycles are for one iteration of a loop, or for one pass."""
 
     cycles: float
-    reordered: float | None = None  # in a result: the best order found, with the waits and nops that it needs
-    bound: float | None = None  # in a result: no order in these registers takes less
+    reordered: float | None = None  # from `gap`: the best order found, with the waits and nops that it needs
+    bound: float | None = None  # from `gap`: no order in these registers takes less
     clocks_per_cycle: int
     instructions: int  # waits, nops and branches included
     spent: dict[str, float]  # by cause; they add up to `cycles`
@@ -62,5 +65,3 @@ class AssemblyTiming(Struct, frozen=True, kw_only=True):
     assumptions: tuple[str, ...]
     trace: TraceComparison | None = None
     listing: tuple[InstructionTiming, ...] = ()
-    modes: tuple[str, ...] = ("xnack",)  # that the code runs in, which its padding depends on
-    machine: str = ""  # as a machine file, unless the region's name for it is enough to load it

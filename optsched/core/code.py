@@ -1,6 +1,6 @@
 """The compiled code that a region came from, and how it is launched. docs/formats.md gives each field's meaning."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -66,6 +66,7 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     ways: Annotated[tuple[Way, ...], Meta(min_length=1, max_length=64)]  # the region is the first, and the commonest
     left_out: dict[str, int] = {}  # the instructions in each block of the loop that is on no way
     blocks: tuple[CodeBlock, ...]
+    recovered_from: dict[str, Any] = {}  # the `assembly` key of a file of release 0.1, kept only to be written back
 
     def __post_init__(self) -> None:
         if any(block >= len(self.blocks) for way in self.ways for block in way.blocks):

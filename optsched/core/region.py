@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from msgspec import Struct, structs
 
-from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.code import Code
 from optsched.core.llvm_view import LlvmView
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     loop: Loop | None = None
     origin: Origin = Origin()
     llvm: LlvmView | None = None
-    assembly: AssemblyTiming | None = None
+    code: Code | None = None  # for assembly and traces
 
     @property
     def size(self) -> int:

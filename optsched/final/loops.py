@@ -1,25 +1,24 @@
-"""Assembly or a thread trace as regions, each with its timing as written."""
+"""Assembly or a thread trace as regions, each with the code that it came from."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from optsched.core.assembly_timing import AssemblyTiming, Usage
+from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
-from optsched.final.as_written import queues_of, time_as_written
-from optsched.final.floors import floors, throughput
-from optsched.final.measured import compare_with_trace, listing_of
+from optsched.final.code import code_of
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
 from optsched.formats.assembly.syntax import Listing
 from optsched.formats.assembly.target import guess_target
+from optsched.formats.launch_file import launch_beside
 from optsched.machine import PROFILES, TARGETS, Machine, load_machine
-from optsched.machine.loading import saved_text
 from optsched.program.assembly.hot import Part, hot_parts
+from optsched.program.assembly.paths import PathChoice
 from optsched.program.assembly.region import body_region
-from optsched.program.assembly.usage import usage_of
-from optsched.timing.wave import added
+from optsched.program.assembly.usage import allocation_of, launch_of
 
 _GUESSES = ("gfx942", *TARGETS)  # code that suits several targets is taken to be for the first
+_MOST_NAMES = 12
 
 
 def read_loops(
@@ -31,32 +30,31 @@ def read_loops(
     settings: Sequence[str] = (),
     all_regions: bool = False,
     one_pass: bool = False,
-    waves: int | None = None,
+    launch: Launch | None = None,
+    choice: PathChoice | None = None,
 ) -> list[Region]:
-    """The hot loops, hottest first. `waves` is how many share a SIMD."""
+    """The hot loops, hottest first. `launch` outranks what the file, or Triton's entry beside it, says."""
     listing = parse_trace(text, path) if is_trace(text) else parse_assembly(text, path)
     model = machine_for(listing, target, machine, settings)
     guessed = not (listing.target or target) and (machine is None or machine in PROFILES)
     notes = [f"The file names no target; its instructions suit {model.target}. --target sets another"] * guessed
     notes += listing.notes
-    if waves is not None:
-        model.registers.vector_limit(waves)  # refuses a number that no SIMD holds
+    entry = launch_beside(path)
     found = []
     for function in listing.functions:
-        usage, kernel = usage_of(function, model), function.name or path.stem
-        for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass):
+        allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), entry)
+        kernel = function.name or path.stem
+        for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass, choice=choice):
             place = part.block.replace(".", "") or part.label.lstrip(".")
             name = kernel if place == kernel else f"{kernel}.{place}"
-            origin = Origin(
-                str(path), kernel, part.block or part.label, part.depth, notes=(*notes, *_notes(part, listing))
-            )
+            origin = Origin(str(path), kernel, part.block or part.label, part.depth, notes=tuple(notes))
             region = body_region(part.body, name, origin, model)
             if region.size:
-                timing = _timing(part, region, model, usage, waves or usage.occupancy, listing.is_trace)
-                found.append((part.heat, region.replace(assembly=timing)))
+                found.append((part, region.replace(code=code_of(part, model, allocation, launched))))
     if not found:
         raise InputError("there is no instruction to reorder in this assembly", path)
-    return [region for _, region in sorted(found, key=lambda each: each[0], reverse=True)]
+    _check_choice(choice or PathChoice(), [part for part, _ in found], path)
+    return [region for _, region in sorted(found, key=lambda each: each[0].heat, reverse=True)]
 
 
 def machine_for(
@@ -68,34 +66,15 @@ def machine_for(
         raise InputError(error.cause, error.file or listing.path, error.line) from None
 
 
-def _timing(part: Part, region: Region, machine: Machine, usage: Usage, waves: int, traced: bool) -> AssemblyTiming:
-    steps, each_spent = part.body.steps, time_as_written(part.body, machine)
-    spent = added(each_spent)
-    trace, listing = compare_with_trace(part, machine) if traced else (None, listing_of(steps, each_spent))
-    bound, resource = throughput([(body.steps, share) for body, share in part.ways], machine)
-    return AssemblyTiming(
-        cycles=round(sum(spent.values()), 2),
-        clocks_per_cycle=machine.clocks_per_cycle,
-        instructions=len(steps),
-        spent={cause: round(cycles, 2) for cause, cycles in sorted(spent.items(), key=lambda each: -each[1])},
-        floors={name: round(cycles, 2) for name, cycles in floors(region, machine).items()},
-        copies=sum(step.timing.issue for step in steps if step.statement.is_copy),
-        spills=sum(step.timing.issue for step in steps if step.statement.is_spill),
-        throughput_bound=bound,
-        throughput_resource=resource,
-        waves=waves,
-        queues=queues_of(machine),
-        usage=usage,
-        assumptions=tuple(machine.assumptions()),
-        trace=trace,
-        listing=listing,
-        modes=tuple(sorted(part.body.modes)),
-        machine=saved_text(machine),
-    )
-
-
-def _notes(part: Part, listing: Listing) -> list[str]:
-    if not part.left_out and part.body.steps[0].block == part.body.steps[-1].block:
-        return []
-    way = "that the trace saw most often" if listing.is_trace else "with the most matrix instructions, then the longest"
-    return [f"The loop has several blocks. It is timed along the path {way}, and no instruction leaves its block"]
+def _check_choice(choice: PathChoice, parts: Sequence[Part], path: Path) -> None:
+    """Refuses a block that no timed loop has, and a choice that no path can meet."""
+    known = [block.name for part in parts for block in part.blocks.values()]
+    timed = {part.blocks[step.block].name for part in parts for step in part.body.steps}
+    for name in (*choice.through, *choice.skip):
+        if name not in known:
+            some = ", ".join(known[:_MOST_NAMES]) + ", ..." * (len(known) > _MOST_NAMES)
+            raise InputError(f"no loop has a block called {name}; they have {some}", path)
+    if missed := [name for name in choice.through if name not in timed]:
+        raise InputError(f"no way round the loop passes {missed[0]} as well as meeting the other choices", path)
+    if passed := [name for name in choice.skip if name in timed]:
+        raise InputError(f"no way round the loop can skip {passed[0]}", path)

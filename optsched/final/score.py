@@ -1,14 +1,16 @@
-"""A quick score of final assembly, for comparing two compilations."""
+"""From a kernel's assembly and its launch to its figures, with no search. Compilations are compared by these."""
 
 from msgspec import Struct
 
-from optsched.final.as_written import time_as_written
+from optsched.core.code import Launch
+from optsched.core.final import Final
+from optsched.final.code import code_of
+from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.loops import machine_for
 from optsched.formats.assembly import parse_assembly
 from optsched.machine import Machine
 from optsched.program.assembly.hot import Part, hot_parts
-from optsched.program.assembly.usage import usage_of
-from optsched.timing.wave import total
+from optsched.program.assembly.usage import allocation_of, launch_of
 
 
 class LoopScore(Struct, frozen=True):
@@ -19,10 +21,11 @@ class LoopScore(Struct, frozen=True):
     depth: int
     instructions: int
     matrix: int
-    cycles: float
+    cycles: float  # of one wave alone
     copies: int  # instructions, as are the spills
     spills: int
     nops: int  # cycles
+    final: Final
 
 
 class KernelScore(Struct, frozen=True):
@@ -30,47 +33,54 @@ class KernelScore(Struct, frozen=True):
     vgprs: int
     agprs: int
     sgprs: int
-    occupancy: int
+    occupancy: int  # the waves that fit on a SIMD; 0 if it cannot launch
     spills: int  # bytes of scratch memory for each lane
     spill_instructions: int
     copies: int
     loops: tuple[LoopScore, ...]  # hottest first
 
+    @property
+    def final(self) -> Final:
+        """That of its hottest loop."""
+        return self.loops[0].final
 
-def score_assembly(text: str, machine: str | Machine | None = None) -> list[KernelScore]:
-    """Each function's registers and hot loops, timed as written."""
+
+def score_assembly(text: str, machine: str | Machine | None = None, launch: Launch | None = None) -> list[KernelScore]:
+    """Each function's registers, and its hot loops on a whole CU. `launch` outranks what the metadata says."""
     listing = parse_assembly(text, "assembly")
     model = machine_for(listing, None, machine)
     scores = []
     for function in listing.functions:
-        usage = usage_of(function, model)
-        loops = tuple(_loop_score(part, model) for part in hot_parts(function, model, listing.path))
+        allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), Launch())
+        parts = hot_parts(function, model, listing.path)
+        loops = [CompiledLoop(code_of(each, model, allocation, launched), model, [each.body]) for each in parts]
         scores.append(
             KernelScore(
                 function.name,
-                usage.vgprs,
-                usage.agprs,
-                usage.sgprs,
-                usage.occupancy,
-                usage.scratch,
+                allocation.vgprs,
+                allocation.agprs,
+                allocation.sgprs,
+                loops[0].occupancy.waves,
+                allocation.scratch,
                 sum(each.is_spill for each in function.statements),
                 sum(each.is_copy for each in function.statements),
-                loops,
+                tuple(map(_loop_score, parts, loops)),
             )
         )
     return scores
 
 
-def _loop_score(part: Part, machine: Machine) -> LoopScore:
-    steps = part.body.steps
+def _loop_score(part: Part, compiled: CompiledLoop) -> LoopScore:
+    steps, final = part.body.steps, compiled.final()
     return LoopScore(
         part.label,
         part.block,
         part.depth,
         len(steps),
         part.matrix,
-        total(time_as_written(part.body, machine)),
-        sum(step.statement.is_copy for step in steps),
+        compiled.on_one_wave(compiled.routes[0]).cycles,
+        final.copies,
         sum(step.statement.is_spill for step in steps),
         sum(step.timing.issue for step in steps if step.opcode.kind == "nop"),
+        final,
     )

@@ -27,11 +27,11 @@ def parse_region(text: str, path: Path) -> Region:
         raise InputError(error.cause, path, line_of(text, error.place)) from None
 
 
-def region_text(region: Region) -> str:
-    """The region file, with one opcode, value, instruction or edge to a line."""
+def region_text(region: Region, **more: object) -> str:
+    """The region file, with one opcode, value, instruction or edge to a line. `more` are further keys."""
     fields = msgspec.to_builtins(region)
     # Other programs that read the format need not know which keys may be left out.
     required: dict[str, object] = {"limits": {}, "opcodes": {}, "values": [], "edges": [], "orders": {}}
     fields = required | fields
     ordered = {key: fields[key] for key in Region.__struct_fields__ if key in fields}
-    return json_text({"format": FORMAT, **ordered}, expand=3)
+    return json_text({"format": FORMAT, **ordered, **more}, expand=3)

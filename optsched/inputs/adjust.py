@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from msgspec import structs
+
+from optsched.core.code import Code, Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.limits import has_split, under_limit
 from optsched.inputs.options import LoadOptions
 from optsched.machine import TARGETS, Machine, Registers, available_machines, load_machine
+from optsched.machine.loading import saved_machine
 from optsched.program.retime import retime
 
 
@@ -24,7 +28,7 @@ def check_machine(options: LoadOptions) -> None:
 
 
 def _refuse_assembly(region: Region) -> None:
-    if region.assembly is not None:
+    if region.code is not None:
         raise InputError(f"{region.name} was timed as written; to change how, read {region.origin.file} again")
 
 
@@ -48,10 +52,19 @@ def retimed(region: Region, options: LoadOptions) -> Region:
     return retime(region, machine_of(region, options.machine, options.overrides))
 
 
+def _relaunched(region: Region, code: Code, launch: Launch) -> Code:
+    if launch.waves is not None:
+        saved_machine(region.machine, code.machine).registers.vector_limit(launch.waves)  # refuses too many
+    given = {key: value for key, value in structs.asdict(launch).items() if value is not None}
+    return structs.replace(code, launch=structs.replace(code.launch, **given))
+
+
 def limited(region: Region, options: LoadOptions) -> Region:
-    """The region under --max-vector, --waves and --one-pass."""
-    if options.max_vector is not None or options.waves is not None or (options.one_pass and region.loop):
+    """The region under --max-vector, --waves and --one-pass, and compiled code under its launch."""
+    if options.max_vector is not None or (options.one_pass and region.loop) or options.through or options.skip:
         _refuse_assembly(region)
+    if region.code is not None:
+        return region.replace(code=_relaunched(region, region.code, options.launch))
     if options.max_vector is not None or options.waves is not None:
         region = _with_limit(region, options)
     return region.replace(loop=None) if options.one_pass else region

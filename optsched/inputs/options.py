@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from optsched.core.code import Launch
 from optsched.core.errors import InputError
 
 
@@ -16,7 +17,19 @@ class LoadOptions:
     one_pass: bool = False
     llc: str | None = None
     compilers: tuple[str, ...] = ()  # `name=[llc] flags`, each a column of that compiler's orders
+    workgroup_waves: int | None = None
+    lds: int | None = None  # bytes for each workgroup
+    through: tuple[str, ...] = ()  # blocks of an assembly loop that the timed path passes
+    skip: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.max_vector is not None and self.waves is not None:
             raise InputError("--max-vector and --waves set the same limit: give one of them")
+        if self.workgroup_waves is not None and not 1 <= self.workgroup_waves <= 1024:
+            raise InputError(f"a workgroup has from 1 to 1024 waves, not {self.workgroup_waves}")
+        if self.lds is not None and not 0 <= self.lds < 2**32:
+            raise InputError(f"--lds takes from 0 to {2**32 - 1} bytes, not {self.lds}")
+
+    @property
+    def launch(self) -> Launch:
+        return Launch(self.workgroup_waves, self.lds, self.waves)

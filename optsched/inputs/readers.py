@@ -102,11 +102,16 @@ class Reader:
             if not isinstance(document, dict) or not isinstance(document.get("instructions"), list):
                 raise UnknownKindError("this JSON is not a region file or a thread trace", path)
         region = parse_region(text, path)
+        if region.code is None and '"assembly"' in text:
+            from optsched.final.earlier_files import with_code
+
+            region = with_code(region, text, path)
         changed = retimed(region, self.options)
         return [limited(region if changed is region else validate(changed), self.options)]
 
     def _assembly(self, path: Path, text: str) -> list[Region]:
         from optsched.final import read_loops
+        from optsched.program.assembly.paths import PathChoice
 
         options = self.options
         if options.max_vector is not None:
@@ -119,7 +124,8 @@ class Reader:
             settings=options.overrides,
             all_regions=options.all_regions,
             one_pass=options.one_pass,
-            waves=options.waves,
+            launch=options.launch,
+            choice=PathChoice(tuple(options.through), tuple(options.skip)),
         )
         return [validate(each) for each in found]
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
+from msgspec import structs
+
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.formats.files import write_text
@@ -21,8 +23,20 @@ def save_regions(regions: Iterable[Region], folder: Path, inputs: Iterable[Path]
         paths = (folder / f"{stem}{'' if number == 1 else f'-{number}'}.json" for number in count(1))
         path = next(path for path in paths if _key(path) not in taken and _replaceable(path, region))
         taken.add(_key(path))
-        write_text(path, region_text(region))
+        write_text(path, file_text(region))
         yield path
+
+
+def file_text(region: Region) -> str:
+    """The region's file. That of compiled code also has its timing as written, for other programs to read."""
+    if region.code is None:
+        return region_text(region)
+    if saved := region.code.recovered_from:
+        return region_text(region.replace(code=structs.replace(region.code, recovered_from={})), assembly=saved)
+    from optsched.final.as_written import time_as_written
+    from optsched.final.compiled_loop import CompiledLoop
+
+    return region_text(region, assembly=time_as_written(region, CompiledLoop.of(region)))
 
 
 def _key(path: Path) -> str:

@@ -50,7 +50,7 @@ def retime(region: Region, machine: Machine) -> Region:
         instructions=instructions,
         edges=tuple(map(timed, region.edges)),
         loop=loop,
-        assembly=None,  # the waits that it was timed with are not in the region
+        code=None,  # it names the earlier machine
     )
 
 

@@ -1,66 +1,55 @@
-"""What the report of `gap` says about assembly and thread traces."""
+"""What the report of `gap` says about assembly and thread traces: the answer first, and then the details."""
 
 from collections.abc import Iterator
 
 from optsched.analysis.results import RegionResult
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
-from optsched.report.cells import counted, machine_text, percent, proof_text, solution_text
-from optsched.report.layout import Block, Heading, Table
+from optsched.report import final as on_cu
+from optsched.report.cells import counted, cycles_text, machine_text, proof_text, solution_text
+from optsched.report.layout import Block, Heading, Table, Verbatim
 
 TEXT_WIDTH = 38  # of an instruction in the listing
 
 
-def assembly_blocks(result: RegionResult) -> Iterator[Block]:
-    timing = result.assembly
-    if timing is None:
-        return
-    each = "for each iteration" if result.mode == "steady-state" else "for one pass"
-    usage = timing.usage
+def assembly_blocks(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
+    """A result that an earlier release saved has no figures for the CU."""
+    final, each = result.final, "for each iteration" if result.mode == "steady-state" else "for one pass"
     yield Heading(result.name)
-    facts = [counted(timing.instructions, "instruction")]
-    facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
-    facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
-    yield f"Assembly: {', '.join(facts)}. Cycles of {counted(timing.clocks_per_cycle, 'clock')}, {each}."
-    yield (
-        f"Machine: {machine_text(result)}. Allocated: {usage.vgprs} VGPRs, {usage.agprs} AGPRs, {usage.sgprs} SGPRs, "
-        f"{counted(usage.scratch, 'byte')} of scratch."
-    )
+    if final:
+        yield from on_cu.verdict(final, each)
+    if timing.trace:
+        yield from _trace(timing.trace, each)
+    yield Verbatim("")
+    yield _facts(result, timing)
+    if final:
+        yield from filter(None, [on_cu.launch_text(final), on_cu.path_text(final, traced=bool(timing.trace))])
+        yield from on_cu.details(final)
+    yield from _one_wave(result, timing)
     if timing.trace:
         yield from _listing(timing)
-        yield from _trace(timing.trace, each)
-    yield from _orders(result, timing)
-    yield "As written, the cycles go on:"
-    yield Table(
-        ["cause", "cycles", "share"],
-        [[cause, _cycles(cycles), percent(cycles / (timing.cycles or 1))] for cause, cycles in timing.spent.items()],
-        "lrr",
+
+
+def _facts(result: RegionResult, timing: AssemblyTiming) -> str:
+    facts = [counted(timing.instructions, "instruction")]
+    facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
+    facts += [f"{timing.copies} cycles of copies"] if timing.copies else []
+    facts += [f"{timing.spills} cycles of spills"] if timing.spills else []
+    facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
+    usage = timing.usage
+    return (
+        f"Code: {', '.join(facts)}; {usage.vgprs} VGPRs, {usage.agprs} AGPRs, {usage.sgprs} SGPRs. "
+        f"Machine: {machine_text(result)}, in cycles of {counted(timing.clocks_per_cycle, 'clock')}."
     )
-    yield "No order can recover these. They overlap, so the largest decides:"
-    rows = []
-    for name, cycles in timing.floors.items():
-        rows.append([name, _cycles(cycles)])
-        if name == "issue slots":
-            rows += [["- of them copies", str(timing.copies)], ["- of them spills", str(timing.spills)]]
-    yield Table(["floor", "cycles"], rows, "lr")
-    yield _waves(timing)
-    yield f"Assumed: {'; '.join(timing.assumptions)}. --set changes the named figures."
 
 
-def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
-    best, source = result.solutions["cycles"], result.strategies.get("source")
-    bound = timing.bound or max(timing.floors.values(), default=0)
-    rows = [
-        [name, _cycles(cycles), percent(1 - cycles / timing.cycles) if timing.cycles else "-", _use(result, cycles)]
-        for name, cycles in (
-            ("as written", timing.cycles),
-            ("best reordering found, in the same registers", timing.reordered),
-            ("bound on any order in the same registers", bound),
-        )
-        if cycles is not None
-    ]
-    yield Table(["order", "cycles", "saves", "MFMA use"], rows, "lrrr")
+def _one_wave(result: RegionResult, timing: AssemblyTiming) -> Iterator[str]:
+    said = f"One wave alone takes {cycles_text(timing.cycles)} cycles as written"
+    if timing.reordered is not None:
+        said += f", {cycles_text(timing.reordered)} in the best order found"
+    yield f"{said}, and at least {cycles_text(timing.bound or max(timing.floors.values(), default=0))} in any."
     if timing.reordered is None:
         yield "This block is too large to search in the time limit, which must give a second to 1,000 instructions."
+    best, source = result.solutions["cycles"], result.strategies.get("source")
     written = f", and the written order takes {source.cycles}" if source else ""
     yield (
         "The solver works with waits and nops as latencies, and with no queues. There the optimum is "
@@ -70,44 +59,27 @@ def _orders(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
 
 def _trace(trace: TraceComparison, each: str) -> Iterator[Block]:
     yield f"Measured over {counted(trace.iterations, 'run')}, {each}:"
-    rows = [["measured", _cycles(trace.measured), ""]]
-    for name, cycles in (("predicted", trace.predicted), ("predicted, given the waits", trace.predicted_with_waits)):
-        rows.append([name, _cycles(cycles), f"{cycles / trace.measured - 1:+.1%}" if trace.measured else "-"])
+    rows = [["measured", cycles_text(trace.measured), ""]]
+    for name, cycles in (
+        ("predicted", trace.predicted_on_cu),
+        ("predicted for one wave", trace.predicted),
+        ("the same, given the waits", trace.predicted_with_waits),
+    ):
+        if cycles is not None:
+            rows.append([name, cycles_text(cycles), f"{cycles / trace.measured - 1:+.1%}" if trace.measured else "-"])
     yield Table(["trace", "cycles", "error"], rows, "lrr")
     yield (
-        f"The waits are the {_cycles(trace.given)} cycles measured at barriers, and at global memory's waits and "
-        "instructions."
-        + " This trace does not record idle cycles, so the predictions leave them out too."
+        f"The waits are the {cycles_text(trace.given)} cycles measured at barriers, and at global memory's waits and "
+        "instructions. `optsched calibrate` fits the machine's memory figures to them."
+        + " This trace does not record idle cycles, so these predictions leave them out too."
         * (not trace.counts_idle)
     )
 
 
 def _listing(timing: AssemblyTiming) -> Iterator[Block]:
-    rows = [
-        [
-            f"{each.line} {each.text}"[:TEXT_WIDTH],
-            *(f"{cycles or 0:.1f}" for cycles in (each.measured, each.predicted, each.predicted_with_waits)),
-            each.stall,
-        ]
-        for each in timing.listing
-    ]
+    rows = []
+    for each in timing.listing:
+        predicted, stall = (each.predicted, each.stall) if each.on_cu is None else (each.on_cu, each.stall_on_cu)
+        figures = (f"{cycles or 0:.1f}" for cycles in (each.measured, predicted, each.predicted_with_waits))
+        rows.append([f"{each.line} {each.text}"[:TEXT_WIDTH], *figures, stall])
     yield Table(["row and instruction", "measured", "predicted", "given", "predicted stall"], rows, "lrrrl")
-
-
-def _waves(timing: AssemblyTiming) -> str:
-    bound = f"{timing.throughput_bound} cycles ({timing.throughput_resource})"
-    if timing.waves == 1:
-        return f"The model is of one wave, alone on its SIMD. Throughput bound: {bound}."
-    return (
-        f"The model is of one wave, but {timing.waves} can share a SIMD and fill each other's stalls. Throughput "
-        f"bound: {bound} for each wave, so {timing.waves} waves together need at least "
-        f"{timing.waves * timing.throughput_bound}."
-    )
-
-
-def _use(result: RegionResult, cycles: float | None) -> str:
-    return percent(result.utilisation(round(cycles or 0)))
-
-
-def _cycles(cycles: float) -> str:
-    return f"{cycles:.1f}".removesuffix(".0")

@@ -24,6 +24,10 @@ def _hundredths(share: float) -> str:
     return "<0.1" if 0 < share < 0.0005 else f"{100 * share:.1f}"  # only no gap at all reads as 0.0
 
 
+def cycles_text(cycles: float) -> str:
+    return f"{cycles:.1f}".removesuffix(".0")
+
+
 def gap_text(gap: Gap | None) -> str:
     """One figure against a proved optimum, and a range against a bound."""
     if gap is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.explain import Explanation
+from optsched.analysis.gap import describe_region
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
 from optsched.report.cells import allowance_text, counted, gap_text, no_fit_text
@@ -42,7 +43,7 @@ def verdict(explanation: Explanation) -> str:
         said += f". The optimum is from {solution.lower_bound} to {counted(solution.value, noun)} (not proved)"
     if gap is not None:
         said += ", so there is nothing to win" if gap[1] == 0 else f", so the gap is {gap_text(gap)}"
-    if written := explanation.region.assembly:
+    if explanation.region.code and (written := describe_region(explanation.region, "").assembly):
         said += f". Waits are edges here; with its real counters and nops the code as written takes {written.cycles:g}"
     return said + (f". The strategy is inactive: {explanation.note.rstrip('.')}." if explanation.note else ".")
 

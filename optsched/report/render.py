@@ -30,7 +30,7 @@ def _laid_out(results: Results, as_markdown: bool) -> str:
             if result.frontier is not None:
                 yield from frontier_table.frontier_blocks(result, result.frontier)
             elif result.assembly is not None and result.strategies:
-                yield from assembly.assembly_blocks(result)
+                yield from assembly.assembly_blocks(result, result.assembly)
             elif len(result.solutions) > 1:
                 yield from gap_table.gap_blocks(result)
         yield from gap_table.solve_blocks(

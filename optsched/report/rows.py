@@ -52,6 +52,10 @@ def _own_columns(result: RegionResult) -> list[Row]:
         rows.append(row)
     if result.assembly is not None:
         rows.append({"kind": "assembly", "name": "as written", "cycles": result.assembly.cycles})
+    if final := result.final:
+        row = {"kind": "final", "name": "as shipped", "cycles": final.cycles, "lower_bound": final.bound}
+        row |= {"registers": final.registers, "mfma_utilisation": final.mfma_use, "waves": final.waves}
+        rows.append(row | {"note": final.cannot_launch or final.limit})
     rows += [{"kind": "unscored", "name": name, "note": why} for name, why in result.unscored.items()]
     for point in result.frontier.points if result.frontier else ():
         rows.append(_solution_row(result, "frontier", "cycles", point.solution) | {"vector_limit": point.limit})

@@ -94,8 +94,8 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
     if loads := stage_loads(region.timings, "xdl"):
         most = max(each.load for each in loads)
         said.append(f"Spread evenly under the MFMAs, the other work needs {percent(most)} of the fullest stage.")
-    if region.assembly:
-        said.append(f"As written, with its real counters and nops, it takes {region.assembly.cycles:g} cycles.")
+    if result.assembly:
+        said.append(f"As written, with its real counters and nops, it takes {result.assembly.cycles:g} cycles.")
     said += [block for block in live_values(result) if isinstance(block, str)]
     return said + [f"{name} is not scored: {why}" for name, why in result.unscored.items()]
 

@@ -2,8 +2,9 @@ import random
 
 import pytest
 from msgspec import structs
-from support.assembly import MFMA, loop_of, looped, random_lines, regions_of
+from support.assembly import MFMA, loop_of, looped, random_lines, regions_of, written
 
+from optsched.core.code import Launch
 from optsched.final import score_assembly
 from optsched.machine import Machine, load_machine
 from optsched.timing.order import time_order
@@ -31,7 +32,7 @@ BRANCH = 5
     ],
 )
 def test_cycles_of_a_loop(lines, cycles):
-    timing = loop_of("s_mov_b32 s9, 0", *lines, settings=["taken_branch=4"]).assembly
+    timing = written(loop_of("s_mov_b32 s9, 0", *lines, settings=["taken_branch=4"]))
     assert timing.cycles == cycles
     assert sum(timing.spent.values()) == pytest.approx(cycles, abs=0.1)
 
@@ -50,16 +51,16 @@ def test_cycles_of_a_loop(lines, cycles):
     ],
 )
 def test_each_counter_of_gfx1250(operation, wait, latency):
-    assert loop_of(operation, wait, target="gfx1250").assembly.cycles == latency + 1
+    assert written(loop_of(operation, wait, target="gfx1250")).cycles == latency + 1
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_period_is_that_of_the_loop_unrolled(seed):
     rng = random.Random(seed)
     lines = ["s_mov_b32 s9, 0", *random_lines(rng, rng.randrange(2, 14))]
-    period = loop_of(*lines).assembly.cycles
+    period = written(loop_of(*lines)).cycles
     unrolled = "\n".join([*lines, f"s_nop {BRANCH - 1}", ""]) * 200
-    each = [row.predicted for row in regions_of(unrolled)[0].assembly.listing[: -len(lines) - 1]]
+    each = [row.predicted for row in written(regions_of(unrolled)[0]).listing[: -len(lines) - 1]]
     assert sum(each[-120 * (len(lines) + 1) :]) / 120 == pytest.approx(period, rel=0.02)
 
 
@@ -68,12 +69,12 @@ def test_without_memory_or_wait_states_it_agrees_with_the_regions_timing(seed):
     lines = [each for each in random_lines(random.Random(seed), 30) if each.startswith(("v_", "s_add"))]
     machine = Machine(structs.replace(load_machine("gfx950", "coexec").tables, wait_states={}), "bare")
     [region] = regions_of("\n".join(lines), machine=machine)
-    assert region.assembly.cycles == time_order(region, range(region.size)).cycles
+    assert written(region).cycles == time_order(region, range(region.size)).cycles
 
 
 def test_floors_and_the_bound_for_several_waves():
     lines = [MFMA] * 4 + ["ds_read_b128 v[8:11], v9", "v_mov_b32_e32 v20, v21", "scratch_store_dword off, v22, off"]
-    timing = loop_of(*lines, waves=2).assembly
+    timing = written(loop_of(*lines, launch=Launch(waves=2)))
     assert (timing.floors["matrix unit"], timing.floors["LDS throughput"], timing.floors["issue slots"]) == (16, 4, 12)
     assert timing.floors["dependences"] == 3 * 4 + 1 + BRANCH
     assert (timing.copies, timing.spills) == (1, 1)
@@ -82,10 +83,10 @@ def test_floors_and_the_bound_for_several_waves():
 
 def test_assumptions_can_be_changed():
     lines = (LOAD, "s_waitcnt vmcnt(0)")
-    slow = loop_of(*lines, settings=["memory.latency=500"]).assembly
+    slow = written(loop_of(*lines, settings=["memory.latency=500"]))
     assert slow.cycles == 500 + BRANCH
     assert "500 cycles" in slow.assumptions[0]
-    assert loop_of(*["ds_read_b128 v[0:3], v9"] * 32, settings=["bank_conflicts=2"]).assembly.cycles == 256
+    assert written(loop_of(*["ds_read_b128 v[0:3], v9"] * 32, settings=["bank_conflicts=2"])).cycles == 256
 
 
 def test_the_score_has_loops_and_registers():

@@ -2,11 +2,13 @@ import random
 import re
 
 import pytest
-from support.assembly import MFMA, loop_of, random_lines, regions_of
+from support.assembly import MFMA, loop_of, random_lines, regions_of, written
 
-from optsched.analysis.assembly_gap import solve_assembly, without_queued_holds
+from optsched.analysis.assembly_gap import at_its_fastest, solve_assembly
+from optsched.core.code import Launch
 from optsched.core.validation import validate
-from optsched.final.reordered import time_reordered
+from optsched.final.compiled_loop import CompiledLoop
+from optsched.final.reordered import reordered_route
 from optsched.running.cache import open_shelf
 from optsched.solver.options import SolveOptions
 from optsched.timing.order import time_order
@@ -89,29 +91,36 @@ def test_high_registers_and_both_halves_of_a_dual_instruction_count():
     assert latencies(region) == {(0, 2): 5}
 
 
+def time_reordered(region, order):
+    compiled = CompiledLoop.of(region)
+    return compiled.on_one_wave(reordered_route(region, compiled, order)).cycles
+
+
 def test_a_reordering_is_timed_with_the_waits_that_it_needs():
     wait = "s_waitcnt lgkmcnt(0)"
     read_a, use_a = "ds_read_b32 v0, v8", "v_add_f32 v2, v0, v0"
     read_b, use_b = "ds_read_b32 v1, v8", "v_add_f32 v3, v1, v1"
     region = loop_of(read_a, wait, use_a, read_b, wait, use_b)
-    by_hand = loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b).assembly.cycles
-    assert time_reordered(region, region.assembly, (0, 2, 1, 3)) == by_hand < region.assembly.cycles
-    assert time_reordered(region, region.assembly, (0, 1, 2, 3)) == region.assembly.cycles
+    by_hand = written(loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b)).cycles
+    assert time_reordered(region, (0, 2, 1, 3)) == by_hand < written(region).cycles
+    assert time_reordered(region, (0, 1, 2, 3)) == written(region).cycles
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_no_order_with_queues_beats_the_floors_or_its_own_time_without_their_holds(seed):
+def test_no_order_beats_the_floors_or_its_own_time_at_its_fastest(seed):
     rng = random.Random(seed)
-    region = loop_of("s_mov_b32 s9, 0", *random_lines(rng, 16))
-    timing = region.assembly
-    for order in (tuple(random_order(region, rng)) for _ in range(4)):
-        cycles = time_reordered(region, timing, order)
-        assert max(timing.floors.values()) <= cycles + 0.01
-        assert time_order(without_queued_holds(region, timing), order).cycles < cycles + 1
+    region = loop_of("s_mov_b32 s9, 0", *random_lines(rng, 16), launch=Launch(waves=rng.randrange(1, 4)))
+    compiled, floor = CompiledLoop.of(region), max(written(region).floors.values())
+    for order in (tuple(random_order(region, rng)) for _ in range(2)):
+        route, least = reordered_route(region, compiled, order), time_order(at_its_fastest(region, compiled), order)
+        alone = compiled.on_one_wave(route).cycles
+        assert floor <= alone + 0.01
+        assert least.cycles < min(alone, 1.01 * compiled.cycles(reordered=route)) + 1
 
 
 def test_a_huge_block_is_timed_and_bounded_without_a_search():
-    [region] = regions_of("\n".join([MFMA, "s_mov_b32 s0, 0"] * 5_001))
-    written = time_order(region, range(region.size))
-    best, timing = solve_assembly(region, region.assembly, written, SolveOptions(), open_shelf(None, region))
+    [region] = regions_of("\n".join([MFMA, "s_mov_b32 s0, 0"] * 5_001), launch=Launch(waves=2))
+    source = time_order(region, range(region.size))
+    best, timing, final = solve_assembly(region, source, SolveOptions(), open_shelf(None, region))
     assert (best.value, best.lower_bound, timing.bound, timing.reordered) == (20_004, 20_004, 20_004, None)
+    assert (final.cycles, final.best, final.bound) == (40_008, 40_008, 40_008)

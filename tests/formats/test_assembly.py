@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.assembly import MFMA, looped, regions_of
+from support.assembly import MFMA, looped, regions_of, written
 
 from optsched.core.errors import InputError
 from optsched.core.validation import validate
@@ -17,7 +17,7 @@ ADD = "v_add_f32 v0, v0, v1"
 
 def figures(text, **options):
     return [
-        (each.target, each.timings, each.edges, each.loop, each.assembly.cycles, each.assembly.usage)
+        (each.target, each.timings, each.edges, each.loop, written(each).cycles, written(each).usage)
         for each in regions_of(text, None, **options)
     ]
 
@@ -29,7 +29,7 @@ def test_a_compilers_file():
     first = region.instructions[0]
     assert first.op in GEMM.split("\n")[first.line - 1]
     assert any(each.source.startswith("mfma_gemm.hip:") for each in region.instructions)
-    assert region.assembly.usage.occupancy == int(re.search(r"; Occupancy: (\d+)", GEMM)[1])
+    assert written(region).usage.occupancy == int(re.search(r"; Occupancy: (\d+)", GEMM)[1])
 
 
 @pytest.mark.parametrize(
@@ -101,8 +101,8 @@ def test_a_loop_of_several_blocks_takes_its_matrix_instructions_and_keeps_blocks
     [region] = regions_of(text)
     assert [each.op for each in region.instructions] == ["s_cbranch_vccz", MFMA.split()[0], "s_mov_b32"]
     assert [edge[:2] for edge in region.edges if edge.after == edge.before + 1] == [(0, 1), (1, 2)]
-    assert region.assembly.cycles == 5 + 1 + 1 + 5
-    assert "several blocks" in region.origin.notes[0]
+    assert written(region).cycles == 5 + 1 + 1 + 5
+    assert len(region.code.ways[0].blocks) > 1
 
 
 @pytest.mark.parametrize(
@@ -143,4 +143,4 @@ def test_damage_gives_a_sound_region_or_a_clear_error(seed):
     except InputError as error:
         assert error.file is not None
     else:
-        assert all(validate(each).assembly.cycles > 0 for each in regions)
+        assert all(written(validate(each)).cycles > 0 for each in regions)

@@ -1,8 +1,11 @@
 """Small loops in assembly, written out or random."""
 
+import json
 from pathlib import Path
 
 from optsched.final import read_loops
+from optsched.final.as_written import time_as_written
+from optsched.final.compiled_loop import CompiledLoop
 
 MFMA = "v_mfma_f32_16x16x32_f16 a[0:3], v[0:3], v[4:7], a[0:3]"
 
@@ -51,3 +54,21 @@ def random_lines(rng, count):
         lambda: "s_barrier",
     ]
     return [rng.choice(makers)() for _ in range(count)]
+
+
+def written(region):
+    """Its timing on one wave."""
+    return time_as_written(region, CompiledLoop.of(region))
+
+
+def final_of(region):
+    return CompiledLoop.of(region).final()
+
+
+def trace_of(rows, idle=True):
+    """A thread trace from rows of text, hits, and for each hit its clocks and idle clocks. Each takes four bytes."""
+    code = [["; kernel", 0, 0, "", 1, 256, 0, 0, 0, 0]]
+    for index, (text, hits, clocks, before) in enumerate(rows):
+        times = [round(hits * clocks), 0, round(hits * before)]
+        code.append([text, 0, index + 1, "/src/k.py:7", 1, 256 + 4 * index, hits, *times])
+    return json.dumps({"code": [row[: 10 if idle else 8] for row in code], "version": "3.0.0"})

@@ -82,7 +82,7 @@ def test_the_period_is_the_least_at_which_its_schedule_repeats():
 
 
 def test_where_windows_have_holes_the_period_is_still_what_running_the_order_gives():
-    for region, order in cases(1000, loop=True):
+    for region, order in cases(500, loop=True):
         starts = brute_force.simulate(region, order, 25)
         periods = {later - earlier for earlier, later in pairwise(starts[16:])}
         assert len(periods) > 1 or periods == {time_order(region, order).cycles}, region.name

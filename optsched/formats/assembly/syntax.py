@@ -2,19 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from msgspec import Struct
 
+from optsched.core.code import Counts
+
 _COPY = re.compile(r"v_((dual_|pk_)?mov_b\d+|accvgpr_[a-z]+(_b32)?)(_e32|_e64)? [^,]*, ?[va][\d\[]")
-
-
-class Counts(NamedTuple):
-    """A thread trace's figures for one instruction, over all the waves traced."""
-
-    hits: int
-    clocks: int  # stalled at it, and issuing it
-    idle: int | None  # before it, with nothing to issue; older traces lack this
 
 
 class Statement(Struct, gc=False):
@@ -42,6 +35,7 @@ class Function:
     whole: bool  # the file has all of it, which a pasted block does not claim
     statements: list[Statement] = field(default_factory=list)
     labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
+    jumps: dict[int, int] = field(default_factory=dict)  # the statement that a branch leads to, if it does not say
     facts: dict[str, int] = field(default_factory=dict)  # from its descriptor and metadata, such as `next_free_vgpr`
     modes: frozenset[str] = frozenset()  # `xnack`: accesses may be replayed; `expert`: gfx12's expert scheduling mode
 

@@ -2,17 +2,17 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated
 
 import msgspec
 
+from optsched.core.code import Count, Counts
 from optsched.core.errors import InputError
 from optsched.formats.assembly.parser import parse_lines
-from optsched.formats.assembly.syntax import Counts, Listing
+from optsched.formats.assembly.syntax import Listing
+from optsched.formats.assembly.unaddressed import inferred_jumps, lacks_addresses
 from optsched.formats.json_text import decode, plain_json
 
 _SIGN = re.compile(r'"code"\s*:\s*(?:\[\s*(?:[\[\]]|//|\Z)|null)')
-Count = Annotated[int, msgspec.Meta(ge=0, le=2**60)]
 
 
 class _Row(msgspec.Struct, array_like=True):
@@ -21,7 +21,7 @@ class _Row(msgspec.Struct, array_like=True):
     number: object
     source: str | None
     code_object: object
-    address: int  # in the oldest format a line number, but there branches name labels
+    address: int  # in the oldest formats a line number
     hits: Count
     clocks: Count
     stalled: object = None
@@ -48,6 +48,10 @@ def parse_trace(text: str, path: str | Path) -> Listing:
             row = rows[statement.line - 1]
             statement.address, statement.counts = row.address, Counts(row.hits, row.clocks, row.idle)
             statement.source = PurePosixPath((row.source or "").partition(" -> ")[0]).name
+        if lacks_addresses(function.statements):
+            function.jumps = inferred_jumps(function.statements)
+            for statement in function.statements:
+                statement.address = None
     listing.functions = [each for each in listing.functions if any(rows[s.line - 1].hits for s in each.statements)]
     listing.is_trace = True
     return listing

@@ -1,9 +1,7 @@
-"""A function's blocks, its loops, and the paths that an iteration takes."""
+"""A function's blocks and loops."""
 
 import re
 from bisect import bisect_right
-from collections import Counter
-from collections.abc import Callable, Container
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,9 +9,7 @@ from typing import NamedTuple
 from optsched.core.errors import InputError
 from optsched.formats.assembly.syntax import Function, Statement
 from optsched.isa.opcodes import assembly_forms
-from optsched.program.loops import MAX_LOOP_DEPTH, Loop, find_loops
-
-MAX_PATHS = 8  # that a trace's iterations are shared among
+from optsched.program.loops import MAX_LOOP_DEPTH, find_loops
 
 _NUMBER = re.compile(r"-?(0x[0-9a-f]{1,8}|[1-9][0-9]{0,8}|0)", re.IGNORECASE)
 _FAR_LABEL = re.compile(r"([\w.$]+)-\.Lpost_")
@@ -24,6 +20,17 @@ class Block(NamedTuple):
     statements: list[Statement]
     successors: list[int]
     jump: int | None  # the successor that its last instruction branches to
+
+    @property
+    def name(self) -> str:
+        """Its label, or else its address or its line."""
+        first = self.statements[0]
+        return self.label or (f"line{first.line}" if first.address is None else f"{first.address:#x}")
+
+    @property
+    def hits(self) -> int:
+        """How often a trace saw it run."""
+        return max(each.counts.hits if each.counts else 0 for each in self.statements)
 
 
 class Flow:
@@ -42,40 +49,6 @@ class Flow:
             if falls_off and function.whole:
                 cause = f"the file is cut short: {function.name} does not end"
                 raise InputError(cause, path, block.statements[-1].line)
-
-    def paths(self, loop: Loop, worth: Callable[[Block], int]) -> list[tuple[list[int], float]]:
-        """Ways round a loop, each with its share of the iterations, commonest first.
-
-        Without a trace it is the one way of most worth.
-        """
-        left = {each: _hits(self.blocks[each]) for each in loop.blocks}
-        worths = {each: worth(self.blocks[each]) for each in loop.blocks}
-        if not left[loop.blocks[0]]:
-            return [(self._best_path(loop, worths, ()), 1.0)]
-        counts: Counter[tuple[int, ...]] = Counter()
-        for _ in range(MAX_PATHS):
-            if left[loop.blocks[0]] > 0:
-                path = self._best_path(loop, worths, {each for each in left if left[each] <= 0})
-                count = min(left[each] for each in path if left[each] > 0)
-                left |= {each: left[each] - count for each in path}
-                counts[tuple(path)] += count
-        return [(list(path), count / counts.total()) for path, count in counts.most_common()]
-
-    def _best_path(self, loop: Loop, worths: dict[int, int], avoided: Container[int]) -> list[int]:
-        header = loop.blocks[0]
-        place = {block: index for index, block in enumerate(loop.blocks)}
-        best: dict[int, tuple[tuple[int, int], int]] = {header: ((0, 0), header)}
-        for block in filter(best.__contains__, loop.blocks):
-            (penalty, worth), _ = best[block]
-            for successor in self.blocks[block].successors:
-                if place.get(successor, 0) > place[block]:
-                    size = len(self.blocks[successor].statements) if successor in avoided else 0
-                    offer = ((penalty - size, worth + worths[successor]), block)
-                    best[successor] = max(best.get(successor, offer), offer)
-        path = [max((each for each in loop.latches if each in best), key=lambda each: best[each][0])]
-        while path[-1] != header:
-            path.append(best[path[-1]][1])
-        return path[::-1]
 
     def _split(self) -> list[Block]:
         statements = self._function.statements
@@ -102,6 +75,8 @@ class Flow:
         """The statement that a jump leads to, or None if it leaves what the file holds."""
         function, statement = self._function, self._function.statements[index]
         name = statement.operands.partition(" ")[0]
+        if index in function.jumps:
+            return function.jumps[index]
         if "branch" not in statement.mnemonic:
             near = " ".join(each.operands for each in function.statements[max(0, index - 3) : index + 1])
             far = _FAR_LABEL.search(near) if "pc_" in statement.mnemonic else None
@@ -131,7 +106,3 @@ def _traits(mnemonic: str) -> frozenset[str]:
 
 def _ends_flow(statement: Statement) -> bool:
     return "ends_flow" in _traits(statement.mnemonic)
-
-
-def _hits(block: Block) -> int:
-    return max(each.counts.hits if each.counts else 0 for each in block.statements)

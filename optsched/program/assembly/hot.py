@@ -7,20 +7,28 @@ from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.flow import Block, Flow
+from optsched.program.assembly.paths import PathChoice, matrix_count, ways_round
+from optsched.program.assembly.ping_pong import ping_pong_headers
 from optsched.program.assembly.steps import check_opcodes, steps_along
-
-_MATRIX = re.compile(r"v_s?(mfma|wmma)")
-MATRIX_WORTH = 1 << 24  # more than any number of other instructions
 
 
 class Part(NamedTuple):
     """A loop, or a block that is in none."""
 
-    label: str  # as written, or else its address or its line
-    block: str  # the compiler's number for it, as `bb.6`, if the label holds one
+    blocks: dict[int, Block]  # all of them, by number, the header first
     depth: int
     ways: list[tuple[Body, float]]  # each with its share of the iterations, commonest first
-    left_out: int  # the loop's instructions that are on none of those ways
+    ping_pong: bool
+
+    @property
+    def label(self) -> str:
+        return next(iter(self.blocks.values())).name
+
+    @property
+    def block(self) -> str:
+        """The compiler's number for its header, as `bb.6`, if the label holds one."""
+        numbered = re.fullmatch(r"\.?L?BB\d+_(\d+)", self.label)
+        return f"bb.{numbered[1]}" if numbered else ""
 
     @property
     def body(self) -> Body:
@@ -31,31 +39,36 @@ class Part(NamedTuple):
         return sum(step.opcode.is_matrix for step in self.body.steps)
 
     @property
-    def heat(self) -> tuple[int, int, int]:
-        return self.depth, self.matrix, len(self.body.steps)
+    def heat(self) -> tuple[int, int, int, int]:
+        """With a trace, first the work that it was seen to do. That comes from the counts, and not from the times."""
+        steps = self.body.steps
+        work = sum(step.statement.counts.hits * step.timing.span for step in steps if step.statement.counts)
+        return work, self.depth, self.matrix, len(steps)
 
 
 def hot_parts(
-    function: Function, machine: Machine, path: str, *, every: bool = False, one_pass: bool = False
+    function: Function,
+    machine: Machine,
+    path: str,
+    *,
+    every: bool = False,
+    one_pass: bool = False,
+    choice: PathChoice | None = None,
 ) -> list[Part]:
     """The innermost loops, or the largest block if there is none; with `every`, all other blocks too."""
     flow = Flow(function, path)
     blocks = flow.blocks
     check_opcodes((each for number in flow.reachable for each in blocks[number].statements), machine, path)
     traced = function.statements[0].counts is not None
-    ran = {
-        each
-        for each in flow.reachable
-        if not traced or any(s.counts and s.counts.hits for s in blocks[each].statements)
-    }
+    ran = {each for each in flow.reachable if not traced or blocks[each].hits}
+    offset = ping_pong_headers(flow)
 
     def part(ways: list[tuple[list[int], float]], members: list[int], depth: int, loop: bool) -> Part:
         bodies = [
             (Body(steps_along(blocks, way, machine, path, loop=loop), machine.isa, function.modes, loop), share)
             for way, share in ways
         ]
-        unused = set(members).difference(*(way for way, _ in ways))
-        return Part(*_names(blocks[members[0]]), depth, bodies, sum(len(blocks[each].statements) for each in unused))
+        return Part({each: blocks[each] for each in members}, depth, bodies, loop and members[0] in offset)
 
     parts: list[Part] = []
     depths: dict[int, int] = {}
@@ -63,23 +76,16 @@ def hot_parts(
     for loop in flow.loops:
         depths |= dict.fromkeys(loop.blocks, loop.depth)
         # A spin or a waterfall inside a loop of matrix instructions does not make that loop cold.
-        has_matrix = [any(_worth(blocks[each]) >= MATRIX_WORTH for each in some) for some in (loop.blocks, loop.inner)]
+        has_matrix = [any(matrix_count(blocks[each]) for each in some) for some in (loop.blocks, loop.inner)]
         if loop.blocks[0] in ran and (not loop.inner or has_matrix == [True, False]):
-            parts.append(part(flow.paths(loop, _worth), loop.blocks, loop.depth, not one_pass))
+            parts.append(part(ways_round(blocks, loop, choice or PathChoice()), loop.blocks, loop.depth, not one_pass))
             covered.update(loop.blocks)
     others = sorted(ran - covered)
     if not every:
-        others = [] if parts or not others else [max(others, key=lambda each: _worth(blocks[each]))]
+        others = [] if parts or not others else [max(others, key=lambda each: _size(blocks[each]))]
     parts += [part([([each], 1.0)], [each], depths.get(each, 0), False) for each in others]
     return sorted(parts, key=lambda each: each.heat, reverse=True)
 
 
-def _worth(block: Block) -> int:
-    return sum(MATRIX_WORTH if _MATRIX.match(each.mnemonic) else 1 for each in block.statements)
-
-
-def _names(block: Block) -> tuple[str, str]:
-    first = block.statements[0]
-    numbered = re.fullmatch(r"\.?L?BB\d+_(\d+)", block.label)
-    place = f"line{first.line}" if first.address is None else f"{first.address:#x}"
-    return block.label or place, f"bb.{numbered[1]}" if numbered else ""
+def _size(block: Block) -> tuple[int, int]:
+    return matrix_count(block), len(block.statements)

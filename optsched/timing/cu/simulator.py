@@ -1,16 +1,17 @@
 """Runs a program on a CU, and says how long an iteration takes and where its cycles go."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from optsched.timing.causes import BUSY, CAUSES, NUMBER, Cause
-from optsched.timing.cu import engine
-from optsched.timing.cu.paths import idle_paths
 from optsched.timing.cu.program import Program, Role
 from optsched.timing.cu.setup import Figures, Waves
 from optsched.timing.hazards import Floats, Ints
+
+if TYPE_CHECKING:
+    from optsched.timing.cu.engine import Log
 
 # A run issues about so many instructions, in no fewer and no more laps than these. Its first third is not measured.
 EFFORT = 48_000
@@ -31,7 +32,7 @@ class Run(NamedTuple):
     cycles: float  # of one iteration, as each wave sees it
     spent: Floats  # [position, cause]: its mean cycles, which add up to `cycles`
 
-    def by_cause(self) -> dict[Cause, float]:
+    def by_cause(self) -> dict[str, float]:
         """Largest first."""
         sums = self.spent.sum(axis=0)
         return {CAUSES[cause]: float(sums[cause]) for cause in np.argsort(-sums, kind="stable") if sums[cause]}
@@ -77,7 +78,10 @@ def _laps(program: Program, waves: Waves, effort: int) -> int:
 
 def _run(
     program: Program, figures: Figures, waves: Waves, laps: int, *, causes: bool, timeline: bool = False
-) -> tuple[float, engine.Log]:
+) -> tuple[float, "Log"]:
+    from optsched.timing.cu import engine  # Numba is slow to import
+    from optsched.timing.cu.paths import idle_paths
+
     roles = program.rows["role"]
     meets = waves.in_workgroup > 1 and ((roles == Role.ARRIVE.value) | (roles == Role.BARRIER.value)).any()
     offset = waves.ping_pong and program.loop and meets
@@ -101,7 +105,7 @@ def _starts(program: Program, waves: Waves) -> Ints:
     return np.arange(groups) * int(program.rows["issue"].sum() * waves.stagger * program.loop) // groups
 
 
-def _mean_period(log: engine.Log) -> float:
+def _mean_period(log: "Log") -> float:
     """The waves' rates add up to the CU's, so their mean period is the harmonic one."""
     rate = 0.0
     for ends in log.lap_ends.tolist():

@@ -1,0 +1,187 @@
+"""A compiled loop with its machine and its launch, ready to be timed on one wave or on a whole CU."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from msgspec import structs
+
+from optsched.core.code import SIMDS, Code
+from optsched.core.errors import InputError
+from optsched.core.final import Final
+from optsched.core.region import Region
+from optsched.final.adapter import cu_figures, lone_wave_figures, operations_of
+from optsched.final.assumptions import accuracy_of, cu_assumptions
+from optsched.final.code import bodies_of
+from optsched.machine import Machine
+from optsched.machine.loading import saved_machine
+from optsched.machine.occupancy import USUAL_WORKGROUP_WAVES, Occupancy, occupancy
+from optsched.program.assembly.body import Body
+from optsched.timing.cu.floors import Floors, floors_of
+from optsched.timing.cu.program import Operation, Program, program_of
+from optsched.timing.cu.setup import ONE_WAVE, Figures, Waves
+from optsched.timing.cu.simulator import Run, Span, cycles_of, simulate, timeline
+
+ONE_WAVE_FLOOR = "one wave in its best order"
+NEAR_A_FLOOR = 0.9  # of the cycles; a resource that needs as much is what limits the loop
+# These are no limit of their own: they are work, or the shadow of what the other waves do.
+_INDIRECT = ("barriers", "other waves", "unit busy", "issuing")
+
+
+class Route(NamedTuple):
+    """One way round the loop."""
+
+    body: Body
+    share: float  # of the iterations
+    operations: list[Operation]
+    program: Program
+
+
+def route_of(body: Body, machine: Machine, share: float = 1.0) -> Route:
+    operations = operations_of(body, machine)
+    return Route(body, share, operations, program_of(operations, loop=body.loop))
+
+
+class CompiledLoop:
+    """A loop or a block. Where a trace saw several ways round it, each is timed apart and counts by its share."""
+
+    def __init__(self, code: Code, machine: Machine, bodies: Sequence[Body]) -> None:
+        self.code, self.machine = code, machine
+        self.routes = [route_of(body, machine, way.share) for body, way in zip(bodies, code.ways, strict=True)]
+        self.is_loop = bodies[0].loop
+        self.figures = cu_figures(machine.tables)
+        self.lone_figures = lone_wave_figures(machine.tables)
+
+    @classmethod
+    def of(cls, region: Region) -> Self:
+        if region.code is None:
+            raise InputError(f"{region.name} is not compiled code; give assembly or a thread trace")
+        machine = saved_machine(region.machine, region.code.machine)
+        return cls(region.code, machine, bodies_of(region.code, machine, region.origin.file, loop=bool(region.loop)))
+
+    @cached_property
+    def occupancy(self) -> Occupancy:
+        """What fits, whatever number of waves the launch asks for."""
+        allocation, launch = self.code.allocation, self.code.launch
+        sizes = [2 * USUAL_WORKGROUP_WAVES] * self.code.ping_pong + [USUAL_WORKGROUP_WAVES]  # a half on each SIMD
+        found = [
+            occupancy(
+                self.machine.tables, allocation.vector, allocation.scalar, structs.replace(launch, workgroup_waves=size)
+            )
+            for size in ([launch.workgroup_waves] if launch.workgroup_waves else sizes)
+        ]
+        return next((each for each in found if each.workgroups), found[-1])
+
+    @cached_property
+    def waves(self) -> Waves:
+        """Those that run; none if the kernel cannot launch."""
+        fitting, asked = self.occupancy, self.code.launch.waves
+        total = SIMDS * asked if asked else fitting.cu_waves
+        return Waves(total, fitting.workgroup_waves, self.code.ping_pong and total >= fitting.workgroup_waves)
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Of each route, on the CU."""
+        return [simulate(each.program, self.figures, self.waves) for each in self.routes] if self.waves.total else []
+
+    @cached_property
+    def floors(self) -> list[Floors]:
+        return [floors_of(each.operations, self.figures, self.waves, loop=self.is_loop) for each in self.routes]
+
+    def on_one_wave(self, route: Route) -> Run:
+        """Alone on its SIMD, as a region is timed."""
+        return simulate(route.program, self.lone_figures, ONE_WAVE)
+
+    def cycles(self, figures: Figures | None = None, reordered: Route | None = None) -> float:
+        """On the CU, with other figures or with a reordering of the commonest route."""
+        figures, routes = figures or self.figures, [reordered or self.routes[0], *self.routes[1:]]
+        return self._mean(
+            _at_least(
+                cycles_of(each.program, figures, self.waves),
+                floors_of(each.operations, figures, self.waves, loop=self.is_loop),
+            )
+            for each in routes
+        )
+
+    def timeline(self, iterations: int = 2) -> list[list[Span]]:
+        """What each wave of one SIMD does. A span's position is a place in `routes[0].body.steps`."""
+        return timeline(self.routes[0].program, self.figures, self.waves, iterations) if self.waves.total else []
+
+    def final(self, reordered: Route | None = None, one_wave_bound: float = 0) -> Final:
+        """With a reordering of the commonest route, and the solver's bound on one wave's cycles along that route."""
+        code, fitting = self.code, self.occupancy
+        facts = Final(
+            waves=self.waves.on_busiest_simd,
+            registers=code.allocation.vector,
+            spill_bytes=code.allocation.scratch,
+            copies=sum(step.statement.is_copy for step in self.routes[0].body.steps),
+            cu_waves=self.waves.total,
+            workgroup_waves=fitting.workgroup_waves,
+            lds_bytes=code.launch.lds_bytes,
+            occupancy_limit="--waves" if code.launch.waves else fitting.limit if fitting.workgroups else "",
+            cannot_launch="" if fitting.workgroups else fitting.limit,
+            ping_pong=self.waves.ping_pong,
+            path=tuple(code.blocks[each].name for each in code.ways[0].blocks),
+            left_out=code.left_out,
+            assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code.launch, fitting)),
+            accuracy=accuracy_of(self.machine),
+        )
+        return self._timed(facts, reordered, one_wave_bound) if self.waves.total else facts
+
+    def _timed(self, facts: Final, reordered: Route | None, one_wave_bound: float) -> Final:
+        cycles = self._mean(map(_at_least, (each.cycles for each in self.runs), self.floors))
+        best = min(cycles, self.cycles(reordered=reordered)) if reordered else cycles
+        certain = [each.shared | each.own for each in self.floors]
+        floors = self.means(sure | each.assumed for sure, each in zip(certain, self.floors, strict=True))
+        if one_wave_bound:
+            others = (max(each.own.values(), default=0) for each in self.floors[1:])
+            floors[ONE_WAVE_FLOOR] = min(self._mean([one_wave_bound, *others]), best)
+        spent = self.means(each.by_cause() for each in self.runs)
+        spent = largest_first({cause: each * cycles / sum(spent.values()) for cause, each in spent.items()})
+        floors = largest_first(floors)
+        matrix = self._mean(sum(_matrix_cycles(each) for each in route.operations) for route in self.routes)
+        return structs.replace(
+            facts,
+            cycles=round(cycles, 2),
+            bound=round(self._mean(max(each.values(), default=0) for each in certain), 2),
+            best=round(best, 2),
+            mfma_use=round(min(1.0, matrix * self.waves.total / SIMDS / cycles), 4),
+            limit=_limit(cycles, floors, spent),
+            spent=spent,
+            floors=floors,
+        )
+
+    def _mean(self, values: Iterable[float]) -> float:
+        return sum(route.share * value for route, value in zip(self.routes, values, strict=True))
+
+    def means(self, tables: Iterable[Mapping[str, float]]) -> dict[str, float]:
+        """Over the routes, from a table for each."""
+        sums: defaultdict[str, float] = defaultdict(float)
+        for route, table in zip(self.routes, tables, strict=True):
+            for name, value in table.items():
+                sums[name] += route.share * value
+        return sums
+
+
+def largest_first(cycles: Mapping[str, float]) -> dict[str, float]:
+    """Rounded, as results give them."""
+    return {name: round(each, 2) for name, each in sorted(cycles.items(), key=lambda each: -each[1]) if each >= 0.005}
+
+
+def _at_least(cycles: float, floors: Floors) -> float:
+    """A short run can end before a queue has filled, and so come out just under what a resource needs."""
+    return max(cycles, *(each for table in floors for each in table.values()), 0)
+
+
+def _matrix_cycles(operation: Operation) -> int:
+    timing = operation.timing
+    return timing.units.get("xdl", timing.issue) if timing.slot == "matrix" else 0
+
+
+def _limit(cycles: float, floors: Mapping[str, float], spent: Mapping[str, float]) -> str:
+    resources = [name for name in floors if name != ONE_WAVE_FLOOR]
+    if resources and floors[resources[0]] >= NEAR_A_FLOOR * cycles:
+        return resources[0]
+    direct = [cause for cause in spent if cause not in _INDIRECT and spent[cause] >= (1 - NEAR_A_FLOOR) / 2 * cycles]
+    return next(iter([*direct, *resources, *spent]))

@@ -1,0 +1,21 @@
+"""The report of `calibrate`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from optsched.final.calibrate import Calibration
+from optsched.report.cells import cycles_text, short_name
+from optsched.report.layout import Block, Heading, Table
+
+
+def calibration_blocks(name: str, found: Calibration, output: Path) -> Iterator[Block]:
+    yield Heading(short_name(name))
+    rows = [["measured", cycles_text(found.measured), ""]]
+    for label, cycles in (("predicted before", found.before), ("predicted after", found.after)):
+        rows.append([label, cycles_text(cycles), f"{cycles / found.measured - 1:+.1%}"])
+    yield Table(["an iteration", "cycles", "error"], rows, "lrr")
+    if found.changed:
+        yield Table(["figure", "before", "after"], [[key, *values] for key, values in found.changed.items()], "lrr")
+    else:
+        yield "No change to a memory figure brings the model nearer to this trace."
+    yield f"Wrote {output}. Give it to --machine for this kernel and its variants, on the same problem size."
