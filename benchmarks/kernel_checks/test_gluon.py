@@ -18,7 +18,7 @@ from optsched.corpus import FOLDER, kernels
 class Tensor(np.ndarray):
     """In registers or in LDS."""
 
-    type = MagicMock()
+    type = layout = MagicMock()
 
     def to(self, dtype):
         return self.astype(dtype)

@@ -1,6 +1,5 @@
 """One kernel of the corpus, and how the corpus is stored: an index, and one archive of IR for each function."""
 
-import tarfile
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
@@ -58,6 +57,8 @@ def archive_of(function: str) -> Path:
 
 @lru_cache(maxsize=4)
 def _unpacked(function: str) -> dict[str, str]:
+    import tarfile  # every command imports this module, and few need the IR
+
     with tarfile.open(archive_of(function)) as archive:
         files = ((member.name, archive.extractfile(member)) for member in archive)
         return {name.removesuffix(".ll"): file.read().decode() for name, file in files if file}

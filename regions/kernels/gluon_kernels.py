@@ -57,17 +57,49 @@ def gluon_gemm(a, b, c, width, depth, M: gl.constexpr, N: gl.constexpr, K: gl.co
     store_tile(c, total, width)
 
 
+@gluon.constexpr_function
+def padded(sums, rows, width, dtype):
+    """For copies straight into LDS, whose lanes land side by side: rows are interleaved and padded, not permuted."""
+    return cdna4.compute_efficient_padded_shared_layout(gl.DotOperandLayout(0, sums, 8), [rows, width], dtype)
+
+
+@gluon.constexpr_function
+def side_by_side(buffer, waves):
+    """The layout in which each lane's 16 bytes follow those of the lane before it, in this padded buffer."""
+    bases, after_waves = buffer.offset_bases, 9 + waves.bit_length() - 1
+    return gl.DistributedLinearLayout(
+        bases[:3] + bases[after_waves:], bases[3:9], bases[9:after_waves], [], buffer.shape
+    )
+
+
+@gluon.jit
+def copy_tile(buffer, corner, pitch):
+    tile = offsets(pitch, buffer.shape[0], buffer.shape[1], side_by_side(buffer.layout, gl.num_warps()))
+    cdna4.async_copy.buffer_load_to_shared(buffer, corner, tile)
+
+
 @gluon.jit
 def copy_stage(a, b, left, right, step, depth):
     """Starts the copy of one step along K into its buffers in LDS. Past the end, it copies the last step again."""
     BUFFERS: gl.constexpr = left.shape[0]
     K: gl.constexpr = left.shape[2]
-    layout: gl.constexpr = row_major(K, gl.num_warps())
     start = gl.minimum(step, depth // K - 1) * K
-    copy: gl.constexpr = cdna4.async_copy.buffer_load_to_shared
-    copy(left.index(step % BUFFERS), a + start, offsets(depth, left.shape[1], K, layout))
-    copy(right.index(step % BUFFERS), b + start, offsets(depth, right.shape[1], K, layout))
+    copy_tile(left.index(step % BUFFERS), a + start, depth)
+    copy_tile(right.index(step % BUFFERS), b + start, depth)
     cdna4.async_copy.commit_group()
+
+
+@gluon.jit
+def start_rings(
+    a, b, depth, sums: gl.constexpr, M: gl.constexpr, N: gl.constexpr, K: gl.constexpr, BUFFERS: gl.constexpr
+):
+    """The buffers for A and for B, with copies on their way into all but the last."""
+    dtype: gl.constexpr = a.dtype.element_ty
+    left = gl.allocate_shared_memory(dtype, [BUFFERS, M, K], padded(sums, M, K, dtype))
+    right = gl.allocate_shared_memory(dtype, [BUFFERS, N, K], padded(sums, N, K, dtype))
+    for step in gl.static_range(BUFFERS - 1):
+        copy_stage(a, b, left, right, step, depth)
+    return left, right
 
 
 @gluon.jit
@@ -77,10 +109,7 @@ def gluon_gemm_async(a, b, c, width, depth, M: gl.constexpr, N: gl.constexpr, K:
     FILE: gl.constexpr = "a" if gl.num_warps() == 4 else "v"
     a += gl.program_id(0) * M * depth
     b += gl.program_id(1) * N * depth
-    left = gl.allocate_shared_memory(a.dtype.element_ty, [BUFFERS, M, K], swizzled(K))
-    right = gl.allocate_shared_memory(b.dtype.element_ty, [BUFFERS, N, K], swizzled(K))
-    for step in gl.static_range(BUFFERS - 1):
-        copy_stage(a, b, left, right, step, depth)
+    left, right = start_rings(a, b, depth, sums, M, N, K, BUFFERS)
     total = gl.zeros((M, N), gl.float32, sums)
     for step in range(depth // K):
         cdna4.async_copy.wait_group(BUFFERS - 2)
@@ -153,3 +182,27 @@ def gluon_attention(q, k, v, out, scale, length, M: gl.constexpr, N: gl.constexp
         turned = values.permute((1, 0)).load(gl.DotOperandLayout(1, sums_layout, 4))
         total = cdna3.mfma(narrow, turned, total * decay[:, None])
     store_tile(out, total / sums[:, None], D)
+
+
+@gluon.jit
+def gluon_gemm_pingpong(
+    a, b, c, width, depth, M: gl.constexpr, N: gl.constexpr, K: gl.constexpr, BUFFERS: gl.constexpr
+):
+    """Half of the eight waves run a stage behind, so each wave waits for its copies a step before their use."""
+    sums: gl.constexpr = mfma_layout(4, 16, 2, 4)
+    a += gl.program_id(0) * M * depth
+    b += gl.program_id(1) * N * depth
+    left, right = start_rings(a, b, depth, sums, M, N, K, BUFFERS)
+    cdna4.async_copy.wait_group(BUFFERS - 2)
+    total = gl.zeros((M, N), gl.float32, sums)
+    for step in range(depth // K):
+        with gl.amd.warp_pipeline_stage("load", priority=1):
+            rows = cdna4.async_copy.load_shared_relaxed(left.index(step % BUFFERS), gl.DotOperandLayout(0, sums, 8))
+            turned = right.index(step % BUFFERS).permute((1, 0))
+            columns = cdna4.async_copy.load_shared_relaxed(turned, gl.DotOperandLayout(1, sums, 8))
+            copy_stage(a, b, left, right, step + BUFFERS - 1, depth)
+        cdna4.async_copy.wait_group(BUFFERS - 2)
+        with gl.amd.warp_pipeline_stage("multiply", priority=0):
+            total = cdna4.mfma(rows, columns, total)
+    cdna4.async_copy.wait_group(0)
+    store_tile(c, total, width)

@@ -22,7 +22,9 @@ enum : int { SALU = 0x4, MFMA = 0x8, GLOBAL_READ = 0x20, LDS_READ = 0x100, LDS_W
 DEVICE unsigned thread() { return __builtin_amdgcn_workitem_id_x(); }
 DEVICE unsigned lane() { return thread() % 64; }
 DEVICE unsigned quarter() { return lane() / 16; }  // of the wave
-DEVICE unsigned wave() { return __builtin_amdgcn_readfirstlane(thread() / 64); }
+DEVICE unsigned wave() { return thread() / 64; }
+// The same, in a scalar register. The compiler does not move this out of a loop.
+DEVICE unsigned scalar_wave() { return __builtin_amdgcn_readfirstlane(wave()); }
 DEVICE unsigned group_x() { return __builtin_amdgcn_workgroup_id_x(); }
 DEVICE unsigned group_y() { return __builtin_amdgcn_workgroup_id_y(); }
 DEVICE unsigned smaller(unsigned a, unsigned b) { return a < b ? a : b; }

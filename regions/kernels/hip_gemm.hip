@@ -76,7 +76,7 @@ hip_gemm_pingpong(const half8 *__restrict a, const half8 *__restrict b, half *c,
   next_right.fetch(b + group_y() * N * pitch, pitch);
   advance(0);
   synchronise();
-  if (wave() >= 4) __builtin_amdgcn_s_barrier();
+  if (scalar_wave() >= 4) __builtin_amdgcn_s_barrier();
   Sums<DOWN, ACROSS, 4> sums;
   ROLLED for (unsigned step = 0; step < pitch / CHUNKS; step++) {
     UNROLL for (int slice = 0; slice < SLICES; slice++) {
@@ -92,7 +92,7 @@ hip_gemm_pingpong(const half8 *__restrict a, const half8 *__restrict b, half *c,
       hand_over();
     }
   }
-  if (wave() < 4) __builtin_amdgcn_s_barrier();
+  if (scalar_wave() < 4) __builtin_amdgcn_s_barrier();
   sums.store(c + group_x() * M * width + group_y() * N, width);
 }
 #endif
@@ -152,11 +152,12 @@ hip_gemm_assembly(const half8 *__restrict a, const half8 *__restrict b, half *c,
 
 #ifdef HIP_GEMM_DIRECT
 // Starts a copy from memory straight into LDS. Lanes land side by side, so it is their sources that are permuted.
-template <int ROWS> DEVICE void start_copy(Tile<half8, ROWS, CHUNKS> &tile, const half8 *corner, unsigned pitch) {
+template <int ROWS>
+DEVICE void start_copy(Tile<half8, ROWS, CHUNKS> &tile, const half8 *corner, unsigned pitch, unsigned first_thread) {
   unsigned row = thread() / CHUNKS, own = row * pitch + tile.permuted(row, thread() % CHUNKS);
   UNROLL for (int i = 0; i < ROWS * CHUNKS / 256; i++)
     __builtin_amdgcn_global_load_lds((void *)(corner + i * (256 / CHUNKS) * pitch + own),
-                                     &tile.chunks[256 * i + 64 * wave()], 16, 0, 0);
+                                     &tile.chunks[256 * i + first_thread], 16, 0, 0);
 }
 
 // For gfx950. The buffers are separate variables, so that the compiler can tell which copies a read must wait for.
@@ -166,9 +167,10 @@ hip_gemm_direct(const half8 *__restrict a, const half8 *__restrict b, half *c, u
   SHARED Left even_left, odd_left;
   SHARED Right even_right, odd_right;
   Sums<M / 32, N / 32> sums;
+  unsigned first_thread = 64 * scalar_wave();
   auto copy = [&](Left &left, Right &right, unsigned start) {
-    start_copy(left, a + group_x() * M * pitch + start, pitch);
-    start_copy(right, b + group_y() * N * pitch + start, pitch);
+    start_copy(left, a + group_x() * M * pitch + start, pitch, first_thread);
+    start_copy(right, b + group_y() * N * pitch + start, pitch, first_thread);
   };
   auto copies_done = [] {
     __builtin_amdgcn_s_waitcnt(0x0f70);  // vmcnt(0)

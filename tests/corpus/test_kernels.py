@@ -16,8 +16,8 @@ LDS_BYTES = {"gfx90a": 64 << 10, "gfx942": 64 << 10, "gfx950": 160 << 10, "gfx12
 # Moving a function would let a strategy that was trained on it be tested on it.
 TEST_FUNCTIONS = """
     attention_backward_causal attention_causal convolution_backward cross_entropy experts_gated gemm_persistent
-    gemm_split gemm_zero_points gluon_gemm_async hip_convolution hip_experts hip_gemm_f64 hip_gemm_int4 hip_router
-    linear_attention mla_prefill paged_prefill
+    gemm_split gemm_zero_points gluon_gemm_async gluon_gemm_pingpong hip_convolution hip_experts hip_gemm_f64
+    hip_gemm_int4 hip_router linear_attention mla_prefill paged_prefill
 """
 
 
