@@ -1,4 +1,7 @@
-"""Runs the corpus's kernels on the CPU, against NumPy: `pytest benchmarks/kernel_checks`."""
+"""Runs the corpus's kernels on the CPU, against NumPy: `pytest benchmarks/kernel_checks`.
+
+Run it apart from the tests, since a process that interprets Triton cannot compile it.
+"""
 
 import os
 import sys
