@@ -7,7 +7,7 @@ from optsched.program.assembly.padding import Padder
 
 
 def reordered_route(region: Region, compiled: CompiledLoop, order: Order) -> Route:
-    """The commonest route in an order of its region.
+    """The commonest route in an order of its region. If that moves nothing and removes nothing, it stays as written.
 
     An earlier release saved regions that kept some waits as instructions, or that allowed unsafe orders. The first
     are matched by line, and the second stay as written.
@@ -20,6 +20,9 @@ def reordered_route(region: Region, compiled: CompiledLoop, order: Order) -> Rou
         if sorted(order) != list(range(len(lines))):
             return written
     try:
-        return route_of(Padder(written.body, compiled.machine).pad(order), compiled.machine, written.share)
+        padded = Padder(written.body, compiled.machine).pad(order)
     except IllegalScheduleError:
         return written
+    if list(order) == sorted(order) and len(padded.steps) == len(written.body.steps):
+        return written
+    return route_of(padded, compiled.machine, written.share)

@@ -25,6 +25,7 @@ class Counter(Struct, frozen=True, forbid_unknown_fields=True):
     vector_only: bool = False  # it guards no scalar register
     holds_back: list[str] = []  # the only instructions that must wait for it, if not all must
     may_overwrite: list[str] = []  # instructions that may write what it guards, since they queue up behind it
+    drained_before: list[str] = []  # instructions that need it empty
     mode: str = ""  # it needs waits only in code that runs in this mode
 
     def queue_of(self, traits: Set[str]) -> int | None:

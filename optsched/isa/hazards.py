@@ -35,7 +35,7 @@ class Tagged(Protocol):
     """What the rules ask of an instruction."""
 
     @property
-    def mnemonic(self) -> str: ...
+    def name(self) -> str: ...
     @property
     def tags(self) -> frozenset[str]: ...
     @property
@@ -79,7 +79,7 @@ def rules_between(
     rules: Iterable[WaitStates], before: Tagged, after: Tagged, kind: EdgeKind, via: Via
 ) -> Iterator[WaitStates]:
     """The rules that hold between two instructions with this dependence."""
-    chained = before.mnemonic == after.mnemonic and (kind == "output" or via == "addend")
+    chained = (before.name, before.tags) == (after.name, after.tags) and (kind == "output" or via == "addend")
     for rule in rules:
         ways = rule.ways
         fits = "nothing" in ways or (rule.kind == kind and (via in ways or _GENERAL.get(via) in ways))

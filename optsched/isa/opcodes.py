@@ -20,6 +20,7 @@ from optsched.core.errors import InputError
 
 DATA = Path(__file__).with_name("data")
 SPELLED = ("vcc", "m0")
+_OWN = ("_imm", "_pseudo")
 _NUMBERED = re.compile(r"(IMAGE_\w+?)(?:_a16|_nortn|_NORTN)*_V[0-9].*")
 
 
@@ -80,12 +81,22 @@ def known_traits() -> frozenset[str]:
 @lru_cache(maxsize=1 << 14)
 def mnemonic_of(name: str) -> str:
     """A name in either spelling, without the suffixes of its encoding."""
-    stem = numbered[1].lower() if (numbered := _NUMBERED.fullmatch(name)) else name.lower()
-    aliases, suffixes = catalogue().aliases, catalogue().suffixes.split()
-    stem = aliases.get(stem) or stem.replace("v_dual_", "v_")
-    while stem not in table("assembly") and stem.rpartition("_")[2] in suffixes:
-        stem = stem.rpartition("_")[0]
-    return aliases.get(stem, stem)
+    words = (numbered[1] if (numbered := _NUMBERED.fullmatch(name)) else name).split("_")
+    aliases = catalogue().aliases
+    if words[:2] == ["v", "dual"] and name not in aliases:
+        del words[1]
+    stems = stems_of(words)
+    known = next((each for each in stems if each in table("assembly") or each in aliases), None)
+    if known is None and name in table("mir"):  # the compiler's own, whose last word may only look like a suffix
+        return next((each for each in stems if name[: len(each)].isupper() and not each.endswith(_OWN)), stems[-1])
+    return aliases.get(known or "", known or stems[-1])
+
+
+def stems_of(words: list[str]) -> list[str]:
+    """A name in lower case, and then without one suffix after another."""
+    suffixes, lower = catalogue().suffixes.split(), [each.lower() for each in words]
+    shortest = next((count for count in range(len(lower), 1, -1) if lower[count - 1] not in suffixes), 1)
+    return ["_".join(lower[:count]) for count in range(len(lower), shortest - 1, -1)]
 
 
 @lru_cache(maxsize=1 << 14)

@@ -138,6 +138,23 @@ def test_every_mnemonic_that_the_assembler_takes_has_a_cost(name):
     assert all(machine.opcode(word).timing.slot for word in taken)
 
 
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("IGLP_OPT", "marker"),
+        ("SI_RETURN", "branch"),
+        ("SI_INIT_M0", "salu"),
+        ("S_WAITCNT_soft", "wait"),
+        ("S_WAITCNT_lds_direct", "pseudo_wait"),
+        ("AV_MOV_B64_IMM_PSEUDO", "wide_move"),
+        ("V_ADD_F32_e32_vi", "valu"),
+        ("IMAGE_LOAD_V4_V2_gfx90a", "load"),
+    ],
+)
+def test_a_suffix_is_told_from_the_end_of_a_name(name, kind):
+    assert load_machine("gfx950").opcode(name).kind == kind
+
+
 @pytest.mark.skipif(not shutil.which("llvm-mca-22"), reason="needs llvm-mca-22")
 @pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx950"])
 def test_latencies_equal_llvms(target):

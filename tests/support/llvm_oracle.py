@@ -6,8 +6,13 @@ from collections import Counter
 from support.mir_text import descendants
 
 from optsched.core.llvm_occupancy import llvm_peak
+from optsched.core.validation import validate
+from optsched.formats.mir import parse_mir
 from optsched.formats.scheduler_log import read_log
+from optsched.llvm.orders import with_real_orders
+from optsched.machine import load_machine
 from optsched.program.log_regions import LogIndex
+from optsched.program.mir import mir_regions
 
 BINDING = ("data", "physical", "anti", "output", "barrier", "memory")
 # This scheduler changes no latency, and adds no edge but those of hints.
@@ -21,6 +26,26 @@ def scheduler_log(compiler, source, target, folder):
         command = [*compiler.command, f"-mcpu={target}", *LOG_FLAGS, "-o=-", str(source)]
         subprocess.run(command, stdout=subprocess.DEVNULL, stderr=log, check=True, timeout=600)
     return read_log(path)
+
+
+def broken_edges(text, compiler):
+    """Counts over the orders of each of the compiler's schedulers, and a line for each that breaks an edge of ours."""
+    mir = parse_mir(text, "kernel.mir")
+    found, *_ = with_real_orders(mir, mir_regions(mir, load_machine, all_regions=True), [compiler])
+    counts, lines = Counter(regions=len(found)), []
+    for region in (validate(each.region) for each in found):
+        llvms = descendants(region.size, [edge for edge in region.llvm.edges if edge.after < region.size])
+        for name, order in region.orders.items():
+            place = {index: number for number, index in enumerate(order)}
+            broken = [edge for edge in region.edges if place[edge.before] > place[edge.after]]
+            # The edges that we add on purpose are not in our view of LLVM.
+            mistaken = [edge for edge in broken if llvms[edge.before] >> edge.after & 1]
+            counts["orders"] += 1
+            counts["orders that break an edge"] += bool(broken)
+            counts["of them only for a counted wait"] += bool(broken and not mistaken)
+            for before, after, *_ in mistaken[:1]:
+                lines.append(f"{region.name}: {name}: {region.describe(before)} -> {region.describe(after)}")
+    return counts, lines
 
 
 def compare(found, functions):

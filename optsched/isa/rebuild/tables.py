@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from optsched.isa.opcodes import SPELLED
+from optsched.isa.opcodes import SPELLED, stems_of
 from optsched.isa.rebuild.llvm import Descriptor, Llvm22, Sample, triton_descriptors
 from optsched.isa.target import isa_targets, load_isa
 
@@ -135,6 +135,7 @@ def _assembly_forms(llvm: Described, samples: Mapping[str, Sequence[Sample]]) ->
     # Where several opcodes have one encoding, the first is the plain one.
     pseudo_of = {real: pseudo for pseudo in reversed(llvm.pseudos.values()) for real in pseudo.encodings}
     targets: dict[tuple[str, str], list[str]] = defaultdict(list)
+    other_names: dict[str, set[str]] = defaultdict(set)  # the assembler also takes the compiler's name, by and large
     for target, printed in samples.items():
         alike: dict[tuple[str, str, str, tuple[str, ...]], list[list[str]]] = defaultdict(list)
         for sample in printed:
@@ -143,7 +144,8 @@ def _assembly_forms(llvm: Described, samples: Mapping[str, Sequence[Sample]]) ->
             derived = re.search(r"\b(dpp|sdwa)\b", traits) or sample.text.endswith(" tfe")  # by the decoder
             outdated = pseudo.name.startswith("DS_") and f"{pseudo.name}_gfx9" in llvm.pseudos  # these read M0
             if not derived and not outdated:
-                mnemonic, slots = _printed(llvm, sample)
+                mnemonic, slots = _printed(llvm, pseudo, sample)
+                other_names[mnemonic].add(stems_of(pseudo.name.split("_"))[-1])
                 shape = tuple(slot if slot[0] == "=" or slot in SPELLED else "" for slot in slots)
                 alike[mnemonic, traits, _implicit(pseudo), shape].append(slots)
         for (mnemonic, traits, implicit, _), variants in alike.items():
@@ -152,12 +154,12 @@ def _assembly_forms(llvm: Described, samples: Mapping[str, Sequence[Sample]]) ->
             targets[f"{traits} | {' '.join(slots)} | {implicit}", mnemonic].append(target)
     for (form, mnemonic), having in targets.items():
         yield f"{' '.join(having)} | {form}", mnemonic
+        yield from ((f"| {form}", each) for each in other_names[mnemonic] - other_names.keys() if each not in mnemonic)
     yield from ((form, name.lower()) for form, name in _images(llvm))
 
 
-def _printed(llvm: Described, sample: Sample) -> tuple[str, list[str]]:
-    """The mnemonic, and what stands between each two commas."""
-    opcode = llvm.all[sample.opcode]
+def _printed(llvm: Described, opcode: Descriptor, sample: Sample) -> tuple[str, list[str]]:
+    """The mnemonic, and what stands between each two commas. The encoding has the operands of `opcode`."""
     roles = llvm.roles(opcode)
     mnemonic, _, operands = sample.text.strip().partition(" ")
     slots = []

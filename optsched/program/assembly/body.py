@@ -35,12 +35,13 @@ class Body(Struct, frozen=True, eq=False, dict=True):
 
     @cached_property
     def retired(self) -> list[Retired]:
-        """What each wait waits for."""
-        return list(retirements(self.events, loop=self.loop))
+        """The operations that have finished by each wait. Counters that only guard their sources are left out."""
+        every = retirements(self.events, loop=self.loop)
+        return [each for each in every if self.isa.counters[each.counter].guards == "results"]
 
     @cached_property
     def memory(self) -> MemoryOrder:
-        return MemoryOrder(self.steps, self.retired, self.isa, loop=self.loop)
+        return MemoryOrder(self.steps, self.retired, loop=self.loop)
 
     @cached_property
     def links(self) -> list[Dependence]:
@@ -53,9 +54,8 @@ class Body(Struct, frozen=True, eq=False, dict=True):
         """All that another order must keep."""
         yield from self.links
         yield from (Dependence(before, after, "order", "memory") for before, after in self._boundaries())
-        for operation, follower, distance, counter in self.memory.awaited:
-            if self.isa.counters[counter].guards == "results":
-                yield Dependence(operation, follower, "data", "completion", distance)
+        for operation, follower, distance, _ in self.memory.awaited:
+            yield Dependence(operation, follower, "data", "completion", distance)
 
     def _boundaries(self) -> Iterator[tuple[int, int]]:
         """Nothing passes a boundary. Where blocks meet with no branch between, the later one's first is a boundary."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from optsched.isa import Effects, Instruction, Isa
+from optsched.isa import Effects, Instruction
 from optsched.program.assembly.steps import Step
 from optsched.program.waits import Retired
 
@@ -54,10 +54,10 @@ class Awaited(NamedTuple):
 class MemoryOrder:
     """Also the `Accesses` that the dependence builder asks about."""
 
-    def __init__(self, steps: Sequence[Step], retired: Sequence[Retired], isa: Isa, *, loop: bool) -> None:
+    def __init__(self, steps: Sequence[Step], retired: Sequence[Retired], *, loop: bool) -> None:
         self._retired, self._loop = retired, loop
         self._kinds = [_kinds(step.instruction) for step in steps]
-        for index in _acquires(steps, [each for each in retired if isa.counters[each.counter].guards == "results"]):
+        for index in _acquires(steps, retired):
             if "lds_load" in self._kinds[index]:
                 self._kinds[index] |= {"lds_acquire"}
             if "load" in self._kinds[index]:

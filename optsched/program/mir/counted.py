@@ -8,10 +8,17 @@ the wait stands.
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise, product
 
+from optsched.formats.mir.syntax import MirFile
 from optsched.isa import Isa
 from optsched.isa.counters import ANY_ORDER
+from optsched.machine import Machine
 from optsched.program.dependences import Dependence
-from optsched.program.mir.node import Node, Nodes
+from optsched.program.mir.node import Node, Nodes, function_nodes
+
+
+def has_counted_wait(mir: MirFile, machine: Machine) -> bool:
+    blocks = (block for function in mir.functions for block in function_nodes(function, machine, mir.path).values())
+    return any(any(part.waits.values()) for block in blocks for node in block for part in node.instruction.parts)
 
 
 class CountedWaits:

@@ -4,12 +4,12 @@ This is a part of LLVM's basic alias analysis, with its limits on depth: knowing
 """
 
 import re
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 from optsched.formats.mir.module import NAME, IrFunction, IrModule
 from optsched.formats.mir.tokens import integer, split_list
+from optsched.program.mir.known_bits import ARITHMETIC, KnownBits
 from optsched.program.mir.layout import Layout, Layouts
 
 MAX_STEPS = 6
@@ -17,10 +17,8 @@ MAX_CHOICES = 32
 _GEP = re.compile(r"getelementptr (?:inbounds |nuw |nusw )*+(.*)")
 _POINTER = re.compile(r"ptr(?: addrspace\(([0-9]+)\))? (.*)")
 _CAST = re.compile(rf"(bitcast|addrspacecast) ptr(?: addrspace\([0-9]+\))? ([%@]{NAME}) to ")
-_ARITHMETIC = re.compile(rf"(\w+)((?: nuw| nsw| exact| disjoint)*+) i(32|64) (%?{NAME}), (%?{NAME})")
 _EXTENSION = re.compile(rf"[sz]ext (?:nneg )?i32 (%{NAME}) to i64")
 _INDEX_TYPES = {None: "i64", "1": "i64", "4": "i64", "3": "i32", "5": "i32"}
-_ANY = 2**64 - 1
 
 
 class Pointer(NamedTuple):
@@ -35,7 +33,7 @@ class Pointers:
         self._exclusive = set(re.findall(rf"\bnoalias\b[^,%]*+(%{NAME})", function.header))
         self._layouts = Layouts(module)
         self._follow = cache(self._walk)
-        self._possible_bits: Callable[[str, int], int] = cache(self._bits)
+        self._bits = KnownBits(function.values)
 
     def is_object(self, base: str) -> bool:
         """Whether no other base can point into it: a global variable, an allocation or a `noalias` argument."""
@@ -64,25 +62,25 @@ class Pointers:
         least = most = gap = first.offset - second.offset
         stride = 2**31
         for name, scale in scales.items():
-            reach = scale * self._possible_bits(name, 0)
-            least, most = least + min(reach, 0), most + max(reach, 0)
+            ends = [scale * each for each in self._bits.of(name)]
+            least, most, reach = least + min(ends), most + max(ends), ends[1]
             stride = min(stride, reach & -reach or stride)
         if max(-least, most) + first_size + second_size < 2**31 and (least >= second_size or most <= -first_size):
             return True
         if len(scales) == 2 and not sum(scales.values()):
-            steps = max(self._steps_apart(*scales), self._steps_apart(*reversed(scales)))
+            steps = self._steps_apart(*scales)
             if max(first_size, second_size) + abs(gap) <= steps * max(scales.values()) < 2**31:
                 return True
         return second_size <= gap % stride <= stride - first_size
 
     def _steps_apart(self, first: str, second: str) -> int:
-        """The constant c if the two indices extend x and x + c, which differ by that much even if the sum wraps."""
+        """How far the two indices differ if they extend x + a and x + b, which holds even if a sum wraps."""
         values = self._function.values
         narrow, other = (_EXTENSION.match(values.get(each, "")) for each in (first, second))
         if not narrow or not other or narrow[0].partition("%")[0] != other[0].partition("%")[0]:
             return 0
-        added = _ARITHMETIC.match(values.get(other[1], ""))
-        return max(integer(added[5]) or 0, 0) if added and added.group(1, 4) == ("add", narrow[1]) else 0
+        (*ours, a), (*theirs, b) = self._linear(narrow[1], 0), self._linear(other[1], 0)
+        return min((a - b) % 2**32, (b - a) % 2**32) if ours == theirs else 0
 
     def resolve(self, name: str) -> Pointer | None:
         """None for a pointer that is no IR value."""
@@ -129,7 +127,7 @@ class Pointers:
         """An index as variable * scale + constant."""
         if (constant := integer(name)) is not None:
             return "", 0, constant
-        found = _ARITHMETIC.match(self._function.values.get(name, "")) if depth < MAX_STEPS else None
+        found = ARITHMETIC.match(self._function.values.get(name, "")) if depth < MAX_STEPS else None
         if found and (constant := integer(found[5])) is not None:
             variable, scale, added = self._linear(found[4], depth + 1)
             if found[1] == "sub":
@@ -140,28 +138,6 @@ class Pointers:
                 factor = constant if found[1] == "mul" else 1 << constant
                 return variable, scale * factor, added * factor
         return name, 1, 0
-
-    def _bits(self, name: str, depth: int) -> int:
-        """The bits of an integer that may be set."""
-        if (constant := integer(name)) is not None:
-            return constant & _ANY
-        text = self._function.values.get(name, "") if depth < MAX_STEPS else ""
-        if "@llvm.amdgcn.workitem.id." in text:
-            return 1023
-        if (extended := _EXTENSION.match(text)) and (bits := self._possible_bits(extended[1], depth + 1)) < 2**31:
-            return bits
-        if not (found := _ARITHMETIC.match(text)):
-            return _ANY
-        operation, width, shift = found[1], int(found[3]), integer(found[5])
-        every = (1 << width) - 1
-        left, right = (self._possible_bits(each, depth + 1) & every for each in found.group(4, 5))
-        if operation in ("and", "or", "xor"):
-            return left & right if operation == "and" else left | right
-        if operation in ("shl", "lshr") and shift is not None and 0 <= shift < width:
-            return left << shift & every if operation == "shl" else left >> shift
-        if operation in ("add", "mul"):
-            return (1 << (left + right if operation == "add" else left * right).bit_length()) - 1 & every
-        return every
 
 
 def _choices(text: str) -> list[str]:

@@ -56,8 +56,11 @@ class NopWriter:
     def nops(self, instructions: Sequence[Instruction], waits: Mapping[int, int], *, loop: bool) -> dict[int, Nops]:
         """By place. `waits` has the wait instructions before each place, which provide wait states too."""
         code = list(map(self._hazards, instructions))
-        clean: _State = [], ("", 0, 0)
-        return steady(lambda state, fixed: self._lap(code, waits, state, fixed), clean, loop=loop)
+        start: _State = [], ("", 0, 0)
+        if loop:  # the end of a lap seldom depends on its start, so this guess spares a whole one
+            tail = max(0, len(code) - 2 * self._longest.scalar)
+            start, _ = self._lap(code[tail:], {place - tail: each for place, each in waits.items()}, start, {})
+        return steady(lambda state, fixed: self._lap(code, waits, state, fixed), start, loop=loop)
 
     def before(self, ahead: Iterable[Instruction]) -> Nops:
         """What makes these instructions safe after any others."""

@@ -26,6 +26,7 @@ class _Use(NamedTuple):
     sources: int  # that nothing may overwrite until then
     touches: int
     overwrites: int
+    drains: bool  # nothing may be in flight as it issues
 
 
 class _Flight(NamedTuple):
@@ -59,9 +60,9 @@ class WaitWriter:
             demands = dict(self._register_demands(uses))
             for place, count in self._memory_demands(counter, list(queues), places):
                 demands[place] = min(count, demands.get(place, count))
-            for place in opaque:  # nothing is in flight across it
-                demands |= dict.fromkeys((place, (place + 1) % len(uses) if self._loop else place + 1), 0)
-            for place, count in self._needed(counter, demands, queues, len(uses)).items():
+            drained = {place: 0 for place, use in enumerate(uses) if use.drains}
+            drained |= {(place + 1) % len(uses): 0 for place in opaque if self._loop or place + 1 < len(uses)}
+            for place, count in self._needed(counter, demands, queues, drained).items():
                 found[place][counter] = count
         return found
 
@@ -76,7 +77,8 @@ class WaitWriter:
             overwrites = writes if held and traits.isdisjoint(counter.may_overwrite) else 0
             queue = ANY_ORDER if "opaque" in traits else counter.queue_of(traits)
             results, sources = writes * (counter.guards != "sources"), reads * (counter.guards != "results")
-            uses.append(_Use(queue, results, sources, reads * held | overwrites, overwrites))
+            drains = "opaque" in traits or not traits.isdisjoint(counter.drained_before)
+            uses.append(_Use(queue, results, sources, reads * held | overwrites, overwrites, drains))
         return tuple(uses)
 
     def _register_demands(self, uses: Sequence[_Use]) -> Iterator[tuple[int, int]]:
@@ -105,19 +107,21 @@ class WaitWriter:
                 raise IllegalScheduleError("the order puts an instruction ahead of a memory access that it relies on")
             yield places[follower], younger
 
-    def _needed(self, counter: str, demands: dict[int, int], queues: dict[int, int], size: int) -> dict[int, int]:
-        """The demands that no earlier wait has met, as counts that a wait can have."""
+    def _needed(
+        self, counter: str, demands: dict[int, int], queues: dict[int, int], drained: dict[int, int]
+    ) -> dict[int, int]:
+        """The demands that no earlier wait has met, as counts that a wait can have. `drained` are met anyway."""
         largest, deepest = self._isa.largest_count(counter), max(demands.values(), default=0) + 1
-        events = sorted(place for place in {*demands, *queues} if place < size)
+        events = sorted({*demands, *queues, *drained})
 
         def lap(flight: _Flight, fixed: dict[int, int]) -> tuple[_Flight, dict[int, int]]:
             operations, joined = flight
             waits = {}
             for place in events:
-                count = fixed.get(place)
+                count = drained.get(place, fixed.get(place))
                 if operations > demands.get(place, deepest):
                     in_order = len(joined) == 1 and ANY_ORDER not in joined and counter not in self._spoiled
-                    count = min(demands[place] * in_order, largest, fixed.get(place, largest))
+                    count = min(demands[place] * in_order, largest if count is None else count)
                 if count is not None:
                     waits[place], operations, joined = count, min(operations, count), joined if count else frozenset()
                 if place in queues:
