@@ -93,8 +93,7 @@ def _needs(region: Region, solution: Solution, limit: int, registers: Registers 
 
 def _cost(limited: Solution, free: Solution) -> Gap | None:
     """The range in which the one optimum's excess over the other lies."""
-    if limited.value is None or limited.lower_bound is None or not free.value:
+    least, least_free = limited.bound_on_orders, free.bound_on_orders
+    if limited.value is None or least is None or not free.value:
         return None
-    return max(
-        0.0, limited.lower_bound / free.value - 1
-    ), limited.value / free.lower_bound - 1 if free.lower_bound else None
+    return max(0.0, least / free.value - 1), limited.value / least_free - 1 if least_free else None

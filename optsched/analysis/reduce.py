@@ -20,6 +20,7 @@ from optsched.analysis.subsets import climb, shrink
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution
+from optsched.solver.allowance import solve_allowing
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy, run_strategy
@@ -101,7 +102,7 @@ def reduce_region(
     if kept not in judge.passed and judge.merit(kept) < 1:
         raise InputError(f"no part of {region.name} was found that keeps half of the gap")
     small, own, witness = judge.passed[kept]
-    solution = solve(small, objective, options, starts=[witness])
+    solution = solve_allowing(small, objective, options, [witness])
     after = _measured(small.replace(name=f"{region.name}.reduced"), own, objective, solution)
     return Reduction(before, after, kept, minimal, lifted)
 
@@ -144,7 +145,7 @@ class _Judge:
         self.strategy, self.objective, self.cases = strategy, objective, cases
         self.hurried = replace(options, time_limit=min(options.time_limit, _TRIAL_SECONDS), workers=1)
         # Half of the true gap, wherever the optimum lies, unless that is more than is known to be there.
-        best, bound = before.solution.value or 1, before.solution.lower_bound or 1
+        best, bound = before.solution.value or 1, before.solution.bound_on_orders or 1
         self.wanted = min((Fraction(before.value, bound) - 1) / 2, Fraction(before.value, best) - 1)
         self.passed: dict[Order, tuple[Region, Order, Order]] = {}  # a region, the strategy's order and a better one
 

@@ -59,7 +59,7 @@ def _as_written(region: RegionResult) -> Score | None:
     usage = written.usage
     registers = vector_count(usage.vgprs, usage.agprs)
     source = region.strategies.get("source")
-    final = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles)
+    final = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles, region.final)
     return Score(written.cycles, registers, source.gap.get("cycles") if source else None, "", usage.occupancy, final)
 
 

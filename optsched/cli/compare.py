@@ -103,7 +103,7 @@ def _run(
     programs = [side for side in names if side not in sources and Path(side).is_file() and os.access(side, os.X_OK)]
     names |= {side: side.replace("=", " ") for side in programs}
     columns = [f"{names[side]}={shlex.quote(str(Path(side).absolute()))}" for side in programs]
-    loading = replace(loading, compilers=(*loading.compilers, *columns))
+    loading = replace(loading, compilers=(*loading.compilers, *columns), finish=True)
     loaded = load_inputs(inputs, loading, real_orders=len(sources) < len(names))
     for failure in loaded.failures:
         say(f"error: {failure.message}")

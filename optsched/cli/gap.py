@@ -45,7 +45,7 @@ def command(
         inputs = showcase_regions()
         if running.time_limit is None:
             running = replace(running, time_limit=SHOWCASE_SECONDS / (2 * len(inputs)))
-    loaded = read_inputs(inputs, loading, real_orders=True)
+    loaded = read_inputs(inputs, replace(loading, finish=True), real_orders=True)
     run_and_report(loaded, lambda regions, observer: run_gaps(regions, strategies, running, observer), format, html)
 
 

@@ -60,7 +60,8 @@ def relax(region: Region, objective: Objective = "cycles") -> Relaxation | None:
         relaxed = without_values(relaxed, cheap)
         for_registers.add("rematerialisation")
     if region.split_files and binding - {"vector"}:
-        relaxed = relaxed.replace(limits={key: region.limits[key] for key in region.limits.keys() - {"vgpr", "agpr"}})
+        shared = {limit: most for limit, most in region.limits.items() if limit in ("vector", "sgpr")}
+        relaxed = relaxed.replace(limits=shared)
         for_registers.add("file-move")
     relaxed, for_time = _with_rewrites(relaxed)
     return Relaxation(region, relaxed, for_time, frozenset(for_registers)) if for_time or for_registers else None
@@ -92,6 +93,8 @@ def _with_rewrites(region: Region) -> tuple[Region, frozenset[Freedom]]:
         marked.pop("dual-issue", None)
     if gone := {index for freedom in _VANISHING for index in marked.get(freedom, ())}:
         region = _vanished(region, gone)
+    if waits := marked.get("merged-wait"):
+        region = _merged(region, waits)
     if packed := marked.get("packed-split"):
         region = _split(region, packed)
     if pairing := marked.get("dual-issue"):
@@ -113,6 +116,15 @@ def _retimed(
     )
     loop = region.loop and structs.replace(region.loop, carried=tuple(map(changed, region.loop.carried)))
     return region.replace(instructions=instructions, edges=tuple(map(changed, region.edges)), loop=loop)
+
+
+def _merged(region: Region, waits: set[int]) -> Region:
+    """Each still waits for what it covers, but takes no time of its own."""
+    return _retimed(
+        _without_operands(region, waits),
+        lambda index, timing: _MARKER if index in waits else timing,
+        lambda before, _, latency: 0 if before in waits else latency,
+    )
 
 
 def _split(region: Region, packed: set[int]) -> Region:

@@ -42,6 +42,11 @@ class Solution(Struct, frozen=True):
         return "infeasible" in (self.status, self.by_reordering)
 
     @property
+    def bound_on_orders(self) -> int | None:
+        """The bound for comparing one order with another, where the compiler's freedom is the same for both."""
+        return self.value if self.by_reordering == "optimal" else self.lower_bound
+
+    @property
     def vector_registers(self) -> int:
         """Those that its order needs; 0 without one."""
         return self.registers["vector"] if self.registers else 0

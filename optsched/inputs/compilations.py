@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from optsched.core.code import Launch
 from optsched.core.compiled import Compilations, Compiled
 from optsched.core.errors import OptschedError
+from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
-from optsched.final import KernelScore, score_assembly
+from optsched.final import KernelScore, LoopScore, score_assembly
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.inputs.limits import keeping
 from optsched.inputs.options import LoadOptions
@@ -34,10 +36,13 @@ def record_compilers(
     """The regions with each compiler's orders, under limits that admit every order which its compiler did fit."""
     ordered = with_real_orders(mir, regions, compilers, options.compilers)
     machine = load_machine(regions[0].region.target, options.machine, options.overrides)
+    if not options.finish and all(_admits_all(each.region) for each in ordered.regions):
+        return Recorded(ordered.regions, [Compilations()] * len(regions), ordered.notes)
+    launch = Launch(options.workgroup_waves, options.lds)
 
     def attempt(column: Column) -> list[Compiled] | str:
         try:
-            return compile_regions(mir, regions, column, machine)
+            return compile_regions(mir, regions, column, machine, launch)
         except OptschedError as error:
             return f"{column.compiler} does not finish the compilation: {error}"
 
@@ -56,27 +61,31 @@ def record_compilers(
     return found
 
 
-def compile_regions(mir: MirFile, regions: Sequence[MirRegion], column: Column, machine: Machine) -> list[Compiled]:
+def compile_regions(
+    mir: MirFile, regions: Sequence[MirRegion], column: Column, machine: Machine, launch: Launch | None = None
+) -> list[Compiled]:
     """What the column's compiler makes of each region, with all of its passes."""
     assert column.compiler
     assembly = stock_assembly(column.compiler, column.prepare(readable(mir.lines)), machine.target, column.flags)
-    kernels, spilled = {each.name: each for each in score_assembly(assembly, machine)}, spilled_registers(assembly)
-    cycles: dict[str, Mapping[int, float]] = {}
+    kernels = {each.name: each for each in score_assembly(assembly, machine, launch)}
+    spilled = spilled_registers(assembly)
+    loops: dict[str, Mapping[int, LoopScore]] = {}
     found = []
     for each in regions:
         name = each.function.name
         if (kernel := kernels.get(name)) is None:
             raise CompilerError(f"its assembly has no function named {name}")
-        if name not in cycles:
-            cycles[name] = _cycles_by_block(kernel, [other for other in regions if other.function is each.function])
+        if name not in loops:
+            loops[name] = _loops_by_block(kernel, [other for other in regions if other.function is each.function])
         registers = machine.registers.vector_count(kernel.vgprs, kernel.agprs)
-        loop = cycles[name].get(each.block.number)
-        found.append(Compiled(kernel.occupancy, registers, kernel.spills, spilled.get(name, 0), loop))
+        loop = loops[name].get(each.block.number)
+        timed = (loop.cycles, loop.final) if loop else (None, None)
+        found.append(Compiled(kernel.occupancy, registers, kernel.spills, spilled.get(name, 0), *timed))
     return found
 
 
-def _cycles_by_block(kernel: KernelScore, regions: Sequence[MirRegion]) -> dict[int, float]:
-    """For each block of an innermost loop, the cycles of that loop as compiled.
+def _loops_by_block(kernel: KernelScore, regions: Sequence[MirRegion]) -> dict[int, LoopScore]:
+    """For each block of an innermost loop, that loop as compiled.
 
     LLVM renumbers the blocks, so loops are matched by their matrix instructions, and then by their sequence.
     """
@@ -93,7 +102,11 @@ def _cycles_by_block(kernel: KernelScore, regions: Sequence[MirRegion]) -> dict[
         return {}
     loops.sort(key=lambda loop: sum(matrix.get(number, 0) for number in loop))
     compiled = sorted(kernel.loops, key=lambda loop: (loop.matrix, len(loop.block), loop.block))
-    return {number: score.cycles for loop, score in zip(loops, compiled, strict=True) for number in loop}
+    return {number: score for loop, score in zip(loops, compiled, strict=True) for number in loop}
+
+
+def _admits_all(region: Region) -> bool:
+    return all(within_limits(peak_pressure(region, order), region.limits) for order in region.orders.values())
 
 
 def _admitting(region: Region, compiled: Mapping[str, Compiled], machine: Machine) -> Region:

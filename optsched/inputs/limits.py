@@ -101,6 +101,8 @@ def _order_of(strategy: str, region: Region) -> Order:
 
 
 def _needs_split(region: Region, vector: int, registers: Registers) -> bool:
+    if vector > registers.vgprs + registers.agprs:  # no wave has so many: it stands for no limit
+        return False
     overflows = vector > registers.vgprs and region.llvm is not None and bool(region.llvm.either_bank)
     return bool(registers.agprs) and (overflows or any(value.file == "agpr" for value in region.values))
 

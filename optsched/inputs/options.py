@@ -21,6 +21,7 @@ class LoadOptions:
     lds: int | None = None  # bytes for each workgroup
     through: tuple[str, ...] = ()  # blocks of an assembly loop that the timed path passes
     skip: tuple[str, ...] = ()
+    finish: bool = False  # run each real compiler to the end, even where no limit depends on it
 
     def __post_init__(self) -> None:
         if self.max_vector is not None and self.waves is not None:

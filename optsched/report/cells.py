@@ -13,6 +13,7 @@ _FREEDOMS: dict[Freedom, str] = {
     "packed-split": "splits packed instructions under an MFMA",
     "dual-issue": "pairs instructions for dual issue",
     "removal": "removes copies",
+    "merged-wait": "merges fences and waits",
 }
 
 

@@ -4,6 +4,7 @@ The relaxed region goes first, since it gives the bound. Where its best order is
 the answer, and nothing more is solved. Otherwise the region itself gets the rest of the time, for the schedule.
 """
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -21,23 +22,29 @@ RELAXED_SHARE = 0.35  # of the time limit, before the region itself has had its 
 WORTH_RESUMING = 0.1  # of the time limit
 
 
-class _Time:
+class _Budget:
     """Shares one time limit among several solves."""
 
     def __init__(self, options: SolveOptions) -> None:
         self._options = options
-        self.seconds = 0.0
-        self.left = options.time_limit
+        self._began, self._counted = time.perf_counter(), 0.0
         self.interrupted = False
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    @property
+    def left(self) -> float:
+        # A repeatable run must not depend on the clock, so there each solve uses up its share.
+        return self._options.time_limit - (self._counted if self._options.deterministic else self.seconds)
 
     def options(self, share: float = 1.0) -> SolveOptions:
         return replace(self._options, time_limit=0 if self.interrupted else max(0.0, share * self.left))
 
     def charge(self, result: Solution | Frontier, share: float = 1.0) -> None:
-        self.seconds += result.seconds
         self.interrupted |= result.interrupted
-        # A repeatable run must not depend on the clock, so there each solve uses up its share.
-        self.left -= share * self.left if self._options.deterministic else result.seconds
+        self._counted += share * self.left
 
 
 def solve_allowing(
@@ -48,18 +55,18 @@ def solve_allowing(
     resume: Solution | None = None,
 ) -> Solution:
     """As the solver's `solve`. `resume` is an earlier result of this function."""
-    relaxation = relax(region, objective)
+    driver.warm_up()
+    budget, relaxation = _Budget(options), relax(region, objective)
     if relaxation is None:
         return driver.solve(region, objective, options, starts=starts, resume=resume)
     if objective == "registers" and (saved := _fixed_saving(region)):
         earlier = resume and structs.replace(resume, lower_bound=(resume.lower_bound or 0) + saved)
         given = driver.solve(region, objective, options, starts=starts, resume=earlier)
         return claim(given, relaxation.bound_from(_less(given, saved)))
-    time = _Time(options)
 
     def solve(problem: Region, known: Solution | None, share: float = 1.0) -> Solution:
-        found = driver.solve(problem, objective, time.options(share), starts=starts, resume=known)
-        time.charge(found, share)
+        found = driver.solve(problem, objective, budget.options(share), starts=starts, resume=known)
+        budget.charge(found, share)
         return found
 
     starts = [*starts, *([resume.order] if resume and resume.order is not None else [])]
@@ -71,27 +78,27 @@ def solve_allowing(
         if given.status == "infeasible" and not relaxation.for_registers:
             bound = given
         is_open = not options.settles(relaxed) and not options.settles(claim(given, bound))
-        if is_open and time.left > WORTH_RESUMING * options.time_limit:
+        if is_open and budget.left > WORTH_RESUMING * options.time_limit:
             starts = [*starts, *([] if given.order is None else [given.order])]
             bound = relaxation.bound_from(solve(relaxation.region, relaxed))
-    return structs.replace(claim(given, bound), seconds=time.seconds, interrupted=time.interrupted)
+    return structs.replace(claim(given, bound), seconds=budget.seconds, interrupted=budget.interrupted)
 
 
 def frontier_allowing(
     region: Region, options: SolveOptions, starts: Sequence[Sequence[int]], marks: Iterable[int]
 ) -> Frontier:
     """As the solver's `frontier`."""
-    marks = sorted(marks)
+    driver.warm_up()
+    budget, marks = _Budget(options), sorted(marks)
     # At a low enough limit every register counts.
     relaxation = relax(region.replace(limits=region.limits | {"vector": 0}))
     if relaxation is None:
         return frontier(region, options, starts=starts, marks=marks)
-    time = _Time(options)
-    given = frontier(region, time.options(1 - RELAXED_SHARE), starts=starts, marks=marks)
-    time.charge(given, 1 - RELAXED_SHARE)
+    given = frontier(region, budget.options(1 - RELAXED_SHARE), starts=starts, marks=marks)
+    budget.charge(given, 1 - RELAXED_SHARE)
     found = [each.order for each in (given.fewest_registers, *(point.solution for point in given.points)) if each.order]
-    relaxed = frontier(relaxation.region, time.options(), starts=[*starts, *found], marks=marks)
-    time.charge(relaxed)
+    relaxed = frontier(relaxation.region, budget.options(), starts=[*starts, *found], marks=marks)
+    budget.charge(relaxed)
 
     def at(limit: int) -> Solution:
         limited = relaxation._replace(given=region.replace(limits=region.limits | {"vector": limit}))
@@ -104,8 +111,8 @@ def frontier_allowing(
         fewest,
         claim(given.fewest_cycles, relaxation._replace(given=region).bound_from(relaxed.fewest_cycles)),
         tuple(FrontierPoint(limit, at(limit)) for limit in sorted(limits)),
-        time.seconds,
-        time.interrupted,
+        budget.seconds,
+        budget.interrupted,
     )
 
 

@@ -52,6 +52,10 @@ def test_the_split_between_the_files_moves_with_the_limit(agpr, limit):
     assert region["limits"]["vgpr"] + region["limits"]["agpr"] == region["limits"]["vector"]
 
 
+def test_a_limit_past_every_register_caps_neither_file(agpr):
+    assert optsched.load(agpr[0], target="gfx942", max_vector=9999)[0].limits == {"vector": 9999}
+
+
 def test_a_frontier_is_not_capped_by_the_split_at_its_own_limit(agpr):
     region, table = both("frontier", *agpr, "--workers=1")
     assert [step(region, waves)["solution"]["value"] for waves in (8, 1)] == [438, 296]
@@ -148,6 +152,19 @@ def test_no_bound_is_above_the_loop_whose_packed_instructions_llvm_splits(comman
     assert bounds and max(bounds) <= PACKED_FINAL
     if command != "apply":
         assert "LLVM splits packed instructions" in " ".join(cli(*arguments).out.split())
+
+
+@pytest.mark.parametrize("machine", ["hardware", "llvm"])
+def test_a_fence_that_becomes_no_code_adds_nothing_to_a_bound(tmp_path, machine):
+    def solved(fences):
+        text = (CASES / "remat.mir").read_text()
+        (tmp_path / "k.mir").write_text(
+            text.replace("    %2:vgpr_32", "    ATOMIC_FENCE 4, 2\n" * fences + "    %2:vgpr_32")
+        )
+        return optsched.solve(optsched.load(tmp_path / "k.mir", machine=machine)[0])
+
+    assert solved(30).lower_bound == solved(0).lower_bound
+    assert solved(30).status == ("optimal" if machine == "hardware" else "bounded")
 
 
 @pytest.mark.parametrize(("target", "compiler"), [*zip(TARGETS, (llc22, triton, llc22, triton), strict=True)])

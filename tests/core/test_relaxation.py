@@ -21,7 +21,7 @@ ADD = Timing("valu", 1, 1)
 
 def with_freedoms(seed, **shape):
     rng, region = random.Random(seed), random_region(seed, **shape)
-    kinds = [None, None, rng.choice([None, "removal", "rematerialisation", "dual-issue"])]
+    kinds = [None, None, rng.choice([None, "removal", "rematerialisation", "dual-issue", "merged-wait"])]
     instructions = [
         structs.replace(each, op="COPY", timing=timing, freedom=freedom) if (freedom := rng.choice(kinds)) else each
         for each, timing in zip(region.instructions, region.timings, strict=True)

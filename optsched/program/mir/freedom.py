@@ -20,6 +20,7 @@ _PAIRED = re.compile(
     r"V_((FMA(C|AK|MK)?|MUL(_LEGACY)?|ADD|SUB(REV)?|MIN|MAX)_F32|(FMA|ADD|MUL|(MIN|MAX)(_NUM)?)_F64|DOT2C?_F32_B?F16"
     r"|(ADD|SUB)_U32|(MIN|MAX|ASHRREV)_I32|(MOV|CNDMASK|LSH[LR]REV|AND|OR|XN?OR|NOT|BITOP3)_B32)(_pseudo)?(_e32|_e64)?$"
 )
+_MERGED_WAIT = re.compile(r"ATOMIC_FENCE|WAIT_ASYNCMARK|S_WAITCNT|S_WAIT_\w+CNT")
 _NO_CODE = ("IMPLICIT_DEF", "KILL")
 
 
@@ -48,7 +49,9 @@ class Freedoms:
         has_matrix = any(timing.slot == "matrix" for timing in region.timings)
 
         def freedom(instruction: Instruction) -> Freedom | None:
-            if instruction.op in _NO_CODE or (instruction.op == "COPY" and not _copies_to_vector(instruction, region)):
+            if _MERGED_WAIT.match(instruction.op):
+                return "merged-wait"
+            if instruction.op in _NO_CODE or (instruction.op == "COPY" and _can_go(instruction, region)):
                 return "removal"
             if instruction.defs and all(value in cheap and value not in read for value in instruction.defs):
                 return "rematerialisation"
@@ -167,10 +170,10 @@ def _sources(node: Node) -> set[str]:
     return {each.register for each in node.instruction.reads if each.is_virtual}
 
 
-def _copies_to_vector(copy: Instruction, region: Region) -> bool:
-    """From a scalar register, which no choice of registers can make needless."""
+def _can_go(copy: Instruction, region: Region) -> bool:
+    """No choice of registers makes a copy needless that goes from a scalar register to a vector one, or to M0."""
     written, read = ({region.values[each].file for each in values} for values in (copy.defs, copy.uses))
-    return bool(written - {"sgpr"}) and read == {"sgpr"}
+    return not (copy.text.startswith("$m0") or (written - {"sgpr"} and read == {"sgpr"}))
 
 
 def _line(node: Node) -> int:
