@@ -45,7 +45,7 @@ class Proposer:
             solution = solve_allowing(region, "cycles", options, self._starts)
             self.bound = solution.lower_bound
             if solution.no_order_fits:
-                unaided = "LLVM must rematerialise or move values for that, and may not in an order that it is given"
+                unaided = "it takes rematerialisation or moves between the files, which no order can ask for"
                 self.infeasible = solution.reason.rstrip(".") if solution.status == "infeasible" else unaided
         else:
             solution = solve(region, "cycles", options, starts=self._starts)

@@ -6,7 +6,9 @@ Where LLVM's order is over the limit, LLVM recomputes cheap values in place of h
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from msgspec import structs
+from numpy.typing import NDArray
 
 from optsched.core.pressure import lifetimes, peak_pressure, pressure_curve, within_limits
 from optsched.core.region import Limit, Order, Region
@@ -119,15 +121,12 @@ def _rematerialising(
     chosen = set(already)
     for order in orders:
         lives = lifetimes(region, order)
-        curve = pressure_curve(region, order)["vector"]
-        over = {point: count - vector for point, count in enumerate(curve) if count > vector}
+        excess = np.array(pressure_curve(region, order)["vector"]) - vector
         for index in sorted(cheap, key=lambda index: (index not in chosen, reads[index], -len(lives[index]))):
-            if not over or (unread_only and reads[index]):
-                break
-            if relieved := [point for point in over if point in lives[index]]:
+            held = excess[lives[index].start : lives[index].stop]
+            if held.max(initial=0) > 0 and not (unread_only and reads[index]):
                 chosen.add(index)
-                over |= {point: over[point] - region.values[index].width for point in relieved}
-                over = {point: excess for point, excess in over.items() if excess > 0}
+                held -= region.values[index].width
     return chosen
 
 
@@ -145,18 +144,16 @@ def _with_av_placed(region: Region, order: Order, vector: int, registers: Regist
         if value.name in either and value.file == "vgpr":
             parts.setdefault(value.name, []).append(index)
 
-    def room(vgprs: list[int], agprs: list[int]) -> int:
-        return min(registers.vgprs - max(vgprs), vector - registers.vgprs - max(agprs))
+    def room(vgprs: NDArray[np.int64], agprs: NDArray[np.int64]) -> int:
+        return int(min(registers.vgprs - vgprs.max(), vector - registers.vgprs - agprs.max()))
 
-    vgprs, agprs, moved = curves["vgpr"], curves["agpr"], set()
+    vgprs, agprs, moved = np.array(curves["vgpr"]), np.array(curves["agpr"]), set()
     for values in sorted(parts.values(), key=lambda values: -min(len(lives[each]) for each in values)):
-        fewer, more = list(vgprs), list(agprs)
+        held = np.zeros_like(vgprs)
         for index in values:
-            for point in lives[index]:
-                fewer[point] -= region.values[index].width
-                more[point] += region.values[index].width
-        if room(fewer, more) > room(vgprs, agprs):
-            vgprs, agprs = fewer, more
+            held[lives[index].start : lives[index].stop] += region.values[index].width
+        if room(vgprs - held, agprs + held) > room(vgprs, agprs):
+            vgprs, agprs = vgprs - held, agprs + held
             moved.update(values)
     placed = [structs.replace(each, file="agpr") if at in moved else each for at, each in enumerate(region.values)]
     return region.replace(values=tuple(placed))

@@ -8,8 +8,9 @@ from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.formats.mir.syntax import Function, MirFile, MirRegion
 from optsched.formats.mir.target import target_of
-from optsched.machine import Machine
+from optsched.machine import Machine, Registers
 from optsched.program.mir.builder import RegionBuilder
+from optsched.program.mir.freedom import Freedoms
 from optsched.program.mir.llvm_budget import settle_occupancy, wins_a_wave
 
 Orderer = Callable[[Region], Sequence[int]]
@@ -40,16 +41,30 @@ def mir_regions(
         chosen = range(len(every)) if all_regions else looping or largest
         regions = [each.region for each in every]
         if default_order and regions:
-            regions, waves = settle_occupancy(regions, default_order)
-            settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
-            waves += wins_a_wave(settled, waves, default_order, builder.freedoms)
-            limits = {"vector": machine.registers.vector_limit(min(waves, machine.registers.max_waves))}
-            regions = [region.replace(limits=limits) for region in regions]
+            regions = _limited(every, machine.registers, default_order, builder.freedoms)
         located = [structs.replace(every[index], region=regions[index]) for index in chosen]
         found += [structs.replace(each, region=builder.freedoms.marked(each)) for each in located]
     if not found:
         raise InputError("nothing to schedule: no region has two instructions", mir.path)
     return sorted(found, key=_heat)
+
+
+def _limited(
+    every: Sequence[MirRegion], registers: Registers, default_order: Orderer, freedoms: Freedoms
+) -> list[Region]:
+    """A function's regions, under the limit of the waves that LLVM's scheduler reaches."""
+    orders: dict[str, Sequence[int]] = {}
+
+    def ordered_once(region: Region) -> Sequence[int]:
+        if region.name not in orders:
+            orders[region.name] = default_order(region)
+        return orders[region.name]
+
+    regions, waves = settle_occupancy([each.region for each in every], ordered_once)
+    settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
+    waves += wins_a_wave(settled, waves, ordered_once, freedoms)
+    limits = {"vector": registers.vector_limit(min(waves, registers.max_waves))}
+    return [region.replace(limits=limits) for region in regions]
 
 
 def _machine(
