@@ -122,6 +122,10 @@ def _outcomes(
         from optsched.solver.driver import warm_up  # slow to import
 
         warm_up(observer.announce)
+        if any(region.code for region in regions):
+            from optsched.timing.cu import simulator
+
+            simulator.warm_up(observer.announce)
     observer.progress(0, len(regions))
     if options.cluster:
         from optsched.running.cluster import run_on_cluster

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.output import say
 from optsched.core.errors import InputError
 from optsched.inputs.options import LoadOptions
 
@@ -27,11 +28,13 @@ def command(
     from optsched.inputs.load import load_regions
     from optsched.report.calibration import calibration_blocks
     from optsched.report.layout import terminal
+    from optsched.timing.cu.simulator import warm_up
 
     if output.suffix != ".toml" and output.exists():
         raise InputError("this exists and is not a machine file, so it is not overwritten", output)
     regions = load_regions([trace], loading)
     loop = regions[choose_region(regions, region)]
+    warm_up(say)
     found = calibrate(loop)
     write_text(output, found.machine.to_toml())
     if format == "json":

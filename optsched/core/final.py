@@ -9,7 +9,7 @@ class Final(Struct, frozen=True, kw_only=True):
     """Cycles are for one iteration as each wave sees it. They are None for a kernel that cannot launch."""
 
     waves: int  # on the busiest SIMD
-    registers: int  # VGPRs and AGPRs, as allocated
+    registers: int  # the VGPRs and AGPRs that the code uses, with their alignment
     spill_bytes: int  # of scratch memory for each lane
     copies: int  # instructions in an iteration
     cycles: float | None = None

@@ -35,7 +35,7 @@ MAX_CONFLICTS = 64
 _SMALL, _LARGE = (0.85, 0.95, 1.05, 1.2), (1 / 3, 1 / 2, 0.7, 0.85, 1.2, 1.4, 2, 3)
 ROUNDS = (_SMALL, _LARGE, _LARGE, _SMALL, _LARGE, _SMALL, _SMALL, (0.98, 1.02), (0.98, 1.02))
 PLACE_WEIGHT = 0.3  # of an error in where the cycles fall, against one in their total
-CHANGE_COST = 0.005  # for doubling or halving a figure, so that one which the trace cannot see stays as it is
+CHANGE_COST = 0.04  # for doubling or halving a figure, so that one which the trace hardly sees stays as it is
 
 
 class Calibration(NamedTuple):

@@ -111,15 +111,21 @@ class CompiledLoop:
     def final(self, reordered: Route | None = None, one_wave_bound: float = 0) -> Final:
         """With a reordering of the commonest route, and the solver's bound on one wave's cycles along that route."""
         code, fitting = self.code, self.occupancy
+        registers, limit = (
+            self.machine.registers.vector_count(code.allocation.vgprs, code.allocation.agprs),
+            fitting.limit,
+        )
+        if limit == "registers" and self.machine.registers.waves(registers) > fitting.waves:
+            limit = f"the {code.allocation.vector} registers that its descriptor reserves"  # as LLVM caps an occupancy
         facts = Final(
             waves=self.waves.on_busiest_simd,
-            registers=code.allocation.vector,
+            registers=registers,
             spill_bytes=code.allocation.scratch,
             copies=sum(step.statement.is_copy for step in self.routes[0].body.steps),
             cu_waves=self.waves.total,
             workgroup_waves=fitting.workgroup_waves,
             lds_bytes=code.launch.lds_bytes,
-            occupancy_limit="--waves" if code.launch.waves else fitting.limit if fitting.workgroups else "",
+            occupancy_limit="--waves" if code.launch.waves else limit if fitting.workgroups else "",
             cannot_launch="" if fitting.workgroups else fitting.limit,
             ping_pong=self.waves.ping_pong,
             path=tuple(code.blocks[each].name for each in code.ways[0].blocks),

@@ -40,8 +40,8 @@ def occupancy(tables: Tables, vector: int, sgprs: int, launch: Launch) -> Occupa
         return Occupancy(0, size, f"{needs}, and with {vector} vector registers only {slots} fit{'s' * (slots == 1)}")
     by_registers = SIMDS * slots // size
     granted = min(-(-lds_bytes // lds.granule) * lds.granule, lds.bytes)
-    if granted and lds.bytes // granted < by_registers:
-        return Occupancy(lds.bytes // granted, size, "LDS")
+    if granted and (by_lds := lds.bytes // granted) <= by_registers:
+        return Occupancy(by_lds, size, "LDS" if by_lds < by_registers else "both LDS and registers")
     if -(-by_registers * size // SIMDS) < slots:
         return Occupancy(by_registers, size, "the workgroup's size")
     return Occupancy(by_registers, size, "the most that a SIMD holds" if slots == registers.max_waves else "registers")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-from numba.core import event
 
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.solver.bounds import relaxations, segments
@@ -16,27 +15,15 @@ from optsched.solver.search.annealing import anneal
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
+from optsched.timing.jit import announced
 
 NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
 _lock = threading.Lock()
 
 
-class _FirstCompilation(event.Listener):  # type: ignore[misc]
-    def __init__(self, announce: Callable[[str], None] | None) -> None:
-        self._announce = announce
-
-    def on_start(self, _: object) -> None:
-        if self._announce:
-            self._announce(NOTICE)
-        self._announce = None
-
-    def on_end(self, _: object) -> None:
-        pass
-
-
 def warm_up(announce: Callable[[str], None] | None = None) -> None:
     """Load the compiled loops, compiling them on a first run, of which `announce` is told."""
-    with _lock, event.install_listener("numba:compile", _FirstCompilation(announce)):
+    with _lock, announced(announce, NOTICE):
         _call_each_kernel()
 
 

@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 
 from optsched.timing import hazards, issue
@@ -29,6 +31,24 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compiled into each kernel that calls it."""
     return cast(Function, register_jitable(**_INLINED)(function))
+
+
+def announced(announce: Callable[[str], None] | None, notice: str) -> AbstractContextManager[object]:
+    """Within it, `announce` is given the notice if anything has to be compiled."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Notice(announce, notice)))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    def __init__(self, announce: Callable[[str], None] | None, notice: str) -> None:
+        self._announce, self._notice = announce, notice
+
+    def on_start(self, _: object) -> None:
+        if self._announce:
+            self._announce(self._notice)
+        self._announce = None
+
+    def on_end(self, _: object) -> None:
+        pass
 
 
 def _checksum(module: str) -> int:

@@ -1,13 +1,15 @@
 """Runs a program on a CU, and says how long an iteration takes and where its cycles go."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from optsched.core.region import Timing
 from optsched.timing.causes import BUSY, CAUSES, NUMBER, Cause
-from optsched.timing.cu.program import Program, Role
-from optsched.timing.cu.setup import Figures, Waves
+from optsched.timing.cu.program import Operation, Program, Role, program_of
+from optsched.timing.cu.setup import ONE_WAVE, Figures, Waves
 from optsched.timing.hazards import Floats, Ints
 
 if TYPE_CHECKING:
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 EFFORT = 48_000
 FEWEST_LAPS, MOST_LAPS = 6, 384
 LONGEST_ROUND = 128  # laps in a pattern that repeats
+NOTICE = "Compiling the CU simulator for this machine. This happens once, and takes about 10 seconds."
 
 
 class Span(NamedTuple):
@@ -70,6 +73,15 @@ def timeline(program: Program, figures: Figures, waves: Waves, iterations: int =
                 span = spans[-1]._replace(cycles=spans.pop().cycles + span.cycles)
             spans.append(span)
     return found
+
+
+def warm_up(announce: Callable[[str], None] | None = None) -> None:
+    """Load the compiled simulator, compiling it on a first run, of which `announce` is told."""
+    from optsched.timing.jit import announced
+
+    with announced(announce, NOTICE):
+        idle = Figures._make([0] * len(Figures._fields))
+        cycles_of(program_of([Operation(Timing("salu", 1, 1))], loop=False), idle, ONE_WAVE)
 
 
 def _laps(program: Program, waves: Waves, effort: int) -> int:
