@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from optsched.core.code import Launch
+from optsched.core.code import Code
 from optsched.final.adapter import cu_figures
 from optsched.machine import Machine
 from optsched.machine.occupancy import Occupancy
@@ -15,24 +15,23 @@ def accuracy_of(machine: Machine) -> str:
     return f"Nothing was measured for {machine.target}/{machine.profile}, so the model's error is not known."
 
 
-def cu_assumptions(
-    operations: Sequence[Operation], machine: Machine, launch: Launch, fitting: Occupancy
-) -> Iterator[str]:
+def cu_assumptions(operations: Sequence[Operation], machine: Machine, code: Code, fitting: Occupancy) -> Iterator[str]:
     """Those that bear on this code, each with what changes it."""
     roles, figures, tables = {each.role for each in operations}, cu_figures(machine.tables), machine.tables
+    launch = code.launch
+    if code.recovered_from:
+        yield "no ping-pong offset and no limit by LDS, which release 0.1 did not save (import the assembly again)"
     if launch.lds_bytes is None and launch.waves is None:
         yield "LDS does not limit the waves, as the input does not give its size (--lds, --waves)"
     if launch.workgroup_waves is None:
         yield f"a workgroup has {fitting.workgroup_waves} waves (--workgroup-waves)"
     if Role.CACHED in roles:
-        less = f" less {tables.cu.queueing}" * bool(tables.cu.queueing)
-        yield f"cached memory answers in {figures.cached_latency} cycles (memory.latency{less})" + _rate(
-            figures.cached_cycles, "cu.cached_cycles"
-        )
+        key = "memory.latency" + f" less {tables.cu.queueing}" * bool(tables.cu.queueing)
+        rate = _rate(figures.cached_cycles, "cu.cached_cycles")
+        yield f"cached memory answers in {figures.cached_latency} cycles ({key}){rate}"
     if Role.STREAMING in roles:
-        yield f"streamed memory answers in {figures.streaming_latency} cycles (cu.streaming_latency)" + _rate(
-            figures.streaming_cycles, "cu.streaming_cycles"
-        )
+        rate = _rate(figures.streaming_cycles, "cu.streaming_cycles")
+        yield f"streamed memory answers in {figures.streaming_latency} cycles (cu.streaming_latency){rate}"
     if figures.address_cycles > tables.memory.sharers and roles & {Role.CACHED, Role.STREAMING}:
         yield f"a kilobyte's addresses take {figures.address_cycles} cycles (cu.address_cycles)"
     if Role.SCRATCH in roles:

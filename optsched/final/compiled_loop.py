@@ -24,9 +24,9 @@ from optsched.timing.cu.setup import ONE_WAVE, Figures, Waves
 from optsched.timing.cu.simulator import Run, Span, cycles_of, simulate, timeline
 
 ONE_WAVE_FLOOR = "one wave in its best order"
-NEAR_A_FLOOR = 0.9  # of the cycles; a resource that needs as much is what limits the loop
-# These are no limit of their own: they are work, or the shadow of what the other waves do.
-_INDIRECT = ("barriers", "other waves", "unit busy", "issuing")
+NEAR_A_FLOOR = 0.85  # of the cycles; a resource that needs as much is what limits the loop
+LARGE_STALL = 0.1  # of the cycles
+_WORK = ("issuing", "unit busy", "other waves")  # in these, some wave has the SIMD at work
 
 
 class Route(NamedTuple):
@@ -130,7 +130,7 @@ class CompiledLoop:
             ping_pong=self.waves.ping_pong,
             path=tuple(code.blocks[each].name for each in code.ways[0].blocks),
             left_out=code.left_out,
-            assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code.launch, fitting)),
+            assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code, fitting)),
             accuracy=accuracy_of(self.machine),
         )
         return self._timed(facts, reordered, one_wave_bound) if self.waves.total else facts
@@ -189,5 +189,6 @@ def _limit(cycles: float, floors: Mapping[str, float], spent: Mapping[str, float
     resources = [name for name in floors if name != ONE_WAVE_FLOOR]
     if resources and floors[resources[0]] >= NEAR_A_FLOOR * cycles:
         return resources[0]
-    direct = [cause for cause in spent if cause not in _INDIRECT and spent[cause] >= (1 - NEAR_A_FLOOR) / 2 * cycles]
-    return next(iter([*direct, *resources, *spent]))
+    stalls = [cause for cause in spent if cause not in _WORK and spent[cause] >= LARGE_STALL * cycles]
+    # A wait at a barrier is the shadow of what the other waves wait for, so any other stall says more.
+    return next(iter([*sorted(stalls, key=lambda cause: cause == "barriers"), *resources, *spent]))
