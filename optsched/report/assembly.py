@@ -16,7 +16,7 @@ def assembly_blocks(result: RegionResult, timing: AssemblyTiming) -> Iterator[Bl
     final, each = result.final, "for each iteration" if result.mode == "steady-state" else "for one pass"
     yield Heading(result.name)
     if final:
-        yield from on_cu.verdict(final, each)
+        yield from on_cu.verdict(final, each, searched=timing.reordered is not None)
     if timing.trace:
         yield from _trace(timing.trace, each)
     yield Verbatim("")
@@ -48,7 +48,7 @@ def _one_wave(result: RegionResult, timing: AssemblyTiming) -> Iterator[str]:
         said += f", {cycles_text(timing.reordered)} in the best order found"
     yield f"{said}, and at least {cycles_text(timing.bound or max(timing.floors.values(), default=0))} in any."
     if timing.reordered is None:
-        yield "This block is too large to search in the time limit, which must give a second to 1,000 instructions."
+        yield "A block this large is searched only if the time limit gives a second to each 1,000 instructions."
     best, source = result.solutions["cycles"], result.strategies.get("source")
     written = f", and the written order takes {source.cycles}" if source else ""
     yield (

@@ -19,7 +19,7 @@ _STALLS = {
 }
 
 
-def verdict(final: Final, each: str) -> Iterator[str]:
+def verdict(final: Final, each: str, *, searched: bool) -> Iterator[str]:
     """The answer, in a few lines. `each` says what the cycles are for."""
     if final.cannot_launch:
         anyway = " It is timed all the same, as --waves asks." * (final.cycles is not None)
@@ -35,7 +35,7 @@ def verdict(final: Final, each: str) -> Iterator[str]:
     else:
         share = percent(final.spent.get(final.limit, 0) / final.cycles)
         yield f"Limited by: {_STALLS.get(final.limit, final.limit)}, for {share} of each wave's time."
-    yield f"Reordering: {_to_win(final, final.cycles)}."
+    yield f"Reordering: {_to_win(final, final.cycles, searched)}."
     yield final.accuracy
 
 
@@ -45,7 +45,7 @@ def _waves(final: Final) -> str:
     return f"{counted(final.waves, 'wave')} on each SIMD" + " in ping-pong" * final.ping_pong
 
 
-def _to_win(final: Final, cycles: float) -> str:
+def _to_win(final: Final, cycles: float, searched: bool) -> str:
     name, floor = next(iter(final.floors.items()), ("", 0))
     assumed = ", on the assumed figures" * (floor > (final.bound or 0) + 0.01)
     at_most = f"no order can win more than {percent(final.most_to_win)} ({name}{assumed})"
@@ -54,6 +54,8 @@ def _to_win(final: Final, cycles: float) -> str:
         return f"the best order found wins {percent(won)}, at {cycles_text(final.best or cycles)} cycles, and {at_most}"
     if not final.most_to_win:
         return f"nothing to win{assumed}"
+    if not searched:
+        return f"the block is too large to search in this time limit, but {at_most}"
     if final.most_to_win < LITTLE:
         return f"nothing to win. No better order was found, and {at_most}"
     return f"no better order was found, and {at_most}"

@@ -71,7 +71,7 @@ def test_the_launch_comes_from_the_options_then_tritons_entry_then_the_metadata(
     (tmp_path / "gemm.json").write_text('{"name": "gemm", "num_warps": 8, "shared": 90000, "num_stages": 2}')
     assert launched() == (2, 8, "LDS")
     assert launched(workgroup_waves=4) == (1, 4, "LDS")
-    assert launched(lds=60_000) == (4, 8, "registers")
+    assert launched(lds=60_000) == (4, 8, "both LDS and registers")
     assert launched(waves=3) == (3, 8, "--waves")
     (tmp_path / "gemm.json").write_text('{"num_warps": 0, "shared": 1}')
     with pytest.raises(optsched.InputError, match=r"gemm\.json"):

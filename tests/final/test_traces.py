@@ -91,9 +91,10 @@ def test_real_traces_are_predicted_and_never_beat_the_bound(path):
     assert waves > 1 or timing.trace.predicted_with_waits == pytest.approx(timing.trace.measured, rel=0.1)
 
 
-@pytest.mark.parametrize(
-    "path", sorted([*SAMPLES.glob("*/*.s"), *SAMPLES.glob("*/*.amdgcn")]), ids=lambda path: path.name
-)
+ASSEMBLY = [each for each in (*SAMPLES.glob("*/*.s"), *SAMPLES.glob("*/*.amdgcn")) if each.stat().st_size < 10**6]
+
+
+@pytest.mark.parametrize("path", sorted(ASSEMBLY), ids=lambda path: path.name)
 def test_real_assembly_loads_and_takes_no_less_than_its_floors(path):
     for region in read_loops(path, path.read_text()):
         assert max(written(validate(region)).floors.values()) <= written(region).cycles

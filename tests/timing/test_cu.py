@@ -132,10 +132,10 @@ def test_permuting_the_rows_equals_building_the_permuted_program():
 
 
 def test_one_wave_keeps_the_rules_of_an_order():
-    for seed in range(300):
-        region = random_region(seed, limits=False)
-        if any(not each.issue or {"lds", "vmem"} & each.units.keys() for each in region.timings):
-            continue
+    regions = (random_region(seed, limits=False) for seed in range(300))
+    unqueued = [each for each in regions if all(one.issue and "lds" not in one.units for one in each.timings)]
+    assert len(unqueued) > 30
+    for seed, region in enumerate(unqueued):
         order = random_order(random.Random(seed), region)
         operations = [
             Operation(timing, Role.INTERNAL, inputs=[(edge.before, edge.latency) for edge in edges])
