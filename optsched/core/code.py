@@ -4,6 +4,8 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
+from optsched.core.errors import InputError
+
 SIMDS = 4  # in a CU
 Count = Annotated[int, Meta(ge=0, le=2**60)]
 
@@ -11,9 +13,18 @@ Count = Annotated[int, Meta(ge=0, le=2**60)]
 class Launch(Struct, frozen=True, omit_defaults=True):
     """None is for what nothing says."""
 
-    workgroup_waves: Annotated[int, Meta(ge=1, le=1024)] | None = None
-    lds_bytes: Count | None = None  # for each workgroup, static and dynamic
-    waves: Annotated[int, Meta(ge=1, le=64)] | None = None  # on each SIMD, in place of those that fit
+    workgroup_waves: int | None = None
+    lds_bytes: int | None = None  # for each workgroup, static and dynamic
+    waves: int | None = None  # on each SIMD, in place of those that fit
+
+    def __post_init__(self) -> None:
+        for what, value, least, most in (
+            ("the waves of a workgroup", self.workgroup_waves, 1, 1024),
+            ("the bytes of LDS", self.lds_bytes, 0, 2**40),
+            ("the waves on a SIMD", self.waves, 1, 64),
+        ):
+            if value is not None and not least <= value <= most:
+                raise InputError(f"{what} must be from {least} to {most}, not {value}")
 
 
 class Allocation(Struct, frozen=True):

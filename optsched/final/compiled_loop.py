@@ -65,12 +65,8 @@ class CompiledLoop:
         """What fits, whatever number of waves the launch asks for."""
         allocation, launch = self.code.allocation, self.code.launch
         sizes = [2 * USUAL_WORKGROUP_WAVES] * self.code.ping_pong + [USUAL_WORKGROUP_WAVES]  # a half on each SIMD
-        found = [
-            occupancy(
-                self.machine.tables, allocation.vector, allocation.scalar, structs.replace(launch, workgroup_waves=size)
-            )
-            for size in ([launch.workgroup_waves] if launch.workgroup_waves else sizes)
-        ]
+        launches = [launch] if launch.workgroup_waves else [structs.replace(launch, workgroup_waves=n) for n in sizes]
+        found = [occupancy(self.machine.tables, allocation.vector, allocation.scalar, each) for each in launches]
         return next((each for each in found if each.workgroups), found[-1])
 
     @cached_property
@@ -111,21 +107,15 @@ class CompiledLoop:
     def final(self, reordered: Route | None = None, one_wave_bound: float = 0) -> Final:
         """With a reordering of the commonest route, and the solver's bound on one wave's cycles along that route."""
         code, fitting = self.code, self.occupancy
-        registers, limit = (
-            self.machine.registers.vector_count(code.allocation.vgprs, code.allocation.agprs),
-            fitting.limit,
-        )
-        if limit == "registers" and self.machine.registers.waves(registers) > fitting.waves:
-            limit = f"the {code.allocation.vector} registers that its descriptor reserves"  # as LLVM caps an occupancy
         facts = Final(
             waves=self.waves.on_busiest_simd,
-            registers=registers,
+            registers=self._registers,
             spill_bytes=code.allocation.scratch,
             copies=sum(step.statement.is_copy for step in self.routes[0].body.steps),
             cu_waves=self.waves.total,
             workgroup_waves=fitting.workgroup_waves,
             lds_bytes=code.launch.lds_bytes,
-            occupancy_limit="--waves" if code.launch.waves else limit if fitting.workgroups else "",
+            occupancy_limit=self._occupancy_limit(),
             cannot_launch="" if fitting.workgroups else fitting.limit,
             ping_pong=self.waves.ping_pong,
             path=tuple(code.blocks[each].name for each in code.ways[0].blocks),
@@ -134,6 +124,18 @@ class CompiledLoop:
             accuracy=accuracy_of(self.machine),
         )
         return self._timed(facts, reordered, one_wave_bound) if self.waves.total else facts
+
+    @property
+    def _registers(self) -> int:
+        return self.machine.registers.vector_count(self.code.allocation.vgprs, self.code.allocation.agprs)
+
+    def _occupancy_limit(self) -> str:
+        fitting = self.occupancy
+        if self.code.launch.waves:
+            return "--waves"
+        if fitting.limit == "registers" and self.machine.registers.waves(self._registers) > fitting.waves:
+            return f"the {self.code.allocation.vector} registers that its descriptor reserves"  # as LLVM caps waves
+        return fitting.limit if fitting.workgroups else ""
 
     def _timed(self, facts: Final, reordered: Route | None, one_wave_bound: float) -> Final:
         cycles = self._mean(map(_at_least, (each.cycles for each in self.runs), self.floors))

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from optsched.core.code import Count, Launch
+from optsched.core.code import Launch
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode
 
 
 class _Metadata(Struct):
-    shared: Count
+    shared: Annotated[int, Meta(ge=0, le=2**32)]
     num_warps: Annotated[int, Meta(ge=1, le=1024)]
 
 

@@ -53,10 +53,11 @@ def retimed(region: Region, options: LoadOptions) -> Region:
 
 
 def _relaunched(region: Region, code: Code, launch: Launch) -> Code:
+    given = {key: value for key, value in structs.asdict(launch).items() if value is not None}
+    launch = structs.replace(code.launch, **given)
     if launch.waves is not None:
         saved_machine(region.machine, code.machine).registers.vector_limit(launch.waves)  # refuses too many
-    given = {key: value for key, value in structs.asdict(launch).items() if value is not None}
-    return structs.replace(code, launch=structs.replace(code.launch, **given))
+    return structs.replace(code, launch=launch)
 
 
 def limited(region: Region, options: LoadOptions) -> Region:

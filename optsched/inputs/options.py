@@ -26,10 +26,7 @@ class LoadOptions:
     def __post_init__(self) -> None:
         if self.max_vector is not None and self.waves is not None:
             raise InputError("--max-vector and --waves set the same limit: give one of them")
-        if self.workgroup_waves is not None and not 1 <= self.workgroup_waves <= 1024:
-            raise InputError(f"a workgroup has from 1 to 1024 waves, not {self.workgroup_waves}")
-        if self.lds is not None and not 0 <= self.lds < 2**32:
-            raise InputError(f"--lds takes from 0 to {2**32 - 1} bytes, not {self.lds}")
+        Launch(self.workgroup_waves, self.lds)  # refuses a bad figure before any file is read
 
     @property
     def launch(self) -> Launch:

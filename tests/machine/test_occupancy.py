@@ -16,7 +16,7 @@ from optsched.machine.occupancy import occupancy
         ("gfx942", 64, 1, 65_536, 1, 1, "LDS"),
         ("gfx942", 64, 2, 20_000, 2, 6, "LDS"),
         ("gfx950", 32, None, None, 8, 32, "the most that a SIMD holds"),
-        ("gfx1250", 256, 4, 69_600, 4, 16, "registers"),
+        ("gfx1250", 256, 4, 69_600, 4, 16, "both LDS and registers"),
     ],
 )
 def test_a_cu_takes_whole_workgroups(target, vector, workgroup, lds, waves, cu_waves, limit):

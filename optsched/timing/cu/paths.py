@@ -72,6 +72,7 @@ def access_memory(paths: Paths, figures: Figures, row: Record, cycle: int) -> in
 
     It waits for the address unit and for room among the bytes in flight. Its result then takes the latency of its
     role, or longer if the way back is busy. Scratch stays near the CU, and its lanes are always side by side.
+    A lone wave's latency was measured under load, so it counts as if the queue drained at the pace of the holds.
     """
     tally, ring = paths.tally[0], paths.in_flight
     size, earliest = max(row.size, SMALLEST_REQUEST), cycle
