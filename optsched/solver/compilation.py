@@ -8,10 +8,13 @@ import numpy as np
 
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.solver.bounds import relaxations, segments
+from optsched.solver.bounds.distances import precedence
+from optsched.solver.bounds.milestones import order_within
+from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.solver.problem.problem import problem_of
-from optsched.solver.search.annealing import anneal
+from optsched.solver.search.annealing import Plan, shorten
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
@@ -38,7 +41,10 @@ def _call_each_kernel() -> None:
     )
     problem, clock = problem_of(region, {"vector": 1}), Clock(SolveOptions())
     stage = Stage(break_symmetry(relaxations.simplified(segments.along_paths(problem)), clock), clock)
-    stage.search(3, 1, False)
-    anneal(stage, np.arange(3), False, 3, 1.0, 1, 0)
+    stage.search(9, 1, False)
+    shorten(problem, None, np.arange(3), Plan(1, 1, 1), 0, clock)
+    cuts = Cuts(problem, 0, clock)
+    cuts.held_at(np.arange(3))
+    order_within(cuts, precedence(problem), np.arange(3), 1, 1, backward=False)
     Timer(problem).time(np.arange(3))
     problem.registers.held(np.arange(3))

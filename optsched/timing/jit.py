@@ -16,16 +16,16 @@ from optsched.timing import hazards, issue
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # These allocate nothing. Counting references to their arguments would cost more than their work.
-_INLINED = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
+_INLINED = {"_nrt": False, "forceinline": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
     """Called from Python, and kept on disk. Other threads run meanwhile."""
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function))
     except RuntimeError:  # neither the package nor the user's cache folder can be written
-        return cast(Function, numba.njit(nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(nogil=True, no_cfunc_wrapper=True, error_model="numpy")(function))
 
 
 def inner(function: Function) -> Function:
@@ -51,6 +51,11 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
+def outlined(function: Function) -> Function:
+    """As `inner`, but called and not inlined. That is quicker to compile, and costs a large function little."""
+    return cast(Function, register_jitable(**_INLINED | {"forceinline": False})(function))
+
+
 def _checksum(module: str) -> int:
     """Numba's cache notices a change in a kernel's own file only, so its name carries a checksum of all it may inline.
 
@@ -72,10 +77,10 @@ for _shared in (
     hazards.enqueue,
     issue.issue_in_order,
     issue.clear,
-    issue.sustains,
     issue.has_holes,
-    issue.bisect_period,
 ):
     inner(_shared)
+for _large in (issue.sustains, issue.bisect_period):
+    outlined(_large)
 for _allocating in (issue.run_loop, issue.shortest_period):
-    register_jitable(error_model="numpy")(_allocating)
+    register_jitable(error_model="numpy", no_cfunc_wrapper=True)(_allocating)

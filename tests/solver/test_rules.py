@@ -19,11 +19,12 @@ from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio import widening
 from optsched.solver.problem.problem import carried_of, problem_of
 from optsched.solver.problem.resources import Cliques
-from optsched.solver.search.annealing import anneal
+from optsched.solver.search.annealing import Plan, shorten
 from optsched.solver.search.beam import Stage
+from optsched.solver.search.dominance import no_dominance
 from optsched.solver.search.postponing import postponed
-from optsched.solver.search.remaining_work import NEVER
 from optsched.solver.search.segments import Segments, spliced
+from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.timing.order import check_schedule, time_order
@@ -52,22 +53,22 @@ def search(problem, rules=RULES, backward=False, width=20_000, target=NEVER):
     if "symmetry" in rules:
         problem = break_symmetry(problem, CLOCK)
     stage = Stage(problem, CLOCK, all_pairs="distances" in rules)
-    side = stage.backward if backward else stage.forward
-    dominance = side.dominance._replace(between_states="states" in rules)
+    beam = stage.backward if backward else stage.forward
+    dominance = beam.space.dominance._replace(between_states="states" in rules)
     if "fillers" not in rules:
         dominance = dominance._replace(slips_in=np.full_like(dominance.slips_in, NEVER))
     if "trades" not in rules:
-        dominance = dominance._replace(first_better=np.zeros_like(dominance.first_better))
-    stage.forward = stage.backward = side._replace(dominance=dominance)
+        dominance = dominance._replace(better=no_dominance(problem).better)
+    beam.space = beam.space._replace(dominance=dominance)
     return stage.search(target, width, backward)
 
 
 @pytest.mark.parametrize("rules", [(), *((rule,) for rule in RULES), RULES], ids=str)
 def test_the_search_is_exact_with_each_rule_on_and_off(rules):
-    for (region, best), backward in product(solved(), (False, True)):
+    for (region, best), backward in product(solved() + solved(True) * ("states" in rules), (False, True)):
         outcome = search(problem_of(region, region.limits), rules, backward)
         assert (outcome.length, outcome.bound) == (best, best), region.name
-        assert best == NEVER or time_order(region, outcome.order.tolist()).cycles == best
+        assert best == NEVER or check_schedule(region, outcome.order, outcome.issue.tolist()).cycles == best
 
 
 @pytest.mark.parametrize("rule", ["cliques", "fillers", "trades", "states", "symmetry"])
@@ -182,8 +183,8 @@ def register_cases():
 def test_cuts_bound_the_registers():
     reached = 0
     for region, best in register_cases():
-        cuts = Cuts(problem_of(region, {"vector": 0}), 0)
-        bound = max(cuts.at(i) for i in range(region.size))
+        cuts = Cuts(problem_of(region, {"vector": 0}), 0, CLOCK)
+        bound = cuts.held_at(np.arange(region.size)).max()
         assert bound <= best, region.name
         reached += bound == best
     assert reached > 100
@@ -210,7 +211,7 @@ def test_local_search_keeps_orders_legal_and_within_the_limits():
         stretch = Stage(Segments(problem).cut(source, 4, 15), CLOCK).search(
             NEVER, 500, seed % 2 == 1, guide=source[:11]
         )
-        annealed = anneal(Stage(problem, CLOCK), source, seed % 2 == 1, 0, 1.0, 2000, seed)
+        annealed = shorten(problem, None, source, Plan(2000, 1, 0.1), seed, CLOCK)
         for order in (spliced(source, 4, stretch.order), annealed):
             assert time_order(region, order.tolist()).cycles == Timer(problem).time(order)[0]
             assert brute_force.fits(brute_force.peaks(region, order.tolist()), region.limits)

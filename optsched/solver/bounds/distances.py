@@ -11,12 +11,14 @@ from optsched.timing.jit import kernel
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)
-MAX_SIZE = 1200  # for a matrix over all pairs
+MAX_SIZE = 1600  # for a matrix over all pairs
+MAX_ALL_PAIRS = 350  # for counting the work between all pairs, which takes cubic time
 
 
 class Distances:
     def __init__(self, problem: Problem, clock: Clock, *, all_pairs: bool = True) -> None:
         self.problem, self.clock = problem, clock
+        all_pairs = all_pairs and problem.size <= MAX_ALL_PAIRS
         self.distances = tighten(problem, longest_paths(problem), problem.size + 1 if all_pairs else 1, clock.stop)
         clock.charge(1e-3 + 4e-8 * problem.size**2 + 5e-10 * problem.size**3 * all_pairs)
 
@@ -42,6 +44,11 @@ def longest_paths(problem: Problem) -> Matrix:
     _close(matrix, problem.spaced_edges[np.argsort(-problem.edges[:, 0], kind="stable")], problem.kind, problem.gap)
     matrix[0, 1:] = (matrix[1:-1, 1:] + problem.head[:, None].astype(np.int32)).max(axis=0)
     return matrix
+
+
+def precedence(problem: Problem) -> NDArray[np.bool_]:
+    """[i, j]: whether i is j or one of its ancestors."""
+    return longest_paths(problem)[1:-1, 1:-1] >= 0
 
 
 @kernel

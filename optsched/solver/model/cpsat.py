@@ -80,7 +80,7 @@ def _earlier_iterations(
     model: CpModel, problem: Problem, starts: list[IntVar], period: IntVar, low: int, high: int
 ) -> Iterator[list[tuple[int, IntVar]]]:
     """The instructions of earlier iterations whose holds and windows can reach into this one."""
-    reach = np.array([max(map(int.bit_length, row)) for row in _refusals(problem)])[problem.kind] - problem.tail
+    reach = np.array([max(map(int.bit_length, row)) for row in problem.refusals])[problem.kind] - problem.tail
     lap = 1
     while len(reaching := np.flatnonzero(reach > (lap - 1) * max(low, 1))):
         copies = [(i, model.new_int_var(-lap * high, 0, "")) for i in reaching.tolist()]
@@ -103,17 +103,9 @@ def _add_hazards(model: CpModel, problem: Problem, laps: list[list[tuple[int, In
         )
 
 
-def _refusals(problem: Problem) -> list[list[int]]:
-    """By [earlier kind, later kind], the distances refused, as bits."""
-    return [
-        [(1 << gap) - 1 | holes for gap, holes in zip(*rows, strict=True)]
-        for rows in zip(problem.gap.tolist(), problem.holes.tolist(), strict=True)
-    ]
-
-
 def _exclusive_claims(problem: Problem, kinds: list[int]) -> Iterator[Claims]:
     """Sets of stages of which no two may overlap. Together they say all that the hazard table does."""
-    gap, refused = problem.gap.tolist(), _refusals(problem)
+    gap, refused = problem.gap.tolist(), problem.refusals
     real = [a for a in kinds if gap[a][a]]
     sets = [[(a, 0, min(gap[a][b] for b in real)) for a in real]]
     for work, start, end in zip(*(table.T.tolist() for table in problem.cliques), strict=True):

@@ -6,16 +6,14 @@ import numpy as np
 
 from optsched.core.region import Region
 from optsched.solver.bounds import recurrences, relaxations, segments
-from optsched.solver.bounds.distances import MAX_SIZE
+from optsched.solver.bounds.distances import MAX_ALL_PAIRS, MAX_SIZE
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio import widening
+from optsched.solver.portfolio.improvement import Improver
 from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
 from optsched.solver.problem.problem import Problem
-from optsched.solver.search import neighbourhoods
-from optsched.solver.search.annealing import anneal
 from optsched.solver.search.beam import Stage
-from optsched.solver.search.segments import Segments
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
@@ -42,6 +40,14 @@ class Cycles(Standing):
     def measure(self, order: Ints) -> int:
         return self._timer.time(order)[0] if self.fits(order) else INFINITE
 
+    def offer(self, order: Ints | None, issue: Ints | None = None) -> None:
+        super().offer(order)
+        # Where a window has holes, the search may have held an instruction back on purpose.
+        if order is not None and issue is not None and self._carried is None and self.problem.holes.any():
+            length = int((issue + self.problem.tail).max())
+            if length < self.value:
+                self.accept(order, length, issue)
+
     def explained_bound(self, region: Region) -> tuple[int, str]:
         """The bound and its reason, in the plainest terms that reach it."""
         known = self._windowed or segments.along_paths(self.problem)
@@ -53,23 +59,23 @@ class Cycles(Standing):
     def methods(self) -> list[Method]:
         size = self.problem.size
         if size > MAX_SIZE:
-            return [Method(self._sweep(), 2), Method(self._bound_in_stretches())]
+            return [Method(self._improve(0), 2), Method(self._bound_in_stretches())]
         small = size < EXHAUSTIBLE_SIZE
-        # Only CP-SAT is exact for holes and for loops. Elsewhere, and on a large loop, it seldom adds to the search.
-        beyond_search = self.problem.holes.any() or (self._carried is not None and small)
+        # Only CP-SAT is exact for loops. Elsewhere, and on a large loop, it seldom adds to the search.
+        beyond_search = self._carried is not None and small
         streams = range(1 if self.clock.options.deterministic else max(1, self.clock.options.workers - 3))
         return [
             Method(self._aim_low(), 1.5),
             Method(self._climb(real=True), 1.3 if small else 0.3),
             Method(self._climb(real=False)),
-            Method(self._anneal(), 0.5),
-            *(Method(self._improve(stream), 0.5 if small else 1.5) for stream in streams),
+            *(Method(self._improve(stream), 0.8 if small else 2) for stream in streams),
             Method(self._solve_exactly(), 0.5 if beyond_search else 0.05, spent=0.1),
         ]
 
     def opening(self) -> Steps:
         """Most regions need only the cheap bound and a greedy order."""
-        for all_pairs, width in ((False, 2), (True, 12)) if self.problem.size <= MAX_SIZE else ():
+        size = self.problem.size
+        for all_pairs, width in ((False, 2), (True, 12))[: (size <= MAX_SIZE) + (size <= MAX_ALL_PAIRS)]:
             self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
             self.prove(self._stage.bound, STRETCHES)
             yield from self._try(*self._focused(self._stage), width)
@@ -78,7 +84,7 @@ class Cycles(Standing):
         for backward in (False, True):
             yield
             outcome = stage.search(min(valid_to, self.wanted), width, backward, guide=self.best)
-            self.offer(outcome.order)
+            self.offer(outcome.order, outcome.issue)
             self.prove(min(outcome.bound, valid_to + 1), widening.EXHAUSTED)
         yield
 
@@ -126,42 +132,8 @@ class Cycles(Standing):
             else:
                 return
 
-    def _one_pass(self, order: Ints, rng: np.random.Generator) -> Problem:
-        if self._carried is None:
-            return self.problem
-        period, issue = self._timer.time(order)
-        return recurrences.cut_open(
-            self.problem, self._carried, issue, period, int(rng.choice([0, 1, 2, 4, 8, 32, 128]))
-        )
-
-    def _anneal(self) -> Steps:
-        rng, moves = self.random(-1), 10_000
-        while True:
-            order, backward, heat = self.best, bool(rng.integers(2)), float(rng.choice([0.4, 1, 3]))
-            stage = self._stage if self._carried is None else Stage(self._one_pass(order, rng), self.clock)
-            goal = max(self.bound, self.value - int(rng.choice([3, 10, 30])))
-            self.offer(anneal(stage, order, backward, goal, heat, moves, int(rng.integers(1 << 62))))
-            moves = min(moves * 3 // 2, 600_000)
-            yield
-
     def _improve(self, stream: int) -> Steps:
-        rng = self.random(stream)
-        while True:
-            order = self.best
-            self.offer(neighbourhoods.random_step(Segments(self._one_pass(order, rng)), order, rng, self.clock))
-            yield
-
-    def _sweep(self) -> Steps:
-        """The source order goes first. A better one may have moved instructions further than a stretch can undo."""
-        source, best = np.arange(self.problem.size), self.best
-        for order in (source, best) if self.fits(source) and not np.array_equal(source, best) else (best,):
-            windows = Segments(self._one_pass(order, self.random(0)))
-            for low in range(0, self.problem.size, neighbourhoods.SWEEP_STRIDE):
-                found = neighbourhoods.sweep_step(windows, order, low, self.clock)
-                order = order if found is None else found
-                self.offer(order)
-                yield
-        yield from self._improve(0)
+        yield from Improver(self, self.problem, self._carried, stream).steps()
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):
@@ -170,7 +142,7 @@ class Cycles(Standing):
             yield
 
     def _solve_exactly(self) -> Steps:
-        """CP-SAT takes turns at the whole problem and, for a better schedule only, at a stretch of the best order."""
+        """CP-SAT, for longer each time."""
         loaded = "ortools.sat.python.cp_model" in sys.modules and not self.clock.options.deterministic
         # Neither loading OR-Tools nor building a large model can be cut short.
         if (self.clock.left < ORTOOLS_LOADING_SECONDS and not loaded) or self.problem.size > MAX_MODEL_SIZE:
@@ -191,7 +163,4 @@ class Cycles(Standing):
             whole = relaxations.from_distances(stage.problem, stage.distances)
             self.prove(attempt(whole, min(valid_to, self.wanted), seconds), MODELLED)
             yield
-            for _ in range(4 if self.problem.holes.any() else 0):
-                attempt(neighbourhoods.mostly_fixed(self.problem, self.best, rng), self.wanted, seconds / 2)
-                yield
             seconds *= 1.5

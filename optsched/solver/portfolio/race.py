@@ -54,8 +54,8 @@ class Standing(ABC):
         """The largest value that is worth finding."""
         return self.value - 1 if self.target is None else min(self.value - 1, self.target)
 
-    def offer(self, order: Ints | None) -> None:
-        """An equal order is taken too, so that local search can cross a plateau."""
+    def offer(self, order: Ints | None, issue: Ints | None = None) -> None:
+        """An equal order is taken too, so that local search can cross a plateau. `issue` is a timing to consider."""
         if order is not None:
             self.accept(order, self.measure(order))
 

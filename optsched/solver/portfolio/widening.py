@@ -10,7 +10,7 @@ import numpy as np
 from optsched.solver.bounds import relaxations
 from optsched.solver.portfolio.race import INFINITE, Standing, Steps
 from optsched.solver.problem.problem import Problem
-from optsched.solver.search.beam import MAX_CELLS, Outcome, Stage
+from optsched.solver.search.beam import Outcome, Stage, widest
 from optsched.solver.search.symmetry import break_symmetry
 
 EXHAUSTED = "an exhaustive search of the orders finds nothing shorter"
@@ -21,7 +21,7 @@ FIRST_WIDTH, GROWTH = 32, 4
 def likely_relaxations(stage: Stage, length: int) -> Iterator[Problem]:
     """The likeliest first. Slack is measured against `length`."""
     head, tail, clock = stage.head, stage.tail, stage.clock
-    whole = replace(stage.problem.without_holes(), head=head, tail=tail)
+    whole = replace(stage.problem, head=head, tail=tail)
     slack = (length - head - tail) / max(length, 1)
     free, seen = whole.without_limits(), set()
     urgent, most, every = slack <= 0.5, slack <= 0.7, slack < np.inf
@@ -95,11 +95,13 @@ def climb(standing: Standing, problems: Iterator[Problem], valid_to: int, *, rea
         rung, width = attempt.rung, attempt.width
         if min(rung.ceiling, valid_to + 1) > standing.bound:
             guide = standing.order if real else None
-            outcome = rung.stage.search(min(rung.ceiling - 1, standing.wanted), width, attempt.backward, guide=guide)
+            outcome = rung.stage.search(
+                min(rung.ceiling - 1, standing.wanted), width, attempt.backward, guide=guide, wants_order=real
+            )
             rung.ceiling = min(rung.ceiling, outcome.length)
-            standing.offer(outcome.order if real else None)
+            standing.offer(outcome.order, outcome.issue)
             standing.prove(min(outcome.bound, rung.ceiling, valid_to + 1), EXHAUSTED if real else RELAXED)
-            if width * rung.stage.problem.size < MAX_CELLS:
+            if width < widest(rung.stage.problem.size, wants_order=real):
                 effort = _effort(standing, rung, outcome, width)
                 heapq.heappush(attempts, _Attempt(effort, rung, attempt.backward, width * GROWTH))
         credit += (clock.spent - began) * (1 if width > FIRST_WIDTH else -1)

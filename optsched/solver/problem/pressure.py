@@ -10,7 +10,7 @@ from optsched.core.pressure import FILES_OF
 from optsched.core.region import Limit, Region
 from optsched.solver.problem.arrays import by_row
 from optsched.timing.hazards import Ints
-from optsched.timing.jit import inner, kernel
+from optsched.timing.jit import inner
 
 
 class Registers(NamedTuple):
@@ -73,9 +73,13 @@ class Registers(NamedTuple):
 
     def held(self, order: Ints) -> Ints:
         """By limit, the registers held at each instruction of the order."""
-        held = np.empty((len(self.limit), len(order)), np.int64)
-        _fill_held(self, order, np.empty_like(self.size), held)
-        return held
+        change, sign = self.change[order], 1 if self.opens else -1
+        place = np.full(len(self.size), -len(order))  # of each group's last member or, negated, of its first
+        np.maximum.at(place, self.group, -sign * np.argsort(order)[self.member])
+        np.add.at(change, -sign * place, sign * self.width)
+        live = self.entry + np.cumsum(change, axis=0)
+        held: Ints = np.maximum(live - change + self.on_before[order], live + self.on_after[order])
+        return held.T
 
     def reversed(self) -> "Registers":
         first, (group,) = by_row(len(self.change) - 1 - self.member, len(self.change), self.group)
@@ -148,38 +152,5 @@ def registers_of(region: Region, limits: Mapping[Limit, int]) -> Registers:
 
 
 @inner
-def net_change(registers: Registers, left: Ints, i: int, column: int) -> int:
-    """What issuing i adds to the live registers, with `left` members of each group still to issue."""
-    change: int = registers.change[i, column]
-    for entry in range(registers.first_group[i], registers.first_group[i + 1]):
-        group = registers.group[entry]
-        if registers.opens:
-            if left[group] == registers.size[group]:
-                change += registers.width[group, column]
-        elif left[group] == 1:
-            change -= registers.width[group, column]
-    return change
-
-
-@inner
 def held_at(registers: Registers, i: int, column: int, live: int, change: int) -> int:
     return int(live + max(registers.on_before[i, column], change + registers.on_after[i, column]))
-
-
-@inner
-def count_off(registers: Registers, left: Ints, i: int, step: int) -> None:
-    for entry in range(registers.first_group[i], registers.first_group[i + 1]):
-        left[registers.group[entry]] -= step
-
-
-@kernel
-def _fill_held(registers: Registers, order: Ints, left: Ints, held: Ints) -> None:
-    for column in range(len(registers.limit)):
-        live = registers.entry[column]
-        for group in range(len(left)):
-            left[group] = registers.size[group]
-        for place in range(len(order)):
-            change = net_change(registers, left, order[place], column)
-            held[column, place] = held_at(registers, order[place], column, live, change)
-            live += change
-            count_off(registers, left, order[place], 1)

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from heapq import heappop, heappush
 
 import numpy as np
 from numpy.typing import NDArray
 
 from optsched.core.region import Limit, Region
+from optsched.solver.problem.arrays import successors_of
 from optsched.solver.problem.pressure import Registers, registers_of
 from optsched.solver.problem.resources import Cliques, find_cliques
 from optsched.timing.hazards import Ints, hazards
@@ -36,6 +38,26 @@ class Problem:
         return self.is_matrix[self.kind]
 
     @property
+    def window_length(self) -> Ints:
+        """By kind, one past the last hole in its windows; 0 without holes."""
+        return np.array([int(row.max()).bit_length() for row in self.holes], np.int64)
+
+    @property
+    def refusals(self) -> list[list[int]]:
+        """By [earlier kind, later kind], the distances refused, as bits."""
+        return [
+            [(1 << gap) - 1 | holes for gap, holes in zip(*rows, strict=True)]
+            for rows in zip(self.gap.tolist(), self.holes.tolist(), strict=True)
+        ]
+
+    @property
+    def slow_edges(self) -> Ints:
+        """Those that are longer than the machine's gap between their ends. The others only order."""
+        before, after, latency = self.edges.T
+        slow: Ints = self.edges[latency > self.gap[self.kind[before], self.kind[after]]]
+        return slow
+
+    @property
     def spaced_edges(self) -> Ints:
         """The edges, each at least as long as the machine's gap between its ends."""
         before, after, latency = self.edges.T
@@ -49,6 +71,20 @@ class Problem:
 
     def with_edges(self, edges: Ints) -> "Problem":
         return replace(self, edges=np.concatenate([self.edges, edges]))
+
+    def sorted_by(self, priority: Ints) -> Ints | None:
+        """The legal order that always takes the least priority; None if the edges form a circle."""
+        successors, rank = successors_of(self.edges, self.size), priority.tolist()
+        first, item = successors.first.tolist(), successors.item.tolist()
+        waiting = np.bincount(self.edges[:, 1], minlength=self.size).tolist()
+        ready, order = sorted((rank[i], i) for i in range(self.size) if not waiting[i]), []
+        while ready:
+            order.append(i := heappop(ready)[1])
+            for j in item[first[i] : first[i + 1]]:
+                waiting[j] -= 1
+                if not waiting[j]:
+                    heappush(ready, (rank[j], j))
+        return np.array(order, np.int64) if len(order) == self.size else None
 
     def without_limits(self) -> "Problem":
         return replace(self, registers=self.registers.only(np.zeros(len(self.registers.limit), np.bool_)))
@@ -76,6 +112,10 @@ class Problem:
             self.registers,
             zero[0],
         )
+
+    def renumbered(self, original: Ints) -> "Problem":
+        """Instruction original[k] becomes k. Edges then run to higher indices only if that is a legal order."""
+        return self.part(original, original[:0])
 
     def part(self, chosen: Ints, done: Ints) -> "Problem":
         """The chosen instructions, renumbered in that order, with those in `done` before and all others after."""

@@ -59,6 +59,11 @@ def _from_issue(members: tuple[int, ...], gap: list[list[int]], holes: list[list
     for a in members:
         for b in members:
             refused[a] &= (1 << gap[a][b]) - 1 | holes[a][b]
+    if any(holes[a][b] for a in members for b in members):
+        # A claim with holes must not meet a later one, so those that can issue in a hole claim their issue cycle only.
+        for b in members:
+            if not any(holes[b][c] for c in members) and any(refused[a] >> gap[a][b] for a in members):
+                refused[b] &= 1
     wide = [b for b in members if refused[b] != 1]
     for a in members:
         for b in wide:

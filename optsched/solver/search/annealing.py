@@ -1,170 +1,245 @@
-"""Simulated annealing over orders, against the total lateness of the instructions for a goal."""
+"""Simulated annealing over orders. A move is timed and counted only as far as its effect reaches.
+
+The cost is the length, plus a price for each register over a limit at each instruction.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from optsched.solver.bounds.distances import Matrix, mirrored
-from optsched.solver.problem.pressure import Registers, count_off, held_at, net_change
-from optsched.solver.search.beam import Stage
-from optsched.solver.timer import Timer
-from optsched.timing.hazards import Ints, occupy
-from optsched.timing.issue import Flow, issue_in_order
+from optsched.solver.clock import Clock
+from optsched.solver.problem.arrays import Int32s, Mask, Records, copy_row, predecessors_of, record_type
+from optsched.solver.problem.automaton import Automaton, automaton_of
+from optsched.solver.problem.pressure import Registers, held_at
+from optsched.solver.problem.problem import Problem
+from optsched.solver.search.moves import Arrangement, Indices, arrangement_of, next_random, propose
+from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 
-CHUNK = 8  # instructions timed between two looks at whether a move's effect has died out
-COOLING = 0.25  # the last temperature over the first
+SECONDS_FOR_A_MOVE = 3e-7
+COOLING_STEP = 1024  # moves at one temperature
+MOST_GAIN = 6  # cycles that a move may be hoped to save; one that costs more in registers is not even timed
+PRICE_STEP, HIGHEST_PRICE = 1.03, 5.0
+UNFIT = 1 << 40
 
 
-def anneal(stage: Stage, order: Ints, backward: bool, goal: int, heat: float, moves: int, seed: int) -> Ints:
-    """The shortest order met. It stays within the limits, if the given one is."""
-    problem, distances, last = stage.problem, stage.distances, len(order) - 1
-    if backward:
-        problem, distances, order = stage.backward.problem, mirrored(distances), last - order[::-1]
-    reach = np.maximum(problem.gap, np.frexp(problem.holes)[1]).max(axis=1)[problem.kind]
-    np.maximum.at(reach, problem.edges[:, 0], problem.edges[:, 2])
-    bounds = np.stack([problem.head, goal - distances[1:-1, -1], reach])
-    best, flow, state = order.copy(), Timer(problem).flow, np.array([seed])
-    _anneal(
-        flow,
-        problem.registers,
-        distances,
-        bounds,
-        problem.closed,
-        heat,
-        moves,
-        state,
-        stage.clock.stop,
-        order.copy(),
-        best,
+class Plan(NamedTuple):
+    moves: int
+    first_temperature: float
+    last_temperature: float
+    scales: int = 7  # a move passes up to 2 to this power instructions
+    price: float = 0.02  # of a register over the limit; it rises while there are any
+
+
+class Timeline(NamedTuple):
+    """The timing of the order, and what it takes to redo a part of it."""
+
+    automaton: Automaton
+    kind: Indices
+    head: Int32s
+    tail: Int32s
+    first_producer: Indices  # only the predecessors whose latency is longer than the machine's gap
+    producer: Indices
+    latency: Int32s
+    reach: Int32s  # by instruction: the longest such latency from it
+    carried: Ints
+    is_carried: Mask  # by instruction: whether a carried edge starts or ends there
+    issue: Int32s
+    issue_before: Int32s  # the move on trial
+    state: Indices  # by place: the automaton's, once that instruction has issued
+    trial_state: Indices
+
+
+PROFILE = np.dtype([(field, np.int32) for field in ("live", "excess", "trial_live", "trial_excess")])
+GROUP = record_type("last", "trial_last", "seen_in")
+
+
+class Profile(NamedTuple):
+    """The registers along the order."""
+
+    registers: Registers
+    at: Records  # [limit, place]: those live after that instruction, and by how many it is over the limit
+    group: Records  # the place of its last reader, and the latest count that met it
+    is_squared: bool  # the excess costs its square, which flattens peaks
+
+
+def shorten(problem: Problem, carried: Ints | None, order: Ints, plan: Plan, seed: int, clock: Clock) -> Ints | None:
+    """The shortest order met that keeps the limits, which the given one need not."""
+    automaton = automaton_of(problem)
+    return automaton and _run(problem, _timeline(problem, automaton, carried), order, plan, seed, clock, False)
+
+
+def flatten(problem: Problem, order: Ints, plan: Plan, seed: int, clock: Clock) -> Ints | None:
+    """The order met that is least over the limits, in a problem without time."""
+    automaton = automaton_of(problem)
+    return automaton and _run(problem, _timeline(problem, automaton, None), order, plan, seed, clock, True)
+
+
+def _run(
+    problem: Problem, timeline: Timeline, order: Ints, plan: Plan, seed: int, clock: Clock, registers_only: bool
+) -> Ints | None:
+    registers, best = problem.registers, order.astype(np.uint32)
+    at = np.zeros((len(registers.limit), problem.size), PROFILE)
+    at["live"][:, -1] = registers.exit
+    profile = Profile(registers, at, np.zeros(len(registers.size), GROUP), registers_only)
+    moves = int(min(plan.moves, clock.work_left / SECONDS_FOR_A_MOVE))
+    plan = Plan(moves, float(plan.first_temperature), float(plan.last_temperature), plan.scales, float(plan.price))
+    record = _anneal(arrangement_of(problem, order), timeline, profile, plan, np.array([seed]), clock.stop, best)
+    clock.charge(1e-3 + SECONDS_FOR_A_MOVE * moves)
+    return None if record == UNFIT else best.astype(np.int64)
+
+
+def _timeline(problem: Problem, automaton: Automaton, carried: Ints | None) -> Timeline:
+    n, slow = problem.size, problem.slow_edges
+    producers, reach = predecessors_of(slow, n), np.zeros(n, np.int32)
+    np.maximum.at(reach, slow[:, 0], slow[:, 2])
+    carried = np.zeros((0, 4), np.int64) if carried is None else carried
+    return Timeline(
+        automaton,
+        problem.kind.astype(np.uint32),
+        problem.head.astype(np.int32),
+        problem.tail.astype(np.int32),
+        producers.first.astype(np.uint32),
+        producers.item.astype(np.uint32),
+        producers.latency.astype(np.int32),
+        reach,
+        carried,
+        np.isin(np.arange(n), carried[:, :2]),
+        *np.full((2, n), -1, np.int32),
+        *np.zeros((2, n), np.uint32),
     )
-    stage.clock.charge(1e-3 + 1e-6 * moves)
-    return last - best[::-1] if backward else best
-
-
-@inner
-def _random(state: Ints) -> int:
-    state[0] = state[0] * 6364136223846793005 + 1442695040888963407
-    return int(state[0] >> 33 & 0x7FFFFFFF)
-
-
-@inner
-def _reset(free: Ints, closed: Ints, closed_at_start: Ints) -> None:
-    for kind in range(len(free)):
-        free[kind], closed[kind] = 0, closed_at_start[kind]
-
-
-@inner
-def _rearrange(distances: Matrix, was: Ints, order: Ints, low: int, high: int, draw: int) -> bool:
-    """Exchanges the ends of the stretch, or moves one end to the other, dragging along what is tied to it."""
-    first, last = was[low] + 1, was[high - 1] + 1
-    exchange = draw & 2 > 0
-    for place in range(low, high - 1):
-        exchange = exchange and distances[first, was[place + 1] + 1] < 0 and distances[was[place] + 1, last] < 0
-    if exchange:
-        order[low], order[high - 1] = last - 1, first - 1
-        return True
-    filled, changed = low, False
-    for behind in range(2):
-        for place in range(low, high):
-            i = was[place] + 1
-            if (distances[first, i] >= 0 if draw & 1 else distances[i, last] < 0) == behind:
-                changed = changed or filled != place
-                order[filled] = i - 1
-                filled += 1
-    return changed
-
-
-@inner
-def _fits(registers: Registers, stretch: Ints, left: Ints, live: Ints) -> bool:
-    fits = True
-    for column in range(len(live)):
-        now = live[column]
-        for i in stretch:
-            change = net_change(registers, left, i, column)
-            fits = fits and held_at(registers, i, column, now, change) <= registers.limit[column]
-            now += change
-            count_off(registers, left, i, 1)
-        for i in stretch:
-            count_off(registers, left, i, -1)
-    return fits
 
 
 @kernel
 def _anneal(
-    flow: Flow,
-    registers: Registers,
-    distances: Matrix,
-    bounds: Ints,
-    closed_at_start: Ints,
-    heat: float,
-    moves: int,
-    state: Ints,
-    stop: Ints,
-    order: Ints,
-    best: Ints,
-) -> None:
-    """A cursor sweeps the order, carrying the machine and the registers, so that a move is timed only from there."""
-    n, kinds, head, deadline, reach = len(order), len(flow.gap), bounds[0], bounds[1], bounds[2]
-    issue, saved, was = np.empty(n, np.int64), np.empty(n, np.int64), np.empty(n, np.int64)
-    free, closed = np.empty(kinds, np.int64), np.empty(kinds, np.int64)
-    free_here, closed_here = np.empty(kinds, np.int64), np.empty(kinds, np.int64)
-    left, live = np.empty(len(registers.size), np.int64), np.empty(len(registers.limit), np.int64)
-    _reset(free, closed, closed_at_start)
-    for i in range(n):
-        issue[i] = head[i]
-    low, now, record, improved, temperature = n, 0, 1 << 40, True, heat
-    issue_in_order(flow, order, issue, free, closed, now)
-    for move in range(moves):
-        if improved or low >= n - 2:
-            lateness = -(1 << 40)
-            for i in range(n):
-                lateness = max(lateness, issue[i] - deadline[i])
-            if lateness <= record:
-                record = lateness
-                for place in range(n):
-                    best[place] = order[place]
-            if lateness <= 0 or stop[0] or n < 2:
-                return
-        if low >= n - 2:
-            low, now, temperature = 0, 0, heat * COOLING ** (move / moves)
-            _reset(free_here, closed_here, closed_at_start)
-            for group in range(len(left)):
-                left[group] = registers.size[group]
-            for column in range(len(live)):
-                live[column] = registers.entry[column]
-        elif _random(state) & 1:
-            i = order[low]
-            occupy(flow.gap, flow.holes, free_here, closed_here, flow.kind[i], now, issue[i])
-            for column in range(len(live)):
-                live[column] += net_change(registers, left, i, column)
-            count_off(registers, left, i, 1)
-            low, now = low + 1, issue[i]
-        draw, improved = _random(state), False
-        high = min(n, low + 2 + (draw >> 12) % (2 << (draw >> 2 & 1023) % 6))
-        for place in range(low, high):
-            was[place] = order[place]
-        accepted = _rearrange(distances, was, order, low, high, draw) and _fits(registers, order[low:high], left, live)
-        allowed = -temperature * math.log((_random(state) + 1) / (1 << 31))
-        later, timed, horizon, cycle = 0, low, 0, now
-        for kind in range(kinds):
-            free[kind], closed[kind] = free_here[kind], closed_here[kind]
-        while accepted and timed < n and (timed <= high or cycle <= horizon):
-            stretch = order[timed : min(n, max(high, timed + CHUNK))]
-            for i in stretch:
-                saved[i], issue[i] = issue[i], head[i]
-            issue_in_order(flow, stretch, issue, free, closed, cycle)
-            for i in stretch:
-                if issue[i] != saved[i]:
-                    horizon = max(horizon, max(issue[i], saved[i]) + reach[i])
-                    later += max(0, issue[i] - deadline[i]) - max(0, saved[i] - deadline[i])
-            # Already too late and not catching up: the rest will hardly make up for it.
-            accepted = timed < high or later <= allowed or issue[stretch[-1]] < saved[stretch[-1]]
-            timed, cycle = timed + len(stretch), issue[stretch[-1]]
-        if accepted and later <= allowed:
-            improved = later < 0
-        else:
-            for i in order[low:timed]:
-                issue[i] = saved[i]
-            for place in range(low, high):
-                order[place] = was[place]
+    arrangement: Arrangement, timeline: Timeline, profile: Profile, plan: Plan, random: Ints, stop: Ints, best: Indices
+) -> int:
+    """Returns the length of `best`, or its excess if only registers count."""
+    order, trial, n = arrangement.order, arrangement.trial, len(best)
+    length, cost, record, temperature, price = UNFIT, 0, UNFIT, 0.0, plan.price
+    for move in range(plan.moves + 1):
+        if move % COOLING_STEP == 0:
+            if stop[0]:
+                break
+            cooled = (plan.last_temperature / plan.first_temperature) ** (move / (plan.moves + 1))
+            temperature = plan.first_temperature * cooled
+            if not profile.is_squared:
+                price = min(price * PRICE_STEP, HIGHEST_PRICE) if cost else max(price / PRICE_STEP, plan.price)
+        # The first move takes the whole order as it is, and so fills the timeline and the profile.
+        low, high, allowed = 0, n, math.inf
+        if move:
+            low, high = propose(arrangement, move, next_random(random) * n >> 31, plan.scales, next_random(random))
+            if low == high:
+                continue
+            allowed = -temperature * math.log((next_random(random) + 1) / (1 << 31))
+        dearer = _count_registers(profile, trial, low, high, move)
+        allowed -= price * dearer
+        if allowed < (0 if profile.is_squared else -MOST_GAIN):
+            continue
+        if not profile.is_squared:
+            length, accepted = _try_timing(timeline, arrangement, low, high, length, allowed)
+            if not accepted:
+                continue
+        _keep_registers(profile, trial, low, high, move)
+        copy_row(trial[low:high], order[low:high])
+        cost += dearer
+        value = length if cost == 0 else UNFIT
+        if profile.is_squared:
+            value = _peak_excess(profile) if dearer < 0 or not move else UNFIT
+        if value < record or (value == record < UNFIT and move % 64 == 0):
+            record = value
+            copy_row(order, best)
+    return record
+
+
+@inner
+def _try_timing(
+    timeline: Timeline, arrangement: Arrangement, low: int, high: int, length: int, allowed: float
+) -> tuple[int, bool]:
+    """Keeps the trial's timing if it is at most `allowed` longer. Returns the length afterwards, and whether it did."""
+    automaton, issue, order, trial = timeline.automaton, timeline.issue, arrangement.order, arrangement.trial
+    now = np.int64(issue[order[low - 1]] if low else 0)
+    state = timeline.state[low - 1] if low else np.uint32(automaton.start)
+    place, unsettled_until, affects_length, accepted = low, 0, False, True
+    while place < len(order):
+        i = trial[place] = trial[place] if place < high else order[place]
+        kind, ready = timeline.kind[i], np.int64(timeline.head[i])
+        for edge in range(timeline.first_producer[i], timeline.first_producer[i + np.uint32(1)]):
+            ready = max(ready, issue[timeline.producer[edge]] + timeline.latency[edge])
+        if ready > now + automaton.wait[state, kind]:
+            state, now = np.uint32(automaton.aged[state, min(ready - now, automaton.aged.shape[1] - 1)]), ready
+        now, state = now + automaton.wait[state, kind], np.uint32(automaton.issued[state, kind])
+        before = timeline.issue_before[i] = issue[i]
+        issue[i], timeline.trial_state[place] = now, state
+        if now != before:
+            unsettled_until = max(unsettled_until, max(now, before) + timeline.reach[i])
+            affects_length |= timeline.is_carried[i] | (max(now, before) + timeline.tail[i] >= length)
+        place += 1
+        if place > high and state == timeline.state[place - 1]:
+            # The machine is as it was, but for a shift in time, which the rest will hardly make up for.
+            accepted = now - before <= allowed
+            if not accepted or (now == before and now >= unsettled_until):
+                break
+    if accepted:
+        longer = _length(timeline) if affects_length or length == UNFIT else length
+        if longer - length <= allowed:
+            copy_row(timeline.trial_state[low:place], timeline.state[low:place])
+            return longer, True
+    for i in trial[low:place]:
+        issue[i] = timeline.issue_before[i]
+    return length, False
+
+
+@inner
+def _length(timeline: Timeline) -> int:
+    """For a loop, the period of these very cycles, but for windows that reach across the back edge."""
+    issue, longest = timeline.issue, np.int32(0)
+    for i in range(len(issue)):
+        longest = max(longest, np.int32(issue[i] + timeline.tail[i]))
+    length = int(longest)
+    for edge in timeline.carried:
+        length = max(length, -((issue[edge[1]] - issue[edge[0]] - edge[2]) // edge[3]))
+    return length
+
+
+@inner
+def _count_registers(profile: Profile, trial: Indices, low: int, high: int, move: int) -> int:
+    """Counts the stretch from its end, where the same registers are live as before. Returns the rise in cost."""
+    registers, dearer = profile.registers, 0
+    for column in range(len(registers.limit)):
+        live, count = np.int64(profile.at[column, high - 1].live), 1 + move * len(registers.limit) + column
+        for place in range(high - 1, low - 1, -1):
+            i, at = trial[place], profile.at[column, place]
+            change = registers.change[i, column]
+            for entry in range(registers.first_group[i], registers.first_group[i + np.uint32(1)]):
+                group = profile.group[registers.group[entry]]
+                if group.last < high and group.seen_in != count:
+                    group.seen_in, group.trial_last = count, place
+                    change -= registers.width[registers.group[entry], column]
+            at.trial_live, live = live, live - change
+            excess = at.trial_excess = max(0, held_at(registers, i, column, live, change) - registers.limit[column])
+            dearer += (excess - at.excess) * (excess + at.excess if profile.is_squared else 1)
+    return dearer
+
+
+@inner
+def _keep_registers(profile: Profile, trial: Indices, low: int, high: int, move: int) -> None:
+    registers = profile.registers
+    for column in range(len(registers.limit)):
+        for at in profile.at[column, low:high]:
+            at.live, at.excess = at.trial_live, at.trial_excess
+    for i in trial[low : high if len(registers.limit) else low]:
+        for entry in range(registers.first_group[i], registers.first_group[i + np.uint32(1)]):
+            group = profile.group[registers.group[entry]]
+            if group.seen_in > move * len(registers.limit):
+                group.last = group.trial_last
+
+
+@inner
+def _peak_excess(profile: Profile) -> int:
+    peak = 0
+    for column in range(len(profile.at)):
+        for at in profile.at[column]:
+            peak = max(peak, at.excess)
+    return peak

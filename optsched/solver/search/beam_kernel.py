@@ -1,260 +1,224 @@
-"""Search over prefixes, one instruction a layer. It is exact whenever no layer outgrows its width.
-
-A state is a row: for each instruction, the earliest cycle left to it, or DONE. Of two states with the same
-instructions done, one that is nowhere later replaces the other.
-"""
+"""Search over prefixes, one instruction a layer. Trying every choice, it is exact until a layer is full."""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from optsched.core.region import MAX_WINDOW_STAGES
-from optsched.solver.bounds.distances import Matrix
-from optsched.solver.problem.pressure import Registers, count_off, held_at, net_change
-from optsched.solver.search.dominance import Dominance, is_dominated
-from optsched.solver.search.remaining_work import DONE, NEVER, Workload, bound_after, bound_remaining
+from optsched.solver.problem.arrays import Int32s, Records, record_type
+from optsched.solver.search.choices import (
+    Choices,
+    Pressure,
+    can_finish,
+    list_choices,
+    longest_path_after,
+    net_change,
+    raise_needed,
+)
+from optsched.solver.search.dominance import Dominance, gives_way, wastes_a_slot
+from optsched.solver.search.remaining_work import Workload, bound_after, fill_first_use
+from optsched.solver.search.states import (
+    NEVER,
+    Dag,
+    Layer,
+    closed_stages,
+    issue_on_machine,
+    machine_is_no_later,
+    release_successors,
+    results_are_no_later,
+)
 from optsched.timing.hazards import Ints, first_legal
 from optsched.timing.jit import inner, kernel
 
-Row = NDArray[np.int32]
 INDEX_BITS = 27  # a sort key is a score with a child's index below it
-# The facts of a state. After them come the live registers by limit, then the closed stages by kind.
-BOUND, NOW, HASH, MERIT, PARENT, LAST, LIVE = range(7)
+MOST_SCORE = 1 << 35
+
+CHILD = np.dtype([(field, np.int32) for field in ("parent", "instruction", "cycle", "bound")])
+PROGRESS = record_type(
+    "target",  # longer schedules are of no interest
+    "unexplored",  # the least bound of all that was cut or dropped
+    "states_left",  # to expand
+    "children",  # in this layer
+    "states",  # in this layer
+    "length",  # of the schedule found
+)
 
 
-class Moves(NamedTuple):
-    """What issuing an instruction needs and does."""
+class Space(NamedTuple):
+    """A problem as the search reads it."""
 
-    kind: Ints
-    gap: Ints
-    holes: Ints
-    closed: Ints  # at the start
-    head: Ints
-    tail: Ints
-    first_pred: Ints
-    pred: Ints
-    latency: Ints
-    hash: Ints
+    dag: Dag
+    pressure: Pressure
+    workload: Workload
+    dominance: Dominance
+    is_exact: bool  # if not, it tries only the urgent choices, and takes states with equal hashes for the same
+    hash: Ints  # by instruction; a state has their sum
+    distance_to_kind: Int32s  # [instruction, kind]: to the nearest of that kind among itself and its descendants
+    longest_wait: Ints  # by kind: how long it may pay to hold one back, for the sake of the holes in its window
 
 
-class Taste(NamedTuple):
+class Ranking(NamedTuple):
     """Which states a full layer keeps: those with the least weighted sum, less the merit of their instructions."""
 
-    bound: int
-    cliques: int
-    time: int
-    registers: int
+    bound: float
+    tightness: float  # of the bound's terms, from `comfortable` up
+    time: float
+    registers: float
+    comfortable: int
     merit: Ints
     guide: Ints  # an order within the limits, or empty; half of each layer is kept for states that it can finish
 
 
-@inner
-def _count_left(registers: Registers, row: Row, left: Ints) -> None:
-    for group in range(len(left)):
-        left[group] = 0
-    for i in range(len(row) if len(left) else 0):
-        if row[i] != DONE:
-            count_off(registers, left, i, -1)
+class Workspace(NamedTuple):
+    progress: Records  # one
+    choices: Choices
+    first_use: Int32s
+    children: Records
+    keys: Ints
+    buckets: Int32s
+    history: Records  # [layer, state]: the child that it came from; empty if no order is wanted
+
+
+@kernel
+def search(space: Space, ranking: Ranking, room: Workspace, here: Layer, there: Layer, stop: Ints) -> int:
+    """Starts from the one state of `here`. Returns the best state of the last layer, or -1."""
+    progress = room.progress[0]
+    for depth in range(len(space.dag.kind)):
+        progress.children = 0
+        for s in range(progress.states):
+            if stop[0] or progress.states_left < 0:
+                progress.unexplored = 0
+                return -1
+            if here.state[s].bound < NEVER:
+                _expand(space, ranking, room, here, s)
+        _keep_best(space, ranking, room, here, there, depth, stop)
+        if progress.states == 0:
+            return -1
+        here, there = there, here
+    best = -1
+    for s in range(progress.states):
+        if here.state[s].bound < NEVER and here.state[s].length < progress.length:
+            best, progress.length = s, here.state[s].length
+    return best
 
 
 @inner
-def _can_finish(registers: Registers, guide: Ints, row: Row, facts: Ints, left: Ints) -> bool:
-    for column in range(len(registers.limit)):
-        _count_left(registers, row, left)
-        live = facts[LIVE + column]
-        for i in guide:
-            if row[i] != DONE:
-                change = net_change(registers, left, i, column)
-                if held_at(registers, i, column, live, change) > registers.limit[column]:
-                    return False
-                live += change
-                count_off(registers, left, i, 1)
-    return True
-
-
-@inner
-def _list_options(moves: Moves, registers: Registers, row: Row, facts: Ints, left: Ints, options: Ints) -> int:
-    """Fills the rows of `options`: who can go next; by instruction, at which cycle, and whether it adds registers."""
-    count, closed = 0, LIVE + len(registers.limit)
-    for i in range(len(row)):
-        options[1, i] = NEVER
-        fits, adds = row[i] != DONE, False
-        edge = moves.first_pred[i]
-        while fits and edge < moves.first_pred[i + 1]:
-            fits = row[moves.pred[edge]] == DONE
-            edge += 1
-        if not fits:
+def _expand(space: Space, ranking: Ranking, room: Workspace, here: Layer, s: int) -> None:
+    """Adds the children of one state."""
+    dag, choices, progress, state = space.dag, room.choices, room.progress[0], here.state[s]
+    progress.states_left -= 1
+    count, bound = list_choices(dag, space.pressure, here, s, space.is_exact, choices), state.bound
+    for place in range(count):
+        bound = max(bound, choices.listed[place].cycle + dag.tail[choices.listed[place].instruction])
+    if space.is_exact:
+        raise_needed(choices, count, space.distance_to_kind, here.needed[s])
+    fill_first_use(space.workload, here.needed[s], room.first_use)
+    for place in range(count):
+        choice = choices.listed[place]
+        i, kind = choice.instruction, dag.kind[choice.instruction]
+        if not choice.fits or gives_way(space.dominance, choices, i):
             continue
-        for column in range(len(registers.limit)):
-            change = net_change(registers, left, i, column)
-            fits = fits and held_at(registers, i, column, facts[LIVE + column], change) <= registers.limit[column]
-            adds = adds or change > 0
-        if fits:
-            options[0, count], options[2, i] = i, adds
-            options[1, i] = first_legal(0, facts[closed + moves.kind[i]], facts[NOW], row[i])
-            count += 1
-    return count
+        cycle = choice.cycle
+        while cycle <= choice.cycle + space.longest_wait[kind]:
+            if space.is_exact and wastes_a_slot(space.dominance, choices, kind, i, cycle, choice.adds_registers):
+                break
+            _add_child(space, ranking, room, here, s, i, cycle, max(bound, longest_path_after(dag, choices, i, cycle)))
+            cycle = first_legal(0, closed_stages(here, s, kind), state.now, cycle + 1)
+    for place in range(count):
+        choices.cycle[choices.listed[place].instruction] = NEVER
 
 
 @inner
-def _advance(moves: Moves, parent: Row, i: int, cycle: int, row: Row) -> None:
-    """Passes every delay on along the edges, so that rows differ only in what can still matter."""
-    gap = moves.gap[moves.kind[i]]
-    for j in range(len(row)):
-        earliest = parent[j]
-        if j == i:
-            earliest = cycle
-        elif earliest != DONE:
-            earliest = max(earliest, cycle + gap[moves.kind[j]])
-            for edge in range(moves.first_pred[j], moves.first_pred[j + 1]):
-                before = row[moves.pred[edge]]
-                earliest = max(earliest, 0 if before == DONE else before + moves.latency[edge])
-        row[j] = earliest
-    row[i] = DONE
-
-
-@inner
-def _is_beaten(row: Row, child: Ints, rows: Matrix, facts: Ints, chain: Ints, other: int) -> bool:
-    """Compares a child with the states in its bucket, and strikes out those that it beats."""
-    while other >= 0:
-        if facts[other, HASH] == child[HASH] and facts[other, BOUND] < NEVER:
-            theirs, earlier, later = rows[other], False, False
-            for j in range(len(row)):
-                earlier |= row[j] < theirs[j]
-                later |= row[j] > theirs[j]
-            if not earlier and facts[other, BOUND] <= child[BOUND]:
-                return True
-            if not later and facts[other, BOUND] >= child[BOUND]:
-                facts[other, BOUND] = NEVER
-        other = chain[other]
-    return False
-
-
-@kernel
-def search(
-    moves: Moves,
-    registers: Registers,
-    workload: Workload,
-    dominance: Dominance,
-    taste: Taste,
-    target: int,
-    width: int,
-    stop: Ints,
-    states: int,
-    order: Ints,
-) -> tuple[int, int, int]:
-    """Looks for a schedule no longer than the target, expanding at most so many states.
-
-    Returns its length (NEVER without one; else it is in `order`), a bound on every schedule, and the states left.
-    """
-    n, limits, kinds = len(order), len(registers.limit), len(moves.holes)
-    closed = LIVE + limits
-    rows = np.empty((2, width + 1, n), np.int32)
-    facts = np.empty((2, width + 1, closed + kinds), np.int64)
-    history = np.empty((n, width, 2), np.int32)
-    children = np.empty((4 * width + n, closed), np.int64)
-    keys = np.empty(len(children), np.int64)
-    buckets, chain = np.empty(4 * width + 1, np.int64), np.empty(width, np.int64)
-    left, easiest = np.empty(len(registers.size), np.int64), np.empty(kinds, np.int64)
-    options, sums = (
-        np.empty((3, n), np.int64),
-        np.empty((4, len(workload.member) + len(workload.first_member)), np.int64),
+def _add_child(
+    space: Space, ranking: Ranking, room: Workspace, here: Layer, s: int, i: int, cycle: int, path: int
+) -> None:
+    """`path` is the child's bound from its parent and from the longest path."""
+    progress, workload = room.progress[0], space.workload
+    work, tightness = bound_after(
+        here.work_left[s],
+        workload.work[i],
+        workload.lead[space.dag.kind[i]],
+        room.first_use,
+        cycle,
+        ranking.comfortable,
     )
-    for i in range(n):
-        rows[0, 0, i] = moves.head[i]
-    for column in range(closed):
-        facts[0, 0, column] = registers.entry[column - LIVE] if column >= LIVE else 0
-    for kind in range(kinds):
-        facts[0, 0, closed + kind] = moves.closed[kind]
-    count, unexplored = 1, NEVER
-    for layer in range(n):
-        here, there, born = layer & 1, 1 - (layer & 1), 0
-        for state in range(count):
-            row, fact = rows[here, state], facts[here, state]
-            if fact[BOUND] == NEVER:
-                continue
-            states -= 1
-            if stop[0] or states < 0:
-                return NEVER, 0, states
-            bound = max(fact[BOUND], bound_remaining(workload, row, sums))
-            if bound > target:
-                unexplored = min(unexplored, bound)
-                continue
-            if born + n > len(keys):
-                children, keys = _doubled(children, keys)
-            _count_left(registers, row, left)
-            ready = _list_options(moves, registers, row, fact, left, options)
-            for place in range(ready):
-                i = options[0, place]
-                if is_dominated(dominance, moves.kind, options, ready, place, easiest):
-                    continue
-                cycle = options[1, i]
-                longest, total = bound_after(workload, sums, i, moves.kind[i], cycle)
-                longest = max(bound, longest, cycle + moves.tail[i])
-                if longest > target:
-                    unexplored = min(unexplored, longest)
-                    continue
-                child = children[born]
-                child[BOUND], child[NOW], child[PARENT], child[LAST] = longest, cycle, state, i
-                child[HASH], child[MERIT] = fact[HASH] ^ moves.hash[i], fact[MERIT] + taste.merit[i]
-                score = taste.bound * longest + taste.cliques * total + taste.time * cycle - child[MERIT]
-                for column in range(limits):
-                    child[LIVE + column] = fact[LIVE + column] + net_change(registers, left, i, column)
-                    score += taste.registers * child[LIVE + column]
-                keys[born] = (score << INDEX_BITS) + born
-                born += 1
-        _make_heap(keys, born)
-        slots = min(len(buckets), 4 * born + 1)
-        for bucket in range(slots):
-            buckets[bucket] = -1
-        count = risky = 0
-        while born and count < width:
-            if stop[0]:
-                return NEVER, 0, states
-            born -= 1
-            child = children[_pop(keys, born) & (1 << INDEX_BITS) - 1]
-            row, parent, bucket = rows[there, count], facts[here, child[PARENT]], child[HASH] % slots
-            _advance(moves, rows[here, child[PARENT]], child[LAST], child[NOW], row)
-            if dominance.between_states and _is_beaten(row, child, rows[there], facts[there], chain, buckets[bucket]):
-                continue
-            if len(taste.guide) and not _can_finish(registers, taste.guide, row, child, left):
-                if risky >= width // 2:
-                    unexplored = min(unexplored, child[BOUND])
-                    continue
-                risky += 1
-            for column in range(closed):
-                facts[there, count, column] = child[column]
-            elapsed = min(child[NOW] - parent[NOW], MAX_WINDOW_STAGES)
-            for kind in range(kinds):
-                opened = moves.holes[moves.kind[child[LAST]], kind]
-                facts[there, count, closed + kind] = parent[closed + kind] >> elapsed | opened
-            chain[count], buckets[bucket] = buckets[bucket], count
-            history[layer, count, 0], history[layer, count, 1] = child[PARENT], child[LAST]
-            count += 1
-        for place in range(born):
-            unexplored = min(unexplored, children[keys[place] & (1 << INDEX_BITS) - 1, BOUND])
-        if count == 0:
-            return NEVER, unexplored, states
-    best = 0
-    for state in range(count):
-        if facts[n & 1, state, BOUND] < facts[n & 1, best, BOUND]:
-            best = state
-    length = facts[n & 1, best, BOUND]
-    for layer in range(n - 1, -1, -1):
-        best, order[layer] = history[layer, best, 0], history[layer, best, 1]
-    return length, min(length, unexplored), states
+    bound = max(path, work)
+    if bound > progress.target or progress.children == len(room.children):
+        progress.unexplored = min(progress.unexplored, bound)
+        return
+    score = ranking.bound * bound + ranking.time * cycle - here.state[s].merit - ranking.merit[i]
+    score += ranking.tightness * (tightness + max(0, path - ranking.comfortable) ** 2)
+    for column in range(here.live.shape[1] if ranking.registers else 0):
+        score += ranking.registers * (here.live[s, column] + net_change(space.pressure, here.issued[s], i, column))
+    child = room.children[progress.children]
+    child.parent, child.instruction, child.cycle, child.bound = s, i, cycle, bound
+    room.keys[progress.children] = (max(-MOST_SCORE, min(int(score), MOST_SCORE - 1)) << INDEX_BITS) + progress.children
+    progress.children += 1
 
 
-@kernel
-def _doubled(children: Ints, keys: Ints) -> tuple[Ints, Ints]:
-    more_children = np.empty((2 * len(keys), children.shape[1]), np.int64)
-    more_keys = np.empty(2 * len(keys), np.int64)
-    for place in range(len(keys)):
-        more_keys[place] = keys[place]
-        for column in range(children.shape[1]):
-            more_children[place, column] = children[place, column]
-    return more_children, more_keys
+@inner
+def _keep_best(
+    space: Space, ranking: Ranking, room: Workspace, here: Layer, there: Layer, depth: int, stop: Ints
+) -> None:
+    """Turns children into the states of the next layer, best first, until it is full."""
+    progress, width = room.progress[0], len(there.state)
+    waiting, count, risky = progress.children, 0, 0
+    must_choose = waiting > width // 2
+    for place in range(waiting // 2 - 1 if must_choose else -1, -1, -1):
+        _sift(room.keys, waiting, place)
+    slots = min(len(room.buckets), 2 * waiting + 1)
+    for bucket in range(slots):
+        room.buckets[bucket] = -1
+    while waiting and count < width and not stop[0]:
+        waiting -= 1
+        key = _pop(room.keys, waiting) if must_choose else room.keys[waiting]
+        child, state = room.children[key & (1 << INDEX_BITS) - 1], there.state[count]
+        parent, i = child.parent, child.instruction
+        issue_on_machine(space.dag, here, parent, i, child.cycle, there, count)
+        state.bound, state.hash = child.bound, here.state[parent].hash + space.hash[i]
+        for column in range(here.live.shape[1]):
+            there.live[count, column] = here.live[parent, column] + net_change(
+                space.pressure, here.issued[parent], i, column
+            )
+        bucket = (state.hash >> 16 & 0x7FFFFFFF) * slots >> 31
+        if space.dominance.between_states and _is_dominated(space, there, count, room.buckets[bucket]):
+            continue
+        if len(ranking.guide) and not can_finish(
+            space.pressure, ranking.guide, there.issued[count], depth + 1, there.live[count], room.choices.trial
+        ):
+            if risky >= width // 2:
+                progress.unexplored = min(progress.unexplored, child.bound)
+                continue
+            risky += 1
+        release_successors(space.dag, here.ready[parent], i, there.issued[count], there.ready[count])
+        for term in range(here.work_left.shape[1]):
+            there.work_left[count, term] = here.work_left[parent, term] - space.workload.work[i, term]
+        state.merit, state.next_in_bucket = here.state[parent].merit + ranking.merit[i], room.buckets[bucket]
+        room.buckets[bucket] = count
+        if len(room.history):
+            room.history[depth, count] = child
+        count += 1
+    for place in range(waiting):
+        progress.unexplored = min(progress.unexplored, room.children[room.keys[place] & (1 << INDEX_BITS) - 1].bound)
+    progress.states = count
+
+
+@inner
+def _is_dominated(space: Space, layer: Layer, s: int, other: int) -> bool:
+    """Compares a new state with those in its bucket, and strikes out those that it dominates."""
+    while other >= 0:
+        same: bool = layer.state[other].hash == layer.state[s].hash and layer.state[other].bound < NEVER
+        for word in range(layer.issued.shape[1] if same and space.is_exact else 0):
+            same &= layer.issued[other, word] == layer.issued[s, word]
+        for turn in range((2 if space.is_exact else 1) if same else 0):
+            a, b = (s, other) if turn else (other, s)
+            if machine_is_no_later(layer, a, b) and (
+                not space.is_exact or results_are_no_later(space.dag, layer, a, b)
+            ):
+                if b == s:
+                    return True
+                layer.state[other].bound = NEVER
+        other = layer.state[other].next_in_bucket
+    return False
 
 
 @inner
@@ -262,8 +226,7 @@ def _sift(keys: Ints, size: int, place: int) -> None:
     key = keys[place]
     while 2 * place + 1 < size:
         child = 2 * place + 1
-        if child + 1 < size and keys[child + 1] < keys[child]:
-            child += 1
+        child += child + 1 < size and keys[child + 1] < keys[child]
         if key <= keys[child]:
             break
         keys[place], place = keys[child], child
@@ -271,13 +234,14 @@ def _sift(keys: Ints, size: int, place: int) -> None:
 
 
 @inner
-def _make_heap(keys: Ints, size: int) -> None:
-    for place in range(size // 2 - 1, -1, -1):
-        _sift(keys, size, place)
-
-
-@inner
 def _pop(keys: Ints, size_after: int) -> int:
     least, keys[0] = keys[0], keys[size_after]
     _sift(keys, size_after, 0)
     return int(least)
+
+
+@kernel
+def trace_back(history: Records, s: int, order: Ints, issue: Ints) -> None:
+    for depth in range(len(order) - 1, -1, -1):
+        child = history[depth, s]
+        order[depth], issue[child.instruction], s = child.instruction, child.cycle, child.parent

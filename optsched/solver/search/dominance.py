@@ -6,32 +6,44 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.solver.bounds.distances import Matrix
-from optsched.solver.problem.arrays import by_row
+from optsched.solver.problem.arrays import Lists, Neighbours, lists_of, successors_of
 from optsched.solver.problem.pressure import Registers
 from optsched.solver.problem.problem import Problem
+from optsched.solver.search.choices import Choices
+from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 
 
 class Dominance(NamedTuple):
+    """In the search's own numbering."""
+
     rank: Ints  # breaks ties, so that two instructions never both give way
     slips_in: Ints  # [kind, kind]: this many cycles ahead, the first leaves no trace once the second has issued
-    first_better: Ints
-    better: Ints  # for each instruction, those of its kind that can always trade places with it
+    better: Lists  # for each instruction, those of its kind that can always trade places with it
     between_states: bool
 
 
-def dominance_of(problem: Problem, distances: Matrix) -> Dominance:
-    n, gap = problem.size, problem.gap
-    rank = np.empty(n, np.int64)
-    rank[np.lexsort((-(distances[1:-1] >= 0).sum(axis=1), -distances[1:-1, -1]))] = np.arange(n)
-    before, after, latency = problem.edges.T
-    first_succ, (succ, latency) = by_row(before, n, after, latency)
+def ranks(distances: Matrix) -> Ints:
+    """Longest tail first, and then most descendants. Every instruction ranks before its descendants."""
+    return np.argsort(np.lexsort((-(distances[1:-1] >= 0).sum(axis=1), -distances[1:-1, -1])))
+
+
+def dominance_of(problem: Problem, distances: Matrix, rank: Ints, original: Ints) -> Dominance:
+    """The search's instruction k is the problem's original[k]."""
+    n, gap, number = problem.size, problem.gap, np.argsort(original)
     beats = np.zeros((n, n), np.bool_)
-    _find_trades(distances, problem.kind, gap, problem.tail, first_succ, succ, latency, problem.registers, beats)
+    _find_trades(distances, problem.kind, gap, problem.tail, successors_of(problem.edges, n), problem.registers, beats)
     worse, better = (beats.T & (rank < rank[:, None])).nonzero()
     slips_in = np.maximum(gap, (gap[:, None, :] - gap[None, :, :]).max(axis=2))
-    return Dominance(rank, slips_in, np.searchsorted(worse, np.arange(n + 1)), better.copy(), True)
+    slips_in = np.maximum(slips_in, problem.window_length[:, None])
+    return Dominance(rank[original], slips_in, lists_of(number[worse], n, number[better]), True)
+
+
+def no_dominance(problem: Problem) -> Dominance:
+    """No choice is skipped."""
+    rank = np.arange(problem.size)
+    return Dominance(rank, np.full_like(problem.gap, NEVER), lists_of(rank[:0], problem.size, rank[:0]), True)
 
 
 @kernel
@@ -40,9 +52,7 @@ def _find_trades(
     kind: Ints,
     gap: Ints,
     tail: Ints,
-    first_succ: Ints,
-    succ: Ints,
-    latency: Ints,
+    successors: Neighbours,
     registers: Registers,
     beats: NDArray[np.bool_],
 ) -> None:
@@ -59,10 +69,11 @@ def _find_trades(
             if kind[i] != kind[j] or max(distances[i + 1, j + 1], distances[j + 1, i + 1]) >= 0:
                 continue
             holds = distances[i + 1, n + 1] >= tail[j]
-            edge = first_succ[j]
-            while holds and edge < first_succ[j + 1]:
-                pushed = pushable[succ[edge]] and latency[edge] <= gap[kind[j], kind[j]]
-                holds = pushed or distances[i + 1, succ[edge] + 1] >= latency[edge]
+            edge = successors.first[j]
+            while holds and edge < successors.first[j + 1]:
+                successor, latency = successors.item[edge], successors.latency[edge]
+                pushed = pushable[successor] and latency <= gap[kind[j], kind[j]]
+                holds = pushed or distances[i + 1, successor + 1] >= latency
                 edge += 1
             if holds and _never_holds_more(registers, i, j):
                 beats[i, j] = True
@@ -96,24 +107,20 @@ def _is_neutral(registers: Registers, i: int) -> bool:
 
 
 @inner
-def is_dominated(dominance: Dominance, kind: Ints, options: Ints, ready: int, place: int, easiest: Ints) -> bool:
-    """Whether to skip an option. Ask for each place in turn from 0, which finds the easiest filler of each kind."""
-    cycle, adds, rank = options[1], options[2], dominance.rank
-    if place == 0:
-        for k in range(len(easiest)):
-            easiest[k] = -1
-        for other in range(ready):
-            j = options[0, other]
-            rival = easiest[kind[j]]
-            if not adds[j] and (rival < 0 or cycle[j] * len(rank) + rank[j] < cycle[rival] * len(rank) + rank[rival]):
-                easiest[kind[j]] = j
-    i = options[0, place]
-    for k in range(len(easiest)):
-        j = easiest[k]
-        slips_in = j >= 0 and cycle[j] + dominance.slips_in[k, kind[i]] <= cycle[i]
-        if slips_in and (cycle[j] < cycle[i] or adds[i] or rank[j] < rank[i]):
+def gives_way(dominance: Dominance, choices: Choices, i: int) -> bool:
+    """Whether an instruction that can trade places with i can issue as soon."""
+    for entry in range(dominance.better.first[i], dominance.better.first[i + 1]):
+        if choices.cycle[dominance.better.item[entry]] <= choices.cycle[i]:
             return True
-    for entry in range(dominance.first_better[i], dominance.first_better[i + 1]):
-        if cycle[dominance.better[entry]] <= cycle[i]:
+    return False
+
+
+@inner
+def wastes_a_slot(dominance: Dominance, choices: Choices, kind: int, i: int, cycle: int, adds_registers: bool) -> bool:
+    """Whether a filler fits before i, issued at this cycle, and leaves no trace after it."""
+    for other in range(len(choices.of_kind)):
+        j = choices.of_kind[other].filler
+        slips_in = j >= 0 and j != i and choices.cycle[j] + dominance.slips_in[other, kind] <= cycle
+        if slips_in and (choices.cycle[j] < cycle or adds_registers or dominance.rank[j] < dominance.rank[i]):
             return True
     return False

@@ -1,75 +1,98 @@
-"""Bounds the length of any schedule that starts with a given prefix, by the work left on each clique."""
+"""Bounds the length of any schedule that starts with a given prefix, by the work left on each resource.
+
+A term of the bound takes one resource, and those of its users that at least so many cycles must follow. While any of
+them is left, the schedule needs the next use of the resource, then their work, and then those cycles.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from optsched.solver.problem.arrays import Int32s
 from optsched.solver.problem.problem import Problem
+from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 
-DONE = 1 << 29  # in place of the earliest cycle of an instruction that has issued
-NEVER = 1 << 28
-NODE, WORK, START, AFTER = range(4)  # of a member; AFTER is the least time from the end of its claim to the exit
-OWN, WITHOUT, FIRST, WHOLE = range(4)  # of the sums
+TERMS = 64
+VECTOR = 16  # terms are padded to a multiple of this, so that the loops over them have no remainder
+MOST_EXCESS = 2047  # so that squares sum within 32 bits
 
 
 class Workload(NamedTuple):
-    first_member: Ints  # by clique
-    member: Ints  # within a clique, longest tail first
-    place: Ints  # [instruction, clique]: its row in `member`, or -1
-    lead: Ints  # [kind, clique]: the least time from an issue to the next claim
+    work: Int32s  # [instruction, term]
+    lead: Int32s  # [kind, term]: from an issue to the next use of the resource, plus the cycles that must follow
+    follow: Int32s  # by term
+    first_term: Ints  # by resource
+    start: Int32s  # [resource, kind]: from an issue to its own use of the resource; NEVER if it has none
 
 
-def workload_of(problem: Problem, tail: Ints) -> Workload:
-    cliques = problem.cliques
-    work, start, end = (each[problem.kind] for each in cliques)
-    clique, node = work.T.nonzero()
-    after = tail[node] - end[node, clique]
-    order = np.lexsort((-after, clique))
-    member = np.column_stack([node, work[node, clique], start[node, clique], after])[order]
-    place = np.full(work.shape, -1, np.int64)
-    place[node[order], clique] = np.arange(len(node))
-    lead = np.where(cliques.work > 0, problem.gap[:, :, None] + cliques.start, NEVER).min(axis=1)
-    return Workload(np.searchsorted(clique, np.arange(work.shape[1] + 1)), member, place, np.ascontiguousarray(lead))
+def workload_of(problem: Problem) -> Workload:
+    resources, kind = problem.cliques, problem.kind
+    work, after = resources.work[kind], problem.tail[:, None] - resources.end[kind]
+    resource, follow = _strongest_terms(problem, work, after)
+    start = np.where(resources.work > 0, resources.start, NEVER)
+    lead = (problem.gap[:, :, None] + start).min(axis=1)
+
+    def padded(table: Ints) -> Int32s:
+        result = np.zeros((len(table), len(follow) + -len(follow) % VECTOR), np.int32)
+        result[:, : len(follow)] = table
+        return result
+
+    return Workload(
+        padded(work[:, resource] * (after[:, resource] >= follow)),
+        padded(lead[:, resource] + follow),
+        padded(follow[None])[0],
+        np.searchsorted(resource, np.arange(work.shape[1] + 1)),
+        np.ascontiguousarray(start.T, np.int32),
+    )
+
+
+def _strongest_terms(problem: Problem, work: Ints, after: Ints) -> tuple[Ints, Ints]:
+    """The resource and the following cycles of each term: those that gain most on their neighbours."""
+    found = [np.zeros((0, 3))]
+    for resource in np.flatnonzero(work.any(axis=0)).tolist():
+        users = np.flatnonzero(work[:, resource])
+        follow, level = np.unique(after[users, resource], return_inverse=True)
+        total = np.cumsum(np.bincount(level, work[users, resource])[::-1])[::-1]
+        value = follow + total
+        # Spread them out: the best of each half of the range counts for more than the best of each quarter.
+        spread = np.full(len(follow), 1 / 64)
+        for parts in (32, 16, 8, 4, 2, 1):
+            part = (follow - follow[0]) * parts // (problem.tail.max() + 1)
+            ranked = np.lexsort((-value, part))
+            spread[ranked[np.diff(part[ranked], prepend=-1) > 0]] = 1 / parts
+        spread[0] = 1
+        found.append(np.column_stack([np.full(len(follow), resource), follow, spread * total * total[0]]))
+    terms = np.concatenate(found)
+    kept = terms[np.sort(np.argsort(-terms[:, 2], kind="stable")[:TERMS])].astype(np.int64)
+    return kept[:, 0], kept[:, 1]
 
 
 @inner
-def bound_remaining(workload: Workload, row: NDArray[np.int32], sums: Ints) -> int:
-    """The most, over cliques and tails, of the first claim + the work with at least that tail + the tail.
+def fill_first_use(workload: Workload, needed: Int32s, first_use: Int32s) -> None:
+    """For each term, the earliest next use of its resource, plus the cycles that must follow."""
+    for resource in range(len(workload.start)):
+        earliest = NEVER
+        for kind in range(len(needed)):
+            earliest = min(earliest, needed[kind] + workload.start[resource, kind])
+        for term in range(workload.first_term[resource], workload.first_term[resource + 1]):
+            first_use[term] = earliest + workload.follow[term]
 
-    It leaves in `sums` what `bound_after` needs.
+
+@inner
+def bound_after(
+    work_left: Int32s, work: Int32s, lead: Int32s, first_use: Int32s, cycle: int, comfortable: int
+) -> tuple[int, int]:
+    """The largest term once an instruction with this work and lead has issued, and how tight the terms are in all.
+
+    That is the sum of the squares by which they pass a comfortable length.
     """
-    bound, member = 0, workload.member
-    for clique in range(len(workload.first_member) - 1):
-        low, high = workload.first_member[clique], workload.first_member[clique + 1]
-        work, first, most = 0, NEVER, -NEVER
-        for m in range(low, high):
-            sums[WITHOUT, m], sums[OWN, m] = most, -NEVER
-            earliest = row[member[m, NODE]]
-            if earliest != DONE:
-                work += member[m, WORK]
-                first = min(first, earliest + member[m, START])
-                sums[OWN, m] = work + member[m, AFTER]
-                most = max(most, sums[OWN, m])
-                bound = max(bound, first + sums[OWN, m])
-        sums[FIRST, clique], sums[WHOLE, clique] = first, most
-        most = -NEVER
-        for m in range(high - 1, low - 1, -1):
-            sums[WITHOUT, m] = max(sums[WITHOUT, m], most - member[m, WORK])
-            most = max(most, sums[OWN, m])
-    return bound
-
-
-@inner
-def bound_after(workload: Workload, sums: Ints, i: int, kind: int, cycle: int) -> tuple[int, int]:
-    """The largest and the total of the cliques' bounds once i has issued at this cycle."""
-    largest = total = 0
-    for clique in range(len(workload.first_member) - 1):
-        place = workload.place[i, clique]
-        rest = sums[WHOLE, clique] if place < 0 else sums[WITHOUT, place]
-        end = rest + max(sums[FIRST, clique], cycle + workload.lead[kind, clique]) if rest > -NEVER // 2 else cycle
-        largest = max(largest, end)
-        total += end
-    return largest, total
+    zero, now, base = np.int32(0), np.int32(cycle), np.int32(comfortable)
+    largest = tightness = zero
+    for term in range(len(work_left)):
+        left = np.int32(work_left[term] - work[term])
+        end = np.int32(left + max(first_use[term], np.int32(now + lead[term]))) if left > 0 else zero
+        excess = min(max(np.int32(end - base), zero), np.int32(MOST_EXCESS))
+        largest, tightness = max(largest, end), np.int32(tightness + np.int32(excess * excess))
+    return int(largest), int(tightness)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from optsched.core.region import MAX_WINDOW_STAGES
 from optsched.solver.problem.problem import Problem
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
@@ -19,17 +20,19 @@ class Segments:
     def cut(self, order: Ints, low: int, high: int) -> Problem:
         """Its instruction k is order[low + k]. Heads and tails stand for all that comes before and after."""
         last = len(order) - 1
-        head = _after_prefix(self.problem, self._timers[0], order, low)
-        tail = _after_prefix(self._mirror, self._timers[1], last - order[::-1], len(order) - high)[::-1]
-        part = replace(self.problem, head=head, tail=tail).part(order[low:high], order[:low])
-        return replace(part, head=part.head - part.head.min(), tail=part.tail - part.tail.min())
+        problem, issue = self.problem, self._timers[0].time(order)[1]
+        mirrored = last - order[::-1]
+        head = _after_prefix(problem, issue, order[:low])
+        tail = _after_prefix(self._mirror, self._timers[1].time(mirrored)[1], mirrored[: len(order) - high])[::-1]
+        part = replace(problem, head=head, tail=tail).part(order[low:high], order[:low])
+        start = part.head.min() if low else 0
+        age = np.minimum(start - issue[order[:low]], MAX_WINDOW_STAGES)
+        closed = part.closed | np.bitwise_or.reduce(problem.holes[problem.kind[order[:low]]] >> age[:, None])
+        return replace(part, head=part.head - start, tail=part.tail - part.tail.min(), closed=closed)
 
 
-def _after_prefix(problem: Problem, timer: Timer, order: Ints, count: int) -> Ints:
-    """The earliest cycle for each instruction if it came straight after the first so many."""
-    if not count:
-        return problem.head
-    issue, prefix = timer.time(order)[1], order[:count]
+def _after_prefix(problem: Problem, issue: Ints, prefix: Ints) -> Ints:
+    """The earliest cycle for each instruction if it came straight after the prefix."""
     latest = np.full(len(problem.gap), -(1 << 40))
     np.maximum.at(latest, problem.kind[prefix], issue[prefix])
     head: Ints = np.maximum(problem.head, (latest[:, None] + problem.gap).max(axis=0)[problem.kind])
