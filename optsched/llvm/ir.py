@@ -9,11 +9,10 @@ from optsched.core.errors import InputError
 from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.formats.files import read_text
+from optsched.formats.launch_file import FROM_TRITON
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
-# An older llc may read such IR too, but its code is not what Triton's users get.
-FROM_TRITON = '"optsched-compiler"="triton"'
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
 
@@ -36,7 +35,7 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
         source, suffix = kernel_named(path).ir() if names_corpus(path) else read_text(path), ".ll"
         target = _ir_target(source, path, target)
         flags = target_flags(source, target)
-        if FROM_TRITON in source:
+        if FROM_TRITON in source:  # an older llc may read it too, but its code is not what Triton's users get
             compilers = sorted(compilers, key=lambda each: not each.in_triton)
     to_mir = (*flags, "-stop-before=machine-scheduler")
     try:

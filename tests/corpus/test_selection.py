@@ -83,6 +83,14 @@ def test_a_kernel_by_name_is_its_file(tmp_path):
     assert any(each.source.startswith("mfma_gemm.hip:") for each in named.instructions)
 
 
+@pytest.mark.parametrize("name", [SMALL, "gemm_f16_128x128x32.gfx90a"])
+def test_assembly_beside_a_written_kernel_gets_its_launch(name, tmp_path):
+    [kernel] = kernels(name)
+    run("corpus", tmp_path, "--only", name)
+    (tmp_path / f"{name}.s").write_text(llc22().run(kernel.ir(), ".ll", kernel.flags))
+    assert optsched.load(tmp_path / f"{name}.s")[0].code.launch == kernel.launch
+
+
 def test_tritons_kernels_go_to_tritons_llvm_even_where_an_llc_reads_them():
     llc22(), triton()
     [kernel] = kernels("gemm_f16_128x128x32.gfx90a", compiler="llc-22")
