@@ -1,6 +1,6 @@
 """What the corpus holds, and whether optsched reads all of it: `python benchmarks/corpus.py [FILTERS]`.
 
-A kernel's size is that of its largest hot loop, in the code that ships.
+A kernel's size is that of its largest hot region, in the code that ships.
 """
 
 import sys
