@@ -56,8 +56,8 @@ def settle_occupancy(
     for region in regions:
         assert region.llvm and region.llvm.budget
         waves = waves or region.llvm.budget.occupancy
-        budget = structs.replace(region.llvm.budget, occupancy=waves)
-        settled.append(region.replace(llvm=structs.replace(region.llvm, budget=budget)))
+        budget = region.llvm.budget
+        settled.append(_aiming_at(region, waves))
         # LLVM goes back to a source order that keeps the occupancy, so most regions need no scheduling here.
         if budget.memory_bound or llvm_peak(region, range(region.size)).waves(budget) < waves:
             waves = min(waves, llvm_peak(region, default_order(settled[-1])).waves(budget))
@@ -76,14 +76,22 @@ def wins_a_wave(
     budget = view.budget
     if waves >= budget.occupancy:
         return False
-    peaks = [(llvm_peak(each.region, range(each.region.size)), each) for each in regions]
-    # The fullest region is the likeliest to settle it.
-    for peak, each in sorted(peaks, key=lambda pair: -pair[0].vector):
-        if peak.waves(budget) <= waves:
-            lighter = without_values(each.region, freedoms.sunk_by_scheduler(each))
-            if llvm_peak(lighter, default_order(each.region)).waves(budget) <= waves:
-                return False
-    return True
+
+    def allows_it(each: MirRegion) -> bool:
+        lighter = without_values(each.region, freedoms.sunk_by_scheduler(each))
+        # By then it has scheduled each region again, with all the registers that the lower occupancy leaves.
+        return llvm_peak(lighter, default_order(_aiming_at(each.region, waves))).waves(budget) > waves
+
+    # The fullest region nearly always settles it, so that the others need no scheduling.
+    return all(
+        map(allows_it, sorted(regions, key=lambda each: -llvm_peak(each.region, range(each.region.size)).vector))
+    )
+
+
+def _aiming_at(region: Region, waves: int) -> Region:
+    assert region.llvm and region.llvm.budget
+    budget = structs.replace(region.llvm.budget, occupancy=waves)
+    return region.replace(llvm=structs.replace(region.llvm, budget=budget))
 
 
 def _vector_files(registers: Registers, total: int, agprs_wanted: str | None) -> tuple[int, int]:

@@ -53,16 +53,9 @@ def _limited(
     every: Sequence[MirRegion], registers: Registers, default_order: Orderer, freedoms: Freedoms
 ) -> list[Region]:
     """A function's regions, under the limit of the waves that LLVM's scheduler reaches."""
-    orders: dict[str, Sequence[int]] = {}
-
-    def ordered_once(region: Region) -> Sequence[int]:
-        if region.name not in orders:
-            orders[region.name] = default_order(region)
-        return orders[region.name]
-
-    regions, waves = settle_occupancy([each.region for each in every], ordered_once)
+    regions, waves = settle_occupancy([each.region for each in every], default_order)
     settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
-    waves += wins_a_wave(settled, waves, ordered_once, freedoms)
+    waves += wins_a_wave(settled, waves, default_order, freedoms)
     limits = {"vector": registers.vector_limit(min(waves, registers.max_waves))}
     return [region.replace(limits=limits) for region in regions]
 
