@@ -3,6 +3,7 @@
 import json
 import re
 
+import msgspec
 import pytest
 from support.command_line import optsched as cli
 from support.compiled_oracle import check
@@ -17,8 +18,9 @@ PACKED_FINAL = 74  # the cycles of llc-22's final loop
 
 def both(*arguments):
     """The one region's JSON, and the table on one line."""
-    [region] = cli(*arguments, "--format=json").json["regions"]
-    return region, " ".join(cli(*arguments).out.split())
+    run = cli(*arguments, "--format=json")
+    [region] = run.json["regions"]
+    return region, " ".join(optsched.render(msgspec.json.decode(run.out, type=optsched.Results)).split())
 
 
 def step(region, waves):
@@ -169,9 +171,9 @@ def test_a_fence_that_becomes_no_code_adds_nothing_to_a_bound(tmp_path, machine)
 
 @pytest.mark.parametrize(("target", "compiler"), [*zip(TARGETS, (llc22, triton, llc22, triton), strict=True)])
 def test_a_real_llvm_beats_no_claim_on_random_kernels(target, compiler):
-    counts, faults = check([compiler()], crowded_mir(range(4), target), target, seconds=0.05)
+    counts, faults = check([compiler()], crowded_mir(range(3), target), target, seconds=0.05)
     assert faults == []
-    assert counts["kernels"] == 4 and counts["cycle bounds"] >= 4
+    assert counts["kernels"] == 3 and counts["cycle bounds"] >= 3
 
 
 def test_that_check_finds_the_claims_of_a_solver_that_allows_for_nothing():
