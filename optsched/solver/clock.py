@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections.abc import Callable
 from math import inf
 
 import numpy as np
@@ -17,7 +16,6 @@ class Clock:
         self.options = options
         self.stop = np.zeros(1, np.int64)  # compiled loops poll this
         self.stopped = threading.Event()
-        self.on_stop: list[Callable[[], None]] = []
         self.interrupted = False
         self._limit = options.time_limit - reserve
         self._began = time.perf_counter()
@@ -50,5 +48,3 @@ class Clock:
     def halt(self) -> None:
         self.stop[0] = 1
         self.stopped.set()
-        for tell in list(self.on_stop):
-            tell()

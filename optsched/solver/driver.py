@@ -14,7 +14,7 @@ from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.portfolio.race import Standing, race
 from optsched.solver.portfolio.registers import Peak
-from optsched.solver.problem.problem import Problem, carried_of, problem_of
+from optsched.solver.problem.problem import Problem, problem_of
 from optsched.solver.timer import time_quickly
 from optsched.timing.hazards import Ints
 from optsched.timing.order import check_schedule, checked_order
@@ -64,7 +64,7 @@ def solve_by(
         return Solution("optimal", value, value, clock.seconds, (), (), 0, peak)
     standing: Cycles | Peak
     if objective == "cycles":
-        standing = Cycles(problem_of(region, limits), carried_of(region), clock, target)
+        standing = Cycles(region, problem_of(region, limits), clock, target)
     else:
         problem = problem_of(region, {"vector": 0, **limits})
         standing = Peak(

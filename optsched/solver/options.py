@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from optsched.core.schedule import Solution
 
 # Raise it whenever a result could change: cached results are keyed on it.
-SOLVER_VERSION = 5
+SOLVER_VERSION = 6
 
 
 def available_cores() -> int:

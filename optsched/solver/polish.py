@@ -12,7 +12,7 @@ from optsched.solver.clock import Clock
 from optsched.solver.driver import solve_by, warm_up
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
-from optsched.solver.problem.problem import carried_of, problem_of
+from optsched.solver.problem.problem import problem_of
 from optsched.solver.timer import time_quickly
 
 ATTEMPT_SHARE = 0.2  # of the time, for each lower register count
@@ -53,7 +53,7 @@ def polish(region: Region, solution: Solution, options: SolveOptions) -> Solutio
 def _restored(region: Region, order: list[int], cycles: int, clock: Clock) -> list[int]:
     """Exchanges pairs that the source has the other way round, wherever that is legal and costs nothing."""
     problem = problem_of(region, region.limits)
-    judge = Cycles(problem, carried_of(region), clock, None)
+    judge = Cycles(region, problem, clock, None)
     if judge.measure(np.arange(region.size)) <= cycles:
         return list(range(region.size))
     current, changed = np.array(order), True

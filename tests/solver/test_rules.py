@@ -14,7 +14,7 @@ from optsched.solver.bounds import recurrences, relaxations, segments
 from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.model.cpsat import solve_exactly
+from optsched.solver.encoding.shortest import solve_exactly
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio import widening
 from optsched.solver.problem.problem import carried_of, problem_of
@@ -153,7 +153,7 @@ def test_any_pooling_and_any_dropping_is_a_relaxation():
 
 def test_the_model_is_exact_by_itself():
     for region, best in solved(True)[::2] + solved(False)[::4]:
-        verdict = solve_exactly(problem_of(region, region.limits), None, 0, 150, 10, 0, CLOCK)
+        verdict = solve_exactly(region, problem_of(region, {}), 0, 150, 10, 0, CLOCK)
         assert verdict.bound == min(best, 151), region.name
         if best < NEVER:
             order = np.argsort(verdict.issue, kind="stable").tolist()
@@ -169,7 +169,7 @@ def test_a_loop_keeps_its_best_schedule_when_narrowed_or_made_asymmetric():
         stage = Stage(break_symmetry(problem, CLOCK, carried=carried), CLOCK)
         narrowed = recurrences.within_period(stage, carried, best)
         for each in (problem, relaxations.from_distances(narrowed.problem, narrowed.distances)):
-            assert solve_exactly(each, carried, 0, best, 10, 0, CLOCK)[:2] == (best, best), region.name
+            assert solve_exactly(region, each, 0, best, 10, 0, CLOCK)[:2] == (best, best), region.name
         refuted += stage.bound < best and recurrences.within_period(stage, carried, best - 1) is None
     assert refuted > 10
 

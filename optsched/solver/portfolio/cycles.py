@@ -12,7 +12,7 @@ from optsched.solver.clock import Clock
 from optsched.solver.portfolio import widening
 from optsched.solver.portfolio.improvement import Improver
 from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
-from optsched.solver.problem.problem import Problem
+from optsched.solver.problem.problem import Problem, carried_of
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
@@ -27,10 +27,11 @@ EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is b
 
 
 class Cycles(Standing):
-    def __init__(self, problem: Problem, carried: Ints | None, clock: Clock, target: int | None) -> None:
+    def __init__(self, region: Region, problem: Problem, clock: Clock, target: int | None) -> None:
         super().__init__(clock, target)
         self.problem = relaxations.simplified(problem)
-        self._carried, self._timer = carried, Timer(self.problem, carried)
+        self._region, self._carried = region, carried_of(region)
+        self._timer = Timer(self.problem, self._carried)
         self._windowed: Problem | Stage | None = None  # whichever has the best heads and tails
 
     def fits(self, order: Ints) -> bool:
@@ -147,11 +148,11 @@ class Cycles(Standing):
         # Neither loading OR-Tools nor building a large model can be cut short.
         if (self.clock.left < ORTOOLS_LOADING_SECONDS and not loaded) or self.problem.size > MAX_MODEL_SIZE:
             return
-        from optsched.solver.model.cpsat import solve_exactly
+        from optsched.solver.encoding.shortest import solve_exactly
 
         def attempt(problem: Problem, high: int, seconds: float) -> int:
             low, seed = self.bound, int(rng.integers(1 << 30))
-            verdict = solve_exactly(problem, self._carried, low, high, min(seconds, self.clock.left), seed, self.clock)
+            verdict = solve_exactly(self._region, problem, low, high, min(seconds, self.clock.left), seed, self.clock)
             if verdict.issue is not None:
                 self.accept(np.argsort(verdict.issue, kind="stable"), verdict.length, verdict.issue)
             return verdict.bound
