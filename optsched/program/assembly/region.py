@@ -26,19 +26,15 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
         raise InputError(cause, origin.file, steps[0].statement.line)
     number = {index: place for place, index in enumerate(kept)}
     branch = steps[-1].timing.issue if body.loop and steps[-1].opcode.is_branch else 0
-    costs = [steps[index].opcode for index in kept]
-    dependences = (
-        each._replace(before=number[each.before], after=number[each.after])
-        for each in body.dependences()
-        if each.before in number and each.after in number
-    )
+    costs = [step.opcode for step in steps]
+    dependences = (each for each in body.dependences() if each.before in number and each.after in number)
     edges, carried = [], []
     for before, after, kind, latency, distance in strongest_edges(dependences, costs, machine):
         if not distance:
-            edges.append(Edge(before, after, kind, latency))
+            edges.append(Edge(number[before], number[after], kind, latency))
         # Iterations do not mix, so a short carried edge says nothing; a load's may grow on another machine.
-        elif (kind == "data" and costs[before].space) or latency > steps[kept[before]].timing.issue + branch:
-            carried.append(CarriedEdge(before, after, kind, latency, min(distance, MAX_DISTANCE)))
+        elif (kind == "data" and costs[before].space) or latency > steps[before].timing.issue + branch:
+            carried.append(CarriedEdge(number[before], number[after], kind, latency, min(distance, MAX_DISTANCE)))
     carried += _memory_throughput([steps[index].timing for index in kept], machine)
     opcodes = {steps[index].statement.mnemonic: steps[index].opcode.timing for index in reversed(kept)}
     instructions = tuple(

@@ -5,6 +5,8 @@ They are found from the bottom up, as LLVM finds them, so that its strategies se
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec import structs
+
 from optsched.core.region import CarriedEdge
 from optsched.isa import Instruction, Operand
 from optsched.machine import Machine, Opcode
@@ -37,7 +39,7 @@ def carried_links(instructions: Sequence[Instruction]) -> Iterator[Link]:
         registers.links_from(size + index, instructions[index])
     for index in reversed(range(size)):
         crossing = (link for link in registers.links_from(index, instructions[index]) if link.after >= size)
-        yield from (link._replace(after=link.after - size, distance=1) for link in crossing)
+        yield from (structs.replace(link, after=link.after - size, distance=1) for link in crossing)
 
 
 def strongest_edges(dependences: Iterable[Dependence], costs: Sequence[Opcode], machine: Machine) -> list[CarriedEdge]:

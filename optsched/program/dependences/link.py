@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from optsched.core.llvm_view import DependenceKind
 from optsched.core.region import EdgeKind
 from optsched.isa import Instruction, Operand, Via
@@ -20,7 +22,7 @@ class Dependence(NamedTuple):
     distance: int = 0  # in iterations
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True, gc=False):
     """In LLVM's terms. A register's links name the two operands."""
 
     before: int
@@ -32,7 +34,8 @@ class Link(NamedTuple):
     distance: int = 0
 
     def dependence(self, instructions: Sequence[Instruction]) -> Dependence:
-        before, after, kind, earlier, later, _, distance = self
+        before, after, kind, distance = self.before, self.after, self.kind, self.distance
+        earlier, later = self.earlier, self.later
         if earlier is None or later is None or kind not in _EDGE_KINDS:
             return Dependence(before, after, "order", "memory", distance)
         if later.register in COUNTER_REGISTERS:

@@ -32,15 +32,16 @@ class RegisterLinker:
         for operand in instruction.writes:
             (self._write_virtual if operand.is_virtual else self._write_physical)(index, operand, links)
         for operand in instruction.reads:
-            lanes, virtual = operand.lanes, operand.is_virtual
+            use, overwriting = (index, operand, operand.lanes), []
             for key in self._keys(operand):
-                writes = self._writes.get(key, [])
-                if not virtual and len(writes) > MAX_DEAD_WRITES_FOR_CHAINS and writes[-1][0] == index:
-                    self._writes[key] = [writes[-1]]  # it goes before all later writers, so it can stand for them
-                for after, later, written in writes:
-                    if after != index and written & lanes:
-                        links.append(Link(index, after, "anti", operand, later))
-                self._reads.setdefault(key, []).append((index, operand, lanes))
+                if writes := self._writes.get(key):
+                    overwriting += writes
+                    if len(writes) > MAX_DEAD_WRITES_FOR_CHAINS and writes[-1][0] == index and not operand.is_virtual:
+                        self._writes[key] = [writes[-1]]  # it goes before all later writers, so it can stand for them
+                self._reads.setdefault(key, []).append(use)
+            for after, later, written in dict.fromkeys(overwriting):
+                if after != index and written & operand.lanes:
+                    links.append(Link(index, after, "anti", operand, later))
         return links
 
     def _keys(self, operand: Operand) -> Sequence[Hashable]:
@@ -65,18 +66,19 @@ class RegisterLinker:
 
     def _write_physical(self, index: int, operand: Operand, links: list[Link]) -> None:
         """Two dead writes, such as the `scc` of two additions, need no order."""
-        pieces = self._keys(operand)
-        for piece in pieces:
-            writes = self._writes.get(piece, [])
+        use, overwriting, reading = (index, operand, operand.lanes), [], []
+        for piece in self._keys(operand):
+            writes = self._writes.setdefault(piece, [])
             # Only the first entry can be a live write, which cleared the rest.
-            for after, later, _ in writes[:1] if operand.dead else writes:
-                if after != index and not (operand.dead and later.dead):
-                    links.append(Link(index, after, "output", operand, later))
-        for piece in pieces:
-            links += [Link(index, after, "physical", operand, later) for after, later, _ in self._reads.pop(piece, ())]
+            overwriting += writes[:1] if operand.dead else writes
+            reading += self._reads.pop(piece, [])
             if not operand.dead:
-                self._writes[piece] = []
-            self._writes.setdefault(piece, []).append((index, operand, operand.lanes))
+                writes.clear()
+            writes.append(use)
+        for after, later, _ in dict.fromkeys(overwriting):
+            if after != index and not (operand.dead and later.dead):
+                links.append(Link(index, after, "output", operand, later))
+        links += [Link(index, after, "physical", operand, later) for after, later, _ in dict.fromkeys(reading)]
 
 
 def _pieces(instructions: Sequence[Instruction], read_after: Sequence[Operand]) -> dict[_Physical, list[int]]:

@@ -40,7 +40,7 @@ class CountedWaits:
             for earlier, later in pairwise(self._groups(counter, nodes)):
                 for before, after in product(earlier, later):
                     if not (held[before] and held[after] and barriers[after + 1] > barriers[before]):
-                        yield Dependence(before, after, "order", "nothing")
+                        yield Dependence(before, after, "order", "memory")
 
     def _groups(self, counter: str, nodes: Sequence[Node]) -> list[list[int]]:
         groups: list[list[int]] = [[]]

@@ -20,7 +20,7 @@ _PASSED_ON = "passed on"  # the role of a physical register that only has to hol
 def llvm_links(nodes: Sequence[Node], closing: Node | None, live_out: Iterable[str], accesses: Accesses) -> list[Link]:
     """Every link in the order that LLVM adds them. The exit node is numbered after the last instruction."""
     found = find_links([node.instruction for node in nodes], accesses, _read_at_exit(closing, live_out))
-    links = [Link(*each[:2], "artificial", each.earlier) if _only_passed_on(each) else each for each in found]
+    links = [structs.replace(each, kind="artificial", later=None) if _only_passed_on(each) else each for each in found]
     read = {link.before for link in links if link.kind in ("data", "physical")}
     for index, node in enumerate(nodes):
         has_result = node.instruction.effects.loads or any(each.is_virtual for each in node.instruction.writes)
