@@ -22,7 +22,7 @@ from optsched.isa.decode import Operands, decoded, forms_of
 from optsched.isa.instruction import named_units
 from optsched.isa.opcodes import SPELLED, Form, Slot, mnemonic_of
 
-_NAMED_COUNT = re.compile(r"(\w+?)(_sat)?\s*\(((?:[^()]|\([^()]*\))*)\)[\s&,|]*")
+_NAMED_COUNT = re.compile(r"\b(\w{1,30}?)(_sat)?\s*\(((?:[^()]++|\([^()]*+\))*+)\)[\s&,|]*")
 _DPP = re.compile(r"quad_perm|row_\w+|wave_\w+|dpp8|bank_mask|bound_ctrl")
 _SDWA = frozenset({"dst_sel", "dst_unused", "src0_sel", "src1_sel"})
 _SCOPES = frozenset({"glc", "sc0", "sc1", "scc", "scope"})
@@ -33,7 +33,7 @@ _FORMAT_BITS = {"2": "f6", "3": "f6", "4": "f4", "MATRIX_FMT_FP6": "f6", "MATRIX
 def decode_assembly(name: str, operands: str, isa: Isa) -> Instruction:
     """`operands` is all that follows the mnemonic. Errors have no file or line yet."""
     first, dual, second = operands.partition("::")
-    if dual:
+    if dual and name.startswith("v_dual_") and "::" not in second:
         other_name, _, rest = second.strip().partition(" ")
         one, other = decode_assembly(name, first.strip(), isa), decode_assembly(other_name, rest, isa)
         joined = {"traits": one.traits | other.traits, "writes": one.writes + other.writes}

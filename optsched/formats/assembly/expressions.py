@@ -20,7 +20,7 @@ _BINARY: dict[str, tuple[int, Callable[[int, int], int]]] = {
 }
 _UNARY: dict[str, Callable[[int], int]] = {"-": operator.neg, "+": operator.pos, "~": operator.invert}
 _TOKEN = re.compile(r"[\w.$]+|<<|>>|\S")
-_RANGE = re.compile(r"\b(v|a|s|acc|ttmp)\[([^\]:]+)(?::([^\]:]+))?\]")
+_RANGE = re.compile(r"\b(v|a|s|acc|ttmp)\[([^\[\]:]++)(?::([^\[\]:]++))?\]")
 _NAME = re.compile(r"(?<![\w.$@])(?![vas][0-9]+\b)[A-Za-z_.$][\w.$]*+(?![:(\[])")
 
 

@@ -16,15 +16,16 @@ ZERO_FLAGS = {"vccz": "vcc", "execz": "exec"}
 
 _SPACED_OPERATOR = re.compile(r" ([-/%&^]|<<|>>) | ?([:+*]) ?|(?<=[0-9)]) (\|) (?=[0-9(])")
 _SPELLED_OUT = re.compile(r"\b[vas][0-9]+(?: [vas][0-9]+\b)+")
-_ITEM = re.compile(r"(?:[^\s,\[\]()]|\[[^\]]*\]|\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\))+|[^\s,]")
-_SOURCE_MODIFIERS = re.compile(r"(?:-|\| ?|(?:abs|neg|sext)\( ?)*(.*?)(?: ?[|)])*")
+_BRACKETED = r"\[[^\[\]]*+\]|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
+_ITEM = re.compile(rf"(?:[^\s,\[\]()]++|{_BRACKETED})++|[^\s,]")
+_SOURCE_MODIFIERS = re.compile(r"(?:[-| ]|(?:abs|neg|sext)\()*+")
 _NUMBERED = re.compile(r"(v|a|acc|s|ttmp)(?:([0-9]{1,9})|\[([0-9]{1,9}):([0-9]{1,9})\])(\.[lh])?")
 _NAMED = re.compile(r"(?:src_)?((?:vcc|exec|flat_scratch|xnack_mask)(?:_lo|_hi)?|m0|scc|vccz|execz)")
 _CONSTANT = re.compile(
     r"off|null|(src_)?(shared|private)_(base|limit)|src_flat_scratch_base_(lo|hi)"
-    r"|[0-9]*\.[0-9]*(e[-+]?[0-9]+)?|[0-9]+e[-+]?[0-9]+|(lit|lit64|hwreg|sendmsg|gpr_idx)\(.*"
+    r"|[0-9]*+\.[0-9]*+(e[-+]?[0-9]+)?|[0-9]++e[-+]?[0-9]+|(lit|lit64|hwreg|sendmsg|gpr_idx)\(.*"
 )
-_ADDRESS = re.compile(r".*(@|\.L|\blabel_).*")
+_ADDRESS = re.compile(r"@|\.L|\blabel_")
 _FILES: dict[str, RegisterFile] = {"v": "vgpr", "a": "agpr"}
 
 
@@ -55,8 +56,8 @@ def known_modifiers() -> frozenset[str]:
 @lru_cache(maxsize=1 << 14)
 def register_in(operand: str) -> Operand | None:
     """None for a constant. Raises InputError for what is neither."""
-    found = _SOURCE_MODIFIERS.fullmatch(substituted(operand, {}) if "[" in operand else operand)
-    bare = found[1] if found else operand
+    plain = substituted(operand, {}) if "[" in operand else operand
+    bare = _SOURCE_MODIFIERS.sub("", plain, count=1).rstrip("|) ")
     if named := _NAMED.fullmatch(bare):
         return Operand(named[1], "sgpr", named_units(ZERO_FLAGS.get(named[1], named[1])))
     if numbered := _NUMBERED.fullmatch(bare):
@@ -74,7 +75,7 @@ def register_in(operand: str) -> Operand | None:
 
 def is_address(operand: str) -> bool:
     """Whether the assembler or the linker works it out, perhaps from where the instruction stands."""
-    return _ADDRESS.fullmatch(operand) is not None
+    return _ADDRESS.search(operand) is not None
 
 
 def _numbered(found: re.Match[str]) -> Operand:
