@@ -83,9 +83,6 @@ class Instruction(Struct, frozen=True, eq=False, gc=False):
         """Whether a compiler adds it after scheduling, to suit the order."""
         return "padding" in self.traits and "opaque" not in self.traits
 
-    def read(self, role: str) -> Operand | None:
-        return next((each for each in self.reads if each.role == role), None)
-
 
 def width_of(lanes: int) -> int:
     """The 32-bit registers that these lanes occupy."""

@@ -103,19 +103,18 @@ def stems_of(words: list[str]) -> list[str]:
 def mir_forms(name: str) -> tuple[Form, ...]:
     """Nothing for an unknown opcode.
 
-    Another LLVM may give a known instruction other suffixes. That has the traits of its kin, and no roles.
+    Another LLVM may give a known instruction other suffixes. That has every trait that its kin have. If it is
+    arithmetic it has their roles too; an address is not guessed at.
     """
     mnemonic = mnemonic_of(name)
     if name in table("mir"):
         return tuple(_completed(text, mnemonic) for text in table("mir")[name])
-    kin = [_completed(text, mnemonic).traits for text in _mir_forms_by_mnemonic().get(mnemonic, ())]
-    copies = "_LDS" in name.upper()
-    kin = [each for each in kin if ("dma" in each) == copies] or kin
-    if not kin:
-        return ()
+    kin = [_completed(text, mnemonic) for text in sorted(_mir_forms_by_mnemonic().get(mnemonic, ()))]
+    kin = [each for each in kin if ("dma" in each.traits) == ("_LDS" in name.upper())] or kin
     encodings = {"dpp", "sdwa"}
-    traits = frozenset[str]().union(*kin) - encodings | encodings.intersection(name.split("_"))
-    return (Form(frozenset(), traits, (), ()),)
+    traits = frozenset[str]().union(*(each.traits for each in kin)) - encodings | encodings & {*name.split("_")}
+    is_access = not traits.isdisjoint(("loads", "stores"))
+    return tuple(Form(frozenset(), traits, () if is_access else each.slots, ()) for each in kin)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -13,7 +13,9 @@ from optsched.machine import load_machine
 def decoded(line, target="gfx950"):
     name, _, operands = line.partition(" ")
     isa = load_isa(target) if isinstance(target, str) else target
-    return decode_assembly(name, operands, isa) if name.islower() else decode_mir(parse_instruction(line, 1), {}, isa)
+    return (
+        decode_assembly(name, operands, isa) if name[0].islower() else decode_mir(parse_instruction(line, 1), {}, isa)
+    )
 
 
 def units(operands):
@@ -136,6 +138,12 @@ def test_a_symbol_has_the_value_that_was_last_set():
         "v_mov_b32 v10, 2",
         "s_nop 2",
     ]
+
+
+def test_another_llvms_variant_of_an_opcode_works_like_its_kin():
+    mfma = decoded("$agpr0 = V_MFMA_F32_16X16X32_F16_acd_e64 $vgpr0, $vgpr1, $agpr4, 0, 0, 0")
+    assert units(each for each in mfma.reads if each.role == "src2") == "a4"
+    assert not mfma.effects.barrier
 
 
 def test_an_opcode_that_a_machine_file_adds_works_like_its_class(tmp_path):

@@ -20,6 +20,7 @@ needs_llvm_tables = pytest.mark.skipif(
 _SCRATCH = tempfile.TemporaryDirectory()
 _INSTRUCTION = re.compile(r"<MCInst #(\d+) \w+((?:\s*; +<MCOperand [^\n]*)*)")
 _OPERAND = re.compile(r"<MCOperand (Reg|Imm|Expr):([^>]*)>")
+_VGPR = re.compile(r"\bv(?:(\d+)\b|\[(\d+):(\d+)\])")
 _RETURNS = ("glc", "sc0", "th:TH_ATOMIC_RETURN")
 
 
@@ -54,7 +55,32 @@ def _compilers_opcodes():
 
 def assembled(lines, target):
     """For each distinct line that llvm-mc takes, what it is."""
-    lines = list(dict.fromkeys(lines))
+    lowered = {line: _in_low_registers(line) for line in lines}
+    found = _assembled(list(dict.fromkeys(low for low, _ in lowered.values())), target)
+    return {
+        line: found[low]._replace(operands=[names.get(each, each) for each in found[low].operands])
+        for line, (low, names) in lowered.items()
+        if low in found
+    }
+
+
+def _in_low_registers(line):
+    """The assembler cannot name gfx1250's registers above v255. Returns stand-ins, and what MIR calls each."""
+    spans = {
+        found[0]: range(int(found[1] or found[2]), int(found[1] or found[3]) + 1) for found in _VGPR.finditer(line)
+    }
+    if all(span[-1] < 256 for span in spans.values()):
+        return line, {}
+    low = {text: range(span[0] % 8 + 32 * n, 256)[: len(span)] for n, (text, span) in enumerate(spans.items())}
+    names = {_mir_name(low[text]): _mir_name(span) for text, span in spans.items()}
+    return _VGPR.sub(lambda found: f"v[{low[found[0]][0]}:{low[found[0]][-1]}]", line), names
+
+
+def _mir_name(span):
+    return "$" + "_".join(f"vgpr{number}" for number in span)
+
+
+def _assembled(lines, target):
     command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-show-inst"]
     halves = [each for each in lines if re.search(r"\d\.[lh]\b", each)]
     found = {}

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from msgspec import structs
 from support.llvm_isa import assembled
 
 from optsched.core.region import Origin
@@ -98,13 +99,18 @@ class Oracle:
         return counts + self._amounts(padded), faults
 
     def _shortfalls(self, ours, theirs, measure):
-        # The first block only puts operations in flight.
-        for block, lines in zip(ours[1:], theirs[1:], strict=True):
+        """Sometimes LLVM deletes a wait of ours that another implies, forgets that, and asks for it again later."""
+        deleted = set()
+        for block, lines in zip(ours[1:], theirs[1:], strict=True):  # the first only puts operations in flight
             end = 0
             for (line, have), (_, want) in zip(self.paddings(block.lines), self.paddings(lines), strict=True):
                 end = block.lines.index(line, end) + 1
                 if (measure != "slots" and not have.waits_for(want)) or (measure != "waits" and not have.spans(want)):
-                    yield f"LLVM wants {want.lines} before the last of {block.lines[max(0, end - 9) : end]}"
+                    again = " again" * any(
+                        count < have.waits.get(x, 64) and x in deleted for x, count in want.waits.items()
+                    )
+                    yield f"LLVM wants {want.lines}{again} before the last of {block.lines[max(0, end - 9) : end]}"
+                deleted |= have.waits.keys() - want.waits.keys()
 
     def _amounts(self, padded):
         """Ours beside LLVM's for the same order. LLVM is given the waits that are there for memory's sake."""
@@ -220,7 +226,10 @@ class Oracle:
 
 
 def _for_llvm_24(instruction):
-    """Some opcodes have gained or lost an immediate since LLVM 22."""
+    """Some opcodes have been renamed since LLVM 22, or have gained or lost an immediate."""
+    if (name := instruction.opcode.name).startswith("TENSOR_"):
+        renamed = name.replace("_D2", "_d2") if name.endswith("_D2") else f"{name}_d4"
+        return instruction._replace(opcode=structs.replace(instruction.opcode, name=renamed))
     forms = sorted(mir_forms(instruction.opcode.name), key=lambda form: len(form.slots) != len(instruction.operands))
     if len(forms) < 2:
         return instruction
