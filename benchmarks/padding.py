@@ -1,6 +1,6 @@
 """Holds the padding writer against LLVM's passes for waits and hazards, on random orders of real and random loops.
 
-    python benchmarks/padding.py [--every N] [--first K] [--orders N] [--random N] [ASSEMBLY...]
+    python benchmarks/padding.py [--every N] [--first K] [--orders N] [--random N] [--target T] [ASSEMBLY...]
 
 Without files it takes every Nth kernel of the corpus, from the Kth, as its compiler ships it. Each loop is given to
 llc-22 and to the LLVM in Triton. A fault is a place where one of them wants more than we wrote. It needs llvm-22-dev.
@@ -25,7 +25,7 @@ from optsched.program.assembly.padding import Padder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.llvm_isa import assembled
-from support.padding_oracle import Oracle, loop_lines, random_orders
+from support.padding_oracle import DELETED, NULL, Oracle, loop_lines, random_orders
 from support.random_assembly import random_loops
 
 MAX_INSTRUCTIONS = 2500  # in a loop
@@ -35,6 +35,7 @@ COLUMNS = (
     "orders",
     "orders that LLVM changed",
     "faults",
+    "of them whims",
     "our waits",
     "LLVM's waits",
     "our nops",
@@ -70,8 +71,9 @@ def check(name, oracle, lines, orders):
     except CompilerError as error:
         print(f"{name}: {oracle.compiler}: {error}"[:200])
         return Counter({"loops left out": 1})
-    for fault in faults[:2]:
+    for fault in sorted(faults, key=lambda each: each.startswith((DELETED, NULL)))[:2]:
         print(f"{name}: {oracle.compiler}: {fault}")
+    counts["of them whims"] = sum(each.startswith((DELETED, NULL)) for each in faults)
     padder = Padder(body, oracle.machine)
     list(map(padder.pad, chosen))  # as in a search, it has met most pairs of instructions before
     began = time.process_time()
@@ -82,19 +84,21 @@ def check(name, oracle, lines, orders):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("assembly", type=Path, nargs="*")
-    for option, default in ("--every", 3), ("--first", 0), ("--orders", 5), ("--random", 0):
+    for option, default in ("--every", 3), ("--first", 1), ("--orders", 10), ("--random", 0):
         parser.add_argument(option, type=int, default=default)
+    parser.add_argument("--target", choices=TARGETS, action="append")
     arguments = parser.parse_args()
+    targets = arguments.target or TARGETS
     texts = ((str(path), read_text(path)) for path in arguments.assembly)
     if not arguments.assembly and not arguments.random:
-        chosen = kernels()[arguments.first :: arguments.every]
+        chosen = [each for each in kernels()[arguments.first :: arguments.every] if each.target in targets]
         texts = ((each.name, named_llc(each.compilers[0]).run(each.ir(), ".ll", each.flags)) for each in chosen)
     total = defaultdict(Counter)
     for name, text in texts:
         for oracle, lines in real_loops(name, text):
             total[oracle.machine.target, oracle.compiler.name] += check(name, oracle, lines, arguments.orders)
     seeds = range(arguments.first, arguments.first + arguments.random)
-    for target in TARGETS if seeds else ():
+    for target in targets if seeds else ():
         for seed, lines in zip(seeds, random_loops(target, seeds, 24), strict=True):
             for oracle in oracles(load_machine(target), frozenset({"xnack"}), copies_alias=True):
                 total[target, oracle.compiler.name] += check(f"seed {seed}", oracle, lines, arguments.orders)

@@ -26,7 +26,7 @@ COLUMNS = ("kernels", "regions", "orders", "orders that break an edge", "of them
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--every", type=int, default=3)
-    parser.add_argument("--first", type=int, default=0)
+    parser.add_argument("--first", type=int, default=1)
     arguments = parser.parse_args()
     total = defaultdict(Counter)
     for kernel in kernels()[arguments.first :: arguments.every]:

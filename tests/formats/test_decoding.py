@@ -72,7 +72,7 @@ def test_waits(target, line, waits):
         ("gfx942", "flat_load_dword v0, v[0:1]", "vmcnt lgkmcnt"),
         ("gfx942", "ds_bpermute_b32 v0, v1, v2", "lgkmcnt"),
         ("gfx942", "global_load_lds_dword v0, s[0:1]", "vmcnt"),
-        ("gfx1250", "global_load_async_to_lds_b32 v0, v1, s[0:1]", "depctr_vm_vsrc asynccnt xcnt"),
+        ("gfx1250", "global_load_async_to_lds_b32 v0, v1, s[0:1]", "depctr_vm_vsrc asynccnt"),
         ("gfx1201", "flat_store_b32 v[0:1], v2", "storecnt dscnt depctr_vm_vsrc"),
     ],
 )

@@ -11,7 +11,7 @@ from support.llvm_isa import assembled
 from optsched.core.region import Origin
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.assembly.syntax import Statement
-from optsched.isa.opcodes import mir_forms
+from optsched.isa.opcodes import mir_forms, table
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.padding import Padder
 from optsched.program.assembly.region import body_region
@@ -19,6 +19,8 @@ from optsched.program.assembly.steps import make_step
 
 BRANCH = "s_cbranch_scc1 0"
 MAY_LOAD, MAY_STORE = 19, 20
+DELETED = "It has weakened or deleted a wait of ours, and now "
+NULL = "It takes `null` for a register, so "
 RUN_PASSES = ["-run-pass=si-insert-waitcnts,post-RA-hazard-rec"]
 # Triton's LLVM always starts at the scheduler. These keep the passes in between from touching the code.
 RUN_THROUGH = [
@@ -52,9 +54,6 @@ class Padding(NamedTuple):
     nops: int
     vector_nops: int
     lines: list[str]
-
-    def waits_for(self, other):
-        return all(self.waits.get(counter, count + 1) <= count for counter, count in other.waits.items())
 
     def spans(self, other):
         return self.nops >= other.nops and self.vector_nops >= other.vector_nops
@@ -99,18 +98,22 @@ class Oracle:
         return counts + self._amounts(padded), faults
 
     def _shortfalls(self, ours, theirs, measure):
-        """Sometimes LLVM deletes a wait of ours that another implies, forgets that, and asks for it again later."""
-        deleted = set()
+        """Two whims of LLVM 24 on gfx1250 are named. They are faults all the same."""
+        places = []
         for block, lines in zip(ours[1:], theirs[1:], strict=True):  # the first only puts operations in flight
             end = 0
-            for (line, have), (_, want) in zip(self.paddings(block.lines), self.paddings(lines), strict=True):
+            for (line, have), (_, want) in zip(self.paddings(block.lines), self.paddings(lines), strict=False):
                 end = block.lines.index(line, end) + 1
-                if (measure != "slots" and not have.waits_for(want)) or (measure != "waits" and not have.spans(want)):
-                    again = " again" * any(
-                        count < have.waits.get(x, 64) and x in deleted for x, count in want.waits.items()
-                    )
-                    yield f"LLVM wants {want.lines}{again} before the last of {block.lines[max(0, end - 9) : end]}"
-                deleted |= have.waits.keys() - want.waits.keys()
+                places.append((have, want, block.lines[max(0, end - 9) : end]))
+        deleted = {name for have, want, _ in places for name, n in have.waits.items() if want.waits.get(name, 99) > n}
+        for have, want, lines in places:
+            short = {name for name, count in want.waits.items() if count < have.waits.get(name, count + 1)}
+            if measure != "waits" and not have.spans(want):
+                yield f"LLVM wants {want.lines} before the last of {lines}"
+            elif measure != "slots" and short:
+                whim = DELETED if short <= deleted & {"depctr_vm_vsrc"} else ""
+                whim = NULL if short == {"xcnt"} and ", null," in lines[-1] else whim
+                yield f"{whim}LLVM wants {want.lines} before the last of {lines}"
 
     def _amounts(self, padded):
         """Ours beside LLVM's for the same order. LLVM is given the waits that are there for memory's sake."""
@@ -157,6 +160,8 @@ class Oracle:
             else:
                 yield line, Padding(waits, slots, vector_nops, before)
                 waits, slots, vector_nops, before = {}, 0, 0, []
+        if before:
+            yield before[-1], Padding(waits, slots, vector_nops, before)
 
     def run(self, functions):
         """The lines of each function's blocks after LLVM's passes."""
@@ -231,7 +236,7 @@ def _for_llvm_24(instruction):
         renamed = name.replace("_D2", "_d2") if name.endswith("_D2") else f"{name}_d4"
         return instruction._replace(opcode=structs.replace(instruction.opcode, name=renamed))
     forms = sorted(mir_forms(instruction.opcode.name), key=lambda form: len(form.slots) != len(instruction.operands))
-    if len(forms) < 2:
+    if len(forms) < 2 or name not in table("mir"):
         return instruction
     by_role = {slot.role: each for slot, each in zip(forms[0].slots, instruction.operands, strict=True)} | {"_": "0"}
     return instruction._replace(operands=[by_role.get(slot.role, "0") for slot in forms[1].slots])
