@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from optsched.report.html import results_page as results_page
     from optsched.report.render import render as render
     from optsched.report.rows import rows as rows
+    from optsched.solver.model.model import Model as Model
     from optsched.solver.options import SolveOptions as SolveOptions
     from optsched.strategy import Pick as Pick
     from optsched.strategy import Strategy as Strategy
@@ -83,6 +84,7 @@ _MODULES = {
     "report.render": ("render",),
     "report.rows": ("rows",),
     "core.schedule": ("Solution",),
+    "solver.model.model": ("Model",),
     "solver.options": ("SolveOptions",),
     "strategy": ("Pick", "Strategy", "load_strategy"),
 }

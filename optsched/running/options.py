@@ -3,16 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from optsched.core.errors import InputError
-from optsched.solver.options import SolveOptions
+from optsched.solver.options import SolveOptions, check_ranges
 
-RANGES = {
-    "time_limit": (0, 10**7),
-    "workers": (1, 1024),
-    "jobs": (1, 1024),
-    "seed": (0, 2**31 - 1),
-    "tolerance": (0, 100),
-}
 REPEATABLE_WORKERS = 2  # by default: a repeatable run must not depend on the machine, or on the other inputs
 
 
@@ -28,10 +20,7 @@ class RunOptions:
     tolerance: float = 0.0  # percent
 
     def __post_init__(self) -> None:
-        for name, (least, most) in RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not least <= value <= most:
-                raise InputError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}")
+        check_ranges(self)
 
     def for_one_solve(self, workers: int | None = None) -> SolveOptions:
         workers = workers or self.workers or (REPEATABLE_WORKERS if self.deterministic else SolveOptions().workers)

@@ -3,10 +3,27 @@
 import os
 from dataclasses import dataclass, field
 
+from optsched.core.errors import InputError
 from optsched.core.schedule import Solution
 
 # Raise it whenever a result could change: cached results are keyed on it.
 SOLVER_VERSION = 6
+
+RANGES = {
+    "time_limit": (0, 10**7),
+    "workers": (1, 1024),
+    "jobs": (1, 1024),
+    "seed": (0, 2**31 - 1),
+    "tolerance": (0, 100),
+}
+
+
+def check_ranges(options: object) -> None:
+    """Refuses any of these options that is set, and out of its range."""
+    for name, (least, most) in RANGES.items():
+        value = getattr(options, name, None)
+        if value is not None and not least <= value <= most:
+            raise InputError(f"--{name.replace('_', '-')} must be from {least} to {most}, not {value}")
 
 
 def available_cores() -> int:

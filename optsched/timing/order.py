@@ -39,8 +39,12 @@ def flow_of(region: Region) -> Flow:
         [edge.before for edge in edges],
         [edge.latency for edge in edges],
         [[edge.before, edge.after, edge.latency, edge.distance] for edge in loop.carried],
-        [timing.issue + loop.branch for timing in region.timings],
+        _turnarounds(region),
     )
+
+
+def _turnarounds(region: Region) -> list[int]:
+    return [timing.issue + (region.loop or Loop()).branch for timing in region.timings]
 
 
 def time_order(region: Region, order: Sequence[int]) -> Schedule:
@@ -54,12 +58,12 @@ def time_order(region: Region, order: Sequence[int]) -> Schedule:
     return Schedule(order, tuple(issue), _cycles(region, flow, order, issue))
 
 
-def check_schedule(region: Region, order: Sequence[int], issue: Sequence[int]) -> Schedule:
-    """The schedule with its cycles, if it is legal."""
-    order = checked_order(region, order)
+def check_schedule(region: Region, order: Sequence[int], issue: Sequence[int], rules: Region | None = None) -> Schedule:
+    """The schedule with its cycles, if it is legal. With `rules`, that region's edges and hazards say what is legal."""
+    order = checked_order(rules or region, order)
     if len(issue) != region.size:
         raise IllegalScheduleError(f"a schedule needs {region.size} issue cycles, not {len(issue)}")
-    flow, legal = flow_of(region), list(issue)
+    flow, legal = flow_of(rules or region)._replace(turnaround=_turnarounds(region)), list(issue)
     if issue_in_order(flow, list(order), legal, [0] * len(flow.gap), [0] * len(flow.gap), 0):
         early = next(i for i in order if legal[i] != issue[i])
         raise IllegalScheduleError(f"{region.describe(early)} cannot issue at cycle {issue[early]}")
@@ -70,7 +74,7 @@ def _cycles(region: Region, flow: Flow, order: Order, issue: Sequence[int]) -> i
     if region.loop is None or not order:
         return max((cycle + timing.span for cycle, timing in zip(issue, region.timings, strict=True)), default=0)
     period = _one_iteration(flow, issue)
-    for before, after, _, latency, distance in region.loop.carried:
+    for before, after, latency, distance in flow.carried:
         period = max(period, -((issue[after] - issue[before] - latency) // distance))
     # Only instructions near the two ends can meet across the back edge.
     reach = max(*map(max, flow.gap), int(max(map(max, flow.holes))).bit_length())

@@ -57,6 +57,7 @@ def run(cp: CpModel, effort: Effort, clock: Clock) -> Answer:
         parameters.max_time_in_seconds = effort.seconds
     parameters.num_workers, parameters.random_seed = 1 if repeatable else effort.workers, effort.seed % 2**31
     parameters.catch_sigint_signal = False  # it would hide Ctrl-C from the caller, and remove Python's handler
+    parameters.relative_gap_limit = clock.options.tolerance / 100
     if effort.lean:
         parameters.linearization_level = parameters.cp_model_probing_level = parameters.symmetry_level = 0
 

@@ -53,7 +53,7 @@ def share_units(m: Variables) -> None:
 def keep_windows(m: Variables) -> None:
     """No instruction issues while a co-execution window is closed to its class."""
     moment, per_cycle = m.moments
-    for (first, size, slots, _), openers in closed_stretches(m).items():
+    for (first, size, slots, _), openers in closed_stretches(m.region, m.rules).items():
         issues = [at for i in openers for at in m.issues_of(i, reach=first + size)]
         closed = [m.interval(per_cycle * (at + first), per_cycle * size) for at in issues]
         refused = [m.interval(moment[i], 1) for i in m.issuing if m.region.timings[i].slot in slots]
@@ -94,16 +94,16 @@ class Stretch(NamedTuple):
     usage: object  # `Timing.usage` of the instructions that open the window
 
 
-def closed_stretches(m: Variables) -> dict[Stretch, list[int]]:
-    """Each with the instructions that have it. None is longer than the least distance between two of those."""
-    region, alike = m.region, defaultdict(list)
+def closed_stretches(region: Region, rules: Region) -> dict[Stretch, list[int]]:
+    """Each with the instructions that have it. None is longer than the `rules` keep two of those apart."""
+    alike = defaultdict(list)
     for i, timing in enumerate(region.timings):
         if timing.window:
             alike[timing.usage].append(i)
     present, found = {timing.slot for timing in region.timings}, dict[Stretch, list[int]]()
     for usage, openers in alike.items():
         timing, slots_of = region.timings[openers[0]], defaultdict(list)
-        spacing = max(1, m.rules.timings[openers[0]].span)
+        spacing = max(1, rules.timings[openers[0]].span)
         for slot in sorted(present & timing.window.keys()):
             for first, size in closed_runs(timing.window[slot], longest=spacing):
                 slots_of[first, size].append(slot)
@@ -122,6 +122,7 @@ def closed_runs(stages: str, longest: int) -> Iterator[tuple[int, int]]:
 class Family(NamedTuple):
     constrain: Callable[[Variables], None]
     lift: Callable[[Region], Region]  # gives the region whose legal schedules are those without this family
+    crosses_iterations: bool = False
 
 
 def _each_timing(change: Callable[[Timing], Timing]) -> Callable[[Region], Region]:
@@ -147,10 +148,10 @@ FAMILIES = {
     family.constrain.__name__: family
     for family in (
         Family(keep_dependences, lambda region: region.replace(edges=())),
-        Family(keep_carried_dependences, _without_carried),
+        Family(keep_carried_dependences, _without_carried, crosses_iterations=True),
         Family(share_port, _each_timing(_without_port)),
-        Family(share_units, _each_timing(lambda timing: structs.replace(timing, units={}))),
-        Family(keep_windows, _each_timing(lambda timing: structs.replace(timing, window={}))),
+        Family(share_units, _each_timing(lambda timing: structs.replace(timing, units={})), crosses_iterations=True),
+        Family(keep_windows, _each_timing(lambda timing: structs.replace(timing, window={})), crosses_iterations=True),
         Family(keep_register_limits, lambda region: region.replace(limits={})),
     )
 }

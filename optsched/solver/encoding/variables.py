@@ -38,12 +38,15 @@ class Variables:
         self.region, self.rules, self.cp = region, rules or region, CpModel()
         self.issuing = [i for i, timing in enumerate(region.timings) if timing.issue]  # all but the markers
         self.has_port = all(self.rules.timings[i].issue for i in self.issuing)
+        self.is_period_least = True  # whether `cycles` is a function of `start`
 
         # What a solve needs in order to tell the user's constraints from ours, and to read them.
         self.part_of: dict[int, str] = {}  # by constraint
         self.steps_per_cycle: dict[int, int] = {}  # by variable, for those that measure time
         self.order_literals: dict[tuple[int, int], IntVar] = {}
         self.positions: dict[int, IntVar] = {}
+        self.peaks: dict[Limit, IntVar] = {}
+        self.spans: dict[frozenset[int], IntervalVar] = {}
         self._earlier: dict[tuple[int, int], IntVar] = {}
         self._deaths: dict[tuple[Event, ...], IntVar] = {}
 
@@ -159,6 +162,19 @@ class Variables:
             with self.part(DEFINITION):
                 self.cp.add(self.positions[i] == sum(self.before(j, i) for j in range(self.region.size)))
         return self.positions[i]
+
+    def span(self, instructions: Iterable[int]) -> IntervalVar:
+        """The moments from the first of these instructions to the last."""
+        members, (at, per_cycle) = frozenset(instructions), self.moments
+        if members not in self.spans:
+            name, moments = f"{sorted(members)}", [at[i] for i in sorted(members)]
+            first, last = (self.new_time(f"{end} of {name}", per_cycle=per_cycle) for end in ("first", "last"))
+            size = self.new_time(f"span of {name}", earliest=len(members), per_cycle=per_cycle)
+            with self.part(DEFINITION):
+                self.cp.add_min_equality(first, moments)
+                self.cp.add_max_equality(last, moments)
+                self.spans[members] = self.cp.new_interval_var(first, size, last + 1, name)
+        return self.spans[members]
 
     # Registers
 

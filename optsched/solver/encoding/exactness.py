@@ -1,0 +1,94 @@
+"""The families keep `cycles` and a count of registers high enough. These keep them from being higher.
+
+A solve that minimises one has no need of this, but a user may also ask for at least so many, or for the most.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ortools.sat.python.cp_model import IntVar, LinearExprT
+
+from optsched.solver.encoding.families import closed_stretches
+from optsched.solver.encoding.variables import LONGEST, Variables
+
+EXACTNESS = "exactness"  # the part that holds these constraints
+
+
+def reach_peak(m: Variables, values: Iterable[int], peak: IntVar) -> None:
+    """At some moment, these values hold `peak` registers."""
+    at_entry, changes = m.live(values)
+    fullest = m.new_time("moment of the peak", earliest=-1, per_cycle=m.moments.per_cycle)
+    held: list[LinearExprT] = [at_entry]
+    for events, width in changes.items():
+        has_passed = m.cp.new_bool_var("")
+        m.cp.add(m.last_of(events) <= fullest).only_enforce_if(has_passed)
+        m.cp.add(m.last_of(events) > fullest).only_enforce_if(~has_passed)
+        held.append(width * has_passed)
+    m.cp.add(sum(held) == peak)
+
+
+def start_at_zero(m: Variables) -> None:
+    """An iteration's cycles are counted from its first instruction."""
+    m.cp.add_min_equality(0, m.start)
+
+
+def end_with_last(m: Variables) -> None:
+    """One pass ends as soon as the port and the units are free."""
+    m.cp.add_max_equality(m.cycles, [0, *_ends(m)])
+
+
+def repeat_soonest(m: Variables) -> None:
+    """The period is the least at which the schedule can repeat.
+
+    All rules but the windows set a floor. A window can close again, so each period from there up must meet one.
+    """
+    floor = m.new_time("least period but for windows")
+    m.cp.add_max_equality(floor, [*_ends(m), *_carried_floors(m), *_unit_floors(m)])
+    longest = max((len(stages) for timing in m.rules.timings for stages in timing.window.values()), default=0)
+    for extra in range(longest + 1):
+        is_skipped = m.cp.new_bool_var(f"period > floor + {extra}")
+        m.cp.add(m.cycles <= floor + extra).only_enforce_if(~is_skipped)
+        clashes = list(_window_clashes(m, floor, extra))
+        m.cp.add_bool_or(clashes).only_enforce_if(is_skipped)
+        if not clashes:
+            break
+
+
+def _ends(m: Variables) -> list[LinearExprT]:
+    return [start + m.cycles_to_end(i) for i, start in enumerate(m.start)]
+
+
+def _carried_floors(m: Variables) -> Iterator[LinearExprT]:
+    for before, after, _, latency, distance in m.rules.loop.carried if m.rules.loop else ():
+        floor = m.new_time("", earliest=-LONGEST)
+        wait = m.start[before] + latency - m.start[after]
+        m.cp.add_linear_constraint(distance * floor - wait, 0, distance - 1)  # wait / distance, rounded up
+        yield floor
+
+
+def _unit_floors(m: Variables) -> Iterator[LinearExprT]:
+    holders = defaultdict(list)
+    for start, timing in zip(m.start, m.rules.timings, strict=True):
+        for unit, cycles in timing.units.items():
+            holders[unit].append((start, cycles))
+    for unit, holds in holders.items():
+        first = m.new_time(f"first on {unit}")
+        m.cp.add_min_equality(first, [start for start, _ in holds])
+        yield from (start + cycles - first for start, cycles in holds)
+
+
+def _window_clashes(m: Variables, floor: IntVar, extra: int) -> Iterator[IntVar]:
+    """Literals that each need a window to refuse something in a later iteration, at a period of `floor + extra`."""
+    for (first, size, slots, _), openers in closed_stretches(m.rules, m.rules).items():
+        refused = [i for i in m.issuing if m.rules.timings[i].slot in slots]
+        for laps in range(1, len(m.issues_of(openers[0], reach=first + size - extra))):
+            clash = m.cp.new_bool_var("")
+            stage = _any_start(m, refused) + laps * (floor + extra) - _any_start(m, openers)
+            m.cp.add_linear_constraint(stage, first, first + size - 1).only_enforce_if(clash)
+            yield clash
+
+
+def _any_start(m: Variables, instructions: list[int]) -> IntVar:
+    start, which = m.new_time(""), m.cp.new_int_var(0, len(instructions) - 1, "")
+    m.cp.add_element(which, [m.start[i] for i in instructions], start)
+    return start

@@ -1,0 +1,166 @@
+"""All that the model borrows from the search. No other module of the model imports the search.
+
+The search gets a *relaxed* region: the families that remain, and those of the user's constraints that an edge or a
+limit can express. Every schedule of the model is one of that region, so its bounds and distances hold for the model.
+The search's symmetry and dominance rules stay inside it, where they are valid.
+"""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import structs
+
+from optsched.core.region import MAX_CYCLES, Edge, Instruction, Order, Region, Timing
+from optsched.core.schedule import Objective, Solution
+from optsched.solver import driver
+from optsched.solver.bounds import recurrences, relaxations
+from optsched.solver.bounds.distances import MAX_SIZE, Distances
+from optsched.solver.clock import Clock
+from optsched.solver.encoding.redundant import add_redundant
+from optsched.solver.encoding.variables import Variables
+from optsched.solver.model.reading import Demands
+from optsched.solver.problem.problem import carried_of, problem_of
+
+__all__ = ["Relaxed", "can_borrow", "relax", "warm_up"]
+
+warm_up = driver.warm_up
+MOST_WAITING = 10**7  # cycles, in all the user's long lags together. The search counts in 32 bits.
+QUICK_SEARCH_SECONDS = 0.02  # what a repeatable run is charged for a search that ends early
+ANCHOR = Instruction("anchor", timing=Timing("none", 0, 0))  # a marker for the region's start or its end
+
+
+def can_borrow(m: Variables) -> bool:
+    """The search has the port built in, and counts registers on the assumption that readers follow writers."""
+    return m.has_port and m.rules.edges == m.region.edges and m.region.size > 0
+
+
+class Relaxed(NamedTuple):
+    region: Region
+    original: list[int | None]  # the model's index of each instruction; None for an anchor
+
+    def solve(
+        self,
+        objective: Objective,
+        seconds: float,
+        clock: Clock,
+        starts: Iterable[Sequence[int]] = (),
+        bound: int = 0,
+        target: int | None = None,
+    ) -> Solution:
+        """The search's answer, with its order and cycles by the model's indices, as `starts` are.
+
+        `bound` is one that is known for the model. The search does not look below it.
+        """
+        options = replace(clock.options, time_limit=seconds)
+        known = Solution("unknown", None, bound, 0.0) if bound else None
+        orders = [self._nearest_legal(each) for each in starts]
+        found = driver.solve(self.region, objective, options, starts=orders, resume=known, target=target)
+        clock.interrupted |= found.interrupted
+        clock.charge(QUICK_SEARCH_SECONDS if options.settles(found) or _decides(found, target) else seconds)
+        if found.order is None or found.issue is None:
+            return found
+        cycles = {i: cycle for i, cycle in zip(self.original, found.issue, strict=True) if i is not None}
+        order = tuple(i for place in found.order if (i := self.original[place]) is not None)
+        return structs.replace(found, order=order, issue=tuple(cycles[i] for i in range(len(order))))
+
+    def _nearest_legal(self, order: Sequence[int]) -> Order:
+        position = {i: place for place, i in enumerate(order)}
+        return _sorted([-1 if i is None else position[i] for i in self.original], self.region.edges)
+
+
+def _decides(found: Solution, target: int | None) -> bool:
+    return target is not None and not (found.lower_bound or 0) <= target < (found.value or target + 1)
+
+
+def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed | None:
+    """None if the demands put two instructions each before the other.
+
+    With a `length`, it also has the deadlines. It then holds the schedules that take at least so many cycles.
+    """
+    rules, size = m.rules, m.rules.size
+    origin, end = size, size + 1
+    lags = dict.fromkeys(demands.orders | _clearances(rules, demands.together), 0)
+    for (a, b), lag in demands.lags.items():
+        if lag > 0 or (lag == 0 and rules.timings[a].issue and rules.timings[b].issue):  # a marker may tie either way
+            lags[a, b] = lag
+    lags |= {(origin, i): cycle for i, cycle in demands.earliest.items()}
+    if length is not None:
+        last = length - (rules.loop.branch if rules.loop else 0)
+        lags |= {(i, end): last - cycle for i, cycle in demands.latest.items() if last > cycle}
+    longest = max(MAX_CYCLES, MOST_WAITING // max(1, sum(lag > MAX_CYCLES for lag in lags.values())))
+    edges = [*rules.edges, *(Edge(a, b, "order", min(lag, longest)) for (a, b), lag in sorted(lags.items()))]
+
+    order = _sorted([*range(size), -1, size], edges)
+    if len(order) < size + 2:
+        return None
+    anchored = {i for pair in lags for i in pair}
+    order = tuple(i for i in order if i < size or i in anchored)
+    new = {i: place for place, i in enumerate(order)}
+    loop = rules.loop and structs.replace(
+        rules.loop, carried=tuple(each._replace(before=new[each[0]], after=new[each[1]]) for each in rules.loop.carried)
+    )
+    region = Region(
+        name=rules.name,
+        limits={**demands.limits, **{k: min(most, demands.limits.get(k, most)) for k, most in rules.limits.items()}},
+        opcodes=rules.opcodes,
+        values=rules.values,
+        instructions=tuple(rules.instructions[i] if i < size else ANCHOR for i in order),
+        edges=tuple(Edge(new[before], new[after], kind, latency) for before, after, kind, latency in edges),
+        loop=loop,
+    )
+    return Relaxed(region, [i if i < size else None for i in order])
+
+
+def _clearances(region: Region, groups: Iterable[frozenset[int]]) -> set[tuple[int, int]]:
+    """What comes before one member of a group that is kept together comes before all, and likewise after."""
+    pairs = set()
+    for members in groups:
+        for before, after, _, _ in region.edges:
+            if after in members and before not in members and region.timings[before].issue:
+                pairs |= {(before, each) for each in members}
+            if before in members and after not in members and region.timings[after].issue:
+                pairs |= {(each, after) for each in members}
+    return pairs
+
+
+def _sorted(priority: Sequence[int], edges: Iterable[Edge]) -> Order:
+    """The order that always takes the ready instruction of least priority. It stops short at a circle of edges."""
+    successors: list[list[int]] = [[] for _ in priority]
+    waiting = [0] * len(priority)
+    for before, after, _, _ in edges:
+        successors[before].append(after)
+        waiting[after] += 1
+    ready, order = sorted((rank, i) for i, rank in enumerate(priority) if not waiting[i]), []
+    while ready:
+        order.append(heapq.heappop(ready)[1])
+        for after in successors[order[-1]]:
+            waiting[after] -= 1
+            if not waiting[after]:
+                heapq.heappush(ready, (priority[after], after))
+    return tuple(order)
+
+
+class Windows:
+    """The search's analysis of a relaxed region, as redundant constraints for the model."""
+
+    def __init__(self, relaxed: Relaxed, clock: Clock) -> None:
+        self._relaxed, self._clock = relaxed, clock
+
+    @cached_property
+    def _distances(self) -> Distances:
+        return Distances(problem_of(self._relaxed.region, {}), self._clock)
+
+    def tighten(self, trial: Variables, longest: int) -> bool:
+        """Adds what holds of schedules of up to so many cycles. Returns False if there is none."""
+        if self._relaxed.region.size > MAX_SIZE:
+            return True
+        narrowed: Distances | None = self._distances
+        if (carried := carried_of(self._relaxed.region)) is not None and longest < MOST_WAITING:
+            narrowed = recurrences.within_period(self._distances, carried, longest)
+        if narrowed is None or narrowed.bound > longest:
+            return False
+        add_redundant(trial, relaxations.from_distances(narrowed.problem, narrowed.distances), self._relaxed.original)
+        return True

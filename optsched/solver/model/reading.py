@@ -1,0 +1,162 @@
+"""Reads the constraints that a user added, for what they certainly imply.
+
+It works on the model as CP-SAT stores it, so it makes no difference whether a helper wrote them. Whatever it does not
+recognise, it passes over: the result is a relaxation.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple
+
+from ortools.sat.python.cp_model_helper import ConstraintProto, LinearExpressionProto
+
+from optsched.core.region import Limit
+from optsched.solver.encoding.variables import LONGEST, Variables
+
+ZERO = -1  # stands for the constant 0 among the variables
+UNBOUNDED = 2**62  # CP-SAT writes a missing bound as a number past this
+MOST_INFERRED = 10_000  # differences, through any one of the user's own variables
+
+
+class Linear(NamedTuple):
+    """The weighted sum of some variables lies within the domain."""
+
+    weights: dict[int, int]
+    domain: list[int]  # the two ends of each of its ranges
+
+
+@dataclass
+class Demands:
+    """What holds in every schedule that the user allows."""
+
+    lags: dict[tuple[int, int], int] = field(default_factory=dict)  # start[b] - start[a] is at least this, of any sign
+    orders: set[tuple[int, int]] = field(default_factory=set)  # a comes before b
+    earliest: dict[int, int] = field(default_factory=dict)
+    latest: dict[int, int] = field(default_factory=dict)
+    together: list[frozenset[int]] = field(default_factory=list)  # no other instruction issues among these
+    limits: dict[Limit, int] = field(default_factory=dict)
+    shortest: int = 0
+    longest: int = LONGEST
+
+
+def users_constraints(m: Variables) -> list[ConstraintProto]:
+    rows = m.cp.proto.constraints
+    return [rows[row] for row in range(len(rows)) if row not in m.part_of]
+
+
+def linears_of(constraint: ConstraintProto) -> Iterator[Linear]:
+    """Linear constraints that follow from this one."""
+    if constraint.has_linear():
+        linear = constraint.linear
+        yield Linear(dict(zip(linear.vars, linear.coeffs, strict=True)), list(linear.domain))
+    elif constraint.has_lin_max():
+        for each in constraint.lin_max.exprs:
+            yield at_least_zero((1, constraint.lin_max.target), (-1, each))
+
+
+def at_least_zero(*terms: tuple[int, LinearExpressionProto]) -> Linear:
+    """That the sum of these multiples of expressions is not negative."""
+    weights = Counter[int]()
+    for factor, expression in terms:
+        for index, weight in zip(expression.vars, expression.coeffs, strict=True):
+            weights[index] += factor * weight
+    least = -sum(factor * expression.offset for factor, expression in terms)
+    return Linear({index: weight for index, weight in weights.items() if weight}, [least, UNBOUNDED])
+
+
+def read_demands(m: Variables) -> Demands:
+    constraints = users_constraints(m)
+    true = _true_literals(m, constraints)
+    enforced = [each for each in constraints if true.issuperset(each.enforcement_literal)]
+    differences = _differences(m, (linear for each in enforced for linear in linears_of(each)))
+
+    demands = Demands(together=list(_kept_together(m, enforced)))
+    instruction = {start.index: i for i, start in enumerate(m.start)}
+    placed = {position.index: i for i, position in m.positions.items()}
+    for (a, b), least in differences.items():
+        if a in instruction and b in instruction:
+            demands.lags[instruction[a], instruction[b]] = least
+        elif a in placed and b in placed and least >= 0:
+            demands.orders.add((placed[a], placed[b]))
+        elif a == ZERO and b in instruction and least > 0:
+            demands.earliest[instruction[b]] = least
+        elif b == ZERO and a in instruction and -least < LONGEST:
+            demands.latest[instruction[a]] = -least
+    for (a, b), literal in m.order_literals.items():
+        if literal.index in true or differences[ZERO, literal.index] == 1:
+            demands.orders.add((a, b))
+        if ~literal.index in true or differences[literal.index, ZERO] == 0:
+            demands.orders.add((b, a))
+    demands.limits = {limit: -differences[peak.index, ZERO] for limit, peak in m.peaks.items()}
+    demands.shortest = differences[ZERO, m.cycles.index]
+    demands.longest = min(LONGEST, -differences[m.cycles.index, ZERO])
+    return demands
+
+
+def _true_literals(m: Variables, constraints: list[ConstraintProto]) -> set[int]:
+    true = set(m.cp.proto.assumptions)
+    for each in constraints:
+        if each.has_bool_and() and true.issuperset(each.enforcement_literal):
+            true.update(each.bool_and.literals)
+        elif each.has_bool_or() and len(each.bool_or.literals) == 1 and true.issuperset(each.enforcement_literal):
+            true.update(each.bool_or.literals)
+    return true
+
+
+def _differences(m: Variables, linears: Iterable[Linear]) -> dict[tuple[int, int], int]:
+    """For pairs of variables a and b, the least of b - a. A chain through the user's own variables counts too."""
+    least: dict[tuple[int, int], int] = {}
+
+    def note(a: int, b: int, difference: int) -> None:
+        if a != b and difference > least.get((a, b), -UNBOUNDED):
+            least[a, b] = difference
+
+    for weights, domain in linears:
+        if len(weights) == 1:
+            weights = {**weights, ZERO: -sum(weights.values())}
+        if len(weights) == 2 and sum(weights.values()) == 0 and all(weights.values()) and domain:
+            a, b = sorted(weights, key=weights.__getitem__)
+            if domain[0] > -UNBOUNDED:
+                note(a, b, -(-domain[0] // weights[b]))
+            if domain[-1] < UNBOUNDED:
+                note(b, a, -(domain[-1] // weights[b]))
+
+    ours = [*m.start, m.cycles, *m.peaks.values(), *m.positions.values(), *m.order_literals.values()]
+    known = {variable.index for variable in ours}
+    own = {index for pair in least for index in pair} - known - {ZERO}
+    for index in known | own:
+        ends = list(m.cp.proto.variables[index].domain)
+        note(ZERO, index, min(ends, default=0))
+        note(index, ZERO, -max(ends, default=0))
+
+    into, out_of = defaultdict(set), defaultdict(set)
+    for a, b in least:
+        into[b].add(a)
+        out_of[a].add(b)
+    for middle in sorted(own):
+        if len(into[middle]) * len(out_of[middle]) <= MOST_INFERRED:
+            for a, b in product(into[middle], out_of[middle]):
+                if a != b:
+                    note(a, b, least[a, middle] + least[middle, b])
+                    into[b].add(a)
+                    out_of[a].add(b)
+    return least
+
+
+def _kept_together(m: Variables, enforced: list[ConstraintProto]) -> Iterator[frozenset[int]]:
+    """Sets whose span must not overlap the issue of any other instruction."""
+    spans = {interval.index: members for members, interval in m.spans.items()}
+    instruction, rows = {start.index: i for i, start in enumerate(m.start)}, m.cp.proto.constraints
+    for constraint in enforced:
+        intervals = list(constraint.no_overlap.intervals) if constraint.has_no_overlap() else []
+        for members in (spans[row] for row in intervals if row in spans):
+            issues = (rows[row].interval for row in intervals if not len(rows[row].enforcement_literal))
+            kept_out = {
+                instruction.get(each.start.vars[0])
+                for each in issues
+                if (list(each.start.coeffs), each.start.offset, len(each.size.vars)) == ([1], 0, 0) and each.size.offset
+            }
+            if kept_out >= set(m.issuing) - members:
+                yield members
