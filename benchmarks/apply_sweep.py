@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from optsched.apply.files import apply_file
+from optsched.apply.mir.files import apply_file
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.inputs.options import LoadOptions

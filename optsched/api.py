@@ -40,7 +40,7 @@ from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
     from optsched.analysis.tune import Tuning
-    from optsched.apply.result import Applied
+    from optsched.apply.mir.result import Applied
 
 AnyPath = str | PathLike[str]
 Strategies = Iterable[str | Strategy] | Mapping[str, str | Strategy]
@@ -163,7 +163,7 @@ def apply_file(
     **loading: Unpack[Loading],
 ) -> "Applied":
     """Write MIR or LLVM IR to `output`, as MIR in the best order or in that of `strategy`."""
-    from optsched.apply import files
+    from optsched.apply.mir import files
 
     return files.apply_file(Path(path), Path(output), LoadOptions(**loading), options or SolveOptions(), strategy)
 

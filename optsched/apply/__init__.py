@@ -1,1 +1,1 @@
-"""Writes MIR back in a better order, and has a real LLVM confirm that it is better."""
+"""Writes a kernel back in a better order: as assembly, or as MIR for a compiler to finish."""

@@ -27,7 +27,7 @@ def command(
     import msgspec
     from rich.console import Console
 
-    from optsched.apply.files import apply_file
+    from optsched.apply.mir.files import apply_file
     from optsched.formats.json_text import json_text
     from optsched.report import layout
     from optsched.report.applied import applied_blocks

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from optsched.apply.result import Applied
+from optsched.apply.mir.result import Applied
 from optsched.report.cells import percent, short_name
 from optsched.report.layout import Block, Heading, Table, Verbatim
 from optsched.report.text import printable

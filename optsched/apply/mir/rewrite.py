@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from optsched.apply.undefined import undefined_writes
+from optsched.apply.mir.undefined import undefined_writes
 from optsched.core.region import Order
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.mir_runs import readable

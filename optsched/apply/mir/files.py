@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec import structs
 
-from optsched.apply.job import Job
-from optsched.apply.result import Applied
-from optsched.apply.run import apply_orders
+from optsched.apply.mir.job import Job
+from optsched.apply.mir.result import Applied
+from optsched.apply.mir.run import apply_orders
 from optsched.core.errors import InputError
 from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus

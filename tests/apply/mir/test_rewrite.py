@@ -5,7 +5,7 @@ from support.compilers import llc22
 from support.random_mir import random_mir
 from support.random_regions import random_order
 
-from optsched.apply.rewrite import reordered
+from optsched.apply.mir.rewrite import reordered
 from optsched.formats.mir import parse_mir
 from optsched.llvm.mir_runs import KEEP_ORDER, run_mir
 from optsched.machine import load_machine

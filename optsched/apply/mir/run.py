@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
 
-from optsched.apply.borrowed import OWN, borrowed_plans
-from optsched.apply.job import Job
-from optsched.apply.judge import Judge, paired_loops
-from optsched.apply.proposals import Proposer
-from optsched.apply.result import Applied, KernelChange, RegionChange, Verdict
-from optsched.apply.rewrite import Plan, reordered
-from optsched.apply.search import Search
+from optsched.apply.mir.borrowed import OWN, borrowed_plans
+from optsched.apply.mir.job import Job
+from optsched.apply.mir.judge import Judge, paired_loops
+from optsched.apply.mir.proposals import Proposer
+from optsched.apply.mir.result import Applied, KernelChange, RegionChange, Verdict
+from optsched.apply.mir.rewrite import Plan, reordered
+from optsched.apply.mir.search import Search
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.pressure import peak_pressure
 from optsched.inputs.limits import with_split

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from optsched.apply.rewrite import Plan
+from optsched.apply.mir.rewrite import Plan
 from optsched.core.region import Order
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec

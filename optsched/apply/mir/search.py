@@ -7,9 +7,9 @@ compilation tries a change in each, and each keeps its own change only if it ran
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import zip_longest
 
-from optsched.apply.judge import Judge, Rank
-from optsched.apply.proposals import Proposer
-from optsched.apply.rewrite import Plan
+from optsched.apply.mir.judge import Judge, Rank
+from optsched.apply.mir.proposals import Proposer
+from optsched.apply.mir.rewrite import Plan
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Order
 

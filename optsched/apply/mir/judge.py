@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from optsched.apply.job import Job
-from optsched.apply.rewrite import Plan, reordered
+from optsched.apply.mir.job import Job
+from optsched.apply.mir.rewrite import Plan, reordered
 from optsched.core.region import Order
 from optsched.final import KernelScore, LoopScore, score_assembly
 from optsched.llvm.compiler import Compiler, CompilerError

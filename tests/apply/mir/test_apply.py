@@ -5,7 +5,7 @@ import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
-from optsched.apply import proposals
+from optsched.apply.mir import proposals
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.llvm.ir import compile_ir
