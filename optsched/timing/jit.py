@@ -66,7 +66,8 @@ def _checksum(module: str) -> int:
 
 @cache
 def _layer_checksum(layer: Path) -> int:
-    files = (Path(hazards.__file__), Path(issue.__file__), *sorted(layer.rglob("*.py")))
+    own = sorted(file for file in layer.rglob("*.py") if file.parent.name not in ("encoding", "model"))  # no kernels
+    files = (Path(hazards.__file__), Path(issue.__file__), *own)
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 

@@ -29,7 +29,7 @@ class Effort(NamedTuple):
 class Answer(NamedTuple):
     solver: CpSolver | None  # holds the best solution found, if any
     is_complete: bool  # that solution is the best, or there is none
-    bound: int | None  # on the objective, where it got so far
+    bound: int | None = None  # on the objective, where it got so far
 
     @property
     def is_refuted(self) -> bool:

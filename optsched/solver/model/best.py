@@ -51,7 +51,7 @@ class Best:
         self.is_infeasible, self.reason = True, reason
 
     def offer(self, order: Sequence[int], issue: Sequence[int] | None = None) -> bool:
-        """Keeps a schedule if it is the best yet. Returns False if it is shown to break something.
+        """Keeps a schedule if it is the best yet. Returns False if it breaks something, or is too long to matter.
 
         Without `issue`, each instruction goes as early as the order lets it.
         """
@@ -60,7 +60,7 @@ class Best:
             schedule, registers = self._measured(order, time_order(m.rules, order).issue if issue is None else issue)
         except IllegalScheduleError:
             return False
-        if self.found and self._goal.is_to_lower(m.cycles) and schedule.cycles >= self.found.value:
+        if self.found and self._goal.is_to_lower(m.cycles) and schedule.cycles > self.found.value:
             return False
         solver = self._completed(schedule, registers)
         if solver is not None:
@@ -88,6 +88,8 @@ class Best:
             self._keep(schedule, registers, solver)
         else:
             self.offer(order, issue)
+        if self.found is None or self.found.value > self.bound or not self._goal.is_to_lower(m.cycles):
+            self.offer(order)  # with the idle cycles that nothing needs taken out
         return is_true or (self.found is not None and self.found.value <= solver.value(self._goal.sum_in(m.cp)))
 
     def _measured(self, order: Sequence[int], issue: Sequence[int]) -> tuple[Schedule, dict[Limit, int]]:
@@ -120,5 +122,6 @@ class Best:
 
     def _keep(self, schedule: Schedule, registers: dict[Limit, int], solver: CpSolver) -> None:
         value = solver.value(self._goal.sum_in(self._m.cp))
-        if self.found is None or value < self.found.value:
-            self.found = Found(structs.replace(schedule, cycles=solver.value(self._m.cycles)), registers, solver, value)
+        schedule = structs.replace(schedule, cycles=solver.value(self._m.cycles))
+        if self.found is None or (value, schedule.cycles) < (self.found.value, self.found.schedule.cycles):
+            self.found = Found(schedule, registers, solver, value)

@@ -1,6 +1,7 @@
 """An objective, in one form whatever the user wrote: a sum with whole weights, to be minimised."""
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -24,12 +25,13 @@ class Goal(NamedTuple):
         variables = [cp.get_int_var_from_proto_index(index) for index in self.weights]
         return LinearExpr.weighted_sum(variables, list(self.weights.values()))
 
-    def least_in(self, cp: CpModel) -> int:
-        """By the variables' domains alone."""
-        domains = (cp.proto.variables[index].domain for index in self.weights)
-        return sum(
-            min(weight * end for end in ends) for weight, ends in zip(self.weights.values(), domains, strict=True)
-        )
+    def least_in(self, cp: CpModel, floors: Mapping[int, int] | None = None) -> int:
+        """By the variables' domains alone, or by the least that `floors` says each can be."""
+        total = 0
+        for index, weight in self.weights.items():
+            ends = list(cp.proto.variables[index].domain) or [0]
+            total += weight * (max(ends[0], (floors or {}).get(index, ends[0])) if weight > 0 else ends[-1])
+        return total
 
     def as_written(self, total: int) -> int:
         """The user's objective for a value of the sum. It is fractional only if the user's weights are."""
