@@ -6,31 +6,73 @@ through its hook for further constraints: long issues, windows, the holds at the
 """
 
 import logging
+import math
 import time
+from collections.abc import Mapping
 from enum import Enum
 from types import SimpleNamespace
 from typing import Any, Self
 
-from plain_model import (
-    Answer,
-    Precedence,
-    Times,
-    configure,
-    keep_limits,
-    keep_windows,
-    proved_bound,
-    share_port,
-    share_units,
-)
+from ortools.sat.python.cp_model import FEASIBLE, OPTIMAL, UNKNOWN, CpSolver, CpSolverStatus, IntVar
+from plain_model import Answer
 from slothy.core.config import Config
 from slothy.core.core import SlothyBase
 from slothy.helper import SourceLine
 
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Schedule
+from optsched.solver.encoding.families import keep_register_limits, keep_windows, share_port, share_units
+from optsched.solver.encoding.variables import Variables
 from optsched.solver.options import SolveOptions
+from optsched.timing.order import check_schedule, time_order
 
 PORT = "issue port"  # SLOTHY wants a unit for every instruction
+Times = Mapping[int, IntVar]  # by instruction
+
+
+class Precedence:
+    """The DAG without its markers. They take no time and no registers, so a path through them is just an edge."""
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.issuing = [index for index, timing in enumerate(region.timings) if timing.issue]
+        self.waits: list[dict[int, int]] = []  # for each instruction: an issuing one before it -> cycles between them
+        self.to_end = {index: region.timings[index].span for index in self.issuing}
+        for timing, incoming in zip(region.timings, region.edges_into, strict=True):
+            waits: dict[int, int] = {}
+            for before, _, _, latency in incoming:
+                paths = {before: latency} if before in self.to_end else self.waits[before]
+                for source, cycles in paths.items():
+                    port = region.timings[source].issue if timing.issue else 0
+                    waits[source] = max(waits.get(source, 0), cycles, port)
+            self.waits.append(waits)
+            if not timing.issue:
+                self.to_end |= {source: max(self.to_end[source], cycles) for source, cycles in waits.items()}
+
+    def schedule(self, solver: CpSolver, times: Times) -> Schedule:
+        """The solver's schedule with the markers back in, less any slack that an unfinished search left."""
+        issue = [
+            solver.value(times[index])
+            if index in times
+            else max((solver.value(times[source]) + cycles for source, cycles in waits.items()), default=0)
+            for index, waits in enumerate(self.waits)
+        ]
+        order = sorted(range(self.region.size), key=issue.__getitem__)
+        as_found = check_schedule(self.region, order, issue)
+        return min(as_found, time_order(self.region, order), key=lambda each: each.cycles)
+
+
+def configure(solver: CpSolver, options: SolveOptions, began: float) -> None:
+    """Building the model counts against the time limit, as it does for optsched."""
+    solver.parameters.max_time_in_seconds = max(0, options.time_limit - (time.perf_counter() - began))
+    solver.parameters.num_workers = options.workers
+    solver.parameters.random_seed = options.seed
+
+
+def proved_bound(solver: CpSolver, status: CpSolverStatus) -> int:
+    if status not in (OPTIMAL, FEASIBLE, UNKNOWN):
+        raise AssertionError(f"a model that its start satisfies is {solver.status_name(status)}")
+    return max(0, math.ceil(round(solver.best_objective_bound, 3)))
 
 
 class Register(Enum):
@@ -113,11 +155,15 @@ class Microarchitecture:
         for index, at in self.times.items():
             model.add(at + self.dag.to_end[index] <= built.program_padded_size)
             model.add_hint(at, self.start.issue[index])
+        # optsched's own families, over SLOTHY's model and start cycles. None of them looks at a marker.
+        m = Variables(region)
+        m.cp, m.start = model, [self.times.get(index) for index in range(region.size)]
         if any(timing.issue > 1 for timing in region.timings):
-            share_port(model, region, self.times)
-        share_units(model, region, self.times, but=self.ExecutionUnit)
-        keep_windows(model, region, self.times)
-        keep_limits(model, region, self.times, built.cpad_max, region.limits)
+            share_port(m)
+        if any(unit not in self.ExecutionUnit for timing in region.timings for unit in timing.units):
+            share_units(m)
+        keep_windows(m)
+        keep_register_limits(m)
         configure(built.cp_solver, self.options, self.began)
 
 

@@ -3,7 +3,7 @@
   cycles     the fewest cycles of one pass, within the region's limits
   tight      the same, within the fewest vector registers of any recorded order
   registers  the fewest vector registers, with no limits (not SLOTHY)
-  period     the shortest period of each loop, within the region's limits (optsched only)
+  period     the shortest period of each loop, within the region's limits (not SLOTHY)
 
 Every solver starts from the best recorded order, and every answer is checked. A gap is 1 - bound / value. Proved is the
 mean over the seeds. Speedup is the geometric mean of the plain model's time over the solver's, on the runs that either
@@ -22,7 +22,7 @@ from statistics import fmean, geometric_mean
 from typing import NamedTuple
 
 import plain_model
-from plain_model import Answer
+from plain_model import Answer, answer_of
 from tabulate import tabulate
 
 import optsched
@@ -39,7 +39,7 @@ SOLVERS_OF = {
     "cycles": ("optsched", "plain", "slothy"),
     "tight": ("optsched", "plain", "slothy"),
     "registers": ("optsched", "plain"),
-    "period": ("optsched",),
+    "period": ("optsched", "plain"),
 }
 BANDS = {"up to 100": (0, 100), "101 to 250": (101, 250), "over 250": (251, math.inf), "all": (0, math.inf)}
 SHORTEST_SECONDS = 0.01
@@ -61,10 +61,7 @@ Trial = dict[str, Run]  # one region and one seed, by solver
 
 
 def solve_with_optsched(region: Region, objective: Objective, options: SolveOptions, start: Schedule) -> Answer:
-    found = driver.solve(region, objective, options, starts=[start.order])
-    if found.order is None or found.issue is None or found.cycles is None or found.lower_bound is None:
-        sys.exit(f"{region.name}: optsched says {found.status}, though its start is legal")
-    return Answer(Schedule(found.order, found.issue, found.cycles), found.lower_bound)
+    return answer_of(region, driver.solve(region, objective, options, starts=[start.order]))
 
 
 def ready(name: str) -> Solver:

@@ -15,7 +15,7 @@ from optsched.core.schedule import Objective, Solution, proof_of_no_fit
 from optsched.core.validation import MAX_LIMIT
 from optsched.running.cache import Shelf, open_shelf
 from optsched.running.cached_solve import solve_on_shelf
-from optsched.solver.options import SolveOptions
+from optsched.solver.options import Engine, SolveOptions
 from optsched.strategy import Strategy
 from optsched.timing.order import time_order
 
@@ -57,11 +57,18 @@ def require_unallocated(region: Region) -> None:
         raise InputError("assembly has its registers allocated already; give the kernel's MIR or IR for this")
 
 
-def solve_one(region: Region, objective: Objective, options: SolveOptions, shelf: Shelf) -> RegionResult:
-    """One solve, with no strategy run."""
+def solve_one(
+    region: Region, objective: Objective, options: SolveOptions, shelf: Shelf, engine: Engine = "search"
+) -> RegionResult:
+    """One solve, with no strategy run. Only the search's results are cached."""
     if objective == "registers":
         require_unallocated(region)
-    solution = solve_on_shelf(region, objective, options, shelf)
+    if engine == "search":
+        solution = solve_on_shelf(region, objective, options, shelf)
+    else:
+        from optsched.solver.model.engine import solve_by_model  # slow to import
+
+        solution = solve_by_model(region, objective, options, plain=engine == "plain cp-sat")
     return structs.replace(describe_region(region, shelf.problem), solutions={objective: solution})
 
 

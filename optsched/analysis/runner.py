@@ -14,7 +14,7 @@ from optsched.core.schedule import Objective
 from optsched.running.cache import Shelf, open_shelf, save_shelf
 from optsched.running.options import REPEATABLE_WORKERS, RunOptions
 from optsched.running.processes import CAN_FORK, run_in_processes
-from optsched.solver.options import SolveOptions, available_cores
+from optsched.solver.options import Engine, SolveOptions, available_cores
 from optsched.strategy import Strategy
 
 Analysis = Callable[..., RegionResult]  # called with `region`, `options` and `shelf`
@@ -44,9 +44,13 @@ def run_gaps(
 
 
 def run_solves(
-    regions: Sequence[Region], objective: Objective, options: RunOptions, observer: Observer | None = None
+    regions: Sequence[Region],
+    objective: Objective,
+    options: RunOptions,
+    observer: Observer | None = None,
+    engine: Engine = "search",
 ) -> Results:
-    return run(partial(solve_one, objective=objective), regions, options, observer)
+    return run(partial(solve_one, objective=objective, engine=engine), regions, options, observer)
 
 
 def share_cores(regions: Sequence[Region], options: RunOptions, cores: int) -> tuple[int, int]:

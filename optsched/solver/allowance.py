@@ -5,7 +5,7 @@ the answer, and nothing more is solved. Otherwise the region itself gets the res
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -53,19 +53,21 @@ def solve_allowing(
     options: SolveOptions,
     starts: Sequence[Sequence[int]] = (),
     resume: Solution | None = None,
+    engine: Callable[..., Solution] | None = None,
 ) -> Solution:
-    """As the solver's `solve`. `resume` is an earlier result of this function."""
+    """As the solver's `solve`, or as an `engine` in its place. `resume` is an earlier result of this function."""
     driver.warm_up()
+    engine = engine or driver.solve
     budget, relaxation = _Budget(options), relax(region, objective)
     if relaxation is None:
-        return driver.solve(region, objective, options, starts=starts, resume=resume)
+        return engine(region, objective, options, starts=starts, resume=resume)
     if objective == "registers" and (saved := _fixed_saving(region)):
         earlier = resume and structs.replace(resume, lower_bound=(resume.lower_bound or 0) + saved)
-        given = driver.solve(region, objective, options, starts=starts, resume=earlier)
+        given = engine(region, objective, options, starts=starts, resume=earlier)
         return claim(given, relaxation.bound_from(_less(given, saved)))
 
     def solve(problem: Region, known: Solution | None, share: float = 1.0) -> Solution:
-        found = driver.solve(problem, objective, budget.options(share), starts=starts, resume=known)
+        found = engine(problem, objective, budget.options(share), starts=starts, resume=known)
         budget.charge(found, share)
         return found
 

@@ -2,12 +2,15 @@
 
 import os
 from dataclasses import dataclass, field
+from typing import Literal
 
 from optsched.core.errors import InputError
 from optsched.core.schedule import Solution
 
 # Raise it whenever a result could change: cached results are keyed on it.
 SOLVER_VERSION = 6
+
+Engine = Literal["search", "cp-sat", "plain cp-sat"]
 
 RANGES = {
     "time_limit": (0, 10**7),

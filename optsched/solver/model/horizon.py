@@ -6,6 +6,7 @@ there is one of at most K cycles for each time variable. So is a best one, unles
 """
 
 from collections.abc import Iterator
+from math import lcm
 from typing import NamedTuple
 
 from ortools.sat.python.cp_model_helper import ConstraintProto, LinearExpressionProto
@@ -35,10 +36,14 @@ class Horizon(NamedTuple):
 
 def horizon_of(m: Variables, goal: Goal) -> Horizon:
     reach, constants, is_compressible = _machine_reach(m), 0, True
+    stride = 1  # stretches are shortened by multiples of this, which keeps the remainders that the user asks about
     starts = {variable.index for variable in (*m.start, m.cycles)}
     times = set(starts)
     for constraint in users_constraints(m):
-        is_compressible &= not any(index in m.steps_per_cycle for index in _variables_in_arithmetic(constraint))
+        if divisor := _constant_divisor(m, constraint):
+            stride = lcm(stride, divisor)
+        else:
+            is_compressible &= not any(index in m.steps_per_cycle for index in _variables_in_arithmetic(constraint))
         for weights, domain in _comparisons(constraint):
             steps = [weight * m.steps_per_cycle[i] for i, weight in weights.items() if i in m.steps_per_cycle]
             if steps or _points(constraint):
@@ -53,7 +58,7 @@ def horizon_of(m: Variables, goal: Goal) -> Horizon:
                 times |= weights.keys() & m.steps_per_cycle.keys()
     for start in (*m.start, m.cycles):  # a user may have changed a domain in place
         reach = max(reach, *(end for end in m.cp.proto.variables[start.index].domain if end <= LONGEST), 0)
-    for_any = (len(times) + 2) * (reach + 2) if is_compressible else None
+    for_any = (len(times) + 2) * (reach + stride + 1) if is_compressible else None
     is_sooner_better = all(i not in m.steps_per_cycle or (i in starts and w > 0) for i, w in goal.weights.items())
     return Horizon(for_any, for_any if is_sooner_better else None, constants)
 
@@ -66,6 +71,15 @@ def _machine_reach(m: Variables) -> int:
     windows = [len(stages) for timing in region.timings for stages in timing.window.values()]
     spans = [max(timing.span, m.cycles_to_end(i)) for i, timing in enumerate(region.timings)]
     return max([0, *latencies, *windows, *spans])
+
+
+def _constant_divisor(m: Variables, constraint: ConstraintProto) -> int:
+    """The n of `remainder == start % n`; 0 for any other constraint."""
+    if not constraint.has_int_mod():
+        return 0
+    remainder, (dividend, divisor) = constraint.int_mod.target, constraint.int_mod.exprs
+    is_plain = not len(divisor.vars) and m.steps_per_cycle.keys().isdisjoint(remainder.vars)
+    return divisor.offset if is_plain and dividend.offset >= 0 and list(dividend.coeffs) == [1] else 0
 
 
 def _comparisons(constraint: ConstraintProto) -> Iterator[Linear]:
