@@ -5,6 +5,7 @@ guarantees and that a program could rely on: which accesses stay behind which, a
 docs/assembly.md gives the reasons for the two tables.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -36,6 +37,7 @@ AWAITS = {
     "flat": {"lds_load", "lds_store"},
     "fence": {"lds_load", "lds_store", "load", "store", "copy", "fence"},  # which no access passes
 }
+_LDS_WORD = re.compile(r"ds_(read|write|load|store)(_addtid)?_[biu](8|16|32|64)(_d16.*)?")
 _WRITERS = frozenset({"lds_store", "lds_acquire", "store", "coherent", "copy", "scratch_store"})
 _MEMORIES = {"lds": ("lds_load", "lds_store", "copy"), "global": ("load", "store", "copy", "flag")}
 
@@ -114,7 +116,7 @@ def _kinds(instruction: Instruction) -> Kinds:
     loads, stores = effects.loads, effects.stores and "prefetch" not in traits
     in_scratch, flat = effects.space == "scratch", effects.space == "flat"
     in_lds, in_global = effects.space == "ds" or flat, effects.space not in ("ds", "") and not in_scratch
-    narrow = flat or "atomic" in traits or sum(each.width for each in instruction.reads if "data" in each.role) == 1
+    narrow = flat or "atomic" in traits or _is_lds_word(instruction)
     holds = {
         "lds_load": in_lds and loads,
         "lds_store": in_lds and stores,
@@ -146,13 +148,19 @@ def _acquires(steps: Sequence[Step], retired: Sequence[Retired]) -> Iterator[int
         if not any(result.overlaps(each) for result in results for each in touched):
             loads = (each.operation for each in reversed(operations) if steps[each.operation].instruction.writes)
             yield next(loads, newest)
+            yield from (each.operation for each in operations if _may_be_atomic(steps[each.operation].instruction))
         elif newest == wait - 1 and _may_be_atomic(steps[newest].instruction):
             yield newest
     yield from (index for index, step in enumerate(steps) if "returns" in step.instruction.traits)
 
 
 def _may_be_atomic(load: Instruction) -> bool:
-    return "coherent" in load.traits or ("ds" in load.traits and [each.width for each in load.writes] == [1])
+    return "coherent" in load.traits or _is_lds_word(load)
+
+
+def _is_lds_word(access: Instruction) -> bool:
+    """An atomic load or store of LDS looks like a plain one, of up to 64 bits at one address."""
+    return _LDS_WORD.fullmatch(access.mnemonic) is not None
 
 
 @lru_cache(maxsize=1024)

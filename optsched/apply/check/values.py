@@ -1,0 +1,319 @@
+"""The symbolic run: every instruction of the rewrite must compute what one of the original does, from the same values.
+
+A value is a term. It is the name of the unit that held it in the original when the block began, or the number of a
+result. Computations with the same function and the same terms share their numbers, so terms compare in one step.
+
+A vector instruction writes only the lanes that EXEC has on, so a block is cut into *spans* at each write of EXEC.
+Within a span, a vector unit has one term for its active lanes and one for the others. Between spans and blocks,
+all that is kept is an `Agreement`: in which lanes each unit may differ from the original's.
+"""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Set
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from optsched.apply.check.arithmetic import Piece
+from optsched.apply.check.fault import Finding
+from optsched.apply.check.flow import Stretch, settled
+from optsched.apply.check.lanes import (
+    ACTIVE_LANES,
+    ANY_LANES,
+    NO_LANES,
+    Change,
+    Lanes,
+    Masks,
+    either,
+    turned_off,
+    turned_on,
+)
+from optsched.apply.check.operation import EXEC, Line, Operation, is_vector_unit
+
+Term = Hashable
+_Key = tuple[Hashable, int, tuple[Term, ...]]  # a function, its span if that matters, and what it reads
+_RESULTS = 128  # more than any instruction writes
+_ORDERED = frozenset({"lds store", "global store", "scratch store", "copy", "fence", "pinned", "inline assembly"})
+_SAME_LOADS = 64  # how many loads from one address are told apart by their registers
+
+
+class Agreement(NamedTuple):
+    """How the registers of the rewrite compare with the original's. A unit that is not named is the same in both."""
+
+    differing: dict[str, Lanes]  # the lanes in which a unit may differ from the original's unit of that name
+    moved: dict[str, tuple[str, Lanes]]  # another unit of the original that it equals, but for these lanes
+
+
+@dataclass
+class _Registers:
+    """The terms of the units that have been written. Those of vector units last for one span."""
+
+    scalar: dict[str, Term] = field(default_factory=dict)
+    active: dict[str, Term] = field(default_factory=dict)
+    inactive: dict[str, Term] = field(default_factory=dict)
+
+
+class _Span(NamedTuple):
+    lanes: Lanes  # all of the wave's, at its start
+    changes: list[Change]  # to the masks, the last of which may be to EXEC
+    written: _Registers  # by the original
+
+    @property
+    def is_full(self) -> bool:
+        return not turned_off(self.lanes)
+
+
+class _Computed(NamedTuple):
+    position: int
+    piece: Piece
+    number: int  # of its results
+    phase: int  # how many stores and the like came before it
+
+
+class _Run:
+    """One version of one block, as far as it has run. `unwritten` gives a unit's term in its active or other lanes."""
+
+    def __init__(self, unwritten: Callable[[str, bool], Term]) -> None:
+        self.registers, self.span, self._unwritten = _Registers(), 0, unwritten
+
+    def key(self, operation: Operation, piece: Piece, is_full: bool) -> _Key:
+        scalar, active, inactive = self.registers.scalar, self.registers.active, self.registers.inactive
+        terms: list[Term] = [
+            active.get(unit) or scalar.get(unit) or self._unwritten(unit, True) for unit in piece.reads
+        ]
+        if operation.crosses_lanes and not is_full:
+            for place, unit in enumerate(piece.reads):
+                if is_vector_unit(unit):
+                    terms[place] = terms[place], inactive.get(unit) or self._unwritten(unit, False)
+        if piece.negated:
+            terms[:2] = [frozenset(zip(piece.negated, terms, strict=False))]
+        return piece.function, self.span if operation.is_vector else -1, tuple(terms)
+
+    def write(self, operation: Operation, piece: Piece, number: int, is_full: bool) -> None:
+        registers, inactive = self.registers, self.registers.inactive
+        for result, unit in enumerate(piece.writes, number * _RESULTS):
+            if not is_vector_unit(unit):
+                registers.scalar[unit] = result
+                continue
+            registers.active[unit] = result
+            if operation.crosses_lanes and not is_full:  # it may or may not write the other lanes
+                inactive[unit] = result, inactive.get(unit) or self._unwritten(unit, False)
+
+    def next_span(self) -> None:
+        self.registers, self.span = _Registers(self.registers.scalar), self.span + 1
+
+
+class _Original:
+    """The run of the original's block, which is the same whatever the rewrite does."""
+
+    def __init__(self, lines: list[Line], lanes: Lanes, masks: Masks) -> None:
+        self.lines = lines
+        self.computed: dict[_Key, list[_Computed]] = {}
+        self.spans: list[_Span] = []
+        run, numbers, phase, waits = _Run(lambda unit, _: unit), dict[Hashable, int](), 0, 0
+        for positions in _spans(lines):
+            span = _Span(lanes, masks.changes_in(lines[at].operation for at in positions), run.registers)
+            is_full = span.is_full
+            for position in positions:
+                operation = lines[position].operation
+                is_ordered = not operation.kinds.isdisjoint(_ORDERED)
+                waits += bool(operation.instruction.waits)
+                # Two loads from one address give one value only if nothing can have changed it in between.
+                time = (
+                    position
+                    if is_ordered or "scoped load" in operation.kinds
+                    else (phase, waits) * ("access" in operation.kinds)
+                )
+                keys = [run.key(operation, piece, is_full) for piece in operation.pieces]
+                for piece, key in zip(operation.pieces, keys, strict=True):
+                    number = numbers.setdefault((key, time), len(numbers) + 1)
+                    self.computed.setdefault(key, []).append(_Computed(position, piece, number, phase))
+                    run.write(operation, piece, number, is_full)
+                phase += is_ordered
+            self.spans.append(span)
+            lanes = masks.after(span.changes, lanes)
+            run.next_span()
+
+
+def _spans(lines: list[Line]) -> Iterator[range]:
+    ends = [position + 1 for position, line in enumerate(lines) if not EXEC.isdisjoint(line.operation.writes)]
+    return map(range, [0, *ends], [*ends, len(lines)])
+
+
+class _Comparison:
+    """The run of the rewrite's block, from one agreement to the next."""
+
+    def __init__(self, stretch: Stretch, original: _Original, agreement: Agreement, masks: Masks) -> None:
+        self._stretch, self._original, self._masks = stretch, original, masks
+        self.agreement = agreement
+        self._left = {key: deque(each) for key, each in original.computed.items()}
+        self._run = _Run(self._unwritten)
+
+    def run(self) -> None:
+        lines, run, matches = self._stretch.after, self._run, set()
+        spans = iter(self._original.spans)
+        for positions in _spans(lines):  # a write of EXEC too many has no match, so the original has as many spans
+            span = next(spans)
+            is_full = span.is_full
+            for position in positions:
+                operation = lines[position].operation
+                found = [self._match(lines[position], piece, is_full) for piece in operation.pieces]
+                for piece, computed in zip(operation.pieces, found, strict=True):
+                    run.write(operation, piece, computed.number, is_full)
+                    matches.add((computed.position, position))
+            self._compare_vectors(span)
+            run.next_span()
+        if missing := [each.position for left in self._left.values() for each in left]:
+            lost = self._original.lines[min(missing)]
+            raise Finding(lines[-1].number, f"{lost} (line {lost.number} of the original) is missing from this block")
+        self._compare_scalars(self._original.spans[-1].written.scalar)
+        self._stretch.matches = sorted(matches)
+
+    def _unwritten(self, unit: str, active: bool) -> Term:
+        differing, moved = self.agreement
+        if unit not in differing:
+            return unit
+        among = turned_on if active else turned_off
+        if not among(differing[unit]):
+            return unit
+        return moved[unit][0] if unit in moved and not among(moved[unit][1]) else ("changed", unit)
+
+    def _match(self, line: Line, piece: Piece, is_full: bool) -> _Computed:
+        key = self._run.key(line.operation, piece, is_full)
+        if not (left := self._left.get(key)):
+            raise Finding(line.number, self._mismatch(line, piece, key))
+        chosen = left[0]
+        if len(left) > 1 and "access" in line.operation.kinds and piece.writes:
+            alike = (each for each in islice(left, _SAME_LOADS) if each.phase == left[0].phase)
+            chosen = next((each for each in alike if each.piece.writes == piece.writes), chosen)
+        left.remove(chosen)
+        return chosen
+
+    def _mismatch(self, line: Line, piece: Piece, key: _Key) -> str:
+        """Names the likeliest counterpart, and the register in which the two differ."""
+        candidates = []
+        for (function, span, terms), left in self._left.items():
+            if left and function == key[0] and len(terms) == len(key[2]):
+                wrong = [place for place, term in enumerate(terms) if term != key[2][place]]
+                other = self._original.lines[left[0].position]
+                candidates.append((other.operation is not line.operation, len(wrong), other.number, wrong, span, other))
+        if not candidates:
+            return f"{line} does not match any instruction that is left in this block of the original"
+        *_, wrong, span, other = min(candidates, key=lambda each: each[:3])
+        counterpart = f"{other} did (line {other.number} of the original)"
+        if span != key[1]:
+            return f"{line} runs under another EXEC mask than {counterpart}"
+        names = [" or ".join(piece.reads[:2]), *piece.reads[2:]] if piece.negated else piece.reads
+        return f"{line} finds another value in {names[wrong[0]]} than {counterpart}"
+
+    def _compare_vectors(self, span: _Span) -> None:
+        old, new = span.written, self._run.registers
+        on, off = turned_on(span.lanes), turned_off(span.lanes)
+        differing, moved = dict(self.agreement.differing), _unwritten_moves(self.agreement, old.active, new.active)
+        for unit in old.active.keys() | new.active.keys():
+            lanes = turned_off(differing.pop(unit, NO_LANES))
+            if unit in old.inactive or unit in new.inactive:
+                lanes = NO_LANES if old.inactive.get(unit) == new.inactive.get(unit) else off
+            if old.active.get(unit) != new.active.get(unit):
+                lanes = either(lanes, on)
+            if lanes:
+                differing[unit] = lanes
+        moved |= {unit: (holder, off) for unit, holder in _holders(old.active, new.active)}
+        self.agreement = _advanced(Agreement(differing, moved), lambda lanes: self._masks.after(span.changes, lanes))
+
+    def _compare_scalars(self, old: dict[str, Term]) -> None:
+        new = self._run.registers.scalar
+        differing, moved = dict(self.agreement.differing), _unwritten_moves(self.agreement, old, new)
+        for unit in old.keys() | new.keys():
+            differing.pop(unit, None)
+            if old.get(unit) != new.get(unit):
+                differing[unit] = ANY_LANES
+        moved |= {unit: (holder, NO_LANES) for unit, holder in _holders(old, new)}
+        self.agreement = Agreement(differing, moved)
+
+
+def _unwritten_moves(agreement: Agreement, old: dict[str, Term], new: dict[str, Term]) -> dict[str, tuple[str, Lanes]]:
+    return {unit: move for unit, move in agreement.moved.items() if unit not in new and move[0] not in old}
+
+
+def _holders(old: dict[str, Term], new: dict[str, Term]) -> Iterator[tuple[str, str]]:
+    """Each unit of the rewrite whose value the original has in another, with that one."""
+    holders = {term: unit for unit, term in old.items() if new.get(unit) != term}
+    return ((unit, holders[term]) for unit, term in new.items() if term in holders and old.get(unit) != term)
+
+
+def _advanced(agreement: Agreement, change: Callable[[Lanes], Lanes]) -> Agreement:
+    """A scalar register has no lanes, and stays as it is."""
+    differing, moved = agreement
+    changed = {lanes: change(lanes) for lanes in {*differing.values(), *(lanes for _, lanes in moved.values())}}
+    if all(old == new for old, new in changed.items()):
+        return agreement
+    kept = {unit: changed[lanes] if is_vector_unit(unit) else lanes for unit, lanes in differing.items()}
+    return Agreement(
+        {unit: lanes for unit, lanes in kept.items() if lanes},
+        {unit: (holder, changed[lanes]) for unit, (holder, lanes) in moved.items()},
+    )
+
+
+def _joined(one: Agreement, other: Agreement) -> Agreement:
+    differing = one.differing | {
+        unit: either(one.differing.get(unit, NO_LANES), lanes) for unit, lanes in other.differing.items()
+    }
+    moved = {
+        unit: (holder, either(lanes, other.moved[unit][1]))
+        for unit, (holder, lanes) in one.moved.items()
+        if other.moved.get(unit, ("",))[0] == holder
+    }
+    return Agreement(differing, moved)
+
+
+def match_values(stretches: list[Stretch], *, is_kernel: bool, unseen: Callable[[str], bool]) -> None:
+    """Fills in the `matches` of each stretch, or raises Finding.
+
+    `unseen` says of a unit that the original cannot know of it, so that not even opaque code reads it.
+    """
+    masks = Masks(stretches)
+
+    def lanes_through(stretch: Stretch, lanes: Lanes) -> Lanes:
+        changes = masks.changes_in(line.operation for line in stretch.before)
+        return turned_off(lanes) if stretch.no_lanes else masks.after(changes, lanes)
+
+    entry = ACTIVE_LANES if is_kernel and not masks.wakes_lanes else ANY_LANES
+    waves = settled(stretches, entry, lanes_through, either)
+    originals: dict[Stretch, _Original] = {}
+
+    def through(stretch: Stretch, agreement: Agreement) -> Agreement:
+        if not stretch.is_reordered and _is_untouched(stretch, agreement):
+            stretch.matches = list(zip(_real(stretch.before), _real(stretch.after), strict=True))
+            agreement = _advanced(agreement, lambda lanes: lanes_through(stretch, lanes))
+        else:
+            if stretch not in originals:
+                originals[stretch] = _Original(stretch.before, waves[stretch], masks)
+            comparison = _Comparison(stretch, originals[stretch], agreement, masks)
+            comparison.run()
+            agreement = comparison.agreement
+        _require_agreement_at_exit(stretch, agreement.differing.keys(), unseen)
+        return agreement
+
+    settled(stretches, Agreement({}, {}), through, _joined)
+
+
+def _real(lines: list[Line]) -> list[int]:
+    return [position for position, line in enumerate(lines) if not line.operation.is_padding]
+
+
+def _is_untouched(stretch: Stretch, agreement: Agreement) -> bool:
+    units = {*agreement.differing, *agreement.moved, *(holder for holder, _ in agreement.moved.values())}
+    return not units or all(units.isdisjoint(line.operation.units) for line in stretch.before)
+
+
+def _require_agreement_at_exit(stretch: Stretch, differing: Set[str], unseen: Callable[[str], bool]) -> None:
+    """Code that is not here, or not understood, may read any register."""
+    last = stretch.after[-1] if stretch.matches else None
+    if last is None or last.operation.name.startswith("s_endpgm"):
+        return
+    leaves = "exit" in last.operation.kinds or not all(edge.successors for edge in stretch.successors)
+    if leaves and (seen := sorted(unit for unit in differing if not unseen(unit))):
+        raise Finding(last.number, f"{seen[0]} no longer holds what it did at {last}, from where it may be read")
+    if "unreadable" in last.operation.traits and stretch.is_reordered:
+        raise Finding(last.number, f"{last} is not understood, and the code before it has changed")
