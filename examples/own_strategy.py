@@ -24,4 +24,4 @@ class CriticalPath:
 if __name__ == "__main__":
     regions = [optsched.gemm(2, 2, 2), optsched.attention(1, 1, 1)]
     results = optsched.gap(regions, [CriticalPath(), "default", "coexec"], time_limit=1)
-    print(optsched.render(results))
+    print(optsched.render(results, details=True))

@@ -62,6 +62,9 @@ class Loading(TypedDict, total=False):
     lds: int
     through: tuple[str, ...]
     skip: tuple[str, ...]
+    other_waves: bool
+    cache: AnyPath
+    jobs: int
 
 
 class Running(TypedDict, total=False):
@@ -79,7 +82,7 @@ class Running(TypedDict, total=False):
 
 def load(*paths: AnyPath, real_orders: bool = False, **options: Unpack[Loading]) -> list[Region]:
     """The regions of files and folders of any kind. With `real_orders`, an LLVM at hand records its own orders."""
-    return load_regions(map(Path, paths), LoadOptions(**options), real_orders or bool(options.get("compilers")))
+    return load_regions(map(Path, paths), _load_options(options), real_orders or bool(options.get("compilers")))
 
 
 def build(**fields: object) -> Region:
@@ -165,7 +168,7 @@ def apply_file(
     """Write MIR or LLVM IR to `output`, as MIR in the best order or in that of `strategy`."""
     from optsched.apply.mir import files
 
-    return files.apply_file(Path(path), Path(output), LoadOptions(**loading), options or SolveOptions(), strategy)
+    return files.apply_file(Path(path), Path(output), _load_options(loading), options or SolveOptions(), strategy)
 
 
 def tune(
@@ -210,9 +213,16 @@ def _all_checked(regions: Region | Iterable[Region]) -> list[Region]:
     return [_checked(each) for each in ([regions] if isinstance(regions, Region) else regions)]
 
 
+def _load_options(options: Loading) -> LoadOptions:
+    return LoadOptions(**_with_cache(options))
+
+
 def _run_options(options: Running) -> RunOptions:
-    fields: dict[str, Any] = {**options, "cache": Path(options["cache"]) if options.get("cache") else None}
-    return RunOptions(**fields)
+    return RunOptions(**_with_cache(options))
+
+
+def _with_cache(options: Loading | Running) -> dict[str, Any]:
+    return {**options, "cache": Path(options["cache"]) if options.get("cache") else None}
 
 
 def _by_name(strategies: Strategies | None) -> dict[str, Strategy]:

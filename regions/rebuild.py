@@ -36,11 +36,11 @@ def region_file(recipe: Recipe) -> tuple[Path, str]:
     region = load_regions([path_of(kernel)], options, real_orders=True)[0]
     name = f"{recipe.region}.{region.name.rpartition('.')[2]}"
     origin = structs.replace(region.origin, file=f"kernels/{kernel.source}")
-    # The lines were those of MIR that is not kept.
+    # The lines were those of MIR that is not kept. The compiled code is left out too: the corpus gives that.
     instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
     print(f"{name}: {region.size} instructions, {region.mode}", flush=True)
     path = (HELD_OUT if recipe.held_out else FOLDER) / f"{name}.json"
-    return path, region_text(region.replace(name=name, origin=origin, instructions=instructions))
+    return path, region_text(region.replace(name=name, origin=origin, instructions=instructions, builds=None))
 
 
 def write_regions(recipes: dict[str, list[Recipe]]) -> None:

@@ -1,38 +1,48 @@
 """Two sets of scores over one corpus, region by region.
 
-A gate must not pass what it has not seen. So whatever cannot be compared is listed in `Comparison.incomplete`.
+Compiled code decides wherever both sides have it. A gate must not pass what it has not seen, so whatever cannot be
+compared is listed in `Comparison.incomplete`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import geometric_mean
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from optsched.analysis.results import Results
 from optsched.analysis.sides import INFEASIBLE, Entry, Score, Side, by_solution, by_strategy, named_regions
 from optsched.core.errors import InputError
+from optsched.core.final import Doubt, doubt, slowdown
 from optsched.core.schedule import Objective
 
 Verdict = Literal["broken", "worse", "better", "mended", "same"]
 # What no gain in cycles makes up for, worst first.
 Harm = Literal["compiler failed", "no order", "new spill", "lost wave", "over limit"]
+# What a verdict rests on: the compiled loop on a whole CU, compiled code by itself, or an order before allocation.
+Level = Literal["cu", "code", "order"]
+_WORST_FIRST: Mapping[Verdict, int] = {"broken": 0, "worse": 1, "mended": 2, "better": 3, "same": 4}
 
 
-class Change(Struct, frozen=True):
+class Change(Struct, frozen=True, kw_only=True):
     region: str
     strategy: str  # empty where the two sides are two strategies
     verdict: Verdict
-    change: float | None  # of the objective from A to B, as a fraction of A's
+    change: float | None  # of the objective from A to B, as a fraction of A's; on a CU, of the time for the same work
+    level: Level = "order"
+    within: Doubt | None = None  # what the change is too small to stand out from
+    order_change: float | None = None  # the same in the order, and for assembly on one wave
     a: Score
     b: Score
     same_problem: bool  # otherwise the instructions, the machine or the limits differ too
-    final_change: float | None = None  # the same in the compiled code, where both sides have it
     harm: Harm | None = None  # B's if the verdict is `broken`, and A's if it is `mended`
+    loop: str = ""  # the same for the regions of one loop
 
-    @property
-    def worst(self) -> float | None:
-        return max((each for each in (self.change, self.final_change) if each is not None), default=None)
+    def is_refused(self, percent: float) -> bool:
+        """By a gate at `percent`. One that is set under the noise gets what it asks for."""
+        if self.verdict == "broken" or self.change is None:
+            return self.verdict in ("broken", "worse")
+        return round(100 * self.change, 9) > percent
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -41,22 +51,23 @@ class Comparison(Struct, frozen=True, kw_only=True):
     b: str
     objective: Objective
     changes: tuple[Change, ...]  # the worst regression first, then the greatest gain first, then the rest
-    mean_change: float | None  # geometric
+    mean_change: float | None  # geometric, with each compiled loop counted once
     only_in_a: tuple[str, ...] = ()
     only_in_b: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()  # why something that should have been compared was not
+    accuracy: tuple[str, ...] = ()  # the measured error of each machine
+
+    @property
+    def by_loop(self) -> list[Change]:
+        """`changes`, with one for all the regions that were judged by the same compiled loop."""
+        return _by_loop(self.changes, self.objective)
 
     def count(self, *verdicts: Verdict) -> int:
-        return sum(each.verdict in verdicts for each in self.changes)
+        return sum(each.verdict in verdicts for each in self.by_loop)
 
     def failing(self, percent: float) -> list[Change]:
         """The changes that a gate at `percent` refuses."""
-        return [
-            each
-            for each in self.changes
-            if each.verdict == "broken"
-            or (each.verdict == "worse" and (not each.worst or round(100 * each.worst, 9) > percent))
-        ]
+        return [each for each in self.by_loop if each.is_refused(percent)]
 
     def passes(self, percent: float) -> bool:
         """Whether a gate at `percent` lets B through."""
@@ -71,7 +82,8 @@ def compare_results(
     if not all(sides):
         sides = [by_solution(a, objective), by_solution(b, objective)]
     unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
-    return _compare(sides[0], sides[1], names, objective, unfinished)
+    compared = _compare(sides[0], sides[1], names, objective, unfinished)
+    return structs.replace(compared, accuracy=tuple(dict.fromkeys([*a.accuracy, *b.accuracy])))
 
 
 def compare_strategies(results: Results, a: str, b: str, objective: Objective = "cycles") -> Comparison:
@@ -84,7 +96,7 @@ def compare_strategies(results: Results, a: str, b: str, objective: Objective = 
             raise InputError(f"no region has an order from {name!r}; those scored are: {scored}")
     unseen = [name for name in named_regions(results) if all((name, "") not in side for side in sides)]
     unfinished = [*_unfinished(results), *(f"neither side has an order of {name}" for name in unseen)]
-    return _compare(sides[0], sides[1], (a, b), objective, unfinished)
+    return structs.replace(_compare(sides[0], sides[1], (a, b), objective, unfinished), accuracy=results.accuracy)
 
 
 def _unfinished(run: Results) -> list[str]:
@@ -95,9 +107,8 @@ def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unf
     changes = [_change(*key, a[key], b[key], objective) for key in a if key in b]
     if not changes:
         raise InputError(f"{names[0]} and {names[1]} have no region and strategy in common")
-    rank: Mapping[Verdict, int] = {"broken": 0, "worse": 1, "mended": 2, "better": 3, "same": 4}
-    changes.sort(key=lambda each: (rank[each.verdict], -abs(each.worst or each.change or 0)))
-    ratios = [1 + each.change for each in changes if each.change is not None and each.change > -1]
+    changes.sort(key=lambda each: (_WORST_FIRST[each.verdict], -abs(each.change or 0)))
+    ratios = [1 + each.change for each in _by_loop(changes, objective) if each.change is not None and each.change > -1]
     return Comparison(
         a=names[0],
         b=names[1],
@@ -117,48 +128,88 @@ def _unjudged(a: Side, b: Side, names: tuple[str, str], objective: Objective) ->
         if errors := [f"{name}, {place}: {score.error}" for name, score in scores if score.error]:
             yield from errors
         elif key in b and (score := b[key].score).cycles is None and score.fault != INFEASIBLE:
-            has_final = key in a and None not in _final_values(a[key].score, score, objective)
-            yield from [] if has_final else [f"{names[1]}, {place}: {score.fault}"]
+            is_compiled = key in a and _measure(a[key].score, score, objective).level != "order"
+            yield from [] if is_compiled else [f"{names[1]}, {place}: {score.fault}"]
+
+
+class _Measure(NamedTuple):
+    level: Level
+    before: float | None
+    after: float | None
+    within: Doubt | None = None
+
+    @property
+    def change(self) -> float | None:
+        return None if not self.before or self.after is None else round((self.after - self.before) / self.before, 12)
+
+    @property
+    def sign(self) -> int:
+        if self.before is None or self.after is None or self.within == "noise":
+            return 0
+        return (self.after > self.before) - (self.after < self.before)
+
+
+def _of_orders(a: Score, b: Score, objective: Objective) -> _Measure:
+    return _Measure("order", *((a.cycles, b.cycles) if objective == "cycles" else (a.registers, b.registers)))
+
+
+def _measure(a: Score, b: Score, objective: Objective) -> _Measure:
+    """The figures that are nearest to what a user would measure."""
+    if a.compiled is None or b.compiled is None:
+        return _of_orders(a, b, objective)
+    if objective == "registers":
+        return _Measure("code", a.compiled.registers, b.compiled.registers)
+    one_wave = _Measure("code", a.compiled.cycles, b.compiled.cycles)
+    if (before := a.compiled.final) and (after := b.compiled.final) and (slower := slowdown(before, after)) is not None:
+        on_cu = _Measure("cu", 1, 1 + slower, doubt(slower, after))
+        # Other waves can hide what an author has added to assembly, but a gate is there to show it.
+        is_hidden = a.as_written and not on_cu.sign and (one_wave.change or 0) > max(slower, 0)
+        return one_wave if is_hidden else on_cu
+    return _of_orders(a, b, objective) if None in (one_wave.before, one_wave.after) else one_wave
 
 
 def _change(region: str, strategy: str, a: Entry, b: Entry, objective: Objective) -> Change:
-    before, after = (each.score.cycles if objective == "cycles" else each.score.registers for each in (a, b))
-    harm, relief = _harm(a.score, b.score, objective), _harm(b.score, a.score, objective)
-    pairs = [(before, after), _final_values(a.score, b.score, objective)]
-    known = [(old, new) for old, new in pairs if old is not None and new is not None]
-    change, final_change = (None if not old or new is None else (new - old) / old for old, new in pairs)
+    measure = _measure(a.score, b.score, objective)
+    harm, relief = _harm(a.score, b.score, measure.level), _harm(b.score, a.score, measure.level)
     verdict: Verdict = "same"
     if harm:
         verdict = "broken"
     elif relief in ("compiler failed", "no order", "over limit"):
         verdict = "mended"  # A's figure did not count, so B's cannot be worse
-    elif any(new > old for old, new in known):
+    elif measure.sign > 0:
         verdict = "worse"
     elif relief:
         verdict = "mended"
-    elif any(new < old for old, new in known):
+    elif measure.sign < 0:
         verdict = "better"
-    if verdict in ("broken", "mended"):
-        return Change(region, strategy, verdict, None, a.score, b.score, a.problem == b.problem, None, harm or relief)
-    return Change(region, strategy, verdict, change, a.score, b.score, a.problem == b.problem, final_change)
+    # Only a CU's figure has the price of a wave or of a spill in it.
+    counts = verdict not in ("broken", "mended") or measure.level == "cu"
+    return Change(
+        region=region,
+        strategy=strategy,
+        verdict=verdict,
+        change=measure.change if counts else None,
+        level=measure.level,
+        within=measure.within,
+        order_change=_of_orders(a.score, b.score, objective).change,
+        a=a.score,
+        b=b.score,
+        same_problem=a.problem == b.problem,
+        harm=(harm or relief) if verdict in ("broken", "mended") else None,
+        loop=b.loop,
+    )
 
 
-def _final_values(a: Score, b: Score, objective: Objective) -> tuple[float | None, float | None]:
-    if a.final is None or b.final is None:
-        return None, None
-    return (a.final.cycles, b.final.cycles) if objective == "cycles" else (a.final.registers, b.final.registers)
-
-
-def _harm(before: Score, after: Score, objective: Objective) -> Harm | None:
+def _harm(before: Score, after: Score, level: Level) -> Harm | None:
     """What `after` has lost that `before` had. Compiled code outranks what an order's own count suggests."""
     if after.error or before.error:
         return None if before.error else "compiler failed"
-    if after.cycles is None and before.cycles is not None and None in _final_values(before, after, objective):
+    if after.cycles is None and before.cycles is not None and level == "order":
         return "no order"
-    if before.final and after.final:
-        if after.final.spill_bytes > before.final.spill_bytes or after.final.spills > before.final.spills:
+    if (old := before.compiled) and (new := after.compiled):
+        if new.spill_bytes > old.spill_bytes or new.spills > old.spills:
             return "new spill"
-        return "lost wave" if after.final.waves < before.final.waves else None
+        return "lost wave" if new.cu_waves < old.cu_waves or new.waves < old.waves else None
     if after.registers is None or before.registers is None:
         return None
     if after.fault and not before.fault:
@@ -167,6 +218,26 @@ def _harm(before: Score, after: Score, objective: Objective) -> Harm | None:
         return "lost wave"
     # Where no occupancy can be told, or none is left to lose, each register over the limit may be a spill.
     return "over limit" if after.fault and not after.waves and after.registers > before.registers else None
+
+
+def _by_loop(changes: Iterable[Change], objective: Objective) -> list[Change]:
+    loops: dict[object, list[Change]] = {}
+    for each in changes:
+        key = (each.region,) if each.level == "order" else (each.loop, each.verdict, each.change)
+        loops.setdefault((*key, each.strategy), []).append(each)
+    return [_joined(each, objective) if len(each) > 1 else each[0] for each in loops.values()]
+
+
+def _joined(changes: Sequence[Change], objective: Objective) -> Change:
+    def added(scores: Sequence[Score]) -> Score:
+        if any(each.cycles is None for each in scores):
+            return structs.replace(scores[0], cycles=None, registers=None, gap=None)
+        cycles, registers = sum(each.cycles or 0 for each in scores), max(each.registers or 0 for each in scores)
+        return structs.replace(scores[0], cycles=cycles, registers=registers, gap=None)
+
+    a, b = added([each.a for each in changes]), added([each.b for each in changes])
+    order_change, same = _of_orders(a, b, objective).change, all(each.same_problem for each in changes)
+    return structs.replace(changes[0], region=changes[0].loop, a=a, b=b, order_change=order_change, same_problem=same)
 
 
 def _missing(side: Side, other: Side) -> tuple[str, ...]:

@@ -1,24 +1,38 @@
 """A region's cycles against its registers, and what each occupancy costs."""
 
+import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from math import inf
 
 from msgspec import structs
 
-from optsched.analysis.gap import describe_region, require_unallocated, values_at_peak
+from optsched.analysis.description import describe_region
+from optsched.analysis.gap import require_unallocated, values_at_peak
 from optsched.analysis.results import Gap, RegionResult, Results, WaveStep
 from optsched.analysis.runner import Observer, run
 from optsched.analysis.scores import score_all
+from optsched.core.code import Launch
+from optsched.core.errors import OptschedError
+from optsched.core.final import Final, slowdown
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Freedom, Order, Region
 from optsched.core.rematerialisation import restored
 from optsched.core.schedule import Solution
 from optsched.inputs.limits import has_split, needs_moves, with_split
 from optsched.machine import TARGETS, Machine, Registers, load_machine
+from optsched.machine.occupancy import occupancy_steps
+from optsched.machine.tables import Tables
 from optsched.running.cache import Shelf
 from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
-from optsched.strategy import Strategy
+from optsched.strategy import Strategy, run_strategy
+
+SEARCH_SHARE = 0.75  # of the time limit; the strategies get what is left
+_FIRST_TRIED = ("source", "min-reg")  # however little time there is
 
 
 def run_frontiers(
@@ -30,42 +44,88 @@ def run_frontiers(
     machine: str | Machine | None = None,
     overrides: Sequence[str] = (),
 ) -> Results:
-    """The strategies' orders are where the search starts. The machine gives the occupancy steps."""
+    """The strategies' orders are where the search starts. The machine and the launch give the occupancy steps.
+
+    A kernel's regions share the time limit, by their sizes.
+    """
     # A register file is the same in every profile, so a region's own profile need not be known.
     targets = {region.target for region in regions if machine or region.target in TARGETS}
-    files = {target: load_machine(target, machine, overrides).registers for target in targets}
-    analysis = partial(trace_frontier, strategies=dict(strategies), register_files=files)
+    tables = {target: load_machine(target, machine, overrides).tables for target in targets}
+    sizes: Counter[object] = Counter()
+    for region in regions:
+        sizes[_kernel_of(region)] += region.size
+    analysis = partial(trace_frontier, strategies=dict(strategies), machines=tables, kernel_sizes=sizes)
     return run(analysis, regions, options, observer, strategies.values())
 
 
 def trace_frontier(
     region: Region,
     strategies: Mapping[str, Strategy],
-    register_files: Mapping[str, Registers],
+    machines: Mapping[str, Tables],
+    kernel_sizes: Mapping[object, int],
     options: SolveOptions,
     shelf: Shelf,
 ) -> RegionResult:
     from optsched.solver.allowance import frontier_allowing  # slow to import
 
     require_unallocated(region)
-    registers = register_files.get(region.target)
-    waves_at: dict[int, int | None] = {limit: waves for waves, limit in registers.steps().items()} if registers else {}
-    if "vector" in region.limits:
-        waves_at.setdefault(region.limits["vector"], None)
-    starts = [each.order for each in score_all(region, strategies, shelf).scored.values()]
-    found = frontier_allowing(_with_room(region, registers, starts), options, starts, waves_at)
+    result = describe_region(region, shelf.problem)
+    seconds = options.time_limit * (region.size / kernel_sizes[_kernel_of(region)] if region.size else 1)
+    deadline = time.perf_counter() + seconds
+    tables = machines.get(region.target)
+    registers, waves_at = tables.registers if tables else None, _occupancies(region, tables)
+    starts = _starts(region, strategies, shelf, inf if options.deterministic else deadline - seconds * SEARCH_SHARE)
+    roomy = _with_room(region, registers, starts)
+    left = seconds if options.deterministic else max(0.0, deadline - time.perf_counter())
+    found = frontier_allowing(roomy, replace(options, time_limit=left), starts, waves_at)
     points = {point.limit: point.solution for point in found.points}
     steps = []
     for limit, waves in sorted(waves_at.items()):
         solution = points.get(limit) or found.at(limit)
         needs = tuple(_needs(region, solution, limit, registers))
-        steps.append(WaveStep(waves, limit, solution, _cost(solution, found.fewest_cycles), needs))
+        step = WaveStep(waves, limit, solution, _cost(solution, found.fewest_cycles), needs)
+        steps.append(_with_compiled(step, region, result.final))
     cannot_fit = any(step.solution.no_order_fits for step in steps)
+    peak = values_at_peak(region, found.fewest_registers) if cannot_fit else ()
+    return structs.replace(result, frontier=found, steps=tuple(steps), live_at_peak=peak)
+
+
+def _kernel_of(region: Region) -> object:
+    return (region.name.rpartition(".bb")[0], region.origin.file) if region.launch else region.name
+
+
+def _occupancies(region: Region, tables: Tables | None) -> dict[int, int | None]:
+    """The waves at each register limit that is of interest. More than the launch allows are not on offer."""
+    limits: dict[int, int] = {}
+    for limit, each in occupancy_steps(tables, region.launch or Launch()).items() if tables else ():
+        limits.setdefault(each.waves, limit)
+    found: dict[int, int | None] = {limit: waves for waves, limit in limits.items()}
+    if "vector" in region.limits:
+        found.setdefault(region.limits["vector"], None)
+    return found
+
+
+def _starts(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf, deadline: float) -> list[Order]:
+    """The recorded orders, and those of as many strategies as there is time for."""
+    orders = [each.order for each in score_all(region, {}, shelf).scored.values()]
+    for name in sorted(strategies, key=lambda name: name not in _FIRST_TRIED):
+        if name in _FIRST_TRIED or time.perf_counter() < deadline:
+            with suppress(OptschedError):
+                orders.append(run_strategy(strategies[name], region, name))
+    return orders
+
+
+def _with_compiled(step: WaveStep, region: Region, stock: Final | None) -> WaveStep:
+    builds = region.builds
+    if builds is None or builds.stock is None or stock is None or step.waves is None:
+        return step
+    if (build := builds.stock if step.waves == stock.waves else builds.held.get(step.waves)) is None:
+        return step
+    from optsched.final.builds import figures_of  # only compiled code needs it
+
+    compiled = figures_of(build, region)
     return structs.replace(
-        describe_region(region, shelf.problem),
-        frontier=found,
-        steps=tuple(steps),
-        live_at_peak=values_at_peak(region, found.fewest_registers) if cannot_fit else (),
+        step, compiled=compiled, slowdown=slowdown(stock, compiled.final) if compiled.final else None
     )
 
 

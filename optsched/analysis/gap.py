@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from optsched.analysis.busiest import busiest_resource
+from optsched.analysis.description import bare_result, describe_region
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
-from optsched.analysis.scores import score_all
+from optsched.analysis.scores import Scores, score_all
 from optsched.core.errors import InputError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
@@ -18,38 +18,6 @@ from optsched.running.cached_solve import solve_on_shelf
 from optsched.solver.options import Engine, SolveOptions
 from optsched.strategy import Strategy
 from optsched.timing.order import time_order
-
-
-def describe_region(region: Region, problem: str) -> RegionResult:
-    """What every report says about a region, before anything is solved."""
-    if region.code is None:
-        return _described(region, problem)
-    from optsched.analysis.assembly_gap import as_written  # only assembly needs it
-
-    timing, final = as_written(region)
-    return structs.replace(_described(region, problem), assembly=timing, final=final)
-
-
-def _described(region: Region, problem: str) -> RegionResult:
-    matrix = [timing for timing in region.timings if timing.slot == "matrix"]
-    busiest = busiest_resource(region) if region.size else None
-    return RegionResult(
-        name=region.name,
-        instructions=region.size,
-        mode=region.mode,
-        limits=region.limits,
-        rematerialised=sum(each.value.width for each in region.rematerialised),
-        rematerialised_inside=sum(each.value.width for each in region.rematerialised if each.readers),
-        target=region.target,
-        machine=region.machine,
-        origin=region.origin,
-        problem=problem,
-        matrix_instructions=len(matrix),
-        matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
-        busiest_resource=busiest.name if busiest else "",
-        busiest_cycles=busiest.cycles if busiest else 0,
-        region=region,
-    )
 
 
 def require_unallocated(region: Region) -> None:
@@ -70,6 +38,19 @@ def solve_one(
 
         solution = solve_by_model(region, objective, options, plain=engine == "plain cp-sat")
     return structs.replace(describe_region(region, shelf.problem), solutions={objective: solution})
+
+
+def score_orders(
+    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, shelf: Shelf
+) -> RegionResult:
+    """The strategies' orders and the recorded ones, with no solve and so with no gap."""
+    return _with_scores(describe_region(region, shelf.problem), score_all(region, strategies, shelf))
+
+
+def _with_scores(result: RegionResult, scores: Scores) -> RegionResult:
+    finals = {name: each.final for name, each in result.compiled.items()}
+    scored = {name: structs.replace(each, final=finals.get(name)) for name, each in scores.scored.items()}
+    return structs.replace(result, strategies=scored, unscored=scores.unscored)
 
 
 def measure_gaps(
@@ -95,11 +76,10 @@ def measure_gaps(
     fastest = found["cycles"]
     if fastest.status == "unknown" and (proof := proof_of_no_fit(fewest, region.limits.get("vector", MAX_LIMIT))):
         fastest = structs.replace(proof, seconds=fastest.seconds, interrupted=fastest.interrupted)
+    scores.scored = {name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()}
     return structs.replace(
-        describe_region(region, shelf.problem),
+        _with_scores(describe_region(region, shelf.problem), scores),
         solutions={"cycles": fastest, "registers": fewest},
-        strategies={name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()},
-        unscored=scores.unscored,
         live_at_peak=_over_the_limit(region, fewest) if fastest.no_order_fits else (),
     )
 
@@ -113,7 +93,7 @@ def _assembly_gap(region: Region, options: SolveOptions, shelf: Shelf) -> Region
     gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, best)}
     source = StrategyResult(written.order, written.cycles, peak_pressure(region, written.order), True, gap)
     return structs.replace(
-        _described(region, shelf.problem),
+        bare_result(region, shelf.problem),
         solutions={"cycles": best},
         strategies={"source": source},
         assembly=timing,

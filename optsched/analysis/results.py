@@ -28,6 +28,7 @@ class StrategyResult(Struct, frozen=True):
     gap: dict[Objective, Gap | None]  # cycles: None when over the limits, or when no schedule was found
     recorded: bool = False  # from the region's `orders`
     note: str = ""  # such as why the strategy is inactive here
+    final: Final | None = None  # for a real compiler: the loop that it finally made
 
 
 class LiveValue(Struct, frozen=True):
@@ -43,6 +44,18 @@ class WaveStep(Struct, frozen=True):
     solution: Solution
     cost: Gap | None  # extra cycles over the optimum with registers to spare; None if it is not known to fit
     needs: tuple[Freedom, ...] = ()  # what the compiler must do for the schedule to fit
+    compiled: Compiled | None = None  # the stock code, or what its compiler makes when told to aim at these waves
+    slowdown: float | None = None  # of that against the stock code, on the CU
+
+
+class Room(Struct, frozen=True):
+    """What a kernel's launch leaves room for, on each SIMD."""
+
+    waves: int  # under the region's register limit
+    most_waves: int  # with however few registers; 0 if the kernel cannot launch
+    reason: str  # why no more than that, unless it is all that a SIMD holds
+    workgroup_waves: int
+    lds_bytes: int | None  # None where the input does not say
 
 
 class RegionResult(Struct, frozen=True, kw_only=True):
@@ -54,7 +67,9 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     rematerialised_inside: int = 0  # those of them that the region reads, so that it gains instructions
     target: str = ""
     machine: str = ""
+    accuracy: str = ""  # the machine's measured error, in one line
     origin: Origin = Origin()
+    room: Room | None = None  # for MIR and IR
     problem: str = ""  # a digest: equal for regions with the same instructions, timing, edges and limits
     matrix_instructions: int = 0
     matrix_cycles: int = 0  # for which they hold the matrix unit; over a schedule's cycles, its MFMA utilisation
@@ -75,6 +90,11 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     @property
     def interrupted(self) -> bool:
         return any(each.interrupted for each in (*self.solutions.values(), self.frontier) if each)
+
+    @property
+    def is_in_loop(self) -> bool:
+        """Whether the cycles of `final` are for an iteration."""
+        return self.mode == "steady-state" if self.assembly else bool(self.origin.loop_depth)
 
     def utilisation(self, cycles: int | None) -> float | None:
         """The share of `cycles` for which the matrix unit is busy."""
@@ -102,6 +122,13 @@ class Results(Struct, frozen=True, kw_only=True):
     failures: tuple[Failure, ...] = ()
     notes: tuple[str, ...] = ()  # about the run as a whole, such as inputs that were passed over
     interrupted: bool = False
+
+    @property
+    def accuracy(self) -> tuple[str, ...]:
+        """A line for each machine, on how far it can be trusted."""
+        unknown = "Nothing was measured for the timing in {}, so the model's error is not known."
+        lines = (each.accuracy or unknown.format(each.machine or "these files") for each in self.regions)
+        return tuple(dict.fromkeys(lines))
 
     def summary(self) -> dict[str, StrategySummary]:
         """How each strategy did over all the regions, assembly aside."""

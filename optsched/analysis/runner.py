@@ -6,9 +6,11 @@ from statistics import median
 
 from msgspec import structs
 
-from optsched.analysis.gap import measure_gaps, solve_one
+from optsched.analysis.gap import measure_gaps, score_orders, solve_one
+from optsched.analysis.loops import by_loop
 from optsched.analysis.results import RegionResult, Results
 from optsched.core.errors import Failure, OptschedError
+from optsched.core.final import NOISE, Final
 from optsched.core.region import Region
 from optsched.core.schedule import Objective
 from optsched.running.cache import Shelf, open_shelf, save_shelf
@@ -40,7 +42,45 @@ class Observer:
 def run_gaps(
     regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None = None
 ) -> Results:
-    return run(partial(measure_gaps, strategies=dict(strategies)), regions, options, observer, strategies.values())
+    """For MIR and IR, the compiled loop is searched too: a gain counts only if it is still there in that."""
+    results = run(partial(measure_gaps, strategies=dict(strategies)), regions, options, observer, strategies.values())
+    return results if results.interrupted else _with_best_reorderings(results, options, observer)
+
+
+def run_scores(
+    regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None = None
+) -> Results:
+    """As `run_gaps`, with nothing solved."""
+    return run(partial(score_orders, strategies=dict(strategies)), regions, options, observer, strategies.values())
+
+
+def _with_best_reorderings(results: Results, options: RunOptions, observer: Observer | None) -> Results:
+    """Each loop is searched once, however many regions it has, and only if it has something to win."""
+    loops = [each for each in by_loop(results.regions) if (final := each[0].final) and final.most_to_win > NOISE]
+    if not (loops := [each for each in loops if each[0].assembly is None]):
+        return results
+    from optsched.final.builds import stock_loop
+
+    wanted = [(code, each) for each in loops if each[0].region and (code := stock_loop(each[0].region))]
+    searched = run(partial(measure_gaps, strategies={}), [code for code, _ in wanted], options, observer)
+    found = {id(each.region): each.final for each in searched.regions}
+    changed = {
+        id(result): _with_searched(result, final)
+        for code, loop in wanted
+        for result in loop
+        if (final := found.get(id(code)))
+    }
+    return structs.replace(
+        results,
+        regions=tuple(changed.get(id(each), each) for each in results.regions),
+        notes=(*results.notes, *searched.notes, *(each.message for each in searched.failures)),
+        interrupted=searched.interrupted,
+    )
+
+
+def _with_searched(result: RegionResult, searched: Final) -> RegionResult:
+    assert result.final
+    return structs.replace(result, final=structs.replace(searched, maker=result.final.maker, ships=result.final.ships))
 
 
 def run_solves(
@@ -126,7 +166,7 @@ def _outcomes(
         from optsched.solver.driver import warm_up  # slow to import
 
         warm_up(observer.announce)
-        if any(region.code for region in regions):
+        if any(region.code or region.builds for region in regions):
             from optsched.timing.cu import simulator
 
             simulator.warm_up(observer.announce)

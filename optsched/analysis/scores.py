@@ -39,7 +39,7 @@ def score_all(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf) 
     shipped = {name: strategy for name, strategy in strategies.items() if _is_shipped(strategy)}
     parameters = {name: repr(strategy) for name, strategy in shipped.items()}
     # The whole region, encoded as it stands: `digest` sorts keys, and cannot sort those of LLVM's view.
-    key = digest(_code_version(), Raw(json.encode(region)), parameters, list(strategies))
+    key = digest(_code_version(), Raw(json.encode(region.replace(builds=None))), parameters, list(strategies))
     recorded = {f"{name} (recorded)" if name in strategies else name: order for name, order in region.orders.items()}
     known = next((each for each in shelf.read(key, Scores) if _legal(region, each)), None)
     if known is None:

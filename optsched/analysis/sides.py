@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from optsched.analysis.loops import loop_name
 from optsched.analysis.results import Gap, RegionResult, Results, StrategyResult
 from optsched.core.compiled import Compiled
 from optsched.core.pressure import vector_count
@@ -22,13 +23,15 @@ class Score(Struct, frozen=True):
     gap: Gap | None
     fault: str = ""  # why it does not count: it is over the limits, or there is no order
     waves: int | None = None  # that the order's registers allow, up to those that the region's limit stands for
-    final: Compiled | None = None  # for a real compiler, and for assembly
+    compiled: Compiled | None = None  # for a real compiler, and for assembly
     error: str = ""  # what a compiler said when it failed
+    as_written: bool = False  # it is assembly
 
 
 class Entry(NamedTuple):
     problem: tuple[object, ...]
     score: Score
+    loop: str
 
 
 Side = dict[tuple[str, str], Entry]  # by region and strategy
@@ -38,7 +41,7 @@ def by_strategy(results: Results, objective: Objective) -> Side:
     side: Side = {}
     for name, region in named_regions(results).items():
         for row in dict.fromkeys([*region.strategies, *region.unscored, *region.compiled, *region.uncompiled]):
-            side[name, row] = Entry(_problem(region), _as_written(region) or _row_score(region, row, objective))
+            side[name, row] = _entry(name, region, _as_written(region) or _row_score(region, row, objective))
     return side
 
 
@@ -59,8 +62,9 @@ def _as_written(region: RegionResult) -> Score | None:
     usage = written.usage
     registers = vector_count(usage.vgprs, usage.agprs)
     source = region.strategies.get("source")
-    final = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles, region.final)
-    return Score(written.cycles, registers, source.gap.get("cycles") if source else None, "", usage.occupancy, final)
+    code = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles, region.final)
+    gap = source.gap.get("cycles") if source else None
+    return Score(written.cycles, registers, gap, "", usage.occupancy, code, as_written=True)
 
 
 def _waves(region: RegionResult, scored: StrategyResult | None = None) -> int | None:
@@ -71,7 +75,7 @@ def _waves(region: RegionResult, scored: StrategyResult | None = None) -> int | 
     allowed = [] if limit is None else [registers.waves(limit)]
     if scored is not None and (limit is None or not scored.within_limits):
         allowed.append(_waves_of(registers, scored.registers))
-    return min(allowed, default=None)
+    return min([*allowed, region.room.most_waves] if allowed and region.room else allowed, default=None)
 
 
 def _waves_of(registers: Registers, peak: Mapping[Limit, int]) -> int:
@@ -87,7 +91,7 @@ def by_solution(results: Results, objective: Objective) -> Side:
             cycles = best.value if objective == "cycles" else best.cycles
             fault = "" if best.value is not None else INFEASIBLE if best.no_order_fits else best.status
             score = _as_written(region) or Score(cycles, registers, None, fault, _waves(region))
-            side[name, BEST] = Entry(_problem(region), score)
+            side[name, BEST] = _entry(name, region, score)
     return side
 
 
@@ -101,5 +105,6 @@ def named_regions(results: Results) -> dict[str, RegionResult]:
     return named
 
 
-def _problem(region: RegionResult) -> tuple[object, ...]:
-    return region.problem, region.instructions, region.mode, region.limits
+def _entry(name: str, region: RegionResult, score: Score) -> Entry:
+    problem = region.problem, region.instructions, region.mode, region.limits
+    return Entry(problem, score, loop_name(region) if name == region.name else name)

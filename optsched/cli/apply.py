@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from optsched.cli.options import Details
 from optsched.cli.output import INTERRUPTED, say
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
@@ -22,6 +23,8 @@ def command(
     format: Annotated[
         Literal["table", "markdown", "json"], Option("--format", help="How to print the report.")
     ] = "table",
+    details: Details = False,
+    cache: Annotated[bool, Option(help="Reuse and keep compilations.")] = True,
 ) -> None:
     """Write MIR back in the best order. With an LLVM at hand, verify it, compile it and compare the assembly."""
     import msgspec
@@ -42,6 +45,7 @@ def command(
         for warning in applied.warnings:
             say(f"warning: {warning}")
     else:
-        sys.stdout.write((layout.terminal if format == "table" else layout.markdown)(applied_blocks(applied, output)))
+        blocks = applied_blocks(applied, output, details)
+        sys.stdout.write(layout.terminal(blocks) if format == "table" else layout.markdown(blocks))
     if applied.interrupted:
         sys.exit(INTERRUPTED)

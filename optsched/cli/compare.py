@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
-from optsched.cli.options import Html
+from optsched.cli.options import Cache, Html
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 REGRESSED = 1
 _RESULTS = re.compile(r'"format"\s*:\s*"optsched-results')
-_SIDE = "A saved result. With inputs: a strategy, a compiler's order such as llvm-default, or the path of an llc."
+_SIDE = "A saved result. With inputs: a strategy, a compiler's order such as llvm-default, or an llc, or triton."
 
 
 def _percentage(text: str) -> float:
@@ -51,7 +52,8 @@ def command(
     ] = None,
     format: Annotated[Literal["table", "markdown", "json"], Option("--format", help="How to print it.")] = "table",
     html: Html = None,
-    cache: Annotated[bool, Option(help="Reuse and keep results.")] = True,
+    gaps: Annotated[bool, Option("--gaps", help="Also solve each region, for the gaps to its optimum.")] = False,
+    cache: Cache = True,
 ) -> None:
     """Compare two results saved with `--format json`, or two strategies or compilers on the inputs.
 
@@ -61,7 +63,6 @@ def command(
     from optsched.formats.files import read_text, write_text
     from optsched.report.comparison import refusals, render_comparison
     from optsched.report.json_report import read_results
-    from optsched.running.cache import default_cache
 
     run = None
     if not inputs:
@@ -72,7 +73,7 @@ def command(
     elif len(inputs) == 1 and inputs[0].suffix == ".json" and _RESULTS.search(read_text(inputs[0])):
         compared = compare_strategies(read_results(inputs[0]), a, b, objective)
     else:
-        run, names = _run((a, b), inputs, loading, replace(running, cache=default_cache() if cache else None))
+        run, names = _run((a, b), inputs, loading, replace(running, cache=loading.cache), gaps)
         compared = compare_strategies(run, *names, objective=objective)
     sys.stdout.write(render_comparison(compared, format))
     if html is not None:
@@ -88,33 +89,42 @@ def command(
 
 
 def _run(
-    sides: tuple[str, str], inputs: list[Path], loading: LoadOptions, running: RunOptions
+    sides: tuple[str, str], inputs: list[Path], loading: LoadOptions, running: RunOptions, gaps: bool
 ) -> tuple["Results", tuple[str, str]]:
-    """The gaps of both sides, and the names that they go by."""
-    from optsched.analysis.runner import run_gaps
+    """The scores of both sides, and the names that they go by. Only what the two sides need is compiled."""
+    from optsched.analysis.runner import run_gaps, run_scores
+    from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import TerminalObserver, with_loading
-    from optsched.inputs.load import load_inputs
+    from optsched.llvm.columns import BUILT_IN
+    from optsched.llvm.compiler import TRITON_BUILDS
     from optsched.strategy import load_strategies, strategy_names
 
-    installed = strategy_names()
+    installed, named = strategy_names(), [each.partition("=")[0] for each in loading.compilers]
     sources = [side for side in dict.fromkeys(sides) if side in installed or ".py:" in side or side.endswith(".json")]
     strategies = load_strategies(sources) if sources else {}
     names = {side: side for side in sides} | dict(zip(sources, strategies, strict=True))
-    programs = [side for side in names if side not in sources and Path(side).is_file() and os.access(side, os.X_OK)]
-    names |= {side: side.replace("=", " ") for side in programs}
-    columns = [f"{names[side]}={shlex.quote(str(Path(side).absolute()))}" for side in programs]
-    loading = replace(loading, compilers=(*loading.compilers, *columns), finish=True)
-    loaded = load_inputs(inputs, loading, real_orders=len(sources) < len(names))
-    for failure in loaded.failures:
-        say(f"error: {failure.message}")
-    tried = (name for each in loaded.compilations.values() for name in (*each.finished, *each.failed))
+    others = [side for side in names if side not in (*sources, *named, *BUILT_IN)]
+    programs = {side: side if side in TRITON_BUILDS else _program(side) for side in others}
+    names |= {side: side.replace("=", " ") for side, program in programs.items() if program}
+    columns = [f"{names[side]}={shlex.quote(program)}" for side, program in programs.items() if program]
+    loading = replace(loading, compilers=(*loading.compilers, *columns), only_rows=tuple(names.values()))
+    loaded = read_inputs(inputs, loading, real_orders=len(sources) < len(names))
+    builds = [region.builds for region in loaded.regions if region.builds]
+    tried = (name for each in builds for name in (*each.rows, *each.failed))
     known = dict.fromkeys([*strategies, *(name for region in loaded.regions for name in region.orders), *tried])
     if unknown := [side for side in sides if names[side] not in known]:
-        choices = ", ".join(dict.fromkeys([*installed, *known]))
+        choices = ", ".join(dict.fromkeys([*installed, *(BUILT_IN if builds else ()), *named, *known]))
         said = "".join(f"\n{note}" for note in loaded.notes)
         raise InputError(f"no region has an order from {unknown[0]!r}; choose from: {choices}{said}")
     with (observer := TerminalObserver()):
-        results = run_gaps(loaded.regions, strategies, running, observer)
+        results = (run_gaps if gaps else run_scores)(loaded.regions, strategies, running, observer)
     for failure in results.failures:
         say(f"error: {failure.message}")
     return with_loading(results, loaded), (names[sides[0]], names[sides[1]])
+
+
+def _program(side: str) -> str | None:
+    """A file, or the name of an llc on the path."""
+    if Path(side).is_file() and os.access(side, os.X_OK):
+        return str(Path(side).absolute())
+    return shutil.which(side) if "llc" in side else None

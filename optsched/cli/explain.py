@@ -33,7 +33,6 @@ def command(
     from optsched.formats.files import write_text
     from optsched.inputs.load import load_regions
     from optsched.report.explanation import explanation_json, explanation_text
-    from optsched.running.cache import default_cache
     from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
@@ -48,7 +47,7 @@ def command(
         orders = f". {chosen.name} also records the orders {', '.join(chosen.orders)}" if chosen.orders else ""
         raise StrategyError(f"{error}{orders}") from None
     prepare_to_solve("Solving, then looking for the pick that loses")
-    explained = explain_gap(chosen, name, loaded, objective, solving, default_cache() if cache else None)
+    explained = explain_gap(chosen, name, loaded, objective, solving, loading.cache)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width))
     if html is not None:

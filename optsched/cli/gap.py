@@ -1,12 +1,13 @@
 """`optsched gap`"""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from optsched.cli.options import INPUT_HELP, Format, Html
+from optsched.cli.options import INPUT_HELP, Cache, Details, Format, Html
 from optsched.cli.output import say
 from optsched.core.errors import OptschedError
 from optsched.inputs.options import LoadOptions
@@ -25,28 +26,29 @@ def command(
     ] = None,
     format: Format = "table",
     html: Html = None,
-    cache: Annotated[bool, Option(help="Reuse and keep results.")] = True,
+    details: Details = False,
+    cache: Cache = True,
 ) -> None:
-    """Solve each region for cycles and for registers, run every strategy, and report the gaps.
+    """Say how each loop runs as compiled and what reordering can win, then each strategy's gap to the optimum.
 
     With no input it takes some of the bundled regions.
     """
     from optsched.analysis.runner import run_gaps
     from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
-    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategies
 
     strategies = load_strategies([*_working_strategies(), *(strategy or ())])
-    running = replace(running, cache=default_cache() if cache else None)
+    running = replace(running, cache=loading.cache)
     if not inputs:
         from optsched.corpus import showcase_regions
 
         inputs = showcase_regions()
         if running.time_limit is None:
             running = replace(running, time_limit=SHOWCASE_SECONDS / (2 * len(inputs)))
-    loaded = read_inputs(inputs, replace(loading, finish=True), real_orders=True)
-    run_and_report(loaded, lambda regions, observer: run_gaps(regions, strategies, running, observer), format, html)
+    loaded = read_inputs(inputs, loading, real_orders=True)
+    run = partial(run_gaps, strategies=strategies, options=running)
+    run_and_report(loaded, lambda regions, observer: run(regions, observer=observer), format, html, details)
 
 
 def _working_strategies() -> list[str]:

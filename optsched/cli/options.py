@@ -6,6 +6,7 @@ command receives the finished object.
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -13,6 +14,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, BadParameter, Option
 
 from optsched.inputs.options import LoadOptions
+from optsched.running.cache import default_cache
 from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 
@@ -30,13 +32,15 @@ Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format
 Html = Annotated[
     Path | None, Option(metavar="FILE", dir_okay=False, callback=_page, help="Also write a self-contained page.")
 ]
+Details = Annotated[bool, Option("--details", help="Show every region, and all that is known of each.")]
+Cache = Annotated[bool, Option(help="Reuse and keep results and compilations.")]
 Target = Annotated[str | None, Option(metavar="NAME", help="The GPU, such as gfx950, for an input that names none.")]
 MachineName = Annotated[
     str | None, Option(metavar="NAME|FILE", help="The profile (hardware, coexec, llvm) or machine file to time with.")
 ]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Replace one number of the machine.")]
-WorkgroupWaves = Annotated[int | None, Option(metavar="N", help="The waves in a workgroup, for compiled code.")]
-Lds = Annotated[int | None, Option(metavar="BYTES", help="The LDS that a workgroup takes, for compiled code.")]
+WorkgroupWaves = Annotated[int | None, Option(metavar="N", help="The waves in a workgroup, if the input does not say.")]
+Lds = Annotated[int | None, Option(metavar="BYTES", help="The LDS that a workgroup takes, likewise.")]
 
 
 TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each solve.  [default: 10]")]
@@ -60,7 +64,9 @@ def _load_options(
     skip: Annotated[list[str] | None, Option(metavar="BLOCK", help="Time a path that avoids this block.")] = None,
     all_regions: Annotated[bool, Option("--all-regions", help="Take every region, not only the hot ones.")] = False,
     one_pass: Annotated[bool, Option("--one-pass", help="Time a loop body once, from an idle machine.")] = False,
-    llc: Annotated[str | None, Option(metavar="PATH", help="The llc that compiles LLVM IR.")] = None,
+    llc: Annotated[
+        str | None, Option(metavar="'[LLC] FLAGS'", help="The compiler and your flags for it; `none` to run none.")
+    ] = None,
     compilers: Annotated[
         list[str] | None, Option("--compiler", metavar="'NAME=[LLC] FLAGS'", help="Also record this compiler's orders.")
     ] = None,
@@ -127,8 +133,14 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def expanded(**values: Any) -> None:
+        # These two hold for reading the inputs too.
+        reading: dict[str, Any] = {
+            "cache": None if values.get("cache") is False else default_cache(),
+            "jobs": values.get("jobs"),
+        }
         _idle_options(**{each.name: values.pop(each.name) for each in idle})
         groups = {name: build(**{key: values.pop(key) for key in members[name]}) for name, build in builders.items()}
+        groups |= {name: replace(each, **reading) for name, each in groups.items() if isinstance(each, LoadOptions)}
         command(**values, **groups)
 
     expanded.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])  # type: ignore[attr-defined]

@@ -38,12 +38,12 @@ def command(
     from optsched.formats.region_file import region_text
     from optsched.inputs.mir_cases import MirCases
     from optsched.inputs.readers import Reader
+    from optsched.inputs.sources import Source, forms_of
     from optsched.report.reduction import closing_comment, reduction_json, reduction_text
-    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategy, strategy_name, strategy_names
 
     reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
-    regions = reader.read(input)
+    regions = reader.read(Source.of(forms_of(input)), notes=[])
     place = choose_region(regions, region)
     strategy = strategy or usual_strategy(regions[place])
     if strategy not in strategy_names() and (
@@ -58,12 +58,12 @@ def command(
     cases = MirCases(source, test_file, loading) if source else None
 
     prepare_to_solve("Solving, then shrinking")
-    reduction = reduce_region(regions[place], loaded, objective, solving, default_cache() if cache else None, cases)
+    reduction = reduce_region(regions[place], loaded, objective, solving, loading.cache, cases)
     written = {region_file: ""}
     write_text(region_file, region_text(reduction.after.region))
     if cases:
         write_text(test_file, cases.text(reduction.kept, name) + closing_comment(reduction, name, objective))
-        written[test_file] = cases.verdict(reduction.kept, reader.compilers)
+        written[test_file] = cases.verdict(reduction.kept, reader.toolchain.compilers)
     sys.stdout.write((reduction_json if format == "json" else reduction_text)(reduction, name, objective, written))
 
 

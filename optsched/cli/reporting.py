@@ -10,7 +10,6 @@ from msgspec import structs
 from optsched.analysis.results import Results
 from optsched.analysis.runner import Observer
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.core.compiled import Compilations
 from optsched.core.region import Region
 from optsched.formats.files import write_text
 from optsched.inputs.load import Loaded
@@ -20,7 +19,7 @@ from optsched.report.render import ReportFormat, render
 class TerminalObserver(Observer, ExitStack):
     """Draws a progress bar when standard error is a terminal."""
 
-    draw: Callable[[int], None] | None = None
+    draw: Callable[[int, int], None] | None = None
 
     def announce(self, message: str) -> None:
         say(message)
@@ -34,23 +33,15 @@ class TerminalObserver(Observer, ExitStack):
             screen = console.Console(stderr=True)
             bar = progress.Progress(*columns, console=screen, auto_refresh=False, transient=True, redirect_stdout=False)
             task = self.enter_context(bar).add_task("", total=total)
-            self.draw = lambda done: bar.update(task, completed=done, refresh=True)
+            self.draw = lambda done, total: bar.update(task, completed=done, total=total, refresh=True)
         if self.draw is not None:
-            self.draw(done)
+            self.draw(done, total)
 
 
 def with_loading(results: Results, loaded: Loaded) -> Results:
-    """The results with what reading the inputs showed: failures, notes, and the real compilers' final code."""
-    made = (loaded.compilations.get(each.name, Compilations()) for each in results.regions)
-    return structs.replace(
-        results,
-        regions=tuple(
-            structs.replace(region, compiled=each.finished, uncompiled=each.failed)
-            for region, each in zip(results.regions, made, strict=True)
-        ),
-        failures=(*loaded.failures, *results.failures),
-        notes=(*loaded.notes, *results.notes),
-    )
+    """The results with the failures and the notes of reading the inputs."""
+    failures, notes = (*loaded.failures, *results.failures), (*loaded.notes, *results.notes)
+    return structs.replace(results, failures=failures, notes=notes)
 
 
 def run_and_report(
@@ -58,6 +49,7 @@ def run_and_report(
     run: Callable[[Sequence[Region], Observer], Results],
     format: ReportFormat,
     html: Path | None = None,
+    details: bool = False,
 ) -> None:
     observer = TerminalObserver()
     with observer:
@@ -66,7 +58,7 @@ def run_and_report(
         say(f"error: {failure.message}")
     results = with_loading(results, loaded)
     if results.regions or format == "json":
-        sys.stdout.write(render(results, format))
+        sys.stdout.write(render(results, format, details=details))
         sys.stdout.flush()
     if format == "csv" or not results.regions:
         for note in results.notes:

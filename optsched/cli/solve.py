@@ -21,19 +21,18 @@ def command(
     engine: Annotated[Literal["search", "cp-sat"], Option(help="`cp-sat` solves with the public model.")] = "search",
     plain: Annotated[bool, Option("--plain", help="Give CP-SAT no help from the search: a second opinion.")] = False,
     format: Format = "table",
-    cache: Annotated[bool, Option(help="Reuse and keep results.")] = False,
+    cache: Annotated[bool | None, Option(help="Reuse and keep results.  [default: only compilations]")] = None,
 ) -> None:
     """Find each region's best schedule for one objective, with a lower bound. No strategy is run."""
     from optsched.analysis.runner import run_solves
     from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import run_and_report
-    from optsched.running.cache import default_cache
 
     if plain and engine != "cp-sat":
         raise InputError("--plain goes with --engine cp-sat")
     if cache and engine != "search":
         raise InputError("--cache keeps only the search's results, so it cannot go with --engine cp-sat")
     chosen: Engine = "plain cp-sat" if plain else engine
-    running = replace(running, cache=default_cache() if cache else None)
+    running = replace(running, cache=loading.cache if cache else None)
     loaded = read_inputs(inputs, loading)
     run_and_report(loaded, lambda regions, observer: run_solves(regions, objective, running, observer, chosen), format)

@@ -44,7 +44,6 @@ def command(
     from optsched.inputs.load import load_inputs
     from optsched.report import layout
     from optsched.report.tuning import tuning_blocks
-    from optsched.running.cache import default_cache
     from optsched.strategy import load_strategy, save_parameters, strategy_name
 
     if output.suffix.lower() != ".json":
@@ -61,9 +60,7 @@ def command(
     if not loaded.regions:
         sys.exit(BAD_INPUT)
     with (observer := TerminalObserver()):
-        tuning = tune(
-            stock, loaded.regions, options, replace(running, cache=default_cache() if cache else None), observer
-        )
+        tuning = tune(stock, loaded.regions, options, replace(running, cache=loading.cache), observer)
     save_parameters(output, strategy, tuning.parameters)
     blocks = [*tuning_blocks(strategy_name(strategy), tuning), f"Use them with --strategy {output}"]
     if format == "json":

@@ -1,8 +1,9 @@
 """The compiled code that a region came from, and how it is launched. docs/formats.md gives each field's meaning."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from optsched.core.errors import InputError
 
@@ -82,3 +83,34 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     def __post_init__(self) -> None:
         if any(block >= len(self.blocks) for way in self.ways for block in way.blocks):
             raise ValueError("a way names a block that the code lacks")
+
+
+class Build(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """What one compilation made of the kernel that a region is in."""
+
+    maker: str  # the compiler, or the file that holds its assembly
+    ships: bool = False  # it is the very code that users run, and not a compilation of ours that stands for it
+    machine: str = ""  # as in `Code`
+    allocation: Allocation
+    launch: Launch = Launch()
+    spills: Count = 0  # registers, those that are kept in other registers too
+    code: Code | None = None  # the loop that holds the region; in a kernel with no loop, its largest block
+    is_loop: bool = True
+
+    def on(self, launch: Launch, machine: str) -> "Build":
+        code = self.code and structs.replace(self.code, launch=launch, machine=machine)
+        return structs.replace(self, launch=launch, machine=machine, code=code)
+
+
+class Builds(Struct, frozen=True, omit_defaults=True):
+    """The compilations of a kernel that was read as MIR or IR."""
+
+    stock: Build | None = None
+    rows: dict[str, Build] = {}  # by the name of a real compiler's order
+    failed: dict[str, str] = {}  # likewise: what the compiler said
+    held: dict[int, Build] = {}  # the stock compiler's, when it is told to aim at so many waves
+
+    def changed(self, change: Callable[[Build], Build]) -> "Builds":
+        rows = {name: change(each) for name, each in self.rows.items()}
+        held = {waves: change(each) for waves, each in self.held.items()}
+        return Builds(self.stock and change(self.stock), rows, self.failed, held)

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from optsched.core.code import SIMDS
 from optsched.core.final import Final
 
 
@@ -11,11 +12,9 @@ class Compiled(Struct, frozen=True):
     spill_bytes: int  # of scratch memory, for each lane
     spills: int  # grows with what is spilled, to memory or to other registers; comparable between like inputs
     cycles: float | None  # of the loop that holds the region, for one wave alone; None if that loop cannot be told
-    loop: Final | None = None  # that loop on a whole CU
+    final: Final | None = None  # that loop on a whole CU
 
-
-class Compilations(Struct, frozen=True):
-    """By the name of each compiler's row."""
-
-    finished: dict[str, Compiled] = {}
-    failed: dict[str, str] = {}  # what the compiler said
+    @property
+    def cu_waves(self) -> int:
+        """On all the SIMDs of a CU."""
+        return self.final.cu_waves if self.final else SIMDS * self.waves

@@ -1,8 +1,13 @@
 """A compiled loop on a whole CU, as frozen data. docs/final.md gives the meaning of each field."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from optsched.core.code import SIMDS
+
+Doubt = Literal["noise", "model error"]
+NOISE = 0.01  # of the cycles; one more cycle at some place in a loop can move the simulator's result so far
 
 
 class Final(Struct, frozen=True, kw_only=True):
@@ -29,6 +34,10 @@ class Final(Struct, frozen=True, kw_only=True):
     left_out: dict[str, int] = {}  # the loop's other blocks, with their instructions
     assumptions: tuple[str, ...] = ()
     accuracy: str = ""  # the model's measured error, in one line
+    error: float | None = None  # its mean, as a share of the cycles; None where nothing was measured
+    searched: bool = False  # whether a better order was looked for
+    maker: str = ""  # for MIR and IR: the compiler that made this code, or the file that holds it
+    ships: bool = True  # it is the code that users run, and not a compilation of ours that stands for it
 
     @property
     def throughput(self) -> float:
@@ -36,6 +45,23 @@ class Final(Struct, frozen=True, kw_only=True):
         return self.cu_waves / SIMDS / self.cycles if self.cycles else 0.0
 
     @property
+    def won(self) -> float:
+        """The share of the cycles that the best reordering found saves."""
+        return 1 - self.best / self.cycles if self.best and self.cycles else 0.0
+
+    @property
     def most_to_win(self) -> float:
         """The share of the cycles that no reordering can save more than, on the assumed figures."""
         return max(0.0, 1 - max(self.floors.values(), default=0) / self.cycles) if self.cycles else 0.0
+
+
+def slowdown(before: Final, after: Final) -> float | None:
+    """How much longer a CU takes for the same iterations, as a share. None if either does not run."""
+    return round(before.throughput / after.throughput - 1, 9) if before.throughput and after.throughput else None
+
+
+def doubt(change: float, final: Final) -> Doubt | None:
+    """What a change in the cycles is too small to stand out from. No change at all is beyond doubt."""
+    if not change or abs(change) > max(NOISE, final.error or 0):
+        return None
+    return "noise" if abs(change) <= NOISE else "model error"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from msgspec import Struct, structs
 
-from optsched.core.code import Code
+from optsched.core.code import Builds, Code, Launch
 from optsched.core.llvm_view import LlvmView
 
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ class Origin(Struct, frozen=True, omit_defaults=True):
     function: str = ""
     block: str = ""
     loop_depth: int = 0
+    loop: str = ""  # for MIR, the header of the loop that the region is part of
     compiler: str = ""
     flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()  # what a reader of the report should know about how it was modelled
@@ -127,6 +128,8 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     origin: Origin = Origin()
     llvm: LlvmView | None = None
     code: Code | None = None  # for assembly and traces
+    launch: Launch | None = None  # of the kernel, for MIR and IR
+    builds: Builds | None = None  # for MIR and IR whose compiled code is at hand
 
     @property
     def size(self) -> int:

@@ -1,4 +1,4 @@
-"""What a prediction takes for granted, and how far such predictions have been from hardware."""
+"""What a prediction takes for granted."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,12 +7,6 @@ from optsched.final.adapter import cu_figures
 from optsched.machine import Machine
 from optsched.machine.occupancy import Occupancy
 from optsched.timing.cu.program import Operation, Role
-
-
-def accuracy_of(machine: Machine) -> str:
-    if error := machine.tables.cu.measured_error:
-        return f"The model's measured error is {error}."
-    return f"Nothing was measured for {machine.target}/{machine.profile}, so the model's error is not known."
 
 
 def cu_assumptions(operations: Sequence[Operation], machine: Machine, code: Code, fitting: Occupancy) -> Iterator[str]:

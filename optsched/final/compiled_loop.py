@@ -12,11 +12,11 @@ from optsched.core.errors import InputError
 from optsched.core.final import Final
 from optsched.core.region import Region
 from optsched.final.adapter import cu_figures, lone_wave_figures, operations_of
-from optsched.final.assumptions import accuracy_of, cu_assumptions
+from optsched.final.assumptions import cu_assumptions
 from optsched.final.code import bodies_of
 from optsched.machine import Machine
 from optsched.machine.loading import saved_machine
-from optsched.machine.occupancy import USUAL_WORKGROUP_WAVES, Occupancy, occupancy
+from optsched.machine.occupancy import Occupancy, allocated_occupancy
 from optsched.program.assembly.body import Body
 from optsched.timing.cu.floors import Floors, floors_of
 from optsched.timing.cu.program import Operation, Program, program_of
@@ -63,11 +63,7 @@ class CompiledLoop:
     @cached_property
     def occupancy(self) -> Occupancy:
         """What fits, whatever number of waves the launch asks for."""
-        allocation, launch = self.code.allocation, self.code.launch
-        sizes = [2 * USUAL_WORKGROUP_WAVES] * self.code.ping_pong + [USUAL_WORKGROUP_WAVES]  # a half on each SIMD
-        launches = [launch] if launch.workgroup_waves else [structs.replace(launch, workgroup_waves=n) for n in sizes]
-        found = [occupancy(self.machine.tables, allocation.vector, allocation.scalar, each) for each in launches]
-        return next((each for each in found if each.workgroups), found[-1])
+        return allocated_occupancy(self.machine.tables, self.code.allocation, self.code.launch, self.code.ping_pong)
 
     @cached_property
     def waves(self) -> Waves:
@@ -121,7 +117,9 @@ class CompiledLoop:
             path=tuple(code.blocks[each].name for each in code.ways[0].blocks),
             left_out=code.left_out,
             assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code, fitting)),
-            accuracy=accuracy_of(self.machine),
+            accuracy=self.machine.accuracy,
+            error=self.machine.tables.cu.error_percent / 100 or None,
+            searched=reordered is not None,
         )
         return self._timed(facts, reordered, one_wave_bound) if self.waves.total else facts
 

@@ -53,7 +53,7 @@ def read_loops(
                 found.append((part, region.replace(code=code_of(part, model, allocation, launched))))
     if not found:
         raise InputError("there is no instruction to reorder in this assembly", path)
-    _check_choice(choice or PathChoice(), [part for part, _ in found], path)
+    check_choice(choice or PathChoice(), [part for part, _ in found], path)
     return [region for _, region in sorted(found, key=lambda each: each[0].heat, reverse=True)]
 
 
@@ -66,7 +66,7 @@ def machine_for(
         raise InputError(error.cause, error.file or listing.path, error.line) from None
 
 
-def _check_choice(choice: PathChoice, parts: Sequence[Part], path: Path) -> None:
+def check_choice(choice: PathChoice, parts: Sequence[Part], path: str | Path) -> None:
     """Refuses a block that no timed loop has, and a choice that no path can meet."""
     known = [block.name for part in parts for block in part.blocks.values()]
     timed = {part.blocks[step.block].name for part in parts for step in part.body.steps}

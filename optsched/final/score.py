@@ -45,13 +45,19 @@ class KernelScore(Struct, frozen=True):
         return self.loops[0].final
 
 
-def score_assembly(text: str, machine: str | Machine | None = None, launch: Launch | None = None) -> list[KernelScore]:
-    """Each function's registers, and its hot loops on a whole CU. `launch` outranks what the metadata says."""
+def score_assembly(
+    text: str, machine: str | Machine | None = None, launch: Launch | None = None, *, entry: Launch | None = None
+) -> list[KernelScore]:
+    """Each function's registers, and its hot loops on a whole CU.
+
+    `launch` outranks what the metadata says. So does `entry`, whose LDS is added to the kernel's static LDS.
+    """
     listing = parse_assembly(text, "assembly")
     model = machine_for(listing, None, machine)
     scores = []
     for function in listing.functions:
-        allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), Launch())
+        allocation = allocation_of(function, model)
+        launched = launch_of(function, model, launch or Launch(), entry or Launch())
         parts = hot_parts(function, model, listing.path)
         loops = [CompiledLoop(code_of(each, model, allocation, launched), model, [each.body]) for each in parts]
         scores.append(

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
@@ -14,9 +14,19 @@ FROM_TRITON = '"optsched-compiler"="triton"'
 _ATTRIBUTES = re.compile(r'"optsched-lds-bytes"="(\d{1,9})" "optsched-workgroup-waves"="([1-9]\d?)"')
 
 
-class _Metadata(Struct):
+class CacheEntry(Struct):
+    """What Triton's JSON says of a kernel."""
+
     shared: Annotated[int, Meta(ge=0, le=2**32)]
     num_warps: Annotated[int, Meta(ge=1, le=1024)]
+    enable_fp_fusion: bool = True
+    # These only name a configuration, and their types have changed between releases.
+    arch: Any = ""
+    num_stages: Any = 0
+    waves_per_eu: Any = 0
+    matrix_instr_nonkdim: Any = 0
+    kpack: Any = 0
+    schedule_hint: Any = ""
 
 
 def launch_beside(path: Path) -> Launch:
@@ -24,11 +34,17 @@ def launch_beside(path: Path) -> Launch:
 
     `lds_bytes` is the dynamic part.
     """
-    if not path.name:
-        return Launch()
-    entry, ir = path.with_suffix(".json"), path.with_suffix(".ll")
-    found = _in_cache_entry(entry) if entry != path and entry.is_file() else Launch()
-    return launch_in_ir(read_text(ir)) if found == Launch() and ir.is_file() else found
+    if entry := entry_beside(path):
+        return Launch(entry.num_warps, entry.shared)
+    has_ir = path.name and path.with_suffix(".ll").is_file()
+    return launch_in_ir(read_text(path.with_suffix(".ll"))) if has_ir else Launch()
+
+
+def entry_beside(path: Path) -> CacheEntry | None:
+    if not path.name or path.suffix == ".json" or not (beside := path.with_suffix(".json")).is_file():
+        return None
+    text = read_text(beside)
+    return decode(text, beside, CacheEntry) if '"num_warps"' in text and '"shared"' in text else None
 
 
 def launch_in_ir(text: str) -> Launch:
@@ -38,11 +54,3 @@ def launch_in_ir(text: str) -> Launch:
         return Launch()
     # All of a Triton kernel's LDS is dynamic, and none of the others' is.
     return Launch(int(found[2]), int(found[1]) if FROM_TRITON in text else 0)
-
-
-def _in_cache_entry(beside: Path) -> Launch:
-    text = read_text(beside)
-    if '"num_warps"' not in text or '"shared"' not in text:
-        return Launch()
-    found = decode(text, beside, _Metadata)
-    return Launch(found.num_warps, found.shared)

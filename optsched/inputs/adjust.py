@@ -4,18 +4,21 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
-from optsched.core.code import Code, Launch
+from optsched.core.code import Build, Code, Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.limits import has_split, under_limit
 from optsched.inputs.options import LoadOptions
 from optsched.machine import TARGETS, Machine, Registers, available_machines, load_machine
 from optsched.machine.loading import saved_machine
+from optsched.machine.occupancy import allocated_occupancy, limit_keeping
 from optsched.program.retime import retime
 
 
 def check_machine(options: LoadOptions) -> None:
     """Refuse once, and not for each file, a choice that can suit no input."""
+    if not (options.target or options.machine or options.overrides):
+        return
     errors = []
     for target in TARGETS if options.target is None else [options.target]:
         try:
@@ -52,12 +55,29 @@ def retimed(region: Region, options: LoadOptions) -> Region:
     return retime(region, machine_of(region, options.machine, options.overrides))
 
 
-def _relaunched(region: Region, code: Code, launch: Launch) -> Code:
-    given = {key: value for key, value in structs.asdict(launch).items() if value is not None}
-    launch = structs.replace(code.launch, **given)
+def _overruled(launch: Launch, given: Launch) -> Launch:
+    return structs.replace(launch, **{key: value for key, value in structs.asdict(given).items() if value is not None})
+
+
+def _relaunched(region: Region, code: Code, given: Launch) -> Code:
+    launch = _overruled(code.launch, given)
     if launch.waves is not None:
         saved_machine(region.machine, code.machine).registers.vector_limit(launch.waves)  # refuses too many
     return structs.replace(code, launch=launch)
+
+
+def launched(region: Region, options: LoadOptions) -> Region:
+    """A saved region of MIR under --lds and --workgroup-waves, with the limit of the waves that then run."""
+    given = Launch(options.workgroup_waves, options.lds)
+    if region.code is not None or given == Launch():
+        return region
+    launch, machine = _overruled(region.launch or Launch(), given), load_machine(region.target, options.machine)
+    builds = region.builds and region.builds.changed(lambda each: each.on(_overruled(each.launch, given), each.machine))
+    region = region.replace(launch=launch, builds=builds)
+    if "vector" not in region.limits or options.max_vector is not None or options.waves is not None:
+        return region
+    vector = builds.stock.allocation.vector if builds and builds.stock else region.limits["vector"]
+    return under_limit(region, limit_keeping(machine.tables, vector, launch), machine.registers)
 
 
 def limited(region: Region, options: LoadOptions) -> Region:
@@ -68,7 +88,15 @@ def limited(region: Region, options: LoadOptions) -> Region:
         return region.replace(code=_relaunched(region, region.code, options.launch))
     if options.max_vector is not None or options.waves is not None:
         region = _with_limit(region, options)
+    if region.builds and (waves := options.waves) and not options.other_waves:
+        region = region.replace(builds=region.builds.changed(lambda each: _at_most(waves, each, region)))
     return region.replace(loop=None) if options.one_pass else region
+
+
+def _at_most(waves: int, build: Build, region: Region) -> Build:
+    """Fewer waves than fit can be run. More would take other code, which is what the limit asks about."""
+    fitting = allocated_occupancy(saved_machine(region.machine, build.machine).tables, build.allocation, build.launch)
+    return build.on(structs.replace(build.launch, waves=waves), build.machine) if waves < fitting.waves else build
 
 
 def _with_limit(region: Region, options: LoadOptions) -> Region:

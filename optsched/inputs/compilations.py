@@ -1,115 +1,177 @@
-"""Has real compilers schedule a file's regions and finish the compilation, and records what came of each region."""
+"""A MIR file's regions with what real compilers make of them: the code that ships, and each scheduler's order."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
-from itertools import groupby
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec import structs
 
-from optsched.core.code import Launch
-from optsched.core.compiled import Compilations, Compiled
-from optsched.core.errors import OptschedError
-from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.code import Builds
+from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Region
-from optsched.final import KernelScore, LoopScore, score_assembly
+from optsched.formats.files import read_text
+from optsched.formats.mir import parse_mir
 from optsched.formats.mir.syntax import MirFile, MirRegion
+from optsched.formats.mir.target import target_of
+from optsched.inputs.builds import BuildReader, Compilation
+from optsched.inputs.compiled import machine_for, unlimited_regions, with_limits
 from optsched.inputs.limits import keeping
 from optsched.inputs.options import LoadOptions
-from optsched.llvm.columns import Column
-from optsched.llvm.compiler import Compiler, CompilerError, run_together
-from optsched.llvm.mir_runs import readable, spilled_registers, stock_assembly
-from optsched.llvm.orders import with_real_orders
-from optsched.machine import Machine, load_machine
-from optsched.program.mir.flow import loop_nesting
+from optsched.inputs.sources import Source
+from optsched.inputs.toolchain import Toolchain
+from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, STOCK, Column, has_coexec
+from optsched.llvm.compiler import Compiler, compiling, first_that_works
+from optsched.llvm.finishing import Finished, Finisher
+from optsched.llvm.ir import CompiledIr, Ir, read_ir, suited
+from optsched.llvm.mir_runs import readable
+from optsched.llvm.orders import RealOrders, with_real_orders
+from optsched.machine import load_machine
+from optsched.machine.occupancy import allocated_occupancy, occupancy_steps
 
 
-class Recorded(NamedTuple):
-    regions: list[MirRegion]
-    compilations: list[Compilations]  # for each region
-    notes: list[str]
+class Request(NamedTuple):
+    source: Source
+    options: LoadOptions
+    toolchain: Toolchain
+    real_orders: bool
+    notes: list[str]  # to add to
 
 
-def record_compilers(
-    mir: MirFile, regions: Sequence[MirRegion], compilers: Sequence[Compiler], options: LoadOptions
-) -> Recorded:
-    """The regions with each compiler's orders, under limits that admit every order which its compiler did fit."""
-    ordered = with_real_orders(mir, regions, compilers, options.compilers)
-    machine = load_machine(regions[0].region.target, options.machine, options.overrides)
-    if not options.finish and all(_admits_all(each.region) for each in ordered.regions):
-        return Recorded(ordered.regions, [Compilations()] * len(regions), ordered.notes)
-    launch = Launch(options.workgroup_waves, options.lds)
+def compiled_regions(request: Request, text: str, made: CompiledIr | None = None) -> list[MirRegion]:
+    """The regions of this MIR, under their limits. It was `made` from the source, if that is IR."""
+    mir, options = parse_mir(text, request.source.path), request.options
+    compilers = [made.compiler] if made else suited(request.toolchain.compilers, text)
+    with compiling() as pool:
+        recorder = _Recorder(request, mir, compilers, made.ir if made else None, pool)
+        regions = recorder.record(unlimited_regions(mir, options, made.origin if made else None))
+    return [structs.replace(each, region=_admitting(each.region, options)) for each in with_limits(regions, options)]
 
-    def attempt(column: Column) -> list[Compiled] | str:
+
+class _Recorder:
+    """It starts the likely compilations at once, so that they run while the regions are being built."""
+
+    def __init__(
+        self, request: Request, mir: MirFile, compilers: Sequence[Compiler], ir: Ir | None, pool: ThreadPoolExecutor
+    ) -> None:
+        self._request, self._mir, self._compilers = request, mir, compilers
+        self._columns = request.toolchain.columns if request.real_orders else []
+        options, target = request.options, ""
+        with suppress(InputError):  # building the regions says what is wrong
+            target = load_machine(options.target or target_of(mir, mir.functions[0]), options.machine).target
+            ir = ir or (read_ir(request.source.ir, target) if request.source.ir else None)
+        self._has_ir, self._is_whole = ir is not None, bool(target) and not any(each.pasted for each in mir.functions)
+        self._finisher = Finisher(pool, readable(mir.lines), target, ir)
+        for column in [STOCK] * (request.source.assembly is None) + self._columns if self._is_whole else ():
+            if compiler := self._compiler_for(column):
+                self._finisher.start(column, compiler)
+
+    def record(self, regions: Sequence[MirRegion]) -> list[MirRegion]:
+        options = self._request.options
+        reader = BuildReader(self._mir, regions, options)
+        ordered = with_real_orders(self._mir, regions, self._compilers, self._columns)
+        self._request.notes.extend(ordered.notes)
+        scheduled = [each.compiler for each in ordered.columns if each.name == DEFAULT.name and each.compiler]
+        self._compilers = scheduled or self._compilers
+        stock = self._shipped(reader) or self._stock(reader)
+        reader.check_choice(stock)
+        rows, failed = self._rows(reader, ordered)
+        held = self._held(reader, stock) if stock and options.other_waves else {}
+
+        def with_builds(index: int, region: Region) -> Region:
+            builds = Builds(
+                stock.builds[index] if stock else None,
+                {name: each.builds[index] for name, each in rows.items()},
+                failed,
+                {waves: each.builds[index] for waves, each in held.items()},
+            )
+            launch = builds.stock.launch if builds.stock else region.launch
+            return region.replace(builds=builds if stock or rows or failed else None, launch=launch)
+
+        return [structs.replace(each, region=with_builds(at, each.region)) for at, each in enumerate(ordered.regions)]
+
+    def _compiler_for(self, column: Column) -> Compiler | None:
+        compiler = column.compiler or next(iter(self._compilers), None)
+        return compiler if compiler and (COEXEC not in column.flags or has_coexec(compiler)) else None
+
+    def _shipped(self, reader: BuildReader) -> Compilation | None:
+        if (path := self._request.source.assembly) is None:
+            return None
         try:
-            return compile_regions(mir, regions, column, machine, launch)
+            found = reader.read(read_text(path), str(path), ships=True)
+            if not any(each.code for each in found.builds):
+                raise InputError("it has other loops")
         except OptschedError as error:
-            return f"{column.compiler} does not finish the compilation: {error}"
+            self._request.notes.append(f"{path} is not taken as the compiled code of {self._mir.path}: {error}")
+            return None
+        return found
 
-    outcomes = zip(ordered.columns, run_together([partial(attempt, each) for each in ordered.columns]), strict=True)
-    finished, failed = {}, dict(ordered.failures)
-    for column, outcome in outcomes:
-        if isinstance(outcome, str):
-            failed[column.name] = outcome
-        else:
-            finished[column.name] = outcome
-    found = Recorded([], [], ordered.notes)
-    for index, each in enumerate(ordered.regions):
-        own = {name: results[index] for name, results in finished.items()}
-        found.regions.append(structs.replace(each, region=_admitting(each.region, own, machine)))
-        found.compilations.append(Compilations(own, failed))
-    return found
+    def _stock(self, reader: BuildReader) -> Compilation | None:
+        """Without it the regions still serve, so a failure is only a note."""
+        if not (self._is_whole and self._compilers):
+            return None
+        try:
+            compiler, done = first_that_works(self._compilers, lambda each: self._finisher.start(STOCK, each).result())
+            self._compilers = [compiler]
+            return reader.read(done.assembly, str(done.compiler), ships=done.as_triton_would)
+        except OptschedError as error:
+            if not any(note.startswith(str(self._mir.path)) for note in self._request.notes):
+                self._request.notes.append(f"{self._mir.path}: its compiled code is left out, because {error}")
+            return None
 
+    def _rows(self, reader: BuildReader, ordered: RealOrders) -> tuple[dict[str, Compilation], dict[str, str]]:
+        """Each column's code, and for each that has none, what its compiler said."""
+        scheduled = {each.name: each.compiler for each in ordered.columns}
+        started: dict[Column, Future[Finished]] = {}
+        for column in self._columns:
+            # A compiler that cannot read the MIR may yet compile the IR.
+            compiler = scheduled.get(column.name) or (self._compiler_for(column) if self._has_ir else None)
+            if compiler:
+                started[column] = self._finisher.start(column, compiler)
+        rows, failed = {}, dict(ordered.failures)
+        for column, running in started.items():
+            try:
+                rows[column.name] = _read(reader, running)
+                failed.pop(column.name, None)
+            except OptschedError as error:
+                if column.name in scheduled:
+                    failed[column.name] = f"{scheduled[column.name]} does not finish the compilation: {error}"
+                elif column not in OTHER_STRATEGIES:
+                    failed.setdefault(column.name, str(error))
+        return rows, failed
 
-def compile_regions(
-    mir: MirFile, regions: Sequence[MirRegion], column: Column, machine: Machine, launch: Launch | None = None
-) -> list[Compiled]:
-    """What the column's compiler makes of each region, with all of its passes."""
-    assert column.compiler
-    assembly = stock_assembly(column.compiler, column.prepare(readable(mir.lines)), machine.target, column.flags)
-    kernels = {each.name: each for each in score_assembly(assembly, machine, launch)}
-    spilled = spilled_registers(assembly)
-    loops: dict[str, Mapping[int, LoopScore]] = {}
-    found = []
-    for each in regions:
-        name = each.function.name
-        if (kernel := kernels.get(name)) is None:
-            raise CompilerError(f"its assembly has no function named {name}")
-        if name not in loops:
-            loops[name] = _loops_by_block(kernel, [other for other in regions if other.function is each.function])
-        registers = machine.registers.vector_count(kernel.vgprs, kernel.agprs)
-        loop = loops[name].get(each.block.number)
-        timed = (loop.cycles, loop.final) if loop else (None, None)
-        found.append(Compiled(kernel.occupancy, registers, kernel.spills, spilled.get(name, 0), *timed))
-    return found
-
-
-def _loops_by_block(kernel: KernelScore, regions: Sequence[MirRegion]) -> dict[int, LoopScore]:
-    """For each block of an innermost loop, that loop as compiled.
-
-    LLVM renumbers the blocks, so loops are matched by their matrix instructions, and then by their sequence.
-    """
-    blocks = regions[0].function.blocks
-    nesting = loop_nesting(blocks)
-    matrix: dict[int, int] = {}
-    for each in regions:
-        count = sum(timing.slot == "matrix" for timing in each.region.timings)
-        matrix[each.block.number] = matrix.get(each.block.number, 0) + count
-    runs = groupby((block.number for block in blocks), lambda number: nesting[number].innermost)
-    loops = [list(run) for innermost, run in runs if innermost]
-    loops = loops or [[max(regions, key=lambda each: each.region.size).block.number]]
-    if len(loops) != len(kernel.loops):
-        return {}
-    loops.sort(key=lambda loop: sum(matrix.get(number, 0) for number in loop))
-    compiled = sorted(kernel.loops, key=lambda loop: (loop.matrix, len(loop.block), loop.block))
-    return {number: score for loop, score in zip(loops, compiled, strict=True) for number in loop}
+    def _held(self, reader: BuildReader, stock: Compilation) -> dict[int, Compilation]:
+        """For the occupancies on either side of the stock code's, and for the one that the user asks about."""
+        tables, build, asked = reader.machine.tables, stock.builds[0], self._request.options.waves
+        now = allocated_occupancy(tables, build.allocation, build.launch).waves
+        allowed = {each.waves for each in occupancy_steps(tables, build.launch).values()}
+        more, fewer = [each for each in allowed if each > now], [each for each in allowed if each < now]
+        wanted = {min(more, default=now), max(fewer, default=now), *(allowed & {asked})} - {now}
+        compilers = self._compilers[:1] if self._is_whole else ()
+        started = {n: self._finisher.start(Column("", waves=n), each) for n in sorted(wanted) for each in compilers}
+        found = {}
+        for waves, running in started.items():
+            try:
+                found[waves] = _read(reader, running)
+            except OptschedError as error:
+                self._request.notes.append(f"{self._mir.path} does not compile for {waves} waves: {error}")
+        return found
 
 
-def _admits_all(region: Region) -> bool:
-    return all(within_limits(peak_pressure(region, order), region.limits) for order in region.orders.values())
+def _read(reader: BuildReader, running: Future[Finished]) -> Compilation:
+    done = running.result()
+    return reader.read(done.assembly, str(done.compiler))
 
 
-def _admitting(region: Region, compiled: Mapping[str, Compiled], machine: Machine) -> Region:
-    limit = region.limits["vector"]
-    fitted = [name for name, each in compiled.items() if each.registers <= limit and not each.spill_bytes]
-    return keeping(region, [region.orders[name] for name in fitted if name in region.orders], machine.registers)
+def _admitting(region: Region, options: LoadOptions) -> Region:
+    """The region with room for every order that its compiler did fit within the limit."""
+    if region.builds is None:
+        return region
+    registers, limit = machine_for(region, options).registers, region.limits["vector"]
+    allocations = {name: each.allocation for name, each in region.builds.rows.items() if name in region.orders}
+    fitted = [
+        region.orders[name]
+        for name, each in allocations.items()
+        if not each.scratch and registers.vector_count(each.vgprs, each.agprs) <= limit
+    ]
+    return keeping(region, fitted, registers)

@@ -1,24 +1,32 @@
-"""Regions from MIR, under the user's options."""
+"""Regions from MIR, each with its kernel's launch, under the user's options."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
+from optsched.core.code import Launch
 from optsched.core.region import Origin, Region
+from optsched.formats.launch_file import launch_beside, launch_in_ir
 from optsched.formats.mir import MirFile, MirRegion, parse_mir
-from optsched.inputs.adjust import limited, register_file
+from optsched.formats.mir.syntax import Function
+from optsched.inputs.adjust import limited
 from optsched.inputs.limits import under_limit
+from optsched.inputs.matching import MirLoops
 from optsched.inputs.options import LoadOptions
-from optsched.machine import load_machine
+from optsched.machine import Machine, load_machine
+from optsched.machine.occupancy import kernel_launch, limit_keeping
 from optsched.program.mir import mir_regions
 from optsched.strategy import load_strategy
+
+_DYNAMIC_LDS = re.compile(r"external .*addrspace\(3\) global \[0 x")
 
 
 def load_mir(
     path: Path, text: str, options: LoadOptions, origin: Origin | None = None
 ) -> tuple[MirFile, list[MirRegion]]:
-    """The file and its regions, limited to the occupancy that `default` reaches unless the options say otherwise."""
+    """The file and its regions, with no compiler's help."""
     mir = parse_mir(text, path)
     return mir, regions_of(mir, options, origin)
 
@@ -26,6 +34,13 @@ def load_mir(
 def regions_of(
     mir: MirFile, options: LoadOptions, origin: Origin | None = None, amend: Callable[[MirRegion], Region] | None = None
 ) -> list[MirRegion]:
+    return with_limits(unlimited_regions(mir, options, origin, amend), options)
+
+
+def unlimited_regions(
+    mir: MirFile, options: LoadOptions, origin: Origin | None = None, amend: Callable[[MirRegion], Region] | None = None
+) -> list[MirRegion]:
+    """Until `with_limits`, their only limit is that of the waves which LLVM's scheduler is predicted to reach."""
     found = mir_regions(
         mir,
         lambda target: load_machine(target, options.machine, options.overrides),
@@ -35,10 +50,58 @@ def regions_of(
         origin=origin or Origin(),
         amend=amend,
     )
-    return [structs.replace(each, region=_limited(each.region, options)) for each in found]
+    entry, functions = entry_launch(mir), {each.function.name: each for each in found}
+    loops = {name: MirLoops(each.function) for name, each in functions.items()}
+    launches = {
+        name: _launch(each.function, machine_for(each.region, options), options, entry)
+        for name, each in functions.items()
+    }
+
+    def placed(each: MirRegion) -> MirRegion:
+        header = loops[each.function.name].header_of.get(each.block.number)
+        origin = structs.replace(each.region.origin, loop="" if header is None else f"bb.{header}")
+        return structs.replace(each, region=each.region.replace(origin=origin, launch=launches[each.function.name]))
+
+    return list(map(placed, found))
 
 
-def _limited(region: Region, options: LoadOptions) -> Region:
-    if options.max_vector is None and options.waves is None:
-        region = under_limit(region, region.limits["vector"], register_file(region, options))
-    return limited(region, options)
+def with_limits(regions: Sequence[MirRegion], options: LoadOptions) -> list[MirRegion]:
+    """Unless the options set one, the limit keeps the waves that really run: as compiled, or else as predicted."""
+    compiled = {each.function.name for each in regions if _has_stock_loop(each.region)}
+
+    def with_limit(each: MirRegion) -> Region:
+        region, machine = each.region, machine_for(each.region, options)
+        if options.max_vector is not None or options.waves is not None:
+            return region
+        if each.function.name in compiled and region.builds and (stock := region.builds.stock):
+            limit = limit_keeping(machine.tables, stock.allocation.vector, stock.launch, stock.allocation.scalar)
+        else:
+            limit = limit_keeping(machine.tables, region.limits["vector"], region.launch or Launch())
+        return under_limit(region, limit, machine.registers)
+
+    return [structs.replace(each, region=limited(with_limit(each), options)) for each in regions]
+
+
+def machine_for(region: Region, options: LoadOptions) -> Machine:
+    return load_machine(region.target, options.machine, options.overrides)
+
+
+def entry_launch(mir: MirFile) -> Launch:
+    """What the kernel's own code cannot say: from Triton's cache entry, or from the corpus's attributes."""
+    found = launch_in_ir("\n".join(line for line in mir.lines if "optsched-" in line))
+    found = launch_beside(Path(mir.path)) if found == Launch() else found
+    all_static = mir.module.present and not any(map(_DYNAMIC_LDS.match, mir.module.definitions.values()))
+    return Launch(found.workgroup_waves, 0) if all_static and found.lds_bytes is None else found
+
+
+def _launch(function: Function, machine: Machine, options: LoadOptions, entry: Launch) -> Launch:
+    def last_number(text: str) -> int:
+        return int([0, *re.findall(r"\d{1,9}", text)][-1])
+
+    static = last_number(function.info.get("ldsSize", ""))
+    threads = last_number(function.ir.attributes.get("amdgpu-flat-work-group-size", ""))
+    return kernel_launch(Launch(options.workgroup_waves, options.lds), entry, static, threads, machine.registers.lanes)
+
+
+def _has_stock_loop(region: Region) -> bool:
+    return bool(region.builds and region.builds.stock and region.builds.stock.code)

@@ -1,6 +1,7 @@
 """How inputs become regions."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
@@ -21,7 +22,10 @@ class LoadOptions:
     lds: int | None = None  # bytes for each workgroup
     through: tuple[str, ...] = ()  # blocks of an assembly loop that the timed path passes
     skip: tuple[str, ...] = ()
-    finish: bool = False  # run each real compiler to the end, even where no limit depends on it
+    other_waves: bool = False  # also compile for the occupancies on either side of the stock code's
+    only_rows: tuple[str, ...] | None = None  # of the real compilers' orders, record only these
+    cache: Path | None = None  # a folder that keeps what compilers write
+    jobs: int | None = None  # files at once; by default, one for each core
 
     def __post_init__(self) -> None:
         if self.max_vector is not None and self.waves is not None:

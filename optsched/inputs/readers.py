@@ -5,54 +5,45 @@ Readers are imported on first use, so that a run on region files loads none of t
 
 import re
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from optsched.core.compiled import Compilations
 from optsched.core.errors import InputError
-from optsched.core.region import Origin, Region
+from optsched.core.region import Region
 from optsched.core.validation import validate
 from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.formats.scheduler_log import is_log, starts_log
-from optsched.inputs.adjust import limited, retimed
+from optsched.inputs.adjust import launched, limited, retimed
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, is_unoptimised
+from optsched.inputs.gathering import UnknownKindError
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.sources import Source
+from optsched.inputs.toolchain import Toolchain
 
 if TYPE_CHECKING:
     from optsched.formats.mir import MirRegion
-    from optsched.llvm.compiler import Compiler
+    from optsched.llvm.ir import CompiledIr
 
 KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly or a thread trace"
 _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
 _IR = re.compile(r"^define\b.*@", re.MULTILINE)
 
 
-class UnknownKindError(InputError):
-    """A file that holds something else."""
-
-
 class Reader:
     def __init__(self, options: LoadOptions, real_orders: bool) -> None:
-        self.options, self.real_orders = options, real_orders
-        self.notes: list[str] = []
+        self.options, self.real_orders, self.toolchain = options, real_orders, Toolchain(options)
         self.last_mir: list[MirRegion] = []  # the text behind each region of the last file, if it had MIR
-        self.last_compilations: list[Compilations] = []  # and what real compilers made of each, if they were run
 
-    @cached_property
-    def compilers(self) -> "list[Compiler]":
-        from optsched.llvm.compiler import find_compilers
-
-        return find_compilers(self.options.llc)
-
-    def read(self, path: Path) -> list[Region]:
-        self.last_mir, self.last_compilations = [], []
+    def read(self, source: Source, notes: list[str]) -> list[Region]:
+        """What the user should know of the reading is added to `notes`."""
+        self.last_mir, self._source, self._notes = [], source, notes
+        path = source.path
         regions = self._by_kind(path)
         if self.options.target and regions and regions[0].target != self.options.target.partition(":")[0]:
-            self.notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
+            notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
         return regions
 
     def _by_kind(self, path: Path) -> list[Region]:
@@ -80,7 +71,7 @@ class Reader:
         from optsched.formats.mir import looks_like_mir
 
         if suffix == ".mir" or looks_like_mir(text):
-            return self._mir(path, text, self.options)
+            return self._mir(text, self.options)
         if _IR.search(text):
             if piped:
                 raise InputError("LLVM IR is not read from a pipe; save it to a file", path)
@@ -107,7 +98,7 @@ class Reader:
 
             region = with_code(region, text, path)
         changed = retimed(region, self.options)
-        return [limited(region if changed is region else validate(changed), self.options)]
+        return [limited(launched(region if changed is region else validate(changed), self.options), self.options)]
 
     def _assembly(self, path: Path, text: str) -> list[Region]:
         from optsched.final import read_loops
@@ -115,7 +106,7 @@ class Reader:
 
         options = self.options
         if options.max_vector is not None:
-            self.notes.append(f"--max-vector does not apply to {path}, whose registers are allocated already.")
+            self._notes.append(f"--max-vector does not apply to {path}, whose registers are allocated already.")
         found = read_loops(
             path,
             text,
@@ -133,22 +124,13 @@ class Reader:
         from optsched.llvm.ir import compile_ir
 
         if is_unoptimised(path):
-            self.notes.append(f"{path} has not been optimised. Give its folder, for the code that was shipped.")
-        compiled = compile_ir(path, self.compilers, self.options.target)
-        options = replace(self.options, target=compiled.target)
-        return self._mir(path, compiled.mir, options, compiled.origin, compiled.compiler)
+            self._notes.append(f"{path} has not been optimised. Give its folder, for the code that was shipped.")
+        compiled = compile_ir(path, self.toolchain.compilers, self.options.target)
+        return self._mir(compiled.mir, replace(self.options, target=compiled.target), compiled)
 
-    def _mir(
-        self, path: Path, text: str, options: LoadOptions, origin: Origin | None = None, maker: "Compiler | None" = None
-    ) -> list[Region]:
-        from optsched.inputs.compiled import load_mir
+    def _mir(self, text: str, options: LoadOptions, made: "CompiledIr | None" = None) -> list[Region]:
+        from optsched.inputs.compilations import Request, compiled_regions
 
-        mir, found = load_mir(path, text, options, origin)
-        if self.real_orders:
-            from optsched.inputs.compilations import record_compilers
-
-            compilers = [maker] if maker else self.compilers
-            found, self.last_compilations, notes = record_compilers(mir, found, compilers, options)
-            self.notes += notes
-        self.last_mir = found
-        return [validate(each.region) for each in found]
+        request = Request(self._source, options, self.toolchain, self.real_orders, self._notes)
+        self.last_mir = compiled_regions(request, text, made)
+        return [validate(each.region) for each in self.last_mir]

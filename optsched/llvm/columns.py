@@ -1,17 +1,21 @@
 """Ways to run a real scheduler, each of which becomes a column of the report."""
 
 import re
-import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
-from optsched.llvm.compiler import Compiler, CompilerError, named_llc
+from optsched.llvm.compiler import Compiler, CompilerError, chosen_llc, split_command
 from optsched.llvm.ir import target_flags
 from optsched.strategy import STANDARD
 
 COEXEC = "-amdgpu-sched-strategy=coexec"
+_STRATEGY_FLAG = re.compile(r"--?(misched|amdgpu-sched-strategy)(=|$)")
+# A kernel's definition, up to the place for one more attribute.
+_KERNEL_ATTRIBUTES = re.compile(r"^ *define [^@\n]*\bamdgpu_kernel\b.*?(?= #\d+| ![a-z]| \{ *$)", re.MULTILINE)
 
 # A load, with arithmetic that can wait for it or go first. The default strategy and coexec order it differently.
 _PROBE = """
@@ -35,14 +39,28 @@ class Column(NamedTuple):
     name: str
     flags: tuple[str, ...] = ()
     compiler: Compiler | None = None  # the one that reads the file, unless the user names another
+    waves: int | None = None  # that the compiler is told to aim at
+
+    @property
+    def chooses_strategy(self) -> bool:
+        return self.name == DEFAULT.name or any(map(_STRATEGY_FLAG.match, self.flags))
 
     def prepare(self, text: str) -> str:
-        """A function's own choice of strategy outranks the flags, so it goes where the column makes the choice."""
-        if self == DEFAULT or any(re.match(r"--?(misched|amdgpu-sched-strategy)\b", flag) for flag in self.flags):
-            return re.sub(r'"amdgpu-sched-strategy"="[^"]*"', '"optsched"', text)
+        """IR or MIR as this column compiles it. A function's own choice of strategy would outrank the column's."""
+        if self.chooses_strategy:
+            text = re.sub(r'"amdgpu-sched-strategy"="[^"]*"', '"optsched"', text)
+        if self.waves:
+            text = re.sub(r'"amdgpu-waves-per-eu"="[^"]*"', '"optsched"', text)
+            text = _KERNEL_ATTRIBUTES.sub(rf'\g<0> "amdgpu-waves-per-eu"="{self.waves},{self.waves}"', text)
         return text
 
+    def without_rival_flags(self, compiler: Compiler) -> Compiler:
+        """So would the user's."""
+        kept = tuple(flag for flag in compiler.flags if not (self.chooses_strategy and _STRATEGY_FLAG.match(flag)))
+        return compiler if kept == compiler.flags else replace(compiler, flags=kept)
 
+
+STOCK = Column("stock")  # as the kernel and the user's flags ask
 DEFAULT = Column("llvm-default")
 # An LLVM that lacks a `-misched` choice refuses it.
 OTHER_STRATEGIES = (
@@ -53,27 +71,26 @@ OTHER_STRATEGIES = (
 BUILT_IN = tuple(each.name for each in (DEFAULT, *OTHER_STRATEGIES))
 
 
-def parse_columns(texts: Sequence[str]) -> list[Column]:
-    """Columns from `NAME=LLC`, `NAME=FLAG...` or `NAME=LLC FLAG...`."""
+def parse_columns(texts: Sequence[str], flags: Sequence[str] = (), cache: Path | None = None) -> list[Column]:
+    """Columns from `NAME=LLC`, `NAME=FLAG...` or `NAME=LLC FLAG...`. Each LLC also gets `flags`, and the cache."""
     columns: list[Column] = []
     for text in texts:
         name, _, command = text.partition("=")
-        try:
-            words = shlex.split(command)
-        except ValueError as error:
-            raise InputError(f"--compiler {text}: {str(error).lower()}") from None
-        if not name or name.startswith("-") or not words:
+        program, own = split_command(command, f"--compiler {name}=")
+        if not name or name.startswith("-") or not (program or own):
             raise InputError(f"--compiler {text}: expected NAME=LLC, NAME=FLAGS or 'NAME=LLC FLAGS'")
         if name in (*STANDARD, *BUILT_IN, *(each.name for each in columns)):
             raise InputError(f"--compiler {text}: the name {name} is taken")
-        compiler = None if words[0].startswith("-") else named_llc(words.pop(0))
-        columns.append(Column(name, tuple(words), compiler))
+        columns.append(Column(name, own, chosen_llc(program).set_up(flags, cache) if program else None))
     return columns
 
 
 @cache
 def has_coexec(compiler: Compiler) -> bool:
     """LLVM takes a strategy's name that it does not know for the default, so only its behaviour tells."""
+    if compiler.in_triton:
+        return True
+    compiler = DEFAULT.without_rival_flags(compiler)
     flags = [*target_flags(_PROBE, "gfx1250"), "-stop-after=machine-scheduler"]
     try:
         return compiler.run(_PROBE, ".ll", [*flags, COEXEC]) != compiler.run(_PROBE, ".ll", flags)

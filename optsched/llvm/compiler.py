@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -9,14 +10,16 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib import metadata, util
 from pathlib import Path
 from typing import TypeVar
 
 from optsched.core.errors import InputError, OptschedError
+from optsched.llvm.cache import remembered
+from optsched.llvm.identity import Facts, files_in, identity
 from optsched.solver.options import available_cores
 
 T = TypeVar("T")
@@ -33,6 +36,7 @@ TRITON_BUILDS = {
     "triton": ("backends/amd/lib/libtriton_amd_codegen.so", "Triton{} as shipped"),  # it cannot read MIR
     "triton-mir": ("_C/libtriton*.so", "Triton{}"),  # behind TRITON_DUMP_MIR and TRITON_SWAP_MIR
 }
+NO_COMPILER = "none"
 # llc only warns of this, and then compiles for another GPU.
 UNKNOWN_TARGET = "is not a recognized processor"
 
@@ -50,23 +54,55 @@ class Compiler:
     name: str
     command: tuple[str, ...]
     in_triton: bool = False
+    flags: tuple[str, ...] = ()  # the user's own, for every run
+    shipping: "Compiler | None" = None  # the build that makes final code from IR, where that is another
+    cache: Path | None = field(default=None, compare=False)  # the folder that keeps what it writes
 
-    @property
+    @cached_property
     def version(self) -> str:
-        return _version(self)
+        def ask() -> str:
+            return _run([*self.command, "--version"], min(_time_out(), VERSION_TIME_OUT))
+
+        try:
+            found = re.search(r"LLVM version (\S+)", self._remembered(ask, b"", ["--version"]))
+        except CompilerError:
+            found = None
+        return found[1] if found else "of unknown version"
 
     def __str__(self) -> str:
-        return f"{self.name} (LLVM {self.version})"
+        return " ".join([f"{self.name} (LLVM {self.version})", *self.flags])
 
     def run(self, source: str | Path, suffix: str, flags: Sequence[str]) -> str:
         """What it writes for this text, or this file, of the kind that `suffix` names."""
-        with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
-            path = Path(folder, f"input{suffix}")
-            if isinstance(source, Path):
-                shutil.copyfile(source, path)
-            else:
-                path.write_text(source, encoding="utf-8")
-            return _run([*self.command, *flags, "-o=-", path.name], _time_out(), folder)
+        content = source.read_bytes() if isinstance(source, Path) else source.encode()
+        # LLVM refuses an option that is given twice.
+        given = {_option(flag) for flag in flags}
+        arguments = [*(flag for flag in self.flags if _option(flag) not in given), *flags, "-o=-", f"input{suffix}"]
+
+        def compile_it() -> str:
+            with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
+                Path(folder, arguments[-1]).write_bytes(content)
+                return _run([*self.command, *arguments], _time_out(), folder)
+
+        return self._remembered(compile_it, content, arguments)
+
+    def set_up(self, flags: Sequence[str] = (), cache: Path | None = None) -> "Compiler":
+        shipping = self.shipping and self.shipping.set_up(flags, cache)
+        return replace(self, flags=(*self.flags, *flags), shipping=shipping, cache=cache)
+
+    @cached_property
+    def _identity(self) -> Facts | None:
+        return identity(Path(self.command[0]))
+
+    def _remembered(self, make: Callable[[], str], content: bytes, arguments: Sequence[str]) -> str:
+        if self.cache is None or self._identity is None:
+            return make()
+        words = [*self.command, *arguments]
+        return remembered(self.cache, (self._identity, words, files_in(words[1:])), content, make)
+
+
+def _option(flag: str) -> str:
+    return flag.lstrip("-").partition("=")[0]
 
 
 def named_llc(llc: str) -> Compiler:
@@ -94,15 +130,37 @@ def triton_llvm(build: str = "triton-mir") -> Compiler | None:
     return Compiler(title.format(version), command, in_triton=True)
 
 
-def find_compilers(llc: str | None = None) -> list[Compiler]:
-    """`llc` alone if it is given. Otherwise each llc on the path, newest first, and then Triton's LLVM."""
-    if llc is not None:
-        return [named_llc(llc)]
+def chosen_llc(llc: str) -> Compiler:
+    """As `named_llc`, for every job: the build that Triton ships code with gets the other to read MIR for it."""
+    compiler = named_llc(llc)
+    return replace(named_llc("triton-mir"), shipping=compiler) if llc == "triton" else compiler
+
+
+def find_compilers(llc: str | None = None, cache: Path | None = None) -> list[Compiler]:
+    """Each llc on the path, newest first, and then Triton's LLVM; or those that `llc` chooses, as `--llc` does."""
+    if llc == NO_COMPILER:
+        return []
+    program, flags = split_command(llc, "--llc ") if llc else (None, ())
+    if program:
+        return [chosen_llc(program).set_up(flags, cache)]
     distinct = {path.resolve(): path for path in reversed(list(_llcs_on_path()))}
-    found = [Compiler(path.name, (str(path.absolute()),)) for path in reversed(distinct.values())]
-    found.sort(key=lambda each: [-int(number) for number in re.findall(r"\d+", each.version)])
+    found = [Compiler(path.name, (str(path.absolute()),)).set_up(flags, cache) for path in reversed(distinct.values())]
+    if len(found) > 1:
+        found.sort(key=lambda each: [-int(number) for number in re.findall(r"\d+", each.version)])
     triton = triton_llvm()
-    return [*found, triton] if triton else found
+    return [*found, replace(triton, shipping=triton_llvm("triton")).set_up(flags, cache)] if triton else found
+
+
+def split_command(text: str, option: str) -> tuple[str | None, tuple[str, ...]]:
+    """The program, if there is one, and the flags of `[LLC] [FLAG...]`. A program's path may hold spaces."""
+    if shutil.which(text):
+        return text, ()
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"{option}{text}: {str(error).lower()}") from None
+    has_program = bool(words) and not words[0].startswith("-")
+    return words[0] if has_program else None, tuple(words[has_program:])
 
 
 def first_that_works(compilers: Sequence[Compiler], job: Callable[[Compiler], T]) -> tuple[Compiler, T]:
@@ -116,15 +174,23 @@ def first_that_works(compilers: Sequence[Compiler], job: Callable[[Compiler], T]
     raise CompilerError(f"no compiler can read it. Tried:{''.join(said)}" if said else "no LLVM is installed.")
 
 
-def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
-    """The results of jobs that each wait for a compiler. Ctrl-C ends their compilers too."""
+@contextmanager
+def compiling() -> Iterator[ThreadPoolExecutor]:
+    """A pool for jobs that each wait for a compiler. Leaving it by an error, or by Ctrl-C, ends their compilers."""
     with ThreadPoolExecutor(available_cores()) as pool:
         try:
-            return list(pool.map(lambda job: job(), jobs))
-        except KeyboardInterrupt:
+            yield pool
+        except BaseException:
+            pool.shutdown(wait=False, cancel_futures=True)
             for process in list(_running):
                 _stop(process)
             raise
+
+
+def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """The results of jobs that each wait for a compiler."""
+    with compiling() as pool:
+        return list(pool.map(lambda job: job(), jobs))
 
 
 def _llcs_on_path() -> Iterator[Path]:
@@ -132,16 +198,6 @@ def _llcs_on_path() -> Iterator[Path]:
         for path in sorted(Path(folder).glob("llc*")):
             if re.fullmatch(r"llc(-\d+|\.exe)?", path.name) and path.is_file() and os.access(path, os.X_OK):
                 yield path
-
-
-@cache
-def _version(compiler: Compiler) -> str:
-    try:
-        said = _run([*compiler.command, "--version"], min(_time_out(), VERSION_TIME_OUT))
-    except CompilerError:
-        said = ""
-    found = re.search(r"LLVM version (\S+)", said)
-    return found[1] if found else "of unknown version"
 
 
 def _time_out() -> float:

@@ -9,45 +9,77 @@ from optsched.core.errors import InputError
 from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.formats.files import read_text
-from optsched.formats.launch_file import FROM_TRITON
+from optsched.formats.launch_file import FROM_TRITON, entry_beside
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
+from optsched.llvm.triton_llc import NO_FUSION
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
+_TO_MIR = "-stop-before=machine-scheduler"
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
+
+
+class Ir(NamedTuple):
+    source: str | Path  # bitcode stays a file
+    target: str | None  # unknown only for bitcode, whose MIR then names it
+    flags: tuple[str, ...]
+
+    @property
+    def text(self) -> str:
+        """Empty for bitcode."""
+        return self.source if isinstance(self.source, str) else ""
+
+    def compile(self, compiler: Compiler, flags: Sequence[str] = ()) -> str:
+        return compiler.run(self.source, ".ll" if self.text else ".bc", [*self.flags, *flags])
 
 
 class CompiledIr(NamedTuple):
     mir: str
-    target: str | None  # unknown only for bitcode, whose MIR then names it
+    target: str | None
     compiler: Compiler
     origin: Origin  # the compiler's version and flags
-    assembly: Callable[[], str]  # compiles the same IR to the end
+    ir: Ir
 
 
-def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:
-    """MIR from the first compiler that can read the file. `target` is for IR that does not name one."""
-    source: str | Path
+def read_ir(path: Path, target: str | None = None) -> Ir:
+    """A file, or a kernel of the corpus. `target` is for IR that does not name one."""
     if path.suffix == ".bc":
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
-        source, suffix, flags = path, ".bc", ["-O3", *([f"-mcpu={target}"] if target else [])]
-    else:
-        source, suffix = kernel_named(path).ir() if names_corpus(path) else read_text(path), ".ll"
-        target = _ir_target(source, path, target)
-        flags = target_flags(source, target)
-        if FROM_TRITON in source:  # an older llc may read it too, but its code is not what Triton's users get
-            compilers = sorted(compilers, key=lambda each: not each.in_triton)
-    to_mir = (*flags, "-stop-before=machine-scheduler")
+        return Ir(path, target, ("-O3", *([f"-mcpu={target}"] if target else [])))
+    text = kernel_named(path).ir() if names_corpus(path) else read_text(path)
+    target = _ir_target(text, path, target)
+    entry = entry_beside(path)
+    unfused = [NO_FUSION] * (entry is not None and not entry.enable_fp_fusion)
+    return Ir(text, target, (*target_flags(text, target), *unfused))
+
+
+def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:
+    """MIR from the first compiler that can read the file."""
+    ir = read_ir(path, target)
+    compiler, mir = first_to_read(path, ir, compilers, lambda each: ir.compile(each, [_TO_MIR]))
+    # llc leaves out, without a word, a function that asks for a feature which the GPU lacks.
+    if mir.startswith("--- |") and mir.count("\nname:") < max(len(_KERNEL.findall(ir.text)), 1):
+        raise InputError(f'{compiler} drops code whose "target-features" do not suit {ir.target or "its GPU"}', path)
+    return CompiledIr(mir, ir.target, compiler, Origin(compiler=str(compiler), flags=(*ir.flags, _TO_MIR)), ir)
+
+
+def first_to_read(
+    path: Path, ir: Ir, compilers: Sequence[Compiler], job: Callable[[Compiler], str]
+) -> tuple[Compiler, str]:
     try:
-        compiler, mir = first_that_works(compilers, lambda each: each.run(source, suffix, to_mir))
+        return first_that_works(suited(compilers, ir.text), job)
     except CompilerError as error:
         raise InputError(f"this is LLVM IR, and {error}\n{INSTALL_ADVICE}", path) from None
-    # llc leaves out, without a word, a function that asks for a feature which the GPU lacks.
-    kernels = len(_KERNEL.findall(source)) if isinstance(source, str) else 0
-    if mir.startswith("--- |") and mir.count("\nname:") < max(kernels, 1):
-        raise InputError(f'{compiler} drops code whose "target-features" do not suit {target or "its GPU"}', path)
-    origin = Origin(compiler=str(compiler), flags=to_mir)
-    return CompiledIr(mir, target, compiler, origin, lambda: compiler.run(source, suffix, flags))
+
+
+def is_from_triton(text: str) -> bool:
+    """For IR or MIR."""
+    return FROM_TRITON in text or 'source_filename = "LLVMDialectModule"' in text
+
+
+def suited(compilers: Sequence[Compiler], text: str) -> Sequence[Compiler]:
+    """Triton's own first for its kernels. An older llc may read them too, but its code is not what users get."""
+    return sorted(compilers, key=lambda each: not each.in_triton) if is_from_triton(text) else compilers
 
 
 def target_flags(text: str, target: str) -> list[str]:

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from optsched.core.region import Order
 from optsched.formats.mir.syntax import MirFile, MirRegion
-from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec, parse_columns
+from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 
@@ -21,26 +21,27 @@ class RealOrders(NamedTuple):
 
 
 def with_real_orders(
-    mir: MirFile, regions: Sequence[MirRegion], compilers: Sequence[Compiler], columns: Sequence[str] = ()
+    mir: MirFile,
+    regions: Sequence[MirRegion],
+    compilers: Sequence[Compiler],
+    columns: Sequence[Column] = (DEFAULT, *OTHER_STRATEGIES),
 ) -> RealOrders:
     """Has each column schedule the file.
 
-    The first of `compilers` that reads the file gives LLVM's own strategies. `columns` are the user's `--compiler`.
+    A column that names no compiler gets the first of `compilers` that reads the file.
     """
-    asked = parse_columns(columns)
-    if not regions or not (compilers or asked):
-        return RealOrders(list(regions), [], [], {})
     run = partial(scheduled, mir, tagged(mir), regions[0].region.target)
     found: dict[Column, Places] = {}
     notes, failures = [], {}
-    try:
-        reader, default = first_that_works(compilers, lambda each: run(DEFAULT, each))
-        found[DEFAULT._replace(compiler=reader)] = default
-        wanted = [each._replace(compiler=each.compiler or reader) for each in (*OTHER_STRATEGIES, *asked)]
-    except CompilerError as error:
-        notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
-        wanted = [each for each in asked if each.compiler]
-        failures = {each.name: str(error) for each in (DEFAULT, *asked) if compilers and not each.compiler}
+    wanted = [each for each in columns if each.compiler]
+    if compilers and len(wanted) < len(columns):
+        try:
+            reader, default = first_that_works(compilers, lambda each: run(DEFAULT, each))
+            found[DEFAULT._replace(compiler=reader)] = default
+            wanted = [each._replace(compiler=each.compiler or reader) for each in columns if each != DEFAULT]
+        except CompilerError as error:
+            notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
+            failures = {each.name: str(error) for each in columns if not each.compiler and each not in OTHER_STRATEGIES}
 
     def attempt(column: Column) -> Places | CompilerError | None:
         assert column.compiler
@@ -63,6 +64,7 @@ def with_real_orders(
 
 def scheduled(mir: MirFile, text: str, target: str, column: Column, compiler: Compiler) -> Places:
     """Where each instruction of `text`, the tagged `mir`, stands once this compiler has scheduled it."""
+    compiler = column.without_rival_flags(compiler)
     found = places(mir, run_mir(compiler, column.prepare(text), target, [*only_schedule(compiler), *column.flags]))
     if not found:
         raise CompilerError("what it wrote is not the MIR that it was given")

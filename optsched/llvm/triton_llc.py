@@ -14,6 +14,7 @@ from pathlib import Path
 
 # Triton fixes these itself, and its libraries have no such options.
 FIXED = ("-O3", "-o=-", "-mtriple=", "-mcpu=", "-mattr=")
+NO_FUSION = "-fp-contract=off"  # Triton's `enable_fp_fusion=False`
 # Triton sets the start of the pipeline and both schedulers' switches when it reads MIR.
 SET_FOR_MIR = ("-start-before=", "-enable-misched=", "-enable-post-misched=")
 # What Triton adds for a target when it compiles the code that ships.
@@ -66,7 +67,7 @@ def triple_of(target: str) -> str:
     return f"amdgpu{target[3:-2]}.{target[-2:]}-amd-amdhsa"
 
 
-def run_shipping(library: str, flags: list[str], path: str, target: str, features: str) -> bytes:
+def run_shipping(library: str, flags: list[str], path: str, target: str, features: str, fuse: bool) -> bytes:
     """The build that compiles what Triton's users run. It exports only an entry point for IR."""
     if path.endswith(".mir"):
         sys.exit("error: the LLVM that Triton ships code with cannot read MIR; its other one, triton-mir, can")
@@ -74,7 +75,7 @@ def run_shipping(library: str, flags: list[str], path: str, target: str, feature
     flags = [*flags, *(flag for flag in SHIPPED_FLAGS.get(target, ()) if flag not in given)]
     base = address_of(library, "triton_amdgpu_compile") - offset_of(library, "triton_amdgpu_compile")
     set_options(base + offset_of(library, PARSE_OPTIONS), flags)
-    options = CodegenOptions(1, triple_of(target).encode(), target.encode(), features.encode(), b"", fuse=True)
+    options = CodegenOptions(1, triple_of(target).encode(), target.encode(), features.encode(), b"", fuse=fuse)
     source, output, size, error = Path(path).read_bytes(), c_char_p(), c_size_t(), c_char_p()
     results = map(ctypes.byref, (options, output, size, error))
     if ctypes.CDLL(library).triton_amdgpu_compile(source, c_size_t(len(source)), *results):
@@ -82,7 +83,7 @@ def run_shipping(library: str, flags: list[str], path: str, target: str, feature
     return output.value or b""
 
 
-def run_core(library: str, flags: list[str], path: str, target: str, features: str) -> bytes:
+def run_core(library: str, flags: list[str], path: str, target: str, features: str, fuse: bool) -> bytes:
     """The build behind TRITON_DUMP_MIR and TRITON_SWAP_MIR."""
     spec = importlib.util.spec_from_file_location("libtriton", library)
     assert spec and spec.loader
@@ -95,9 +96,9 @@ def run_core(library: str, flags: list[str], path: str, target: str, features: s
     machine = triton.amd.get_target_triple(target), target, features
     if path.endswith(".mir"):
         schedule = "-enable-misched=false" not in flags
-        output: str = triton.llvm.translate_mir_to_asm(path, *machine, [], True, False, schedule)
+        output: str = triton.llvm.translate_mir_to_asm(path, *machine, [], fuse, False, schedule)
     else:
-        output = triton.llvm.translate_to_asm(Path(path).read_text("utf-8"), *machine, [], True, False, False)
+        output = triton.llvm.translate_to_asm(Path(path).read_text("utf-8"), *machine, [], fuse, False, False)
     return output.encode()
 
 
@@ -105,8 +106,9 @@ def main(library: str, *arguments: str) -> None:
     run = run_shipping if "codegen" in Path(library).name else run_core
     *flags, path = (*arguments, "") if arguments == ("--version",) else arguments  # LLVM prints that, and exits
     own = dict(flag.split("=", 1) for flag in flags if flag.startswith(("-mcpu=", "-mattr=")))
-    for_llvm = [flag for flag in flags if not flag.startswith(FIXED)]
-    sys.stdout.buffer.write(run(library, for_llvm, path, own.get("-mcpu", ""), own.get("-mattr", "")))
+    for_llvm = [flag for flag in flags if not flag.startswith((*FIXED, NO_FUSION))]
+    machine = own.get("-mcpu", ""), own.get("-mattr", "")
+    sys.stdout.buffer.write(run(library, for_llvm, path, *machine, fuse=NO_FUSION not in flags))
 
 
 if __name__ == "__main__":

@@ -104,6 +104,13 @@ class Machine:
             found.append(f"LDS has {which} (lds.bank_conflicts) and serves four SIMDs")
         return [*found, "the wave has its SIMD to itself and waits for no other at a barrier"]
 
+    @property
+    def accuracy(self) -> str:
+        """How far its predictions for compiled loops have been from hardware, in one line."""
+        if error := self.tables.cu.measured_error:
+            return f"The model's measured error is {error}."
+        return f"Nothing was measured for {self.target}/{self.profile}, so the model's error is not known."
+
     def to_dict(self) -> dict[str, Any]:
         return files.without_empty(msgspec.to_builtins(self.tables))
 

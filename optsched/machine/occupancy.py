@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-from optsched.core.code import SIMDS, Launch
+from msgspec import structs
+
+from optsched.core.code import SIMDS, Allocation, Launch
 from optsched.machine.tables import Tables
 
 MAX_WORKGROUP_THREADS = 1024
@@ -45,3 +47,40 @@ def occupancy(tables: Tables, vector: int, sgprs: int, launch: Launch) -> Occupa
     if -(-by_registers * size // SIMDS) < slots:
         return Occupancy(by_registers, size, "the workgroup's size")
     return Occupancy(by_registers, size, "the most that a SIMD holds" if slots == registers.max_waves else "registers")
+
+
+def allocated_occupancy(tables: Tables, allocation: Allocation, launch: Launch, ping_pong: bool = False) -> Occupancy:
+    """Of compiled code. Where the launch does not say, a ping-pong workgroup has a half on each SIMD if that fits."""
+    sizes = [2 * USUAL_WORKGROUP_WAVES] * ping_pong + [USUAL_WORKGROUP_WAVES]
+    launches = [launch] if launch.workgroup_waves else [structs.replace(launch, workgroup_waves=n) for n in sizes]
+    found = [occupancy(tables, allocation.vector, allocation.scalar, each) for each in launches]
+    return next((each for each in found if each.workgroups), found[-1])
+
+
+def occupancy_steps(tables: Tables, launch: Launch, sgprs: int = 0) -> dict[int, Occupancy]:
+    """For each occupancy that the launch allows, the most vector registers that give it. Most waves first."""
+    found = {limit: occupancy(tables, limit, sgprs, launch) for limit in tables.registers.steps().values()}
+    largest = {each.cu_waves: limit for limit, each in found.items() if each.workgroups}
+    return {limit: found[limit] for limit in largest.values()}
+
+
+def limit_keeping(tables: Tables, vector: int, launch: Launch, sgprs: int = 0) -> int:
+    """The most vector registers at which as many waves run as with `vector`.
+
+    With too many to launch, it is the most that can. If none can, the registers alone decide.
+    """
+    steps = list(occupancy_steps(tables, launch, sgprs) or tables.registers.steps().values())
+    return next((limit for limit in steps if limit >= vector), steps[-1])
+
+
+def kernel_launch(given: Launch, entry: Launch, static_lds: int, threads: int, lanes: int) -> Launch:
+    """What the user has `given` outranks the kernel's `entry` in Triton's cache, and that the kernel's own figures.
+
+    The entry's LDS is the dynamic part. `threads` is the kernel's bound on its workgroup, or 0.
+    """
+    lds = None if entry.lds_bytes is None and not static_lds else static_lds + (entry.lds_bytes or 0)
+    if given.lds_bytes is not None:
+        lds = max(given.lds_bytes, static_lds)
+    # The largest size is what a kernel with no launch bounds gets, and says nothing of its launch.
+    declared = -(-(threads % MAX_WORKGROUP_THREADS) // lanes) or None
+    return Launch(given.workgroup_waves or entry.workgroup_waves or declared, lds, given.waves)

@@ -55,6 +55,7 @@ class Cu(Table, frozen=True):
     bytes_in_flight: Annotated[int, Meta(ge=0, le=1 << 20)] = 0
     lds_bus: bool = False
     measured_error: Annotated[str, Meta(max_length=200)] = ""  # how far these figures are from real runs, in words
+    error_percent: Annotated[int, Meta(ge=0, le=100)] = 0  # its mean; a smaller difference is not to be relied on
 
 
 class ClassCost(Table, frozen=True):

@@ -6,6 +6,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from optsched import isa
+from optsched.core.code import Builds
 from optsched.core.errors import InputError
 from optsched.core.region import CarriedEdge, Edge, EdgeKind, Instruction, Loop, Region, Value
 from optsched.formats.assembly.decode import decode_assembly
@@ -17,6 +18,7 @@ from optsched.isa.decode import by_name
 from optsched.isa.hazards import via_of
 from optsched.isa.instruction import MAX_WIDTH
 from optsched.machine import Machine, Opcode, available_machines, load_machine
+from optsched.machine.loading import saved_text
 
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 
@@ -51,7 +53,16 @@ def retime(region: Region, machine: Machine) -> Region:
         edges=tuple(map(timed, region.edges)),
         loop=loop,
         code=None,  # it names the earlier machine
+        builds=_builds_on(region, machine),
     )
+
+
+def _builds_on(region: Region, machine: Machine) -> Builds | None:
+    """Code that was compiled for one GPU says nothing of another."""
+    if region.builds is None or region.target != machine.target:
+        return None
+    text = saved_text(machine)
+    return region.builds.changed(lambda each: each.on(each.launch, text))
 
 
 def _ways(before: isa.Instruction, after: isa.Instruction, kind: EdgeKind) -> Iterator[isa.Via]:

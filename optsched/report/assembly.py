@@ -6,24 +6,32 @@ from optsched.analysis.results import RegionResult
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.report import final as on_cu
 from optsched.report.cells import counted, cycles_text, machine_text, proof_text, solution_text
-from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.layout import Block, Heading, Table
 
 TEXT_WIDTH = 38  # of an instruction in the listing
 
 
-def assembly_blocks(result: RegionResult, timing: AssemblyTiming) -> Iterator[Block]:
+def assembly_blocks(result: RegionResult, timing: AssemblyTiming, details: bool) -> Iterator[Block]:
     """A result that an earlier release saved has no figures for the CU."""
-    final, each = result.final, "for each iteration" if result.mode == "steady-state" else "for one pass"
     yield Heading(result.name)
-    if final:
-        yield from on_cu.verdict(final, each, searched=timing.reordered is not None)
+    if result.final:
+        yield from on_cu.verdict(result.final, is_loop=result.is_in_loop, traced=bool(timing.trace))
+    yield from figures(result, timing, details)
+
+
+def figures(result: RegionResult, timing: AssemblyTiming, details: bool) -> Iterator[Block]:
+    final, is_loop = result.final, result.is_in_loop
+    if timing.reordered is None and result.strategies and result.solutions:
+        yield "A block this large is searched only if the time limit gives a second to each 1,000 instructions."
     if timing.trace:
-        yield from _trace(timing.trace, each)
-    yield Verbatim("")
+        yield from _trace(timing.trace, "for each iteration" if is_loop else "for one pass")
+    elif final:
+        yield from on_cu.causes_table(final)
+    if final and not details:
+        return
     yield _facts(result, timing)
     if final:
-        yield from filter(None, [on_cu.launch_text(final), on_cu.path_text(final, traced=bool(timing.trace))])
-        yield from on_cu.details(final)
+        yield from on_cu.details(final, with_causes=bool(timing.trace))
     yield from _one_wave(result, timing)
     if timing.trace:
         yield from _listing(timing)
@@ -47,9 +55,9 @@ def _one_wave(result: RegionResult, timing: AssemblyTiming) -> Iterator[str]:
     if timing.reordered is not None:
         said += f", {cycles_text(timing.reordered)} in the best order found"
     yield f"{said}, and at least {cycles_text(timing.bound or max(timing.floors.values(), default=0))} in any."
-    if timing.reordered is None:
-        yield "A block this large is searched only if the time limit gives a second to each 1,000 instructions."
-    best, source = result.solutions["cycles"], result.strategies.get("source")
+    best, source = result.solutions.get("cycles"), result.strategies.get("source")
+    if best is None:
+        return
     written = f", and the written order takes {source.cycles}" if source else ""
     yield (
         "The solver works with waits and nops as latencies, and with no queues. There the optimum is "

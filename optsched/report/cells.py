@@ -91,3 +91,13 @@ def short_name(name: str) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], separator: str = ", ", most: int = 10) -> str:
+    names = list(dict.fromkeys(names))
+    more = len(names) - most
+    return separator.join(names[:most]) + (f", and {more} more" if more > 0 else "")
+
+
+def signed(change: float | None) -> str:
+    return "-" if change is None else f"{'+' if change > 0 else '-' if change < 0 else ''}{percent(abs(change))}"

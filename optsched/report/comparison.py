@@ -1,17 +1,23 @@
 """A comparison for a terminal, as Markdown for a pull request, or as JSON."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
 from optsched.analysis.compare import Change, Comparison, Harm
+from optsched.core.final import Doubt, doubt
 from optsched.formats.json_text import json_text
-from optsched.report.cells import counted, gap_text, percent
+from optsched.report.cells import counted, cycles_text, gap_text, signed, some
+from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
+from optsched.report.region_words import NOT_COMPILED
 
 ComparisonFormat = Literal["table", "markdown", "json"]
 _MOST_ROWS = 100  # in each table: a pull request's comment holds 65,536 characters
 _MOST_NAMES = 10
+_FEW = 10  # loops; with no more, those that did not change are listed too
+_DOUBTS: dict[Doubt, str] = {"noise": "model's noise", "model error": "model's error"}
 _RELIEFS: dict[Harm, str] = {
     "compiler failed": "was a failure",
     "no order": "was no order",
@@ -27,33 +33,35 @@ def render_comparison(compared: Comparison, format: ComparisonFormat = "table") 
     return (markdown if format == "markdown" else terminal)(_blocks(compared))
 
 
-def signed(change: float | None) -> str:
-    return "-" if change is None else f"{'+' if change > 0 else '-' if change < 0 else ''}{percent(abs(change))}"
-
-
 def change_text(change: Change) -> str:
-    if change.harm:
-        return change.harm if change.verdict == "broken" else _RELIEFS[change.harm]
-    if change.final_change is None or change.final_change == change.change:
-        return signed(change.change)
-    return f"{signed(change.change)}, compiled {signed(change.final_change)}"
+    figure = DOUBT * bool(change.within) + signed(change.change)
+    if change.harm is None:
+        return figure + " on one wave" * (change.level == "code" and change.a.as_written)
+    words = change.harm if change.verdict == "broken" else _RELIEFS[change.harm]
+    return words if change.change is None else f"{words}, {figure}"
 
 
 def refusals(compared: Comparison, percent: float) -> Iterator[str]:
     """Why a gate at `percent` does not let B through."""
     failing = compared.failing(percent)
-    if slower := [each.region for each in failing if not each.harm]:
-        yield f"{counted(len(slower), 'regression')} above {percent:g}%: {_some(slower)}"
-    yield from islice((_harm_text(each) for each in failing if each.harm and not each.b.error), _MOST_NAMES)
+    if slower := [each for each in failing if each.verdict != "broken"]:
+        names = [
+            each.region + f" (within the {_DOUBTS[each.within]})" if each.within else each.region for each in slower
+        ]
+        yield f"{counted(len(slower), 'regression')} above {percent:g}%: {some(names)}"
+    broken = (each for each in failing if each.verdict == "broken" and not each.b.error)
+    yield from islice(map(_harm_text, broken), _MOST_NAMES)
     if compared.only_in_a:
-        yield f"{compared.b} lacks {_some(compared.only_in_a)}"
+        yield f"{compared.b} lacks {some(compared.only_in_a)}"
     yield from compared.incomplete[:_MOST_NAMES]
 
 
 def _harm_text(change: Change) -> str:
     place = " on ".join(filter(None, (change.strategy, change.region)))
-    a, b = change.a.final, change.b.final
+    a, b = change.a.compiled, change.b.compiled
     if change.harm == "lost wave":
+        if a and b and a.waves == b.waves:
+            return f"{place}: the waves on a CU fall from {a.cu_waves} to {b.cu_waves}"
         before, after = (a.waves, b.waves) if a and b else (change.a.waves, change.b.waves)
         return f"{place}: occupancy falls from {before} to {after}"
     if change.harm == "new spill" and a and b and b.spill_bytes > a.spill_bytes:
@@ -64,50 +72,99 @@ def _harm_text(change: Change) -> str:
 
 
 def summary(compared: Comparison) -> Iterator[str]:
-    worse, better = compared.count("worse", "broken"), compared.count("better", "mended")
-    mean = "" if compared.mean_change is None else f" The geometric mean changes by {signed(compared.mean_change)}."
-    yield f"{compared.objective.capitalize()}: {worse} worse, {better} better, {compared.count('same')} the same.{mean}"
+    loops = compared.by_loop
+    verdicts = Counter(each.verdict for each in loops)
+    worse, better = verdicts["worse"] + verdicts["broken"], verdicts["better"] + verdicts["mended"]
+    on_cu = [each for each in loops if each.level == "cu"]
+    subject = "Compiled, on a whole CU" if len(on_cu) == len(loops) else compared.objective.capitalize()
+    yield f"{subject}: {worse} worse, {better} better, {verdicts['same']} the same.{_mean_text(compared, on_cu)}"
+    if on_cu and len(on_cu) < len(loops):
+        yield f"{len(on_cu)} of the {len(loops)} are judged by their compiled code on a whole CU."
+    if unsure := sum(each.within == "model error" for each in loops):
+        yield f"{unsure} of the changes {'is' if unsure == 1 else 'are'} within the model's error."
+    if noisy := sum(each.within == "noise" and each.verdict == "same" for each in loops):
+        yield f"Of those that are the same, {noisy} differ{'s' * (noisy == 1)} within the model's noise."
+    if vain := [each.order_change for each in on_cu if each.verdict == "same" and each.order_change]:
+        extent = signed(vain[0]) if len(vain) == 1 else f"{signed(min(vain))} to {signed(max(vain))}"
+        yield f"In {len(vain)} the order changes, by {extent}, but that does not survive compilation."
     if differing := [each.region for each in compared.changes if not each.same_problem]:
-        yield f"The instructions, the machine or the limits differ too in: {_some(differing)}."
+        yield f"The instructions, the machine or the limits differ too in: {some(differing)}."
     for side, names in ((compared.a, compared.only_in_a), (compared.b, compared.only_in_b)):
         if names:
-            yield f"Not compared, as only {side} has them: {_some(names)}."
+            yield f"Not compared, as only {side} has them: {some(names)}."
     if compared.incomplete:
-        yield f"The comparison is incomplete: {_some(compared.incomplete, '; ').rstrip('.')}."
+        yield f"The comparison is incomplete: {some(compared.incomplete, '; ').rstrip('.')}."
 
 
-def _some(names: Sequence[str], separator: str = ", ") -> str:
-    names = list(dict.fromkeys(names))
-    more = len(names) - _MOST_NAMES
-    return separator.join(names[:_MOST_NAMES]) + (f", and {more} more" if more > 0 else "")
+def _mean_text(compared: Comparison, on_cu: Sequence[Change]) -> str:
+    if not (mean := compared.mean_change):
+        return ""
+    final = on_cu[0].b.compiled.final if on_cu and on_cu[0].b.compiled else None
+    within = doubt(mean, final) if final else None
+    return f" The geometric mean changes by {signed(mean)}" + (f", within the {_DOUBTS[within]}." if within else ".")
+
+
+def accuracy_lines(compared: Comparison) -> list[str]:
+    return [*[NOT_COMPILED] * all(each.level == "order" for each in compared.changes), *compared.accuracy]
 
 
 def _blocks(compared: Comparison) -> Iterator[Block]:
     yield Heading(f"From {compared.a} (A) to {compared.b} (B)")
     yield from summary(compared)
+    loops = compared.by_loop
     for title, verdicts in (("Regressions", ("broken", "worse")), ("Improvements", ("mended", "better"))):
-        changes = [each for each in compared.changes if each.verdict in verdicts]
-        if not changes:
-            continue
-        yield Heading(title)
-        named = ["strategy"] if any(each.strategy for each in changes) else []
-        rows = [
-            [each.region, *[each.strategy] * len(named), *figures(each), gap_text(each.b.gap)]
-            for each in changes[:_MOST_ROWS]
-        ]
-        yield Table(["region", *named, "cycles", "registers", "change", "B's gap"], rows, "l" * len(named) + "lrrrr")
-        harmed = (each for each in changes if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
-        yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
-        if len(changes) > _MOST_ROWS:
-            yield f"And {len(changes) - _MOST_ROWS} smaller ones; --format json and --html have them all."
+        if changes := [each for each in loops if each.verdict in verdicts]:
+            yield from (Heading(title), table(changes[:_MOST_ROWS]))
+            harmed = (each for each in changes if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
+            yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
+            if len(changes) > _MOST_ROWS:
+                yield f"And {len(changes) - _MOST_ROWS} smaller ones; --format json and --html have them all."
+    if len(loops) <= _FEW and (same := [each for each in loops if each.verdict == "same"]):
+        yield from (Heading("The same"), table(same))
+    yield Heading("Notes")
+    yield from accuracy_lines(compared)
+    if any(each.level == "cu" and each.change for each in loops):
+        yield f"A change is in the time that a CU takes for the same work. {DOUBT_LEGEND}"
 
 
-def figures(change: Change) -> tuple[str, str, str]:
+def table(changes: Sequence[Change]) -> Table:
+    """With the columns that these changes have anything for."""
+    columns: dict[str, Callable[[Change], str]] = {"region": lambda each: each.region}
+    if any(each.strategy for each in changes):
+        columns["strategy"] = lambda each: each.strategy
+    names = len(columns)
+    columns["change"] = change_text
+    if any(each.level == "cu" for each in changes):
+        columns |= {"compiled": _of_final("cycles"), "waves": _of_final("waves"), "spills": _of_final("spill_bytes")}
+        columns["copies"] = _of_final("copies")
+    columns["one wave" if all(each.a.as_written for each in changes) else "order"] = _cycles
+    if not all(each.level == "cu" for each in changes):
+        columns["registers"] = _registers
+    if any(each.b.gap for each in changes):
+        columns["B's gap"] = lambda each: gap_text(each.b.gap)
+    rows = [[cell(each) for cell in columns.values()] for each in changes]
+    return Table(list(columns), rows, ("l" * names).ljust(len(columns), "r"))
+
+
+def _of_final(field: str) -> Callable[[Change], str]:
+    def cell(change: Change) -> str:
+        finals = (each.compiled.final if each.compiled else None for each in (change.a, change.b))
+        return _shift(*(getattr(each, field) if each else None for each in finals))
+
+    return cell
+
+
+def _cycles(change: Change) -> str:
+    return _shift(change.a.cycles, change.b.cycles)
+
+
+def _registers(change: Change) -> str:
+    """A real compiler's are those that it allocated."""
     a, b = change.a, change.b
-    # A real compiler's registers are those that it allocated.
-    registers = (a.final.registers, b.final.registers) if a.final and b.final else (a.registers, b.registers)
-    return _shift(a.cycles, b.cycles), _shift(*registers), change_text(change)
+    return _shift(
+        *((a.compiled.registers, b.compiled.registers) if a.compiled and b.compiled else (a.registers, b.registers))
+    )
 
 
 def _shift(*numbers: float | None) -> str:
-    return " to ".join("-" if number is None else f"{number:.10g}" for number in dict.fromkeys(numbers))
+    return " to ".join(dict.fromkeys("-" if number is None else cycles_text(number) for number in numbers))

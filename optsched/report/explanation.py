@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from optsched.analysis.description import describe_region
 from optsched.analysis.explain import Account, Explanation
-from optsched.analysis.gap import describe_region
+from optsched.analysis.results import Results
 from optsched.core.pressure import pressure_curve
 from optsched.core.region import Region
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted
+from optsched.report.final import standing
 from optsched.report.findings import label, located, turning_sentences, verdict, why_not_lower
-from optsched.report.gap_table import region_header
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
+from optsched.report.region_words import accuracy_lines, region_header
 from optsched.report.text import printable
 from optsched.timing.causes import Cause
 from optsched.timing.stalls import Stall, StallKind, extra_stalls, stall_kind
@@ -93,7 +95,10 @@ def costliest(explanation: Explanation) -> Iterator[str]:
 def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     """`width` cuts the listing's lines short, for a terminal."""
     region, own, best = explanation.region, explanation.strategy, explanation.best
-    blocks: list[Block] = [*region_header(describe_region(region, "")), verdict(explanation)]
+    described = describe_region(region, "")
+    blocks: list[Block] = [*region_header(described), verdict(explanation)]
+    blocks += standing(described.final, is_loop=described.is_in_loop) if described.final else ()
+    blocks += accuracy_lines(Results(regions=(described,)))
     blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
 
     blocks.append(Heading("Where the cycles go"))

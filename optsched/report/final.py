@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from optsched.core.code import SIMDS
-from optsched.core.final import Final
-from optsched.report.cells import counted, cycles_text, percent
+from optsched.core.final import NOISE, Final, doubt, slowdown
+from optsched.report.cells import counted, cycles_text, percent, signed, some
 from optsched.report.layout import Block, Table
 
-NOTHING = 0.01  # of the cycles; a smaller gain is not worth a rebuild, and is far within the model's error
+DOUBT = "~"
+DOUBT_LEGEND = f"{DOUBT}: within the model's error or noise."
 LITTLE = 0.05  # about the model's error, so a gain that is not even found cannot be counted on
 MOST_FLOORS = 6
 MOST_BLOCKS = 6  # that a sentence names
@@ -19,46 +20,82 @@ _STALLS = {
 }
 
 
-def verdict(final: Final, each: str, *, searched: bool) -> Iterator[str]:
-    """The answer, in a few lines. `each` says what the cycles are for."""
-    if final.cannot_launch:
-        anyway = " It is timed all the same, as --waves asks." * (final.cycles is not None)
-        yield f"This kernel CANNOT LAUNCH: {final.cannot_launch}.{anyway}"
+def title(final: Final) -> str:
+    return "As shipped" if final.ships else "As compiled"
+
+
+def verdict(final: Final, *, is_loop: bool, traced: bool = False) -> Iterator[str]:
+    """The answer, in a few lines."""
+    yield from standing(final, is_loop=is_loop)
     if final.cycles is None:
         return
-    use = f" MFMA use is {percent(final.mfma_use)}." if final.mfma_use else ""
-    yield f"As shipped: {cycles_text(final.cycles)} cycles {each}, with {_waves(final)}.{use}"
-    if final.lds_bytes is None and final.occupancy_limit != "--waves" and final.waves > 1:
-        yield "Its LDS may allow fewer waves, but the input does not give the size: --lds or --waves does."
     if final.limit in final.floors:
         yield f"Limited by: {final.limit}, which needs {cycles_text(final.floors[final.limit])} of those cycles."
     else:
         share = percent(final.spent.get(final.limit, 0) / final.cycles)
         yield f"Limited by: {_STALLS.get(final.limit, final.limit)}, for {share} of each wave's time."
-    yield f"Reordering: {_to_win(final, final.cycles, searched)}."
-    yield final.accuracy
+    yield f"Reordering: {_to_win(final)}."
+    yield from filter(None, [path_text(final, traced=traced)])
+
+
+def standing(final: Final, *, is_loop: bool) -> Iterator[str]:
+    """How the code runs as it is."""
+    if final.cannot_launch:
+        anyway = " It is timed all the same, as --waves asks." * (final.cycles is not None)
+        yield f"This kernel CANNOT LAUNCH: {final.cannot_launch}.{anyway}"
+    if final.cycles is None:
+        return
+    each = "for each iteration" if is_loop else "for one pass"
+    use = f" MFMA use is {percent(final.mfma_use)}." if final.mfma_use else ""
+    yield f"{title(final)}: {cycles_text(final.cycles)} cycles {each}, with {_waves(final)}.{use}"
+    if final.spill_bytes:
+        yield f"The kernel spills: it has {counted(final.spill_bytes, 'byte')} of scratch memory for each lane."
+    if final.lds_bytes is None and final.occupancy_limit != "--waves" and final.waves > 1:
+        yield "Its LDS may allow fewer waves, but the input does not give the size: --lds or --waves does."
 
 
 def _waves(final: Final) -> str:
+    cause = f" (set by {final.occupancy_limit})" * (final.occupancy_limit in ("LDS", "--waves"))
     if final.cu_waves != SIMDS * final.waves:
-        return f"{counted(final.cu_waves, 'wave')} on the CU"
-    return f"{counted(final.waves, 'wave')} on each SIMD" + " in ping-pong" * final.ping_pong
+        return f"{counted(final.cu_waves, 'wave')} on the CU{cause}"
+    return f"{counted(final.waves, 'wave')} on each SIMD" + " in ping-pong" * final.ping_pong + cause
 
 
-def _to_win(final: Final, cycles: float, searched: bool) -> str:
+def _to_win(final: Final) -> str:
     name, floor = next(iter(final.floors.items()), ("", 0))
     assumed = ", on the assumed figures" * (floor > (final.bound or 0) + 0.01)
     at_most = f"no order can win more than {percent(final.most_to_win)} ({name}{assumed})"
-    won = 1 - (final.best or cycles) / cycles
-    if won >= NOTHING:
-        return f"the best order found wins {percent(won)}, at {cycles_text(final.best or cycles)} cycles, and {at_most}"
-    if not final.most_to_win:
+    if final.won >= NOISE:
+        unsure = ", which is within the model's error" * bool(doubt(final.won, final))
+        at = f"at {cycles_text(final.best or 0)} cycles"
+        return f"the best order found wins {percent(final.won)}, {at}{unsure}; {at_most}"
+    if final.most_to_win <= NOISE:
         return f"nothing to win{assumed}"
-    if not searched:
-        return f"the block is too large to search in this time limit, but {at_most}"
+    if not final.searched:
+        return f"no better order was looked for, but {at_most}"
     if final.most_to_win < LITTLE:
         return f"nothing to win. No better order was found, and {at_most}"
     return f"no better order was found, and {at_most}"
+
+
+def cycles_cell(final: Final) -> str:
+    return "no launch" if final.cycles is None else cycles_text(final.cycles)
+
+
+def to_win_cell(final: Final) -> str:
+    """From what was found to what cannot be ruled out."""
+    if final.cycles is None:
+        return "-"
+    if final.won < NOISE and (final.most_to_win <= NOISE or (final.searched and final.most_to_win < LITTLE)):
+        return "nothing"
+    return f"{100 * final.won:.1f}..{percent(max(final.won, final.most_to_win))}"
+
+
+def speed_text(before: Final, after: Final) -> str:
+    """The gain in a CU's throughput."""
+    if (slower := slowdown(before, after)) is None:
+        return "-"
+    return DOUBT * bool(doubt(slower, after)) + signed(1 / (1 + slower) - 1) if slower else "same"
 
 
 def launch_text(final: Final) -> str:
@@ -74,23 +111,24 @@ def path_text(final: Final, *, traced: bool) -> str:
     """Empty for a loop of one block."""
     if len(final.path) + len(final.left_out) < 2:
         return ""
-    said = f"Path: {_some(list(final.path))}" + ", which the trace saw most often" * traced + "."
+    said = f"Path: {some(final.path, most=MOST_BLOCKS)}" + ", which the trace saw most often" * traced + "."
     if final.left_out:
         blocks = [f"{name} ({counted(size, 'instruction')})" for name, size in final.left_out.items()]
-        said += f" Left out: {_some(blocks)}."
+        said += f" Left out: {some(blocks, most=MOST_BLOCKS)}."
     return f"{said} --through BLOCK and --skip BLOCK choose another."
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:MOST_BLOCKS]) + f" and {len(names) - MOST_BLOCKS} more" * (len(names) > MOST_BLOCKS)
+def causes_table(final: Final) -> Iterator[Block]:
+    if final.cycles is not None:
+        rows = [[cause, cycles_text(cycles), percent(cycles / final.cycles)] for cause, cycles in final.spent.items()]
+        yield Table(["each wave's cycles go on", "cycles", "share"], rows, "lrr")
 
 
-def details(final: Final) -> Iterator[Block]:
+def details(final: Final, *, with_causes: bool = True) -> Iterator[Block]:
+    yield launch_text(final)
     if final.cycles is None:
         return
-    yield "Each wave's cycles go on:"
-    rows = [[cause, cycles_text(cycles), percent(cycles / final.cycles)] for cause, cycles in final.spent.items()]
-    yield Table(["cause", "cycles", "share"], rows, "lrr")
+    yield from causes_table(final) if with_causes else ()
     yield "No order can take fewer cycles than these need. They overlap, so the largest decides:"
     rows = [[name, cycles_text(cycles), percent(cycles / final.cycles)] for name, cycles in final.floors.items()]
     yield Table(["floor", "cycles", "share"], rows[:MOST_FLOORS], "lrr")

@@ -1,174 +1,128 @@
-"""What the reports of `gap` and `solve` say."""
+"""What the report of `gap` says about one loop: the answer, and then each order beside the optimum."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from optsched.analysis.results import RegionResult, Results, StrategySummary
-from optsched.core.schedule import Objective
-from optsched.report.cells import (
-    allowance_text,
-    counted,
-    gap_text,
-    limits_text,
-    machine_text,
-    no_fit_text,
-    percent,
-    proof_text,
-    short_name,
-    solution_text,
+from optsched.analysis.loops import whole_loop
+from optsched.analysis.results import RegionResult, StrategyResult
+from optsched.core.compiled import Compiled
+from optsched.core.final import Final
+from optsched.report import final as on_cu
+from optsched.report.cells import gap_text, percent, proof_text, short_name, solution_text
+from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.region_words import busiest, caveats, facts, live_values, region_header, rematerialised, room_lines
+
+USUAL_ROWS = ("llvm-default", "default", "source")  # the first that a result has stands for today's compiler
+COMPILED_LEGEND = (
+    "Cycles, gap and regs are for one wave before allocation; the rest are for the final loop on a whole CU. "
+    f"Speed is waves over cycles, against the first row. {on_cu.DOUBT_LEGEND}"
 )
-from optsched.report.layout import Block, Heading, Table
-
-MOST_VALUES = 24
 
 
-def region_header(result: RegionResult) -> Iterator[Block]:
-    yield Heading(short_name(result.name))
-    facts = [counted(result.instructions, "instruction")]
-    facts += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
-    facts += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
-    facts += ["cycles per iteration in steady state" if result.mode == "steady-state" else "one pass"]
-    yield ", ".join(facts)
-    yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}."
-    yield from _rematerialised(result)
-    if result.busiest_cycles:
-        yield f"The busiest resource, {result.busiest_resource}, needs {counted(result.busiest_cycles, 'cycle')}."
+def loop_blocks(parts: Sequence[RegionResult], details: bool) -> Iterator[Block]:
+    """`parts` are the regions of one loop."""
+    loop = whole_loop(parts)
+    yield Heading(short_name(loop.name))
+    if loop.final:
+        yield from on_cu.verdict(loop.final, is_loop=loop.is_in_loop)
+    else:
+        yield from (*room_lines(loop), _order_verdict(loop), *busiest(loop))
+    yield Verbatim("")
+    yield from facts(loop, regions=len(parts))
+    yield compiled_table(loop) if loop.compiled else _order_table(loop)
+    yield from _remarks(loop, details)
+    if not details:
+        return
+    yield from on_cu.details(loop.final) if loop.final else ()
+    for each in parts if len(parts) > 1 or loop.compiled else ():
+        yield from (*region_header(each), _order_table(each))
+        yield from _remarks(each, details) if len(parts) > 1 else ()
 
 
-def _rematerialised(result: RegionResult, prefix: str = "") -> Iterator[str]:
-    if result.rematerialised:
-        said = f"{prefix}Counts leave out {counted(result.rematerialised, 'register')} that LLVM can rematerialise"
-        inside = result.rematerialised_inside
-        cost = f"The region reads {inside} of them, and the instructions that recompute those are not timed."
-        yield f"{said} to keep the limit. {cost if inside else 'That adds no instruction here.'}"
+def usual_row(result: RegionResult) -> tuple[str, StrategyResult] | None:
+    return next(((name, result.strategies[name]) for name in USUAL_ROWS if name in result.strategies), None)
 
 
-def live_values(result: RegionResult) -> Iterator[Block]:
-    if result.live_at_peak:
-        shown = [f"{value.name} ({value.width})" for value in result.live_at_peak[:MOST_VALUES]]
-        rest = result.live_at_peak[MOST_VALUES:]
-        shown += [f"and {len(rest)} more ({sum(value.width for value in rest)})"] if rest else []
-        total = sum(value.width for value in result.live_at_peak)
-        yield f"Live at the peak of the order with the fewest registers, {total} in all: {', '.join(shown)}."
+def _order_verdict(result: RegionResult) -> str:
+    best = result.solutions["cycles"]
+    if best.value is None:
+        return "No order fits the register limit." if best.no_order_fits else "No order that fits was found in time."
+    said = f"The best order takes {solution_text(best)} cycles ({proof_text(best)})"
+    if (usual := usual_row(result)) is None:
+        return f"{said}."
+    name, score = usual
+    if (gap := score.gap["cycles"]) is None:
+        return f"{said}; {name} is over the register limit."
+    if gap[1] == 0:
+        return f"{said}, and so does {name}: there is nothing to win."
+    return f"{said}; {name} takes {score.cycles}, which is {gap_text(gap)} more."
 
 
-def gap_blocks(result: RegionResult) -> Iterator[Block]:
-    yield from region_header(result)
-    fastest, fewest = result.solutions["cycles"], result.solutions["registers"]
-    rows = [
-        [
-            "optimum",
-            solution_text(fastest),
-            proof_text(fastest),
-            percent(result.utilisation(fastest.value)),
-            solution_text(fewest),
-            proof_text(fewest),
-        ]
-    ]
-    for name, each in result.strategies.items():
-        rows.append(
-            [
-                name + (" (inactive)" if each.note else ""),
-                str(each.cycles),
-                gap_text(each.gap["cycles"]) if each.within_limits else "over limit",
-                percent(result.utilisation(each.cycles)),
-                str(each.registers["vector"]),
-                gap_text(each.gap["registers"]),
-            ]
-        )
-    yield Table(["order", "cycles", "gap", "MFMA use", "registers", "gap"], rows, "lrrrrr")
-    yield from _caveats(result)
+def _remarks(result: RegionResult, details: bool) -> Iterator[Block]:
+    yield from rematerialised(result)
+    yield from caveats(result, objectives=("cycles", "registers") if details else ("cycles",))
     yield from live_values(result)
     yield from (f"{name} is not scored: {why}" for name, why in result.unscored.items())
-    yield from _compiled(result)
-
-
-def _compiled(result: RegionResult) -> Iterator[str]:
-    """An order's count does not show what the allocator made of it."""
-    names: dict[str, list[str]] = {}
-    for name, each in result.compiled.items():
-        spills = f", spilling {each.spill_bytes} bytes" * bool(each.spill_bytes)
-        names.setdefault(f"{each.registers} registers, {counted(each.waves, 'wave')}{spills}", []).append(name)
-    if names:
-        yield "As compiled: " + "; ".join(f"{outcome} ({', '.join(rows)})" for outcome, rows in names.items()) + "."
     yield from (f"{name}: {why}" for name, why in result.uncompiled.items() if name in result.strategies)
 
 
-def _caveats(result: RegionResult, prefix: str = "") -> Iterator[str]:
-    """Why a solution has no schedule, or no proof."""
-    said = []
-    for objective, solution in result.solutions.items():
-        if solution.status == "infeasible":
-            said.append(f"No order fits the limits: {no_fit_text(solution)}.")
-        elif solution.value is None and not solution.no_order_fits:
-            said.append("No order within the limits was found in time, nor a proof that there is none.")
-        said.append(allowance_text(solution, objective))
-    return (prefix + each for each in dict.fromkeys(said) if each)
+def _alike(result: RegionResult, compiled: bool) -> list[list[str]]:
+    """The rows' names, together where the order is the same and no compiled figure differs."""
+    groups: list[list[str]] = []
+
+    def shown(name: str) -> list[object] | None:
+        return _compiled_cells(result.compiled[name], None) if compiled and name in result.compiled else None
+
+    def agree(name: str, other: str) -> bool:
+        orders = [each.order if (each := result.strategies.get(row)) else None for row in (name, other)]
+        return orders[0] == orders[1] and (None in (shown(name), shown(other)) or shown(name) == shown(other))
+
+    for name in dict.fromkeys([*result.strategies, *(result.compiled if compiled else ())]):
+        group = next((each for each in groups if all(agree(name, other) for other in each)), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(name)
+    return groups
 
 
-def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
-    """One row for each region, under the machine and the mode that it shares with its neighbours."""
-    groups: dict[tuple[str, str, Objective], list[RegionResult]] = {}
-    for result in results:
-        for objective in result.solutions:
-            groups.setdefault((machine_text(result), result.mode, objective), []).append(result)
-    for (machine, mode, objective), group in groups.items():
-        yield Heading(f"Fewest {objective}, {mode}, on {machine}")
-        rows = []
-        for result in group:
-            best = result.solutions[objective]
-            other = best.cycles if objective == "registers" else (best.registers or {}).get("vector") or None
-            rows.append(
-                [
-                    short_name(result.name),
-                    result.instructions,
-                    solution_text(best),
-                    proof_text(best),
-                    percent(result.utilisation(best.cycles)),
-                    "-" if other is None else other,
-                    result.limits.get("vector", "-") if objective == "cycles" else "-",
-                    f"{best.seconds:.2f}",
-                ]
-            )
-        also = "regs" if objective == "cycles" else "cycles"
-        yield Table(["region", "size", objective, "status", "MFMA", also, "limit", "s"], rows, "lrrlrrrr")
-        for result in group:
-            yield from _rematerialised(result, f"{short_name(result.name)}: ")
-            yield from _caveats(result, f"{short_name(result.name)}: ")
+def _title(result: RegionResult, names: Sequence[str]) -> str:
+    inactive = all(name in result.strategies and result.strategies[name].note for name in names)
+    return ", ".join(names) + " (inactive)" * inactive
 
 
-def remarks(results: Results) -> Iterator[str]:
-    """What was said of regions, each thing once."""
-    said: dict[str, list[str]] = {}
-    for result in results.regions:
-        inactive = [f"{name} is inactive: {each.note}" for name, each in result.strategies.items() if each.note]
-        compiler = [f"Compiler: {result.origin.compiler}"] if result.origin.compiler else []
-        for remark in (*compiler, *result.origin.notes, *inactive):
-            said.setdefault(remark.rstrip("."), []).append(short_name(result.name))
-    for remark, names in said.items():
-        yield f"{remark} ({names[0] if len(names) == 1 else counted(len(names), 'region')})."
+def _cycle_gap(score: StrategyResult) -> str:
+    return gap_text(score.gap.get("cycles")) if score.within_limits else "over limit"
 
 
-def summary_blocks(results: Results) -> Iterator[Block]:
-    solved = [result for result in results.regions if len(result.solutions) > 1]
-    summary = results.summary()
-    if not solved or not summary:
-        return
-    objectives: tuple[Objective, ...] = ("registers", "cycles")
-    yield Heading(f"Summary of {counted(len(solved), 'region')}")
-    yield "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
-    yield "The fewest cycles and the fewest registers are separate optima, often of different orders."
-    for objective in objectives:
-        statuses = Counter(result.solutions[objective].status for result in solved)
-        unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
-        yield f"{objective.capitalize()}: the optimum is proved in {statuses['optimal']} of {len(solved)}{unfit}."
-        if ordered := sum(result.solutions[objective].by_reordering == "optimal" for result in solved):
-            yield f"In {ordered} more the best order is known, and the range is what LLVM may gain by other means."
-        rows = [[name, *_summary_cells(each, objective)] for name, each in summary.items()]
-        yield Table(["strategy", "regions", "mean gap", "worst gap", "optimal in", "over limit"], rows, "lrrrrr")
+def _order_table(result: RegionResult) -> Table:
+    fastest, fewest = result.solutions["cycles"], result.solutions["registers"]
+    use = percent(result.utilisation(fastest.value))
+    rows = [["optimum", solution_text(fastest), proof_text(fastest), use, solution_text(fewest), proof_text(fewest)]]
+    for names in _alike(result, compiled=False):
+        each = result.strategies[names[0]]
+        cycles = str(each.cycles), _cycle_gap(each), percent(result.utilisation(each.cycles))
+        rows.append([_title(result, names), *cycles, str(each.registers["vector"]), gap_text(each.gap["registers"])])
+    return Table(["order", "cycles", "gap", "MFMA use", "registers", "gap"], rows, "lrrrrr")
 
 
-def _summary_cells(summary: StrategySummary, objective: Objective) -> list[object]:
-    gaps = summary.gaps.get(objective)
-    figures = [gap_text(gaps.mean), gap_text(gaps.worst)] if gaps else ["-", "-"]
-    return [summary.regions, *figures, percent((gaps.optimal if gaps else 0) / summary.regions), summary.over_limits]
+def compiled_table(result: RegionResult) -> Table:
+    """Each order, and beside it what the compiler that chose it finally made."""
+    fastest, fewest, stock = result.solutions["cycles"], result.solutions["registers"], result.final
+    rows: list[list[object]] = []
+    if stock:
+        as_stock = Compiled(stock.waves, stock.registers, stock.spill_bytes, 0, None, stock)
+        rows.append([on_cu.title(stock).lower(), "", "", "", *_compiled_cells(as_stock, None)])
+    rows.append(["optimum", solution_text(fastest), proof_text(fastest), solution_text(fewest), *[""] * 5])
+    for names in _alike(result, compiled=True):
+        score = result.strategies.get(names[0])
+        order = [score.cycles, _cycle_gap(score), score.registers["vector"]] if score else ["-"] * 3
+        made = next((result.compiled[name] for name in names if name in result.compiled), None)
+        rows.append([_title(result, names), *order, *(_compiled_cells(made, stock) if made else [""] * 5)])
+    headers = ["order", "cycles", "gap", "regs", "compiled", "waves", "speed", "spills", "copies"]
+    return Table(headers, rows, "lrrrrrrrr")
+
+
+def _compiled_cells(made: Compiled, stock: Final | None) -> list[object]:
+    final = made.final
+    cycles = on_cu.cycles_cell(final) if final else "-"
+    speed = on_cu.speed_text(stock, final) if stock and final else ""
+    return [cycles, final.waves if final else made.waves, speed, made.spill_bytes, final.copies if final else "-"]

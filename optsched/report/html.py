@@ -4,17 +4,20 @@ import zlib
 from base64 import b64encode
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import structs
 
 from optsched.analysis.compare import Comparison
-from optsched.analysis.explain import Explanation
-from optsched.analysis.gap import describe_region
+from optsched.analysis.description import describe_region
+from optsched.analysis.explain import Account, Explanation
+from optsched.analysis.loops import by_loop, loop_name
 from optsched.analysis.results import Results, StrategyResult
 from optsched.analysis.sides import named_regions
-from optsched.report import cells, comparison, explanation, findings, gap_table
+from optsched.report import cells, comparison, explanation, final, findings, loop_view, region_words
+from optsched.report.render import FEW_LOOPS
 from optsched.report.views import region_view
 from optsched.timing.causes import ORDER_CAUSES
 
@@ -33,7 +36,9 @@ def results_page(results: Results) -> str:
         "frontier.html" if frontiers else "gap.html",
         title=f"{'frontier' if frontiers else 'gap'}: {cells.counted(len(results.regions), 'region')}",
         notes=[failure.message for failure in results.failures],
-        remarks=[*gap_table.remarks(results), *results.notes],
+        remarks=[*region_words.remarks(results), *results.notes],
+        verdicts=_verdicts(results),
+        accuracy=region_words.accuracy_lines(results),
         regions=results.regions,
         strategies=list(dict.fromkeys(name for each in results.regions for name in (*each.strategies, *each.unscored))),
         summary=results.summary(),
@@ -45,36 +50,63 @@ def results_page(results: Results) -> str:
 def explanation_page(explained: Explanation) -> str:
     region, turn = explained.region, explained.turning_point
     result = structs.replace(describe_region(region, ""), solutions={explained.objective: explained.solution})
+    results = Results(regions=(result,))
     return _page(
         "explain.html",
         title=f"explain: {explained.strategy.name} on {region.name}",
         explained=explained,
-        views=[region_view(result, region, [explained.strategy], turn.instruction if turn else None)],
+        accuracy=region_words.accuracy_lines(results),
+        views=_views(results, shown=[explained.strategy], turn=turn.instruction if turn else None),
     )
 
 
 def comparison_page(compared: Comparison, results: Results | None = None) -> str:
     """With the run that both sides came from, the page also has their timelines."""
     results = results or Results(regions=())
-    place_of = {name: place for place, name in enumerate(named_regions(results))}
+    named = list(enumerate(named_regions(results).items()))
+    place_of = {loop_name(each): place for place, (_, each) in reversed(named)} | {name: at for at, (name, _) in named}
     return _page(
         "compare.html",
         title=f"compare: {compared.a} to {compared.b}",
         compared=compared,
+        accuracy=comparison.accuracy_lines(compared),
         place_of=place_of,
-        views=_views(results, place_of.get(compared.changes[0].region, 0)),
+        views=_views(results, place_of.get(compared.by_loop[0].region, 0)),
     )
 
 
-def _views(results: Results, first: int = 0) -> list[str]:
-    """All but the one that the page opens with are compressed. A saved result holds no regions, so it has none."""
-    views = []
+def _verdicts(results: Results) -> list[tuple[str, list[str]]]:
+    """For the top of the page. With many loops, each has its verdict in the viewer."""
+    loops = by_loop(results.regions)
+    if len(loops) > FEW_LOOPS:
+        return []
+    named = ((loop_name(each[0]) if len(each) > 1 else each[0].name, loop_view.verdict(each)) for each in loops)
+    return [(name, lines) for name, lines in named if lines]
+
+
+def _views(
+    results: Results, first: int = 0, shown: Sequence[Account] = (), turn: int | None = None
+) -> dict[str, list[str]]:
+    """All but those that the page opens with are compressed. A saved result holds no regions, so it has none."""
+    regions: list[str] = []
+    loops: list[str] = []
+    loop_of: dict[int, int] = {}
+    if any(each.region is None for each in results.regions):
+        return {"regions": regions, "loops": loops}
+    for loop in by_loop(results.regions):
+        if loop[0].region and (loop[0].final or loop[0].compiled):
+            loop_of |= {id(each): len(loops) for each in loop}
+            opens = any(each is results.regions[first] for each in loop)
+            loops.append(_packed(loop_view.loop_view(loop, loop[0].region), opens))
     for place, result in enumerate(results.regions):
-        if result.region is None:
-            return []
-        view = region_view(result, result.region)
-        views.append(view if place == first else b64encode(zlib.compress(view.encode())).decode())
-    return views
+        assert result.region
+        view = region_view(result, result.region, shown, turn, loop_of.get(id(result)))
+        regions.append(_packed(view, place == first))
+    return {"regions": regions, "loops": loops}
+
+
+def _packed(view: str, as_it_is: bool) -> str:
+    return view if as_it_is else b64encode(zlib.compress(view.encode())).decode()
 
 
 def _band(score: StrategyResult) -> int:
@@ -83,7 +115,7 @@ def _band(score: StrategyResult) -> int:
 
 
 def _page(template: str, **content: object) -> str:
-    return _environment().get_template(template).render({"notes": (), "remarks": (), **content})
+    return _environment().get_template(template).render({"notes": (), "remarks": (), "verdicts": (), **content})
 
 
 @cache
@@ -97,4 +129,5 @@ def _environment() -> Environment:
     )
     environment.globals |= {"cells": cells, "comparison": comparison, "explanation": explanation, "findings": findings}
     environment.globals |= {"band": _band, "band_names": BANDS, "causes": ORDER_CAUSES}
+    environment.globals |= {"on_cu": final, "stall_groups": loop_view.STALL_GROUPS}
     return environment

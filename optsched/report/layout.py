@@ -51,10 +51,10 @@ def markdown(blocks: Iterable[Block]) -> str:
             parts.append(f"### {markdown_text(block.text)}")
         elif isinstance(block, Table):
             rows = [[markdown_text(str(cell)) for cell in row] for row in (block.headers, *block.rows)]
-            parts.append(_tabulated(rows, block.align, "pipe"))
+            parts.append(_piped(rows, block.align))
         else:
             parts.append(block.text if isinstance(block, Verbatim) else markdown_text(block))
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _wrapped(text: str) -> str:
@@ -63,14 +63,22 @@ def _wrapped(text: str) -> str:
 
 def _fitted(table: Table) -> str:
     rows = [[printable(str(cell)) for cell in row] for row in (table.headers, *table.rows)]
-    text = _tabulated(rows, table.align, "simple")
-    rule = text.splitlines()[1]
-    if len(rule) > WIDTH:
-        room = max(len(rule.split()[0]) - (len(rule) - WIDTH), 8)
-        text = _tabulated([[fill(row[0], room), *row[1:]] for row in rows], table.align, "simple")
-    return text
+    lines = _ruled(rows, table.align)
+    if len(lines[1]) > WIDTH:
+        room = max(len(lines[1].split()[0]) - (len(lines[1]) - WIDTH), len(rows[0][0]), 12)
+        lines = _ruled([[fill(row[0], room, break_on_hyphens=False), *row[1:]] for row in rows], table.align)
+    return "\n".join(line.rstrip() for line in lines)
 
 
-def _tabulated(rows: list[list[str]], align: str, style: str) -> str:
-    sides = [{"l": "left", "r": "right"}[side] for side in align]
-    return tabulate(rows[1:], rows[0], style, disable_numparse=True, colalign=sides if rows[1:] else None)
+def _ruled(rows: list[list[str]], align: str) -> list[str]:
+    """The headers go in as a row, since tabulate pads real ones, and a wide table has no room for that."""
+    rule, headers, *body, _ = tabulate(rows, (), "simple", disable_numparse=True, colalign=_sides(align)).splitlines()
+    return [headers, rule, *body]
+
+
+def _piped(rows: list[list[str]], align: str) -> str:
+    return tabulate(rows[1:], rows[0], "pipe", disable_numparse=True, colalign=_sides(align) if rows[1:] else None)
+
+
+def _sides(align: str) -> list[str]:
+    return [{"l": "left", "r": "right"}[side] for side in align]

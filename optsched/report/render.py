@@ -1,44 +1,66 @@
 """One result object, in any of the text formats."""
 
 import re
-from collections.abc import Iterator
-from typing import Literal, get_args
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Literal, get_args
 
-from optsched.analysis.results import Results
+from optsched.analysis.loops import by_loop
+from optsched.analysis.results import RegionResult, Results
 from optsched.core.errors import InputError
 from optsched.report.json_report import results_json
 from optsched.report.rows import results_csv
 
+if TYPE_CHECKING:
+    from optsched.report.layout import Block
+
 ReportFormat = Literal["table", "markdown", "csv", "json"]
+FEW_LOOPS = 3  # more get a row each, unless details are asked for
 
 
-def render(results: Results, format: ReportFormat = "table") -> str:
+def render(results: Results, format: ReportFormat = "table", *, details: bool = False) -> str:
     if format == "json":
         return results_json(results)
     if format == "csv":
         return results_csv(results)
     if format not in get_args(ReportFormat):
         raise InputError(f"the format is one of {', '.join(get_args(ReportFormat))}, not {format!r}")
-    return _laid_out(results, format == "markdown")
+    from optsched.report import layout  # tabulate is slow to import, and so is all that lays out a table
+
+    return (layout.markdown if format == "markdown" else layout.terminal)(_blocks(results, details))
 
 
-def _laid_out(results: Results, as_markdown: bool) -> str:
-    from optsched.report import assembly, frontier_table, gap_table, layout  # tabulate is slow to import
+def _section(loop: Sequence[RegionResult], details: bool) -> "Iterator[Block]":
+    """What `gap` or `frontier` says about the regions of one loop."""
+    from optsched.report import assembly, frontier_table, gap_table
 
-    def blocks() -> Iterator[layout.Block]:
-        for result in results.regions:
-            if result.frontier is not None:
-                yield from frontier_table.frontier_blocks(result, result.frontier)
-            elif result.assembly is not None and result.strategies:
-                yield from assembly.assembly_blocks(result, result.assembly)
-            elif len(result.solutions) > 1:
-                yield from gap_table.gap_blocks(result)
-        yield from gap_table.solve_blocks(
-            [each for each in results.regions if len(each.solutions) == 1 and not each.strategies]
-        )
-        if notes := [*gap_table.remarks(results), *results.notes]:
-            yield layout.Heading("Notes")
-            yield from (re.sub(r"\n\s*", " ", note) for note in notes)
-        yield from gap_table.summary_blocks(results)
+    if loop[0].frontier is not None:
+        return frontier_table.frontier_blocks(loop, details)
+    if loop[0].assembly is not None:
+        return assembly.assembly_blocks(loop[0], loop[0].assembly, details)
+    return gap_table.loop_blocks(loop, details)
 
-    return (layout.markdown if as_markdown else layout.terminal)(blocks())
+
+def _has_section(result: RegionResult) -> bool:
+    """Whether it is from `gap` or `frontier`."""
+    return bool(result.frontier or len(result.solutions) > 1 or (result.assembly and result.strategies))
+
+
+def _blocks(results: Results, details: bool) -> "Iterator[Block]":
+    from optsched.report import gap_table, layout, overview, region_words
+
+    loops = by_loop(filter(_has_section, results.regions))
+    many = len(loops) > FEW_LOOPS and not any(each.frontier for each in results.regions)
+    if many and not details:
+        yield from overview.overview_blocks(loops)
+    else:
+        yield from (block for loop in loops for block in _section(loop, details))
+    yield from overview.solve_blocks([each for each in results.regions if not _has_section(each)])
+    if many or (details and len(results.regions) > 1):
+        yield from overview.summary_blocks(results)
+    yield layout.Heading("Notes")
+    yield from region_words.accuracy_lines(results)
+    if (details or not many) and any(each.compiled and len(each.solutions) > 1 for each in results.regions):
+        yield gap_table.COMPILED_LEGEND
+    yield from (re.sub(r"\n\s*", " ", note) for note in (*region_words.remarks(results, details), *results.notes))
+    if loops and not details:
+        yield "--details shows more."

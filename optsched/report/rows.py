@@ -4,6 +4,7 @@ import csv
 import io
 
 from optsched.analysis.results import RegionResult, Results
+from optsched.core.final import Final
 from optsched.core.schedule import Solution
 from optsched.report.text import csv_text
 
@@ -13,7 +14,7 @@ COLUMNS = (
     *("region", "file", "target", "machine", "mode", "instructions", "vector_limit", "busiest_resource"),
     *("kind", "name", "status", "lower_bound", "seconds", "cycles", "registers", "within_limits", "mfma_utilisation"),
     *("cycles_gap_at_least", "cycles_gap_at_most", "registers_gap_at_least", "registers_gap_at_most", "waves", "note"),
-    "allows_for",
+    *("allows_for", "spill_bytes", "copies", "throughput"),
 )
 
 
@@ -52,10 +53,8 @@ def _own_columns(result: RegionResult) -> list[Row]:
         rows.append(row)
     if result.assembly is not None:
         rows.append({"kind": "assembly", "name": "as written", "cycles": result.assembly.cycles})
-    if final := result.final:
-        row = {"kind": "final", "name": "as shipped", "cycles": final.cycles, "lower_bound": final.bound}
-        row |= {"registers": final.registers, "mfma_utilisation": final.mfma_use, "waves": final.waves}
-        rows.append(row | {"note": final.cannot_launch or final.limit})
+    finals = {"as shipped": result.final} | {name: each.final for name, each in result.compiled.items()}
+    rows += [_final_row(name, each) for name, each in finals.items() if each]
     rows += [{"kind": "unscored", "name": name, "note": why} for name, why in result.unscored.items()]
     for point in result.frontier.points if result.frontier else ():
         rows.append(_solution_row(result, "frontier", "cycles", point.solution) | {"vector_limit": point.limit})
@@ -64,6 +63,22 @@ def _own_columns(result: RegionResult) -> list[Row]:
         row["cycles_gap_at_least"], row["cycles_gap_at_most"] = step.cost or (None, None)
         rows.append(row | {"vector_limit": step.limit, "waves": step.waves})
     return rows
+
+
+def _final_row(name: str, final: Final) -> Row:
+    return {
+        "kind": "final",
+        "name": name,
+        "lower_bound": final.bound,
+        "cycles": final.cycles,
+        "registers": final.registers,
+        "mfma_utilisation": final.mfma_use,
+        "waves": final.waves,
+        "note": final.cannot_launch or final.limit,
+        "spill_bytes": final.spill_bytes,
+        "copies": final.copies,
+        "throughput": final.throughput,
+    }
 
 
 def _solution_row(result: RegionResult, kind: str, name: str, solution: Solution) -> Row:

@@ -15,7 +15,7 @@ from optsched.core.schedule import Solution
 from optsched.report.cells import counted, percent
 from optsched.report.explanation import stall_text
 from optsched.report.findings import label, why_not_lower
-from optsched.report.gap_table import live_values, region_header
+from optsched.report.region_words import live_values, region_header
 from optsched.timing.causes import ORDER_CAUSES
 from optsched.timing.hazards import hazards
 from optsched.timing.order import time_order
@@ -25,8 +25,13 @@ WINDOW_LANE = "MFMA window"
 _SLOT_ORDER = ("matrix", "valu", "packed", "trans", "ds", "vmem", "smem", "salu")
 
 
-def region_view(result: RegionResult, region: Region, shown: Sequence[Account] = (), turn: int | None = None) -> str:
-    """`shown` are schedules that the result does not hold; `turn` is an instruction to point out."""
+def region_view(
+    result: RegionResult, region: Region, shown: Sequence[Account], turn: int | None, loop: int | None
+) -> str:
+    """`shown` are schedules that the result does not hold; `turn` is an instruction to point out.
+
+    `loop` is the number of its compiled loop's view.
+    """
     solutions = _named_solutions(result)
     accounts = [*shown]
     once = cache(lambda order: account(region, "", time_order(region, order)))  # strategies often agree
@@ -46,6 +51,7 @@ def region_view(result: RegionResult, region: Region, shown: Sequence[Account] =
         "limit": region.limits.get("vector"),
         "causes": ORDER_CAUSES,
         "turn": turn,
+        "loop": loop,
         "lanes": lanes,
         "windowLane": lanes.index(WINDOW_LANE) if WINDOW_LANE in lanes else None,
         "kinds": [_kind(timing, lanes) for timing in table.timings],
@@ -95,8 +101,8 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
         most = max(each.load for each in loads)
         said.append(f"Spread evenly under the MFMAs, the other work needs {percent(most)} of the fullest stage.")
     if result.assembly:
-        said.append(f"As written, with its real counters and nops, it takes {result.assembly.cycles:g} cycles.")
-    said += [block for block in live_values(result) if isinstance(block, str)]
+        said.append(f"As written, with its real counters and nops, one wave takes {result.assembly.cycles:g} cycles.")
+    said += live_values(result)
     return said + [f"{name} is not scored: {why}" for name, why in result.unscored.items()]
 
 

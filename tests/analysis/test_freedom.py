@@ -136,7 +136,7 @@ def test_a_real_compilers_row_is_within_the_limit_that_it_kept():
     row = region["strategies"]["llvm-default"]
     assert (region["limits"]["vector"], row["registers"]["vector"], row["within_limits"]) == (64, 64, True)
     assert [region["compiled"][name]["waves"] for name in ("llvm-default", "llvm-max-ilp")] == [8, 7]
-    assert "As compiled: 64 registers, 8 waves (llvm-default); 70 registers, 7 waves" in table
+    assert "As compiled: 20 cycles for each iteration, with 8 waves on each SIMD." in table
 
 
 def numbers_under(document, keys):

@@ -152,12 +152,19 @@ def test_the_table_fits_100_columns_and_control_characters_stay_text(command, tm
     assert "proved" in text and "gfx950" in text
 
 
-def test_the_table_ends_with_a_line_for_each_strategy(tmp_path):
-    lines = cli("gap", write(tmp_path, two_loads(), two_loads("tight", limits={"vector": 5}))).out.splitlines()
-    assert "Register limit: 8 vector." in lines[2]
-    source = [line for line in lines if line.startswith("source")][-1]
-    assert source.split() == ["source", "2", "41.7%", "83.3%", "50.0%", "0"]
-    assert lines[-1].split()[0] in optsched.strategy.strategy_names()
+def test_the_report_on_one_loop_is_a_verdict_and_one_table(tmp_path):
+    lines = cli("gap", write(tmp_path, two_loads())).out.splitlines()
+    assert lines[1] == "The best order takes 12 cycles (proved); default takes 22, which is 83.3% more."
+    assert sum(line.startswith("---") for line in lines) == 1 and len(lines) < 25
+    assert any(line.startswith("source, default") for line in lines)  # one order, so one row
+
+
+def test_the_report_on_many_has_a_line_for_each_loop_and_for_each_strategy(tmp_path):
+    folder = write(tmp_path, *(two_loads(name) for name in "ab"), *(two_loads(x, limits={"vector": 5}) for x in "cd"))
+    rows = [line.split() for line in cli("gap", folder).out.splitlines()]
+    assert ["a", "4", "12", "83.3%"] in rows and ["d", "4", "22", "0.0%"] in rows
+    assert ["source", "4", "41.7%", "83.3%", "50.0%", "0", "0.0%"] in rows
+    assert "Register limit: 5 vector." in cli("gap", folder, "--details").out
 
 
 def test_a_gap_reads_as_nothing_only_when_it_is_nothing():
@@ -171,7 +178,7 @@ def test_names_stay_text_in_csv_and_markdown(tmp_path):
     rows = list(csv.DictReader(io.StringIO(cli("gap", folder, "--format=csv").out)))
     assert {row["region"] for row in rows} == {'\'=SUM(1,"2")'}
     assert [row["cycles"] for row in rows if row["name"] in ("cycles", "source")] == ["12", "22"]
-    assert r"| \<b\>\|\*x\* " in cli("gap", folder, "--format=markdown").out
+    assert r" \<b\>\|\*x\* " in cli("gap", folder, "--format=markdown").out
 
 
 def test_html_is_written_beside_the_report(tmp_path):
@@ -214,4 +221,6 @@ def test_gap_says_how_little_the_busiest_resource_needs(tmp_path):
 
 def test_the_summary_tells_an_infeasible_limit_from_an_open_proof(tmp_path):
     folder = write(tmp_path, two_loads("fits"), two_loads("cannot", limits={"vector": 3}))
-    assert "Cycles: the optimum is proved in 1 of 2, and 1 cannot fit the limits." in cli("gap", folder).out
+    assert (
+        "Cycles: the optimum is proved in 1 of 2, and 1 cannot fit the limits." in cli("gap", folder, "--details").out
+    )

@@ -18,8 +18,10 @@ def run(monkeypatch, capsys):
 
 
 def test_own_strategy(run):
-    scored = [row for row in run("own_strategy.py") if row[0] == "CriticalPath"]
-    assert len(scored) == 4 and all(row[1].isdigit() for row in scored)  # two regions, and two summaries
+    scored = [row for row in run("own_strategy.py") if "CriticalPath" in row]
+    assert len(scored) == 3 and all(
+        row[row.index("CriticalPath") + 1].isdigit() for row in scored
+    )  # two regions, and the summary
 
 
 def test_sweep_lds_latency(run):

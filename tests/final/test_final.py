@@ -94,8 +94,8 @@ def test_the_report_leads_with_the_answer_and_says_nothing_plainly(tmp_path):
     (tmp_path / "k.s").write_text(looped(*[MFMA] * 8, "s_nop 15"))
     text = report(tmp_path / "k.s", "--waves", 2)
     assert text.startswith(
-        "== k.bb1 As shipped: 64 cycles for each iteration, with 2 waves on each SIMD. MFMA use is 100.0%. "
-        "Limited by: matrix unit, which needs 64 of those cycles. Reordering: nothing to win. The model's"
+        "== k.bb1 As shipped: 64 cycles for each iteration, with 2 waves on each SIMD (set by --waves). "
+        "MFMA use is 100.0%. Limited by: matrix unit, which needs 64 of those cycles. Reordering: nothing to win."
     )
     text = report(tmp_path / "k.s", "--waves", 1)
     assert "Limited by: s_nop, for 32.0% of each wave's time. Reordering: the best order found wins 32.0%" in text

@@ -66,7 +66,7 @@ def test_a_bad_trace_is_refused(text, message):
 @pytest.mark.parametrize("format", ["table", "markdown"])
 def test_gap_reports_a_trace(format, tmp_path):
     (tmp_path / "code.json").write_text(trace())
-    run = optsched("gap", tmp_path / "code.json", "--format", format, "--time-limit", 1, "--workers", 1, "--waves", 2)
+    run = optsched("gap", tmp_path / "code.json", f"--format={format}", "--time-limit=1", "--waves=2", "--details")
     assert run.status == 0
     text = " ".join(run.out.split())
     assert all(each in text for each in ("-32.3%", "+0.0%", "300.0", "2 waves on each SIMD", "137 cycles"))

@@ -34,7 +34,7 @@ body: |
 
 @pytest.fixture(autouse=True)
 def no_llvm(monkeypatch):
-    monkeypatch.setattr(compiler, "find_compilers", lambda llc=None: [])
+    monkeypatch.setattr(compiler, "find_compilers", lambda *_: [])
 
 
 @pytest.fixture
@@ -68,8 +68,8 @@ def test_a_foreign_file_is_passed_over_in_a_folder_and_refused_by_name(tmp_path,
     assert name in run.json["notes"][0]
 
 
-def test_the_other_forms_are_named_and_not_read(mir):
-    mir.with_suffix(".s").write_text("never read")
+def test_assembly_beside_mir_that_is_not_its_code_is_named_and_not_used(mir):
+    mir.with_suffix(".s").write_text("not code")
     run = cli("solve", mir.parent, "--target=gfx950", "--format=json")
     assert (run.status, names(run)) == (0, ["kernel.bb1"])
     assert "k.s" in run.json["notes"][0]

@@ -5,7 +5,7 @@ from support.random_mir import random_mir
 
 from optsched.core.errors import InputError
 from optsched.formats.mir import parse_mir
-from optsched.llvm.columns import has_coexec, parse_columns
+from optsched.llvm.columns import DEFAULT, OTHER_STRATEGIES, has_coexec, parse_columns
 from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir
 from optsched.llvm.mir_runs import readable, tagged
@@ -16,7 +16,9 @@ from optsched.program.mir import mir_regions
 
 def recorded(text, compilers, columns=()):
     mir = parse_mir(text, "k.mir")
-    return with_real_orders(mir, mir_regions(mir, load_machine), compilers, columns)[:2]
+    return with_real_orders(
+        mir, mir_regions(mir, load_machine), compilers, [DEFAULT, *OTHER_STRATEGIES, *parse_columns(columns)]
+    )[:2]
 
 
 @pytest.mark.parametrize(

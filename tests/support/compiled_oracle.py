@@ -7,13 +7,16 @@ from pathlib import Path
 
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.rematerialisation import restored
+from optsched.final.builds import figures_of
 from optsched.formats.mir import parse_mir
-from optsched.inputs.compilations import compile_regions
+from optsched.inputs.builds import BuildReader
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.limits import keeping, under_limit
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.columns import DEFAULT
 from optsched.llvm.compiler import CompilerError
+from optsched.llvm.finishing import finish_mir
+from optsched.llvm.mir_runs import readable
 from optsched.llvm.orders import with_real_orders
 from optsched.machine import load_machine
 from optsched.solver.allowance import solve_allowing
@@ -53,9 +56,11 @@ def check(compilers, text, name, seconds, more_waves=(1,), as_given=False):
 
 def _attempt(mir, found, column, machine):
     try:
-        return compile_regions(mir, found, column, machine)
+        made = finish_mir(readable(mir.lines), machine.target, column, column.compiler)
     except CompilerError:  # such as too few registers for one instruction
         return []
+    builds = BuildReader(mir, found, LoadOptions(overrides=SAME_ASSUMPTIONS)).read(made.assembly, "llc").builds
+    return [figures_of(each, found[0].region.replace(machine=machine.name)) for each in builds]
 
 
 def _false_claims(region, fitted, registers, options, as_given, counts):

@@ -8,6 +8,7 @@ from msgspec import structs
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.result import Applied
 from optsched.apply.mir.run import apply_orders
+from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus
@@ -16,8 +17,9 @@ from optsched.formats.mir import looks_like_mir
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.sources import Source, forms_of
 from optsched.llvm.compiler import find_compilers
-from optsched.llvm.ir import compile_ir
+from optsched.llvm.ir import compile_ir, suited
 from optsched.machine import load_machine
 from optsched.solver.options import SolveOptions
 
@@ -32,7 +34,7 @@ def apply_file(
         raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)
-    compilers, compiled = find_compilers(loading.llc), None
+    compilers, compiled = find_compilers(loading.llc, loading.cache), None
     if path.suffix.lower() in IR_SUFFIXES or names_corpus(path):
         compiled = compile_ir(path, compilers, loading.target)
         text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
@@ -40,13 +42,16 @@ def apply_file(
         text = read_text(path)
         if path.suffix != ".mir" and not looks_like_mir(text):
             raise InputError("`apply` needs MIR or LLVM IR: no other input can be compiled again", path)
+        compilers = list(suited(compilers, text))
     mir, regions = load_mir(path, text, replace(loading, all_regions=True))
     # With the scheduler left out, nothing rematerialises to keep a wave.
     regions = [structs.replace(each, region=restored(each.region)) for each in regions]
     hot = regions if loading.all_regions else load_mir(path, text, loading)[1]
     machine = load_machine(regions[0].region.target, loading.machine, loading.overrides)
     budget = loading.max_vector if loading.waves is None else machine.registers.vector_limit(loading.waves)
-    job = Job(mir, regions, [each.region.name for each in hot], machine, solving, strategy, budget, compiled)
+    shipped, launch = Source.of(forms_of(path)).assembly, Launch(loading.workgroup_waves, loading.lds)
+    names, stock = [each.region.name for each in hot], read_text(shipped) if shipped else ""
+    job = Job(mir, regions, names, machine, solving, strategy, budget, compiled, stock, launch)
     text, applied = apply_orders(job, compilers)
     write_text(output, text)
     return applied

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from optsched.core.code import Launch
 from optsched.core.region import Region
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.ir import CompiledIr
@@ -21,6 +22,8 @@ class Job:
     strategy: str | None = None  # write its orders, in place of the best
     budget: int | None = None  # vector registers; by default, as many as keep the stock compiler's occupancy
     ir: CompiledIr | None = None  # that the MIR came from
+    shipped: str = ""  # the assembly that users run, if it is at hand
+    launch: Launch | None = None  # as the user gives it
 
     @cached_property
     def by_name(self) -> dict[str, Region]:

@@ -1,4 +1,4 @@
-"""Compiles a file in trial orders, and ranks each kernel's final assembly against the stock compiler's."""
+"""Compiles a file in trial orders, and ranks each kernel's final assembly against the code that ships."""
 
 import math
 from collections.abc import Iterator
@@ -7,11 +7,17 @@ from typing import NamedTuple
 
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.rewrite import Plan, reordered
+from optsched.core.code import Launch
+from optsched.core.final import NOISE, slowdown
 from optsched.core.region import Order
 from optsched.final import KernelScore, LoopScore, score_assembly
+from optsched.inputs.compiled import entry_launch
+from optsched.llvm.columns import STOCK
 from optsched.llvm.compiler import Compiler, CompilerError
+from optsched.llvm.finishing import finish_ir, finish_mir
 from optsched.llvm.ir import target_flags
-from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers, stock_assembly
+from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers
+from optsched.machine.occupancy import limit_keeping
 
 
 class Rank(NamedTuple):
@@ -20,8 +26,8 @@ class Rank(NamedTuple):
     new_spills: int
     excess_registers: int
     lost_waves: int
-    slowdown: float  # summed over the loops that lose to stock
-    log_cycles: float  # against stock, summed over the loops
+    slowdown: float  # on the CU, summed over the loops that lose to stock by more than the noise
+    log_cycles: float  # of a CU's time for the same work, against stock, summed over the loops
     fewer_waves: int  # than stock; below 0 for a gain
 
     @property
@@ -48,14 +54,21 @@ class Judge:
         self._functions = list(dict.fromkeys(each.function.name for each in job.regions))
         self._compiled: dict[tuple[Order, ...], dict[str, Kernel]] = {}
         unchanged = readable(job.mir.lines)
-        self.flags = (*target_flags(unchanged, job.machine.target), *pipeline)
-        assembly = stock_assembly(compiler, unchanged, job.machine.target)
-        self.stock = self._scored(job.ir.assembly() if job.ir else assembly)
+        self._score = partial(score_assembly, machine=job.machine, launch=job.launch, entry=entry_launch(job.mir))
+        self.flags = (*compiler.flags, *target_flags(unchanged, job.machine.target), *pipeline)
+        stock = finish_mir(unchanged, job.machine.target, STOCK, compiler)
+        stock = finish_ir(job.ir.ir, STOCK, compiler) if job.ir and not job.shipped else stock
+        self.stock_maker = "Triton's cache" if job.shipped else str(stock.compiler)
+        self.stock = self._scored(job.shipped or stock.assembly)
 
     def budget(self, function: str) -> int:
+        """The user's, or else the most registers that keep the stock code's waves."""
         if self._budget is not None:
             return self._budget
-        return self.machine.registers.vector_limit(self.stock[function].score.occupancy)
+        score = self.stock[function].score
+        launch = Launch(score.final.workgroup_waves, score.final.lds_bytes)
+        as_many = self.machine.registers.vector_limit(max(score.occupancy, 1))
+        return limit_keeping(self.machine.tables, as_many, launch)
 
     def compile(self, plan: Plan) -> dict[str, Kernel]:
         key = tuple(plan[name] for name in sorted(plan))
@@ -85,12 +98,12 @@ class Judge:
             if self._budget is not None and self._vector(after) > self._budget:
                 yield f"{name} takes {self._vector(after)} vector registers, over the limit of {self._budget}."
             for old, new in paired_loops(before, after):
-                if new.cycles > old.cycles:
-                    yield f"{name} is slower at {new.label}: {new.cycles:g} cycles, against {old.cycles:g} before."
+                if (slower := loop_slowdown(old, new)) > NOISE:
+                    yield f"{name} is slower at {new.label}: a CU takes {slower:.1%} longer for the same work."
 
     def _scored(self, assembly: str) -> dict[str, Kernel]:
         spilled = spilled_registers(assembly)
-        scores = {each.name: each for each in score_assembly(assembly, self.machine)}
+        scores = {each.name: each for each in self._score(assembly)}
         if missing := [name for name in self._functions if name not in scores]:
             raise CompilerError(f"its assembly has no function named {missing[0]}")
         return {name: Kernel(scores[name], spilled.get(name, 0)) for name in self._functions}
@@ -101,15 +114,21 @@ class Judge:
     def _rank(self, function: str, kernel: Kernel) -> Rank:
         stock, budget = self.stock[function], self.budget(function)
         before, after = stock.score, kernel.score
-        ratios = [max(new.cycles, 1) / max(old.cycles, 1) for old, new in paired_loops(before, after)]
+        changes = [loop_slowdown(old, new) for old, new in paired_loops(before, after)]
         return Rank(
             max(0, kernel.spilled - stock.spilled) + max(0, after.spills - before.spills),
             max(0, self._vector(after) - budget),
             max(0, min(before.occupancy, self.machine.registers.waves(budget)) - after.occupancy),
-            round(sum(max(0.0, ratio - 1) for ratio in ratios), 9),
-            round(sum(map(math.log, ratios)), 9),
+            round(sum(each for each in changes if each > NOISE), 9),
+            round(sum(map(math.log1p, changes)), 9),
             before.occupancy - after.occupancy,
         )
+
+
+def loop_slowdown(before: LoopScore, after: LoopScore) -> float:
+    """On the CU. Of a kernel that cannot launch, one wave's cycles are all that there is."""
+    on_cu = slowdown(before.final, after.final)
+    return max(after.cycles, 1) / max(before.cycles, 1) - 1 if on_cu is None else on_cu
 
 
 def paired_loops(before: KernelScore, after: KernelScore) -> list[tuple[LoopScore, LoopScore]]:

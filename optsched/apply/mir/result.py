@@ -38,8 +38,10 @@ class Applied(Struct, frozen=True, kw_only=True):
     format: str = FORMAT
     verdict: Verdict
     machine: str
+    accuracy: str = ""  # the model's measured error, in one line
     baseline: str  # whose orders "before" stands for
     compiler: str = ""
+    stock: str = ""  # whose assembly "before" is
     program: str = ""  # its name on the command line
     flags: tuple[str, ...] = ()  # with which it compiled the result
     in_triton: bool = False

@@ -1,5 +1,6 @@
 """The whole of `apply`, from regions to text."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import structs
@@ -12,6 +13,7 @@ from optsched.apply.mir.result import Applied, KernelChange, RegionChange, Verdi
 from optsched.apply.mir.rewrite import Plan, reordered
 from optsched.apply.mir.search import Search
 from optsched.core.errors import InputError, OptschedError
+from optsched.core.final import NOISE
 from optsched.core.pressure import peak_pressure
 from optsched.inputs.limits import with_split
 from optsched.llvm.columns import BUILT_IN
@@ -59,6 +61,7 @@ def _unchecked(job: Job, why: CompilerError) -> tuple[Plan, Applied]:
     return plan, Applied(
         verdict="unchecked",
         machine=job.machine.name,
+        accuracy=job.machine.accuracy,
         baseline="default",
         regions=tuple(_changes(job, plan, plans, proposers)),
         warnings=tuple(warnings),
@@ -97,8 +100,10 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
     return plan, Applied(
         verdict=_verdict(judge, plan),
         machine=job.machine.name,
+        accuracy=job.machine.accuracy,
         baseline=baseline,
         compiler=str(judge.compiler),
+        stock=judge.stock_maker,
         program=judge.compiler.name,
         flags=judge.flags,
         in_triton=judge.compiler.in_triton,
@@ -160,4 +165,4 @@ def _verdict(judge: Judge, plan: Plan) -> Verdict:
     ranks = judge.ranks(plan).values()
     if not all(rank.no_worse for rank in ranks):
         return "worse"
-    return "faster" if any(rank.log_cycles < 0 for rank in ranks) else "same"
+    return "faster" if any(math.expm1(rank.log_cycles) < -NOISE for rank in ranks) else "same"

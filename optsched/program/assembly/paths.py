@@ -34,8 +34,17 @@ class _Merit(NamedTuple):
         return _Merit._make(mine + theirs for mine, theirs in zip(self, other, strict=True))
 
 
+def is_matrix(mnemonic: str) -> bool:
+    return _MATRIX.match(mnemonic) is not None
+
+
+def moves_data(mnemonic: str) -> bool:
+    """An access or a barrier."""
+    return _MOVES_DATA.match(mnemonic) is not None
+
+
 def matrix_count(block: Block) -> int:
-    return sum(1 for each in block.statements if _MATRIX.match(each.mnemonic))
+    return sum(1 for each in block.statements if is_matrix(each.mnemonic))
 
 
 def ways_round(blocks: list[Block], loop: Loop, choice: PathChoice) -> list[tuple[list[int], float]]:
@@ -65,7 +74,7 @@ def ways_round(blocks: list[Block], loop: Loop, choice: PathChoice) -> list[tupl
 
 
 def _merit(block: Block) -> _Merit:
-    data = sum(1 for each in block.statements if _MOVES_DATA.match(each.mnemonic) and not each.is_spill)
+    data = sum(1 for each in block.statements if moves_data(each.mnemonic) and not each.is_spill)
     return _Merit(matrix=matrix_count(block), data=data, brevity=-len(block.statements))
 
 

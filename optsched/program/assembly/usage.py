@@ -6,7 +6,7 @@ from optsched.core.code import Allocation, Launch
 from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.machine.classes import dwords
-from optsched.machine.occupancy import MAX_WORKGROUP_THREADS
+from optsched.machine.occupancy import kernel_launch
 
 _REGISTER = re.compile(r"(?<![\w.:])([vas])(?:\[\d{1,4}:(\d{1,4})\]|(\d{1,4})\b)")
 _OFFSET = re.compile(r"\boffset:(\d{1,9})\b")
@@ -35,16 +35,10 @@ def allocation_of(function: Function, machine: Machine) -> Allocation:
 
 
 def launch_of(function: Function, machine: Machine, given: Launch, entry: Launch) -> Launch:
-    """What the user has `given` outranks the kernel's `entry` in Triton's cache, and that its own metadata."""
+    """From what the user has `given`, the kernel's `entry` in Triton's cache, and its own metadata."""
     if given.waves is not None:
         machine.registers.vector_limit(given.waves)  # refuses a number that no SIMD holds
-    static = function.facts.get("group_segment_fixed_size", 0)
-    lds: int | None = static + (entry.lds_bytes or 0)
-    if given.lds_bytes is not None:
-        lds = max(given.lds_bytes, static)
-    elif entry.lds_bytes is None and not static and any(_USES_LDS.match(each.mnemonic) for each in function.statements):
-        lds = None  # it is all dynamic
-    # The largest size is what a kernel with no launch bounds gets, and says nothing of its launch.
-    threads = function.facts.get("max_flat_workgroup_size", 0) % MAX_WORKGROUP_THREADS
-    declared = -(-threads // machine.registers.lanes) or None
-    return Launch(given.workgroup_waves or entry.workgroup_waves or declared, lds, given.waves)
+    if entry.lds_bytes is None and not any(_USES_LDS.match(each.mnemonic) for each in function.statements):
+        entry = Launch(entry.workgroup_waves, 0)
+    static, threads = (function.facts.get(key, 0) for key in ("group_segment_fixed_size", "max_flat_workgroup_size"))
+    return kernel_launch(given, entry, static, threads, machine.registers.lanes)

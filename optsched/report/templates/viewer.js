@@ -1,6 +1,7 @@
 // Shows one region at a time. Each is unpacked when it is chosen, so a page of thousands opens at once.
-const packedViews = JSON.parse(byId("views").textContent);
-const timeline = packedViews.length ? new Timeline(byId("timeline"), byId("scroller")) : null;
+const { regions: packedViews, loops: packedLoops } = JSON.parse(byId("views").textContent);
+const timeline = packedViews.length ? new Timeline(byId("timeline"), byId("zoom")) : null;
+const waves = packedLoops.length ? new Waves(byId("waves"), byId("waves-zoom")) : null;
 let latestRequest = 0;
 
 function unpack(packed) {
@@ -11,7 +12,9 @@ function unpack(packed) {
 
 async function showRegion(number, upperName, lowerName) {
   const request = ++latestRequest, view = await unpack(packedViews[number]);
+  const loop = view.loop === null ? null : await unpack(packedLoops[view.loop]);
   if (request !== latestRequest) return;
+  if (waves) showLoop(loop);
   byId("region-name").textContent = view.name;
   byId("region-facts").textContent = view.facts;
   byId("reasons").replaceChildren();
@@ -27,6 +30,16 @@ async function showRegion(number, upperName, lowerName) {
     showPair(view);
   });
   showPair(view);
+}
+
+function showLoop(loop) {
+  byId("compiled").hidden = !loop;
+  if (!loop) return;
+  byId("loop-verdict")?.replaceChildren();
+  for (const line of byId("loop-verdict") ? loop.verdict : []) add(byId("loop-verdict"), "p", line);
+  byId("simd").hidden = !loop.waves.length;
+  waves.show(loop);
+  showBlocks(byId("loop-tables"), byId("loop-notes"), loop.blocks);
 }
 
 function showPair(view) {
@@ -51,12 +64,11 @@ function chooseRow(row, cell) {
 }
 
 if (timeline) {
-  byId("zoom").oninput = ({ target }) => timeline.setZoom(target.value / 100);
   byId("regions")?.addEventListener("click", async ({ target }) => {
     const row = target.closest("tr[data-view]");
     if (!row) return;
     await chooseRow(row, target.closest("td"));
-    byId("region-facts").scrollIntoView({ block: "nearest" });
+    byId("region-name").scrollIntoView({ block: "nearest" });
   });
   const first = document.querySelector("tr[data-view]");
   if (first) chooseRow(first);

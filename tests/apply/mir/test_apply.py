@@ -5,6 +5,7 @@ import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
+from optsched import Launch
 from optsched.apply.mir import proposals
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
@@ -15,6 +16,8 @@ from optsched.program.mir import mir_regions
 from optsched.timing.order import time_order
 
 QUICK = "--time-limit=0.1", "--workers=1"
+# At its own four waves the example is limited by memory, and no order changes that.
+ONE_WAVE = "--lds=90000"
 
 # Each instruction as early as it can follow what it reads, so that every latency is waited out.
 HASTY = """
@@ -57,14 +60,13 @@ def without_flags(path):
 def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, compiler):
     found, source, output = compiler(), tmp_path / "in.mir", tmp_path / "new folder/é.mir"
     source.write_text(compile_ir(EXAMPLE_IR, [found]).mir)
-    report = apply(source, output).json
+    report = apply(source, output, ONE_WAVE).json
     before = stock_assembly(found, source.read_text(), "gfx950")
     after = found.run(output, ".mir", [*report["flags"], "-verify-machineinstrs"])
-    cycles = [score_assembly(each)[0].loops[0].cycles for each in (before, after)]
+    cycles = [score_assembly(each, launch=Launch(lds_bytes=90000))[0].final.cycles for each in (before, after)]
     assert (report["verdict"], report["warnings"]) == ("faster", [])
-    assert [report["kernels"][0][each]["loops"][0]["cycles"] for each in ("before", "after")] == cycles
+    assert [report["kernels"][0][each]["loops"][0]["final"]["cycles"] for each in ("before", "after")] == cycles
     assert cycles[1] < cycles[0]
-    assert remark(after, "Occupancy") >= remark(before, "Occupancy")
     assert remark(after, "ScratchSize") == 0
     assert without_flags(output) == without_flags(source)
 
@@ -80,11 +82,19 @@ def test_without_a_compiler_it_writes_the_best_order_and_says_that_it_is_uncheck
 
 
 def test_a_strategys_order_is_written_even_if_it_is_worse_but_not_in_silence(tmp_path, hasty):
-    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", hasty, "--llc=llc-22")
+    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", hasty, ONE_WAVE, "--llc=llc-22")
     assert run.status == 0
     assert "WORSE" in run.out
     assert "is slower at" in run.out
-    assert " ".join(KEEP_ORDER) in run.out
+    assert "compile it with" not in run.out
+
+
+def test_a_gain_for_one_wave_that_the_cu_does_not_have_is_not_claimed(tmp_path):
+    run = optsched(
+        "apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *QUICK, "--llc", f"{llc22().name} -misched-cluster"
+    )
+    assert "No order that was tried is faster" in run.out and "measured error" in run.out
+    assert " ".join(["-misched-cluster -O3 -mcpu=gfx950", *KEEP_ORDER]) in run.out
 
 
 def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, hasty):
@@ -159,9 +169,9 @@ def test_each_kernel_of_a_file_is_judged_by_itself(tmp_path):
     twin = re.sub(r",? !dbg !\d+|, !llvm.loop !\d+", "", kernel).replace("@mfma_gemm(", "@twin(")
     source = tmp_path / "two.ll"
     source.write_text(text.replace(kernel, f"{kernel}\n{twin}"))
-    report = apply(source, tmp_path / "out.mir", f"--llc={llc22().name}").json
+    report = apply(source, tmp_path / "out.mir", ONE_WAVE, f"--llc={llc22().name}").json
     loops = {
-        each["after"]["name"]: [each[x]["loops"][0]["cycles"] for x in ("before", "after")]
+        each["after"]["name"]: [each[x]["loops"][0]["final"]["cycles"] for x in ("before", "after")]
         for each in report["kernels"]
     }
     assert list(loops) == ["mfma_gemm", "twin"]

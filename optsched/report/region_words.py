@@ -1,0 +1,105 @@
+"""What several reports say about a region."""
+
+from collections.abc import Iterator, Sequence
+
+from optsched.analysis.results import RegionResult, Results
+from optsched.core.schedule import Objective
+from optsched.report.cells import allowance_text, counted, limits_text, machine_text, no_fit_text, short_name
+from optsched.report.layout import Block, Heading
+
+MOST_VALUES = 24
+NOT_COMPILED = "Nothing was compiled: these cycles are one wave's, before register allocation."
+
+
+def region_header(result: RegionResult) -> Iterator[Block]:
+    yield Heading(short_name(result.name))
+    yield from facts(result)
+    yield from rematerialised(result)
+    yield from busiest(result)
+
+
+def busiest(result: RegionResult) -> Iterator[str]:
+    if result.busiest_cycles:
+        yield f"The busiest resource, {result.busiest_resource}, needs {counted(result.busiest_cycles, 'cycle')}."
+
+
+def facts(result: RegionResult, regions: int = 1) -> Iterator[str]:
+    said = [counted(result.instructions, "instruction")]
+    said += [f"{result.matrix_instructions} MFMA"] if result.matrix_instructions else []
+    said += [f"loop depth {result.origin.loop_depth}"] if result.origin.loop_depth else []
+    if regions > 1:
+        said.append(f"in {regions} regions, each timed in one pass and added up")
+    else:
+        said.append("cycles per iteration in steady state" if result.mode == "steady-state" else "one pass")
+    waves = f", for {counted(result.room.waves, 'wave')}" if result.room and result.room.waves else ""
+    yield ", ".join(said)
+    yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}{waves}."
+
+
+def room_lines(result: RegionResult) -> Iterator[str]:
+    """What the launch allows, for a kernel whose compiled code does not say."""
+    if (room := result.room) is None:
+        return
+    if not room.most_waves:
+        yield f"This kernel CANNOT LAUNCH: {room.reason}."
+    elif room.lds_bytes is None and room.waves > 1:
+        yield "Its LDS may allow fewer waves, but the input does not give the size: --lds does."
+
+
+def rematerialised(result: RegionResult, prefix: str = "") -> Iterator[str]:
+    if result.rematerialised:
+        said = f"{prefix}Counts leave out {counted(result.rematerialised, 'register')} that LLVM can rematerialise"
+        inside = result.rematerialised_inside
+        cost = f"The region reads {inside} of them, and the instructions that recompute those are not timed."
+        yield f"{said} to keep the limit. {cost if inside else 'That adds no instruction here.'}"
+
+
+def live_values(result: RegionResult) -> Iterator[str]:
+    if result.live_at_peak:
+        shown = [f"{value.name} ({value.width})" for value in result.live_at_peak[:MOST_VALUES]]
+        rest = result.live_at_peak[MOST_VALUES:]
+        shown += [f"and {len(rest)} more ({sum(value.width for value in rest)})"] if rest else []
+        total = sum(value.width for value in result.live_at_peak)
+        yield f"Live at the peak of the order with the fewest registers, {total} in all: {', '.join(shown)}."
+
+
+def caveats(
+    result: RegionResult, prefix: str = "", objectives: Sequence[Objective] = ("cycles", "registers")
+) -> Iterator[str]:
+    """Why a solution has no schedule, or no proof."""
+    said = []
+    for objective, solution in result.solutions.items():
+        if solution.status == "infeasible":
+            said.append(f"No order fits the limits: {no_fit_text(solution)}.")
+        elif solution.value is None and not solution.no_order_fits:
+            said.append("No order within the limits was found in time, nor a proof that there is none.")
+        said.append(allowance_text(solution, objective) if objective in objectives else "")
+    return (prefix + each for each in dict.fromkeys(said) if each)
+
+
+def remarks(results: Results, details: bool = True) -> Iterator[str]:
+    """What was said of regions, each thing once."""
+    said: dict[str, list[str]] = {}
+    for result in results.regions:
+        inactive = [f"{name} is inactive: {each.note}" for name, each in result.strategies.items() if each.note]
+        for remark in (*_makers(result), *result.origin.notes, *(inactive if details else ())):
+            said.setdefault(remark.rstrip("."), []).append(short_name(result.name))
+    for remark, names in said.items():
+        everywhere = len(names) == len(results.regions)
+        yield remark + ("." if everywhere else f" ({names[0] if len(names) == 1 else counted(len(names), 'region')}).")
+
+
+def _makers(result: RegionResult) -> Iterator[str]:
+    makers = [result.origin.compiler] if result.origin.compiler else []
+    stock = result.final.maker if result.final else ""
+    if stock and stock not in makers:
+        is_file = stock.endswith((".amdgcn", ".s"))
+        makers.append(f"final code from {'the assembly beside it' if is_file else stock}")
+    if makers:
+        yield f"Compiler: {'; '.join(makers)}"
+
+
+def accuracy_lines(results: Results) -> list[str]:
+    """How far the report's cycles can be trusted."""
+    compiled = any(each.final or each.compiled or each.assembly for each in results.regions)
+    return [*[NOT_COMPILED] * (bool(results.regions) and not compiled), *results.accuracy]
