@@ -24,6 +24,7 @@ class Isa(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fi
     waits: dict[str, Fields]
     idle_waits: list[str] = []
     flat_spoils_counts: bool = False
+    mixed_chains_overlap: bool = False
     replayed_clauses: list[str] = []
     longest_nop: int
     padding_is_complete: bool = False

@@ -17,7 +17,7 @@ from optsched.program.assembly.padding import Padder
 from optsched.program.assembly.region import body_region
 from optsched.program.assembly.steps import make_step
 
-BRANCH = "s_cbranch_scc1 0"
+BRANCH, JUMP = "s_cbranch_scc1 0", "s_branch 0"
 MAY_LOAD, MAY_STORE = 19, 20
 DELETED = "It has weakened or deleted a wait of ours, and now "
 NULL = "It takes `null` for a register, so "
@@ -44,7 +44,7 @@ body: |
 
 class Block(NamedTuple):
     lines: list[str]
-    branch_to: int | None = None  # by the last line; it falls through as well
+    branch_to: int | None = None  # by the last line; unless that is `JUMP`, it falls through as well
 
 
 class Padding(NamedTuple):
@@ -204,12 +204,15 @@ class Oracle:
         live = ", ".join(f"${each}" for each in sorted({"vcc", "scc", *re.findall(r"[vas]gpr\d+", used)}))
         text = []
         for number, block in enumerate(blocks):
-            following = [number + 1] * (block.lines[-1] != "s_endpgm") + [block.branch_to] * bool(block.branch_to)
+            following = [number + 1] * (block.lines[-1] not in ("s_endpgm", JUMP))
+            following += [block.branch_to] * bool(block.branch_to and block.branch_to not in following)
             text += [f"  bb.{number}:", f"    successors: {', '.join(f'%bb.{each}' for each in following)}"]
             text.append(f"    liveins: {live}")
             for line in block.lines:
                 if line == BRANCH:
                     text.append(f"    S_CBRANCH_SCC1 %bb.{block.branch_to}, implicit $scc")
+                elif line == JUMP:
+                    text.append(f"    S_BRANCH %bb.{block.branch_to}")
                 elif "hint" not in self.decoded(line).traits:
                     text.append(f"    {mir[line]}")
         return "\n".join(text)

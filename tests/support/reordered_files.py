@@ -1,6 +1,6 @@
 """Whole files with one loop in a random legal order, padded by our padder. The checker must find no fault in them."""
 
-from support.padding_oracle import random_orders
+from support.padding_oracle import BRANCH, random_orders
 
 from optsched.formats.assembly import parse_assembly
 from optsched.machine import load_machine
@@ -54,3 +54,9 @@ class HotLoop:
         leaving = self.padder.on_exit(padded, source) if source in self.way else ()
         entering = self.padder.on_entry(padded, target) if target in self.way and self.body.loop else ()
         return [each.statement.text for each in (*leaving, *entering)]
+
+
+def as_file(lines):
+    """A kernel round the lines of a random loop. Its last branch leads back, and the others lead out."""
+    loop = [line.replace(BRANCH, "s_cbranch_scc1 .Lout") for line in lines[:-1]]
+    return "\n".join(["s_mov_b32 s9, 0", ".Lloop:", *loop, "s_cbranch_scc1 .Lloop", ".Lout:", "s_endpgm", ""])

@@ -114,6 +114,8 @@ def _kinds(instruction: Instruction, traits: frozenset[str]) -> Iterator[str]:
         yield "pinned"
     if "opaque" in traits or name.startswith(("s_endpgm", "s_setpc")):
         yield "exit"
+    elif "prefetch" in traits:
+        return
     elif "loads" in traits or "stores" in traits:
         yield from _access_kinds(name, traits, has_result=bool(instruction.writes))
     elif "side_effects" in traits and traits.isdisjoint(("padding", "pinned")) and "exec_b" not in name:
@@ -124,7 +126,7 @@ def _kinds(instruction: Instruction, traits: frozenset[str]) -> Iterator[str]:
 
 def _access_kinds(name: str, traits: frozenset[str], *, has_result: bool) -> Iterator[str]:
     yield "access"
-    if name == "s_wakeup" or name == "buffer_store_lds_dword":
+    if name == "s_wakeup":
         yield "fence"
         return
     if "dma" in traits or "tensor" in traits:

@@ -28,10 +28,10 @@ _RELIED_ON_BY = {
     "lds store": {"copy", "flat"},
     "global load": {"flag store"},
     "global store": {"global load", "copy", "flag store"},
-    "flat": {"access"},  # it is not in the queue of the space that it reaches
+    "flat": {"lds load", "lds store", "scratch load", "scratch store"},  # it is not in their queues
     "scratch load": {"flat"},
     "scratch store": {"flat"},
-    "fence": {"access", "fence"},
+    "fence": {"shared access", "fence"},
 }
 _IN_LDS, _IN_MEMORY = frozenset({"lds load", "lds store"}), frozenset({"global load", "global store", "copy"})
 

@@ -34,7 +34,9 @@ AWAITS = {
     "load": {"store", "acquire", "lds_acquire", "fence"},
     "store": {"lds_load", "lds_store", "load", "store", "copy", "fence"},
     "copy": {"lds_load", "lds_store", "store", "copy", "acquire", "fence"},
-    "flat": {"lds_load", "lds_store"},
+    "flat": {"lds_load", "lds_store", "scratch_load", "scratch_store"},
+    "scratch_load": {"flat"},
+    "scratch_store": {"flat"},
     "fence": {"lds_load", "lds_store", "load", "store", "copy", "fence"},  # which no access passes
 }
 _LDS_WORD = re.compile(r"ds_(read|write|load|store)(_addtid)?_[biu](8|16|32|64)(_d16.*)?")
@@ -112,9 +114,10 @@ def _kinds(instruction: Instruction) -> Kinds:
     if "opaque" in traits or "cache" in traits or (effects.barrier and "atomic" not in traits):
         return frozenset({"fence"})
     if effects.dma:
-        return frozenset({"copy", "store"} if "store" in instruction.mnemonic else {"copy"})
+        source = ["scratch_load"] * (effects.space == "scratch")
+        return frozenset(["copy", "store"] if "store" in instruction.mnemonic else ["copy", *source])
     loads, stores = effects.loads, effects.stores and "prefetch" not in traits
-    in_scratch, flat = effects.space == "scratch", effects.space == "flat"
+    in_scratch, flat = "scratch_" in instruction.mnemonic, effects.space == "flat"
     in_lds, in_global = effects.space == "ds" or flat, effects.space not in ("ds", "") and not in_scratch
     narrow = flat or "atomic" in traits or _is_lds_word(instruction)
     holds = {

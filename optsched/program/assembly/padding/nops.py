@@ -161,6 +161,9 @@ class NopWriter:
             sharing = ((one, other) for one, other in product(*operands) if not set(one.units).isdisjoint(other.units))
             ways.update((kind, via_of(kind, before, one, after, other)) for one, other in sharing)
         first, second = self._costs.cost(before), self._costs.cost(after)
+        is_mixed = "matrix" in before.traits and (before.mnemonic, first.passes) != (after.mnemonic, second.passes)
+        if is_mixed and self._costs.isa.mixed_chains_overlap and ("data", "accumulator") in ways:
+            ways.add(("data", "overlap"))
         rules = [rule for kind, via in ways for rule in rules_between(self._rules, first, second, kind, via)]
         plain = [rule for rule in rules if not rule.across]
         return _most(plain, [rule.states_after(first) for rule in plain]), [rule for rule in rules if rule.across]
