@@ -7,24 +7,20 @@ with its hot loop in a random legal order. A survivor is harmless if LLVM's pass
 it and, where it changes more than padding, if LLVM's lists of operands give the same values. It needs llvm-22-dev.
 """
 
-import argparse
 import sys
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from tabulate import tabulate
-
 from optsched.apply.check import LIFTABLE, check_rewrite
 from optsched.apply.check.wait_states import TARGETS
-from optsched.corpus import kernels
 from optsched.formats.assembly import parse_assembly
-from optsched.formats.files import read_text
 from optsched.llvm.compiler import named_llc
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.mutants import KINDS, PADDING_MUTATIONS, mutants, values_by_llvm, wanted_by_llvm
 from support.padding_oracle import Oracle
 from support.reordered_files import HotLoop
+from support.shipped import print_counts, shipped_assembly, shipped_parser
 
 COLUMNS = ("mutants", "caught", "harmless by LLVM", "unexplained")
 
@@ -54,26 +50,13 @@ def measure(name, original, each, total):
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("assembly", type=Path, nargs="*")
-    for option, default in ("--every", 6), ("--first", 0), ("--each", 3):
-        parser.add_argument(option, type=int, default=default)
+    parser = shipped_parser(__doc__, every=6, first=0)
+    parser.add_argument("--each", type=int, default=3)
     arguments = parser.parse_args()
-    texts = ((path.stem, read_text(path)) for path in arguments.assembly)
-    if not arguments.assembly:
-        chosen = [each for each in kernels() if each.target in TARGETS][arguments.first :: arguments.every]
-        texts = ((each.name, named_llc(each.compilers[0]).run(each.ir(), ".ll", each.flags)) for each in chosen)
     total = defaultdict(Counter)
-    for name, text in texts:
+    for name, text in shipped_assembly(arguments, TARGETS):
         measure(name, text, arguments.each, total)
-    total["all"] = sum(total.values(), Counter())
-    print(
-        tabulate(
-            [(kind, *(counts[each] for each in COLUMNS)) for kind, counts in total.items()],
-            ("Change", *COLUMNS),
-            "github",
-        )
-    )
+    print_counts(total, "Change", COLUMNS)
 
 
 if __name__ == "__main__":

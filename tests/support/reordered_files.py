@@ -1,6 +1,8 @@
 """Whole files with one loop in a random legal order, padded by our padder. The checker must find no fault in them."""
 
-from support.padding_oracle import BRANCH, random_orders
+import random
+
+from support.padding_oracle import BRANCH, Oracle, random_orders
 
 from optsched.formats.assembly import parse_assembly
 from optsched.machine import load_machine
@@ -60,3 +62,18 @@ def as_file(lines):
     """A kernel round the lines of a random loop. Its last branch leads back, and the others lead out."""
     loop = [line.replace(BRANCH, "s_cbranch_scc1 .Lout") for line in lines[:-1]]
     return "\n".join(["s_mov_b32 s9, 0", ".Lloop:", *loop, "s_cbranch_scc1 .Lloop", ".Lout:", "s_endpgm", ""])
+
+
+def repadded(lines, target, seed):
+    """A random loop with the padding that it needs, and a few waits more, as for the sake of memory."""
+    machine, rng = load_machine(target), random.Random(seed)
+    body = Oracle(None, machine).body(lines)
+    padded = [step.statement.text for step in Padder(body, machine).pad(range(len(body.kept))).steps]
+    waits = (
+        ["s_wait_loadcnt {}", "s_wait_dscnt {}"]
+        if target == "gfx1250"
+        else ["s_waitcnt vmcnt({})", "s_waitcnt lgkmcnt({})"]
+    )
+    for _ in range(rng.randrange(4)):
+        padded.insert(rng.randrange(len(padded)), rng.choice(waits).format(rng.choice([0, 0, 1, 2])))
+    return padded

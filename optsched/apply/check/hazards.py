@@ -107,9 +107,7 @@ def _replayed_clauses(stretches: list[Stretch], version: Callable[[Stretch], lis
                 members = []
                 continue
             members = [each for each in members[-_LONGEST_CLAUSE:] if family in each.operation.traits]
-            found[stretch] += (
-                _Shortfall(each, line, 1, None, why) for each in members if _clash(each.operation, operation)
-            )
+            found[stretch] += (_Shortfall(each, line, 1, None, why) for each in _clashing(members, operation))
             members.append(line)
         return frozenset(members)
 
@@ -117,7 +115,13 @@ def _replayed_clauses(stretches: list[Stretch], version: Callable[[Stretch], lis
     return (each for some in found.values() for each in some)
 
 
-def _clash(first: Operation, second: Operation) -> bool:
-    if first.writes and ("stores" in second.traits or not first.writes.isdisjoint(first.reads | second.reads)):
-        return True
-    return not second.writes.isdisjoint(first.reads | second.reads) and bool(first.writes)
+def _clashing(members: list[Line], joining: Operation) -> list[Line]:
+    """The members of a clause that keep another access from joining it. A store may overwrite what any load read."""
+    loads = [each for each in members if each.operation.writes]
+    if not loads or "stores" in joining.traits:
+        return loads
+    operations = [joining, *(each.operation for each in members)]
+    spoiled = {unit for each in operations for unit in each.writes} & {
+        unit for each in operations for unit in each.reads
+    }
+    return [each for each in members if spoiled & each.operation.units] or (loads if spoiled else [])

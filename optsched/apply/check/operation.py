@@ -114,6 +114,7 @@ def _kinds(instruction: Instruction, traits: frozenset[str]) -> Iterator[str]:
         yield "pinned"
     if "opaque" in traits or name.startswith(("s_endpgm", "s_setpc")):
         yield "exit"
+        yield from ["unseen code"] * (not name.startswith("s_endpgm"))
     elif "prefetch" in traits:
         return
     elif "loads" in traits or "stores" in traits:

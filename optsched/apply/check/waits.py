@@ -21,9 +21,9 @@ _FINISHED = -1
 # Where the original had waited for an operation of the first kind, instructions of these kinds may rely on it.
 _EVERYTHING_SHARED = {"fence", "global store", "inline assembly"}  # a barrier, or what may be a release
 _RELIED_ON_BY = {
-    "any": {"exit"},
+    "any": {"unseen code"},
     "shared access": _EVERYTHING_SHARED,
-    "copy": {"lds load", "lds store", "copy"},
+    "copy": {"lds load", "lds store", "copy", "exit"},  # its LDS may go to another workgroup
     "lds load": {"copy", "flat"},
     "lds store": {"copy", "flat"},
     "global load": {"flag store"},
@@ -31,7 +31,7 @@ _RELIED_ON_BY = {
     "flat": {"lds load", "lds store", "scratch load", "scratch store"},  # it is not in their queues
     "scratch load": {"flat"},
     "scratch store": {"flat"},
-    "fence": {"shared access", "fence"},
+    "fence": {"shared access", "fence", "exit"},
 }
 _IN_LDS, _IN_MEMORY = frozenset({"lds load", "lds store"}), frozenset({"global load", "global store", "copy"})
 
