@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from optsched.api import gap as gap
     from optsched.api import load as load
     from optsched.api import load_results as load_results
+    from optsched.api import rank as rank
     from optsched.api import save as save
     from optsched.api import score as score
     from optsched.api import solve as solve
@@ -65,6 +66,7 @@ _MODULES = {
         "gap",
         "load",
         "load_results",
+        "rank",
         "save",
         "score",
         "solve",

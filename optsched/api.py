@@ -39,6 +39,7 @@ from optsched.strategy import (
 from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
+    from optsched.analysis.rank import Ranks
     from optsched.analysis.tune import Tuning
     from optsched.apply.mir.result import Applied
 
@@ -137,6 +138,13 @@ def frontier(region: Region, *, machine: str | Machine | None = None, **options:
     if not results.regions:
         raise KeyboardInterrupt
     return results.regions[0]
+
+
+def rank(*paths: AnyPath, **options: Unpack[Loading]) -> "Ranks":
+    """The configurations in Triton's cache, or in assembly, IR or MIR, best first. Bad files are in `.failures`."""
+    from optsched.analysis.rank import rank_inputs
+
+    return rank_inputs(map(Path, paths), _load_options(options))
 
 
 def sweep(

@@ -16,9 +16,10 @@ from optsched.core.errors import OptschedError
 
 # Name -> (module that holds `command`, its line in `--help`).
 COMMANDS = {
-    "gap": ("gap", "Report how far each strategy is from the optimum."),
+    "gap": ("gap", "Say what reordering can win, and how far each strategy is from the optimum."),
     "solve": ("solve", "Find the best schedule for one objective."),
     "frontier": ("frontier", "Find the fewest cycles at each register count."),
+    "rank": ("rank", "Rank a kernel's configurations by predicted throughput."),
     "explain": ("explain", "Show where and why a strategy loses cycles."),
     "apply": ("apply", "Write MIR back in the best order."),
     "compare": ("compare", "Compare two saved results, strategies or compilers."),

@@ -2,7 +2,8 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from optsched.cli.output import say
@@ -12,14 +13,21 @@ from optsched.report.text import printable
 
 
 def read_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
-    """A terminal shows the file being read, since compiling IR takes seconds. Each failure is printed."""
-    try:
-        loaded = load_inputs(paths, options, real_orders, lambda path: _show(f"Reading {path.name}"))
-    finally:
-        _show("")
+    """Each failure is printed."""
+    with showing_files() as reading:
+        loaded = load_inputs(paths, options, real_orders, reading)
     for failure in loaded.failures:
         say(f"error: {failure.message}")
     return loaded
+
+
+@contextmanager
+def showing_files() -> Iterator[Callable[[Path], None]]:
+    """A terminal shows the file being read, since compiling IR takes seconds."""
+    try:
+        yield lambda path: _show(f"Reading {path.name}")
+    finally:
+        _show("")
 
 
 def _show(status: str) -> None:

@@ -1,7 +1,7 @@
 """Regions from MIR, each with its kernel's launch, under the user's options."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -90,8 +90,13 @@ def entry_launch(mir: MirFile) -> Launch:
     """What the kernel's own code cannot say: from Triton's cache entry, or from the corpus's attributes."""
     found = launch_in_ir("\n".join(line for line in mir.lines if "optsched-" in line))
     found = launch_beside(Path(mir.path)) if found == Launch() else found
-    all_static = mir.module.present and not any(map(_DYNAMIC_LDS.match, mir.module.definitions.values()))
-    return Launch(found.workgroup_waves, 0) if all_static and found.lds_bytes is None else found
+    return with_dynamic_lds(found, mir.module.definitions.values()) if mir.module.present else found
+
+
+def with_dynamic_lds(entry: Launch, ir_lines: Iterable[str]) -> Launch:
+    """A kernel whose IR declares no dynamic LDS has none, whether or not it has an entry."""
+    stands = entry.lds_bytes is not None or any(map(_DYNAMIC_LDS.search, ir_lines))
+    return entry if stands else Launch(entry.workgroup_waves, 0)
 
 
 def _launch(function: Function, machine: Machine, options: LoadOptions, entry: Launch) -> Launch:

@@ -12,8 +12,9 @@ from optsched.formats.triton_ir import Tile, tiles
 
 Facts = Mapping[str, str]  # each as a name would give it; empty for one that is left to Triton
 
-# In Triton's JSON. A value of 0 leaves the choice to Triton.
-_OPTIONS = ("num_warps", "num_stages", "waves_per_eu", "matrix_instr_nonkdim", "kpack", "schedule_hint")
+# Each option in Triton's JSON, and its short form. A value of 0 leaves the choice to Triton.
+_OPTIONS = {"num_warps": "warps", "num_stages": "stages", "matrix_instr_nonkdim": "nonkdim", "schedule_hint": "hint"}
+_OPTIONS |= {"waves_per_eu": "waves_per_eu", "kpack": "kpack"}
 _LAST_RESORTS = ("other tiles", "ping-pong", "entry")  # each only for the names that are still alike
 _HASH_LENGTH = 8
 
@@ -28,9 +29,9 @@ def configuration_of(path: Path) -> Facts:
                 "target": str(entry.arch),
                 "tile": str(first),
                 "type": first.element,
-                **{key: f"{key}={value}" if (value := getattr(entry, key)) else "" for key in _OPTIONS},
+                **{key: f"{word}={x}" if (x := getattr(entry, key)) else "" for key, word in _OPTIONS.items()},
                 "other tiles": " ".join(map(str, others)),
-                "ping-pong": "ping-pong" * ("setprio" in on_gpu),
+                "ping-pong": "ping-pong" * ("cond_barrier" in on_gpu),
                 "entry": path.absolute().parent.name[:_HASH_LENGTH],
             }
     return {}

@@ -32,6 +32,10 @@ _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
 _IR = re.compile(r"^define\b.*@", re.MULTILINE)
 
 
+def looks_like_ir(text: str) -> bool:
+    return _IR.search(text) is not None
+
+
 class Reader:
     def __init__(self, options: LoadOptions, real_orders: bool) -> None:
         self.options, self.real_orders, self.toolchain = options, real_orders, Toolchain(options)
@@ -72,7 +76,7 @@ class Reader:
 
         if suffix == ".mir" or looks_like_mir(text):
             return self._mir(text, self.options)
-        if _IR.search(text):
+        if looks_like_ir(text):
             if piped:
                 raise InputError("LLVM IR is not read from a pipe; save it to a file", path)
             return self._ir(path)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from optsched.core.errors import InputError
 from optsched.core.region import Origin
@@ -12,6 +12,8 @@ from optsched.formats.files import read_text
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.triton_llc import NO_FUSION
+
+T = TypeVar("T")
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
 _TO_MIR = "-stop-before=machine-scheduler"
@@ -64,8 +66,8 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
 
 
 def first_to_read(
-    path: Path, ir: Ir, compilers: Sequence[Compiler], job: Callable[[Compiler], str]
-) -> tuple[Compiler, str]:
+    path: Path, ir: Ir, compilers: Sequence[Compiler], job: Callable[[Compiler], T]
+) -> tuple[Compiler, T]:
     try:
         return first_that_works(suited(compilers, ir.text), job)
     except CompilerError as error:

@@ -33,9 +33,13 @@ def verdict(final: Final, *, is_loop: bool, traced: bool = False) -> Iterator[st
         yield f"Limited by: {final.limit}, which needs {cycles_text(final.floors[final.limit])} of those cycles."
     else:
         share = percent(final.spent.get(final.limit, 0) / final.cycles)
-        yield f"Limited by: {_STALLS.get(final.limit, final.limit)}, for {share} of each wave's time."
+        yield f"Limited by: {limit_text(final)}, for {share} of each wave's time."
     yield f"Reordering: {_to_win(final)}."
     yield from filter(None, [path_text(final, traced=traced)])
+
+
+def limit_text(final: Final) -> str:
+    return _STALLS.get(final.limit, final.limit)
 
 
 def standing(final: Final, *, is_loop: bool) -> Iterator[str]:

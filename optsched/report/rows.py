@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterable
 
 from optsched.analysis.results import RegionResult, Results
 from optsched.core.final import Final
@@ -97,9 +98,12 @@ def _solution_row(result: RegionResult, kind: str, name: str, solution: Solution
 
 
 def results_csv(results: Results) -> str:
+    return csv_of(COLUMNS, (row.values() for row in rows(results)))
+
+
+def csv_of(columns: Iterable[str], cells: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(COLUMNS)
-    for row in rows(results):
-        writer.writerow(csv_text(cell) if isinstance(cell, str) else cell for cell in row.values())
+    writer.writerow(columns)
+    writer.writerows([csv_text(cell) if isinstance(cell, str) else cell for cell in row] for row in cells)
     return text.getvalue()

@@ -7,7 +7,7 @@ from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.flow import Block, Flow
-from optsched.program.assembly.paths import PathChoice, matrix_count, ways_round
+from optsched.program.assembly.paths import PathChoice, matrix_count, way_through, ways_round
 from optsched.program.assembly.ping_pong import ping_pong_headers
 from optsched.program.assembly.steps import check_opcodes, steps_along
 
@@ -85,6 +85,13 @@ def hot_parts(
         others = [] if parts or not others else [max(others, key=lambda each: _size(blocks[each]))]
     parts += [part([([each], 1.0)], [each], depths.get(each, 0), False) for each in others]
     return sorted(parts, key=lambda each: each.heat, reverse=True)
+
+
+def whole_pass(function: Function, machine: Machine, path: str) -> Part:
+    flow = Flow(function, path)
+    way = way_through(flow.blocks, flow.reachable)
+    body = Body(steps_along(flow.blocks, way, machine, path, loop=False), machine.isa, function.modes, False)
+    return Part({each: flow.blocks[each] for each in way}, 0, [(body, 1.0)], False)
 
 
 def _size(block: Block) -> tuple[int, int]:

@@ -73,6 +73,13 @@ def ways_round(blocks: list[Block], loop: Loop, choice: PathChoice) -> list[tupl
     return [(list(way), count / counts.total()) for way, count in counts.most_common()]
 
 
+def way_through(blocks: list[Block], reachable: list[int]) -> list[int]:
+    """The usual way from a kernel's start to its end, once through any loop. `reachable` is in reverse post-order."""
+    ends = [each for each in reachable if not blocks[each].successors]
+    merits = _with_wanted({each: _merit(blocks[each]) for each in reachable}, {x: x in ends for x in reachable})
+    return _best_way(blocks, Loop(reachable, reachable, 0, []), merits)
+
+
 def _merit(block: Block) -> _Merit:
     data = sum(1 for each in block.statements if moves_data(each.mnemonic) and not each.is_spill)
     return _Merit(matrix=matrix_count(block), data=data, brevity=-len(block.statements))
