@@ -76,7 +76,10 @@ def with_limits(regions: Sequence[MirRegion], options: LoadOptions) -> list[MirR
         if each.function.name in compiled and region.builds and (stock := region.builds.stock):
             limit = limit_keeping(machine.tables, stock.allocation.vector, stock.launch, stock.allocation.scalar)
         else:
-            limit = limit_keeping(machine.tables, region.limits["vector"], region.launch or Launch())
+            # A kernel that asks for so many waves gets them, by spilling if need be.
+            asked = _numbers(each.function.ir.attributes.get("amdgpu-waves-per-eu", ""))[0]
+            most = machine.registers.vector_limit(min(max(asked, 1), machine.registers.max_waves))
+            limit = limit_keeping(machine.tables, min(region.limits["vector"], most), region.launch or Launch())
         return under_limit(region, limit, machine.registers)
 
     return [structs.replace(each, region=limited(with_limit(each), options)) for each in regions]
@@ -100,12 +103,13 @@ def with_dynamic_lds(entry: Launch, ir_lines: Iterable[str]) -> Launch:
 
 
 def _launch(function: Function, machine: Machine, options: LoadOptions, entry: Launch) -> Launch:
-    def last_number(text: str) -> int:
-        return int([0, *re.findall(r"\d{1,9}", text)][-1])
-
-    static = last_number(function.info.get("ldsSize", ""))
-    threads = last_number(function.ir.attributes.get("amdgpu-flat-work-group-size", ""))
+    static = _numbers(function.info.get("ldsSize", ""))[0]
+    threads = _numbers(function.ir.attributes.get("amdgpu-flat-work-group-size", ""))[-1]
     return kernel_launch(Launch(options.workgroup_waves, options.lds), entry, static, threads, machine.registers.lanes)
+
+
+def _numbers(text: str) -> list[int]:
+    return [int(each) for each in re.findall(r"\d{1,9}", text)] or [0]
 
 
 def _has_stock_loop(region: Region) -> bool:

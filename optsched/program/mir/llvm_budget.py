@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
-from optsched.core.llvm_occupancy import llvm_peak
+from optsched.core.llvm_occupancy import Peak, llvm_peak
 from optsched.core.llvm_view import Budget
-from optsched.core.pressure import AGPR_ALIGNMENT
+from optsched.core.pressure import AGPR_ALIGNMENT, peak_pressure
 from optsched.core.region import Region
 from optsched.core.rematerialisation import without_values
 from optsched.formats.mir.syntax import Function, MirRegion
@@ -16,6 +16,7 @@ from optsched.program.mir.freedom import Freedoms
 
 _SIMDS = 4  # that a workgroup's waves are spread over
 _LARGEST_WORKGROUP = 1024
+_FULLEST = 4  # regions; the others seldom decide a function's registers
 # On gfx9: the SGPRs of a SIMD, the granule that they are given out in, and those that a wave holds besides its own.
 _SGPR_FILE, _SGPR_GRANULE, _TRAP_SGPRS, _SPECIAL_SGPRS = 800, 16, 16, 6
 
@@ -86,6 +87,21 @@ def wins_a_wave(
     return all(
         map(allows_it, sorted(regions, key=lambda each: -llvm_peak(each.region, range(each.region.size)).vector))
     )
+
+
+def allocated_waves(regions: Sequence[Region], default_order: Callable[[Region], Sequence[int]]) -> int:
+    """The waves that the allocator is likely to reach, from the values that are really live in the fullest regions.
+
+    The scheduler's own count is higher: it adds up peaks at different places, and takes spilled SGPRs for lost waves.
+    """
+    view = regions[0].llvm
+    assert view and view.budget
+    budget = view.budget
+    fullest = sorted(regions, key=lambda each: -peak_pressure(each, range(each.size))["vector"])[:_FULLEST]
+    peaks = [peak_pressure(each, default_order(each)) for each in fullest]
+    vector, sgprs = max(each["vector"] for each in peaks), max(each["sgpr"] for each in peaks)
+    waves = Peak(vector, 0, min(sgprs, budget.sgprs)).waves(budget)
+    return min(waves, budget.occupancy)
 
 
 def _aiming_at(region: Region, waves: int) -> Region:

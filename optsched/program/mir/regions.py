@@ -11,7 +11,7 @@ from optsched.formats.mir.target import target_of
 from optsched.machine import Machine, Registers
 from optsched.program.mir.builder import RegionBuilder
 from optsched.program.mir.freedom import Freedoms
-from optsched.program.mir.llvm_budget import settle_occupancy, wins_a_wave
+from optsched.program.mir.llvm_budget import allocated_waves, settle_occupancy, wins_a_wave
 
 Orderer = Callable[[Region], Sequence[int]]
 
@@ -52,10 +52,17 @@ def mir_regions(
 def _limited(
     every: Sequence[MirRegion], registers: Registers, default_order: Orderer, freedoms: Freedoms
 ) -> list[Region]:
-    """A function's regions, under the limit of the waves that LLVM's scheduler reaches."""
-    regions, waves = settle_occupancy([each.region for each in every], default_order)
+    """A function's regions, under the limit of the waves that its compiled code is likely to have."""
+    orders: dict[int, tuple[Region, Sequence[int]]] = {}
+
+    def order_once(region: Region) -> Sequence[int]:
+        if id(region) not in orders:
+            orders[id(region)] = region, default_order(region)
+        return orders[id(region)][1]
+
+    regions, waves = settle_occupancy([each.region for each in every], order_once)
     settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
-    waves += wins_a_wave(settled, waves, default_order, freedoms)
+    waves = max(waves + wins_a_wave(settled, waves, default_order, freedoms), allocated_waves(regions, order_once))
     limits = {"vector": registers.vector_limit(min(waves, registers.max_waves))}
     return [region.replace(limits=limits) for region in regions]
 
