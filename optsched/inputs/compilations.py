@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from optsched.core.code import Builds
+from optsched.core.code import Allocation, Builds, Launch
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Region
 from optsched.formats.files import read_text
@@ -28,6 +28,7 @@ from optsched.llvm.mir_runs import readable
 from optsched.llvm.orders import RealOrders, with_real_orders
 from optsched.machine import load_machine
 from optsched.machine.occupancy import allocated_occupancy, occupancy_steps
+from optsched.machine.tables import Tables
 
 
 class Request(NamedTuple):
@@ -142,11 +143,8 @@ class _Recorder:
 
     def _held(self, reader: BuildReader, stock: Compilation) -> dict[int, Compilation]:
         """For the occupancies on either side of the stock code's, and for the one that the user asks about."""
-        tables, build, asked = reader.machine.tables, stock.builds[0], self._request.options.waves
-        now = allocated_occupancy(tables, build.allocation, build.launch).waves
-        allowed = {each.waves for each in occupancy_steps(tables, build.launch).values()}
-        more, fewer = [each for each in allowed if each > now], [each for each in allowed if each < now]
-        wanted = {min(more, default=now), max(fewer, default=now), *(allowed & {asked})} - {now}
+        kernels = {(each.allocation, each.launch) for each in stock.builds}
+        wanted = {n for each in kernels for n in _other_waves(reader.machine.tables, *each, self._request.options.waves)}
         compilers = self._compilers[:1] if self._is_whole else ()
         started = {n: self._finisher.start(Column("", waves=n), each) for n in sorted(wanted) for each in compilers}
         found = {}
@@ -156,6 +154,13 @@ class _Recorder:
             except OptschedError as error:
                 self._request.notes.append(f"{self._mir.path} does not compile for {waves} waves: {error}")
         return found
+
+
+def _other_waves(tables: Tables, allocation: Allocation, launch: Launch, asked: int | None) -> set[int]:
+    now = allocated_occupancy(tables, allocation, launch).waves
+    allowed = {each.waves for each in occupancy_steps(tables, launch).values()}
+    more, fewer = [each for each in allowed if each > now], [each for each in allowed if each < now]
+    return {min(more, default=now), max(fewer, default=now), *(each for each in allowed if each == asked)} - {now}
 
 
 def _read(reader: BuildReader, running: Future[Finished]) -> Compilation:

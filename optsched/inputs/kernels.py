@@ -22,7 +22,7 @@ from optsched.inputs.toolchain import Toolchain
 from optsched.llvm.columns import STOCK
 from optsched.llvm.compiler import INSTALL_ADVICE, CompilerError, first_that_works
 from optsched.llvm.finishing import Finished, finish_ir, finish_mir
-from optsched.llvm.ir import first_to_read, read_ir, suited
+from optsched.llvm.ir import compile_ir, first_to_read, read_ir, suited
 from optsched.llvm.mir_runs import readable
 from optsched.machine import load_machine
 
@@ -56,6 +56,7 @@ def kernel_text(source: Source, toolchain: Toolchain, target: str | None) -> Ker
 
 def _from_ir(path: Path, toolchain: Toolchain, target: str | None) -> KernelText:
     ir = read_ir(path, target)
+    ir = ir if ir.target else compile_ir(path, toolchain.compilers).ir
     _, done = first_to_read(path, ir, toolchain.compilers, lambda each: finish_ir(ir, STOCK, each))
     entry = launch_in_ir(ir.text)
     entry = launch_beside(path) if entry == Launch() else entry

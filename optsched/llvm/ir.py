@@ -16,6 +16,7 @@ from optsched.llvm.triton_llc import NO_FUSION
 T = TypeVar("T")
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
+_TARGET_CPU = re.compile(r'"target-cpu"="(gfx\w+)"')
 _TO_MIR = "-stop-before=machine-scheduler"
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
@@ -62,7 +63,10 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
     # llc leaves out, without a word, a function that asks for a feature which the GPU lacks.
     if mir.startswith("--- |") and mir.count("\nname:") < max(len(_KERNEL.findall(ir.text)), 1):
         raise InputError(f'{compiler} drops code whose "target-features" do not suit {ir.target or "its GPU"}', path)
-    return CompiledIr(mir, ir.target, compiler, Origin(compiler=str(compiler), flags=(*ir.flags, _TO_MIR)), ir)
+    origin = Origin(compiler=str(compiler), flags=(*ir.flags, _TO_MIR))
+    if ir.target is None and (named := _TARGET_CPU.search(mir)):
+        ir = read_ir(path, named[1])  # the head of the assembly names the GPU of the flags, not of the functions
+    return CompiledIr(mir, ir.target, compiler, origin, ir)
 
 
 def first_to_read(
@@ -98,7 +102,7 @@ def _ir_target(text: str, path: Path, given: str | None) -> str:
     triple = TRIPLE.search(text)
     if triple and not triple[1].startswith(("amdgcn", "amdgpu")):
         raise InputError(f"this LLVM IR is for {triple[1]}, not for an AMD GPU", path)
-    if named := re.search(r'"target-cpu"="(gfx\w+)"', text):
+    if named := _TARGET_CPU.search(text):
         return named[1]
     if triple and (version := re.match(r"amdgpu(\d+)\.(\w\w)", triple[1])):
         return f"gfx{version[1]}{version[2]}"

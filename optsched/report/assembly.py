@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from optsched.analysis.results import RegionResult
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.report import final as on_cu
-from optsched.report.cells import counted, cycles_text, machine_text, proof_text, solution_text
+from optsched.report.cells import counted, cycles_text, machine_text, proof_text, short_name, solution_text
 from optsched.report.layout import Block, Heading, Table
 
 TEXT_WIDTH = 38  # of an instruction in the listing
@@ -13,7 +13,7 @@ TEXT_WIDTH = 38  # of an instruction in the listing
 
 def assembly_blocks(result: RegionResult, timing: AssemblyTiming, details: bool) -> Iterator[Block]:
     """A result that an earlier release saved has no figures for the CU."""
-    yield Heading(result.name)
+    yield Heading(short_name(result.name))
     if result.final:
         yield from on_cu.verdict(result.final, is_loop=result.is_in_loop, traced=bool(timing.trace))
     yield from figures(result, timing, details)

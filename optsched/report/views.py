@@ -46,7 +46,7 @@ def region_view(
         marks.setdefault(region.limits["vector"], "limit")
     view = {
         "name": result.name,
-        "facts": ". ".join(block for block in region_header(result) if isinstance(block, str)),
+        "facts": " ".join(f"{each.rstrip('.')}." for each in region_header(result) if isinstance(each, str)),
         "reasons": _reasons(result, region),
         "limit": region.limits.get("vector"),
         "causes": ORDER_CAUSES,

@@ -68,7 +68,8 @@ if (timeline) {
     const row = target.closest("tr[data-view]");
     if (!row) return;
     await chooseRow(row, target.closest("td"));
-    byId("region-name").scrollIntoView({ block: "nearest" });
+    const wantsOrder = target.closest("[data-schedule], [data-upper]") || !byId("simd")?.offsetParent;
+    byId(wantsOrder ? "timeline" : "waves").scrollIntoView({ block: "nearest" });
   });
   const first = document.querySelector("tr[data-view]");
   if (first) chooseRow(first);
