@@ -1,5 +1,7 @@
 """A part of a listing as the `Code` that its region keeps, and that code decoded again."""
 
+from collections import deque
+
 from optsched.core.code import Allocation, Code, CodeBlock, Launch, Line, Way
 from optsched.formats.assembly.syntax import Statement
 from optsched.machine import Machine
@@ -8,6 +10,11 @@ from optsched.program.assembly.body import Body
 from optsched.program.assembly.flow import Block
 from optsched.program.assembly.hot import Part
 from optsched.program.assembly.steps import steps_along
+from optsched.program.dependences import Dependence
+
+# The dependences found for the last few codes that were read, each with those codes' blocks. Finding them is half the
+# time that a large block takes, and its region and its simulation both need them.
+_recent_links: deque[tuple[tuple[CodeBlock, ...], list[Dependence]]] = deque(maxlen=16)
 
 
 def code_of(part: Part, machine: Machine, allocation: Allocation, launch: Launch) -> Code:
@@ -38,10 +45,19 @@ def code_of(part: Part, machine: Machine, allocation: Allocation, launch: Launch
 def bodies_of(code: Code, machine: Machine, path: str, *, loop: bool) -> list[Body]:
     """One for each way. `path` is the file that the lines were read from."""
     blocks = [Block(each.name, [statement_of(line) for line in each.lines], [], each.jump) for each in code.blocks]
-    return [
+    bodies = [
         Body(steps_along(blocks, way.blocks, machine, path, loop=loop), machine.isa, frozenset(code.modes), loop)
         for way in code.ways
     ]
+    for known, links in _recent_links:
+        if known is code.blocks:
+            vars(bodies[0])["links"] = links  # as its cached property would
+    return bodies
+
+
+def keep_links(code: Code, body: Body) -> None:
+    """Spares `bodies_of` from finding those of the code's first way again."""
+    _recent_links.append((code.blocks, body.links))
 
 
 def statement_of(line: Line) -> Statement:

@@ -6,7 +6,7 @@ from pathlib import Path
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
-from optsched.final.code import code_of
+from optsched.final.code import code_of, keep_links
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
 from optsched.formats.assembly.syntax import Listing
 from optsched.formats.assembly.target import guess_target
@@ -50,7 +50,9 @@ def read_loops(
             origin = Origin(str(path), kernel, part.block or part.label, part.depth, notes=tuple(notes))
             region = body_region(part.body, name, origin, model)
             if region.size:
-                found.append((part, region.replace(code=code_of(part, model, allocation, launched))))
+                code = code_of(part, model, allocation, launched)
+                keep_links(code, part.body)
+                found.append((part, region.replace(code=code)))
     if not found:
         raise InputError("there is no instruction to reorder in this assembly", path)
     check_choice(choice or PathChoice(), [part for part, _ in found], path)

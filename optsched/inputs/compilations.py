@@ -144,7 +144,9 @@ class _Recorder:
     def _held(self, reader: BuildReader, stock: Compilation) -> dict[int, Compilation]:
         """For the occupancies on either side of the stock code's, and for the one that the user asks about."""
         kernels = {(each.allocation, each.launch) for each in stock.builds}
-        wanted = {n for each in kernels for n in _other_waves(reader.machine.tables, *each, self._request.options.waves)}
+        wanted = {
+            n for each in kernels for n in _other_waves(reader.machine.tables, *each, self._request.options.waves)
+        }
         compilers = self._compilers[:1] if self._is_whole else ()
         started = {n: self._finisher.start(Column("", waves=n), each) for n in sorted(wanted) for each in compilers}
         found = {}

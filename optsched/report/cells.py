@@ -1,5 +1,6 @@
 """Numbers as every report words them."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from optsched.analysis.results import Gap, RegionResult
@@ -101,3 +102,8 @@ def some(names: Sequence[str], separator: str = ", ", most: int = 10) -> str:
 
 def signed(change: float | None) -> str:
     return "-" if change is None else f"{'+' if change > 0 else '-' if change < 0 else ''}{percent(abs(change))}"
+
+
+def brief(reason: str) -> str:
+    """A broken edge without the text of its two instructions."""
+    return re.sub(r"(?<=instruction )(\d+) \(.*?\)(?= to instruction \d|$)", r"\1", reason)

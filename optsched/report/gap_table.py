@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from optsched.analysis.loops import whole_loop
 from optsched.analysis.results import RegionResult, StrategyResult
 from optsched.core.compiled import Compiled
-from optsched.core.final import Final
+from optsched.core.final import Final, doubt, slowdown
 from optsched.report import final as on_cu
-from optsched.report.cells import gap_text, percent, proof_text, short_name, solution_text
+from optsched.report.cells import brief, gap_text, percent, proof_text, short_name, solution_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
 from optsched.report.region_words import busiest, caveats, facts, live_values, region_header, rematerialised, room_lines
 
@@ -23,7 +23,7 @@ def loop_blocks(parts: Sequence[RegionResult], details: bool) -> Iterator[Block]
     loop = whole_loop(parts)
     yield Heading(short_name(loop.name))
     if loop.final:
-        yield from on_cu.verdict(loop.final, is_loop=loop.is_in_loop)
+        yield from (*on_cu.verdict(loop.final, is_loop=loop.is_in_loop), *better_scheduler(loop))
     else:
         yield from (*room_lines(loop), _order_verdict(loop), *busiest(loop))
     yield Verbatim("")
@@ -36,6 +36,16 @@ def loop_blocks(parts: Sequence[RegionResult], details: bool) -> Iterator[Block]
     for each in parts if len(parts) > 1 or loop.compiled else ():
         yield from (*region_header(each), _order_table(each))
         yield from _remarks(each, details) if len(parts) > 1 else ()
+
+
+def better_scheduler(result: RegionResult) -> Iterator[str]:
+    """A gain beyond the model's error that a compiler's flag already gives."""
+    if (stock := result.final) is None:
+        return
+    finals = {name: each.final for name, each in result.compiled.items() if each.final}
+    name = max(finals, key=lambda name: finals[name].throughput, default=None)
+    if name and (change := slowdown(stock, finals[name]) or 0) < 0 and not doubt(change, stock):
+        yield f"Compiled with {name}, the loop is already {on_cu.speed_text(stock, finals[name]).lstrip('+')} faster."
 
 
 def usual_row(result: RegionResult) -> tuple[str, StrategyResult] | None:
@@ -61,7 +71,7 @@ def _remarks(result: RegionResult, details: bool) -> Iterator[Block]:
     yield from rematerialised(result)
     yield from caveats(result, objectives=("cycles", "registers") if details else ("cycles",))
     yield from live_values(result)
-    yield from (f"{name} is not scored: {why}" for name, why in result.unscored.items())
+    yield from (f"{name} is not scored: {why if details else brief(why)}" for name, why in result.unscored.items())
     yield from (f"{name}: {why}" for name, why in result.uncompiled.items() if name in result.strategies)
 
 

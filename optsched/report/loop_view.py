@@ -34,7 +34,7 @@ def verdict(loop: Sequence[RegionResult]) -> list[str]:
     if first.final is None:
         return []
     traced = bool(first.assembly and first.assembly.trace)
-    return list(on_cu.verdict(first.final, is_loop=first.is_in_loop, traced=traced))
+    return [*on_cu.verdict(first.final, is_loop=first.is_in_loop, traced=traced), *gap_table.better_scheduler(first)]
 
 
 def loop_view(loop: Sequence[RegionResult], region: Region) -> str:

@@ -9,6 +9,7 @@ from optsched.core.final import NOISE
 from optsched.core.schedule import Objective
 from optsched.report import final as on_cu
 from optsched.report.cells import (
+    brief,
     counted,
     gap_text,
     machine_text,
@@ -78,7 +79,9 @@ def _problems(results: Sequence[RegionResult]) -> dict[str, list[str]]:
     for result in results:
         for name, why in result.unscored.items():
             first = next((each for each in found if each.startswith(f"{name} is not scored")), None)
-            found.setdefault(first or f"{name} is not scored: {why.rstrip('.')}", []).append(short_name(result.name))
+            found.setdefault(first or f"{name} is not scored: {brief(why).rstrip('.')}", []).append(
+                short_name(result.name)
+            )
         for name in result.uncompiled:
             found.setdefault(f"{name} does not compile", []).append(short_name(result.name))
     return found

@@ -62,7 +62,10 @@ def test_each_real_row_has_the_figures_of_its_own_compilation_and_the_api_has_th
     llc = llc22()
     [region] = cli("gap", CASES / "tile4.ll", f"--llc={llc.name}", "--time-limit=0", "--format=json").json["regions"]
     for name, flags in (("llvm-default", []), ("llvm-max-ilp", ["-misched=gcn-max-ilp"])):
-        assembly, final = llc.run(CASES / "tile4.ll", ".ll", ["-O3", "-mcpu=gfx950", *flags]), region["strategies"][name]["final"]
+        assembly, final = (
+            llc.run(CASES / "tile4.ll", ".ll", ["-O3", "-mcpu=gfx950", *flags]),
+            region["strategies"][name]["final"],
+        )
         assert final["cycles"] == optsched.score_assembly(assembly)[0].final.cycles
         assert final["registers"] == int(re.search(r"TotalNumVgprs: (\d+)", assembly)[1])
         assert final.keys() >= {"waves", "spill_bytes", "copies", "bound", "best", "mfma_use"}
