@@ -112,7 +112,7 @@ def test_a_frontier_offers_no_waves_that_the_launch_forbids(options, offered):
 
 
 def test_a_frontier_says_what_the_compiler_makes_of_another_wave():
-    llc, held = llc22(), EXAMPLE_IR.read_text().replace("#0 = {", '#0 = { "amdgpu-waves-per-eu"="5,5"')
+    llc, held = llc22(), re.sub(r'(?<="amdgpu-waves-per-eu"=")[^"]*', "5,5", EXAMPLE_IR.read_text())
     [theirs] = optsched.score_assembly(llc.run(held, ".ll", ["-O3", "-mcpu=gfx950"]))
     [region] = optsched.load(EXAMPLE_IR, llc=llc.name, other_waves=True)
     result = optsched.frontier(region, time_limit=0)
