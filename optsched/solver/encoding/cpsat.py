@@ -78,11 +78,11 @@ def _solve_watching(solver: CpSolver, cp: CpModel, clock: Clock) -> cp_model.CpS
     """Python sees Ctrl-C only between its own steps, so the solve gets a thread of its own."""
     with ThreadPoolExecutor(1) as pool:
         solving, stopping = pool.submit(solver.solve, cp), False
-        while not solving.done():
+        while True:
             try:
-                if stopping or clock.stop[0]:
-                    solver.stop_search()
-                wait([solving], POLLING_SECONDS)
+                while not wait([solving], POLLING_SECONDS).done:
+                    if stopping or clock.stop[0]:
+                        solver.stop_search()
+                return solving.result()
             except KeyboardInterrupt:
                 stopping = clock.interrupted = True
-        return solving.result()

@@ -11,7 +11,7 @@ from ortools.sat.python.cp_model import IntVar, LinearExprT
 from optsched.solver.encoding.families import closed_stretches
 from optsched.solver.encoding.variables import LONGEST, Variables
 
-EXACTNESS = "exactness"  # the part that holds these constraints
+EXACT_PEAKS, EXACT_CYCLES = "exact peaks", "exact cycles"  # the parts that hold these constraints
 
 
 def reach_peak(m: Variables, values: Iterable[int], peak: IntVar) -> None:

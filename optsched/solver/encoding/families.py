@@ -76,7 +76,8 @@ def fit_registers(m: Variables, values: Iterable[int], most: LinearExprT) -> Non
     """
     at_entry, changes = m.live(values)
     ever = m.moments.per_cycle * (LONGEST + 3)
-    counted = [m.interval(m.last_of(events) - ever * (width < 0), ever) for events, width in changes.items()]
+    with m.part(DEFINITION):
+        counted = [m.interval(m.last_of(events) - ever * (width < 0), ever) for events, width in changes.items()]
     freed = sum(-width for width in changes.values() if width < 0)
     m.cp.add(at_entry <= most)
     m.cp.add_cumulative(counted, [abs(width) for width in changes.values()], most - at_entry + freed)

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
-from typing import NamedTuple, Self
+from operator import index as as_index
+from typing import Any, NamedTuple, Self
 
 from ortools.sat.python.cp_model import CpModel, IntervalVar, IntVar, LinearExprT, LiteralT
 from ortools.sat.python.cp_model_helper import ConstraintProto
 
+from optsched.core.errors import InputError
 from optsched.core.pressure import FILES_OF
 from optsched.core.region import Limit, Region
 
@@ -47,6 +49,8 @@ class Variables:
         self.positions: dict[int, IntVar] = {}
         self.peaks: dict[Limit, IntVar] = {}
         self.spans: dict[frozenset[int], IntervalVar] = {}
+        self.patterns: list[list[tuple[tuple[int, ...], int]]] = []  # each group's kind of instructions, and its size
+        self.orders: list[Sequence[int]] = list(region.orders.values())  # worth starting from
         self._earlier: dict[tuple[int, int], IntVar] = {}
         self._deaths: dict[tuple[Event, ...], IntVar] = {}
 
@@ -58,6 +62,12 @@ class Variables:
         variable = self.cp.new_int_var(earliest, per_cycle * (LONGEST + 1), name)
         self.steps_per_cycle[variable.index] = per_cycle
         return variable
+
+    def checked(self, given: Any) -> int:
+        """The index of an instruction."""
+        if not hasattr(given, "__index__") or not 0 <= as_index(given) < self.region.size:
+            raise InputError(f"there is no instruction {given!r}: the region has {self.region.size}, numbered from 0")
+        return as_index(given)
 
     def interval(self, start: LinearExprT, size: int) -> IntervalVar:
         return self.cp.new_fixed_size_interval_var(start, size, "")
@@ -141,6 +151,7 @@ class Variables:
 
     def before(self, a: int, b: int) -> LiteralT:
         """True when `a` comes before `b` in the order."""
+        a, b = self.checked(a), self.checked(b)
         if a >= b:
             return a > b and ~self._order_literal(b, a)
         return self._order_literal(a, b)
@@ -157,7 +168,7 @@ class Variables:
 
     def position(self, i: int) -> IntVar:
         """How many instructions come before `i`. Each position costs a literal for every other instruction."""
-        if i not in self.positions:
+        if (i := self.checked(i)) not in self.positions:
             self.positions[i] = self.cp.new_int_var(0, self.region.size - 1, f"position[{i}]")
             with self.part(DEFINITION):
                 self.cp.add(self.positions[i] == sum(self.before(j, i) for j in range(self.region.size)))

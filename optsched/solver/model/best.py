@@ -13,7 +13,7 @@ from optsched.core.region import Limit
 from optsched.core.schedule import Schedule
 from optsched.solver.clock import Clock
 from optsched.solver.encoding.cpsat import Effort, run, shorten_to
-from optsched.solver.encoding.exactness import EXACTNESS
+from optsched.solver.encoding.exactness import EXACT_CYCLES, EXACT_PEAKS
 from optsched.solver.encoding.families import FAMILIES
 from optsched.solver.encoding.variables import Variables
 from optsched.solver.model.goal import Goal
@@ -43,6 +43,10 @@ class Best:
             return self.is_infeasible
         return self.found.value <= self.bound or self._clock.options.is_close_enough(self.found.value, self.bound)
 
+    @property
+    def range(self) -> tuple[int, int | None]:
+        return self.bound, self.found.value if self.found else None
+
     def prove(self, bound: int | None, reason: str) -> None:
         if bound is not None and bound > self.bound:
             self.bound, self.reason = bound, reason
@@ -67,10 +71,11 @@ class Best:
             self._keep(schedule, registers, solver)
         return solver is not None
 
-    def take(self, trial: Variables, solver: CpSolver) -> bool:
-        """Keeps CP-SAT's solution if it is the best yet. Returns whether its variables say the truth about it.
+    def take(self, trial: Variables, solver: CpSolver) -> str | None:
+        """Keeps CP-SAT's solution if it is the best yet.
 
-        They need not, in a trial that has no constraints for exactness.
+        A trial may lack the constraints for exactness. If the solution only looked so good for want of some, this
+        returns their part.
         """
         m, keys = self._m, [solver.value(key) for key in trial.order_keys]
         order, issue = sorted(range(len(keys)), key=keys.__getitem__), [solver.value(start) for start in m.start]
@@ -78,19 +83,18 @@ class Best:
             schedule, registers = self._measured(order, issue)
         except IllegalScheduleError as error:
             raise AssertionError(f"the model contradicts the rules on {m.region.name}: {error}") from error
-        claimed = solver.value(m.cycles)
-        is_true = (
-            list(schedule.issue) == issue
-            and (claimed == schedule.cycles if m.is_period_least else claimed >= schedule.cycles)
-            and all(solver.value(peak) == registers[limit] for limit, peak in m.peaks.items())
-        )
-        if is_true:
+        spare = solver.value(m.cycles) - schedule.cycles
+        are_cycles_true = list(schedule.issue) == issue and (spare == 0 if m.is_period_least else spare >= 0)
+        are_peaks_true = all(solver.value(peak) == registers[limit] for limit, peak in m.peaks.items())
+        if are_cycles_true and are_peaks_true:
             self._keep(schedule, registers, solver)
         else:
             self.offer(order, issue)
-        if self.found is None or self.found.value > self.bound or not self._goal.is_to_lower(m.cycles):
-            self.offer(order)  # with the idle cycles that nothing needs taken out
-        return is_true or (self.found is not None and self.found.value <= solver.value(self._goal.sum_in(m.cp)))
+        if not (self.is_settled and self._goal.is_to_lower(m.cycles)):
+            self.offer(order)  # without the idle cycles that nothing needs
+        if self.found is not None and self.found.value <= solver.value(self._goal.sum_in(m.cp)):
+            return None
+        return EXACT_CYCLES if are_peaks_true else EXACT_PEAKS
 
     def _measured(self, order: Sequence[int], issue: Sequence[int]) -> tuple[Schedule, dict[Limit, int]]:
         """Timed and counted from the region, by code that knows nothing of the model."""
@@ -106,7 +110,7 @@ class Best:
         """The best values for the user's own variables in this schedule; None if it breaks the user's constraints."""
         m = self._m.fork()
         if m.is_period_least:
-            m.drop(EXACTNESS, *FAMILIES)
+            m.drop(EXACT_CYCLES, EXACT_PEAKS, *FAMILIES)
             shorten_to(m, schedule.cycles)
         m.cp.add(m.cycles >= schedule.cycles)
         for start, cycle in zip(m.start, schedule.issue, strict=True):

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from optsched.core.region import MAX_CYCLES, Edge, Instruction, Order, Region, Timing
+from optsched.core.region import MAX_CYCLES, CarriedEdge, Edge, Instruction, Loop, Order, Region, Timing
 from optsched.core.schedule import Objective, Solution
 from optsched.solver import driver
 from optsched.solver.bounds import recurrences, relaxations
@@ -66,6 +66,10 @@ class Relaxed(NamedTuple):
         order = tuple(i for place in found.order if (i := self.original[place]) is not None)
         return structs.replace(found, order=order, issue=tuple(cycles[i] for i in range(len(order))))
 
+    def nearest(self, order: Sequence[int]) -> list[int]:
+        """The order, changed as little as the edges allow."""
+        return [i for place in self._nearest_legal(order) if (i := self.original[place]) is not None]
+
     def _nearest_legal(self, order: Sequence[int]) -> Order:
         position = {i: place for place, i in enumerate(order)}
         return _sorted([-1 if i is None else position[i] for i in self.original], self.region.edges)
@@ -99,9 +103,9 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     anchored = {i for pair in lags for i in pair}
     order = tuple(i for i in order if i < size or i in anchored)
     new = {i: place for place, i in enumerate(order)}
-    loop = rules.loop and structs.replace(
-        rules.loop, carried=tuple(each._replace(before=new[each[0]], after=new[each[1]]) for each in rules.loop.carried)
-    )
+    carried = [*(rules.loop or Loop()).carried]
+    carried += [CarriedEdge(a, b, "order", min(lag, MAX_CYCLES), laps) for (a, b, laps), lag in demands.carried.items()]
+    renumbered = tuple(each._replace(before=new[each.before], after=new[each.after]) for each in carried)
     region = Region(
         name=rules.name,
         limits={**demands.limits, **{k: min(most, demands.limits.get(k, most)) for k, most in rules.limits.items()}},
@@ -109,7 +113,7 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
         values=rules.values,
         instructions=tuple(rules.instructions[i] if i < size else ANCHOR for i in order),
         edges=tuple(Edge(new[before], new[after], kind, latency) for before, after, kind, latency in edges),
-        loop=loop,
+        loop=rules.loop and structs.replace(rules.loop, carried=renumbered),
     )
     return Relaxed(region, [i if i < size else None for i in order])
 

@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
-from operator import index as as_index
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from ortools.sat.python.cp_model import CpSolver, IntVar, LinearExprT, ObjLinearExprT
 
@@ -53,7 +51,7 @@ class Model(Variables):
         add_families(self, but=absent)
         # What a replacement asks of the next iteration is unknown here, so it may need more than the least period.
         self.is_period_least = not any(FAMILIES[name].crosses_iterations for name in replace) or not region.loop
-        with self.part(exactness.EXACTNESS):
+        with self.part(exactness.EXACT_CYCLES):
             if not (region.loop and region.size):
                 exactness.end_with_last(self)
             else:
@@ -80,7 +78,7 @@ class Model(Variables):
             peak = self.cp.new_int_var(0, sum(self.region.values[v].width for v in values), f"{limit} registers")
             with self.part(DEFINITION):
                 fit_registers(self, values, peak)
-            with self.part(exactness.EXACTNESS):
+            with self.part(exactness.EXACT_PEAKS):
                 exactness.reach_peak(self, values, peak)
             self.peaks[limit] = peak
         return self.peaks[limit]
@@ -88,23 +86,18 @@ class Model(Variables):
     def select(self, which: Instructions) -> list[int]:
         """The instructions of a class, such as "ds", or whose opcodes match a pattern, such as "DS_READ*"."""
         if not isinstance(which, str):
-            return [self._checked_index(each) for each in which]
+            return [self.checked(each) for each in which]
         pairs = enumerate(zip(self.region.instructions, self.region.timings, strict=True))
         if found := [i for i, (each, timing) in pairs if which == timing.slot or fnmatchcase(each.op, which)]:
             return found
         classes = ", ".join(sorted({timing.slot for timing in self.region.timings}))
         raise InputError(f"no instruction has the class or opcode {which!r}; the region's classes are {classes}")
 
-    def _checked_index(self, given: Any) -> int:
-        if not hasattr(given, "__index__") or not 0 <= as_index(given) < self.region.size:
-            raise InputError(f"there is no instruction {given!r}: the region has {self.region.size}, numbered from 0")
-        return as_index(given)
-
     # The usual wishes
 
     def pin(self, instruction: int, cycle: int) -> None:
         """It issues at this cycle."""
-        self.cp.add(self.start[self._checked_index(instruction)] == cycle)
+        self.cp.add(self.start[self.checked(instruction)] == cycle)
 
     def keep_order(self, instructions: Instructions) -> None:
         """They come in the order given. Others may come between them."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ortools.sat.python.cp_model_helper import ConstraintProto, LinearExpressionProto
 
-from optsched.core.region import Limit
+from optsched.core.region import MAX_CYCLES, Limit
 from optsched.solver.encoding.variables import LONGEST, Variables
 
 ZERO = -1  # stands for the constant 0 among the variables
@@ -27,15 +27,25 @@ class Linear(NamedTuple):
     domain: list[int]  # the two ends of each of its ranges
 
 
+class Capacity(NamedTuple):
+    """About so many of some instructions may be under way at once. It is only a basis for guesses."""
+
+    holds: dict[int, int]  # cycles, by instruction
+    most: int
+    wraps: bool  # whether earlier iterations count
+
+
 @dataclass
 class Demands:
     """What holds in every schedule that the user allows."""
 
     lags: dict[tuple[int, int], int] = field(default_factory=dict)  # start[b] - start[a] is at least this, of any sign
     orders: set[tuple[int, int]] = field(default_factory=set)  # a comes before b
+    carried: dict[tuple[int, int, int], int] = field(default_factory=dict)  # as `lags`, with b so many iterations on
     earliest: dict[int, int] = field(default_factory=dict)
     latest: dict[int, int] = field(default_factory=dict)
     together: list[frozenset[int]] = field(default_factory=list)  # no other instruction issues among these
+    capacities: list[Capacity] = field(default_factory=list)
     limits: dict[Limit, int] = field(default_factory=dict)
     shortest: int = 0
     longest: int = LONGEST
@@ -72,7 +82,7 @@ def read_demands(m: Variables) -> Demands:
     enforced = [each for each in constraints if true.issuperset(each.enforcement_literal)]
     differences = _differences(m, (linear for each in enforced for linear in linears_of(each)))
 
-    demands = Demands(together=list(_kept_together(m, enforced)))
+    demands = Demands(together=list(_kept_together(m, enforced)), capacities=list(_capacities(m, enforced)))
     instruction = {start.index: i for i, start in enumerate(m.start)}
     placed = {position.index: i for i, position in m.positions.items()}
     for (a, b), least in differences.items():
@@ -143,6 +153,27 @@ def _differences(m: Variables, linears: Iterable[Linear]) -> dict[tuple[int, int
                     into[b].add(a)
                     out_of[a].add(b)
     return least
+
+
+def _capacities(m: Variables, enforced: list[ConstraintProto]) -> Iterator[Capacity]:
+    instruction, rows = {start.index: i for i, start in enumerate(m.start)}, m.cp.proto.constraints
+    for constraint in enforced:
+        if constraint.has_cumulative():
+            shared = constraint.cumulative
+            most = shared.capacity.offset // max([1, *(demand.offset for demand in shared.demands)])
+            intervals = [rows[row].interval for row in shared.intervals]
+        elif constraint.has_no_overlap():
+            most, intervals = 1, [rows[row].interval for row in constraint.no_overlap.intervals]
+        else:
+            continue
+        holds = {
+            instruction[index]: each.size.offset
+            for each in intervals
+            for index in each.start.vars
+            if index in instruction
+        }
+        if most > 0 and holds and all(not len(each.size.vars) and each.size.offset <= MAX_CYCLES for each in intervals):
+            yield Capacity(holds, most, wraps=m.region.loop is not None and len(holds) < len(intervals))
 
 
 def _kept_together(m: Variables, enforced: list[ConstraintProto]) -> Iterator[frozenset[int]]:

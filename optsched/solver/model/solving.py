@@ -49,9 +49,9 @@ def _solution(m: Variables, goal: Goal, ranks: list[Best], found: Found | None, 
         raise AssertionError(
             f"the model contradicts itself on {m.region.name}; please report this with the region file"
         )
+    bound = None if first.is_infeasible else goal.as_written(first.bound)
     if found is None:
         status: Status = "infeasible" if first.is_infeasible else "unknown"
-        bound = None if first.is_infeasible else goal.as_written(first.bound)
         return Solution(status, None, bound, clock.seconds, reason=first.reason, interrupted=clock.interrupted)
 
     value, reason = found.solver.value(goal.sum_in(m.cp)), first.reason
@@ -61,11 +61,12 @@ def _solution(m: Variables, goal: Goal, ranks: list[Best], found: Found | None, 
     status = "bounded" if open_ranks else "optimal"
     schedule = found.schedule
     if schedule.cycles > LONGEST // 2 and not goal.is_to_lower(m.cycles):
-        status, reason = "bounded", "the objective improves for as long as the schedule grows: put a limit on `cycles`"
+        status, bound = "bounded", None
+        reason = "the objective improves for as long as the schedule grows: put a limit on `cycles`"
     return Solution(
         status,
         goal.as_written(value),
-        goal.as_written(first.bound),
+        bound,
         clock.seconds,
         schedule.order,
         schedule.issue,
@@ -80,4 +81,6 @@ def within_horizon(model: Variables) -> Variables:
     """A copy with the same optimum, and domains no wider than that needs."""
     m = model.fork()
     shorten_to(m, min(LONGEST, horizon_of(m, goal_of(m)).for_best or LONGEST))
+    if not (m.cp.proto.has_objective() or m.cp.proto.has_floating_point_objective()):
+        m.cp.minimize(m.cycles)
     return m

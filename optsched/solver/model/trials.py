@@ -14,7 +14,7 @@ from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.schedule import Schedule
 from optsched.solver.clock import Clock
 from optsched.solver.encoding.cpsat import Answer, Effort, InvalidModelError, run, shorten_to
-from optsched.solver.encoding.exactness import EXACTNESS
+from optsched.solver.encoding.exactness import EXACT_CYCLES, EXACT_PEAKS
 from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.best import Best
 from optsched.solver.model.goal import Goal
@@ -22,7 +22,7 @@ from optsched.solver.model.horizon import Horizon, horizon_of
 from optsched.solver.model.reading import read_demands
 from optsched.timing.order import time_order
 
-PROVED = "CP-SAT proves that the model has nothing better"
+PROVED = "CP-SAT proves this bound on the model"
 BUILDING_SECONDS = 5e-5  # for each instruction of a trial: what a repeatable run is charged
 SHORTER_RANGES_SHARE = 0.6  # of the time, for each range but the last
 
@@ -43,7 +43,8 @@ class Trials:
         self.is_for_cycles = goal.is_to_lower(m.cycles)
         self.is_for_registers = goal.is_to_lower(m.peaks.get("vector"))
         self.demands = read_demands(m)
-        self._needs_exactness = self._has_run = self._is_at_limit = False
+        self._left_out = {EXACT_CYCLES, EXACT_PEAKS}  # they slow CP-SAT, so each comes in only once it is missed
+        self._has_run = self._is_at_limit = False
 
     @property
     def left(self) -> float:
@@ -73,7 +74,7 @@ class Trials:
         self.optimise(known[0].cycles, Help(known[0].issue))
 
     def _recorded(self) -> Iterator[Schedule]:
-        for order in (range(self.m.region.size), *self.m.region.orders.values()):
+        for order in (range(self.m.region.size), *self.m.orders):
             with suppress(IllegalScheduleError):
                 yield time_order(self.m.rules, order)
 
@@ -103,21 +104,20 @@ class Trials:
 
         trial = self._trial(longest, help, optimises=not effort.lean)
         answer = Answer(None, is_complete=True) if trial is None else self._run(trial, remaining())
-        is_true = trial is None or answer.solver is None or self.best.take(trial, answer.solver)
+        missed = self.best.take(trial, answer.solver) if trial and answer.solver else None
         if not help.is_guess:
             self._conclude(answer, longest)
-        if is_true:
+        if missed is None:
             return answer
-        if self._needs_exactness:
+        if missed not in self._left_out:
             raise AssertionError(f"the model miscounts a schedule of {self.m.region.name}; please report this")
-        self._needs_exactness = True
+        self._left_out.remove(missed)
         return self.ask(longest, remaining(), help)
 
     def _trial(self, longest: int, help: Help, *, optimises: bool) -> Variables | None:
         """None if it is plain without CP-SAT that there is no such schedule."""
         trial, found = self.m.fork(), self.best.found
-        if not self._needs_exactness:  # it slows CP-SAT, and most solutions are exact without it
-            trial.drop(EXACTNESS)
+        trial.drop(*self._left_out)
         if help.tighten is not None and not help.tighten(trial, longest):
             return None
         shorten_to(trial, longest)

@@ -8,7 +8,7 @@ from ortools.sat.python.cp_model import IntVar, LinearExpr
 
 from optsched.core.errors import InputError
 from optsched.solver.encoding.families import fit_registers
-from optsched.solver.encoding.variables import DEFINITION, Variables
+from optsched.solver.encoding.variables import Variables
 
 Group = tuple[tuple[int, ...], int]  # the instructions of one kind, and how many of them
 
@@ -29,9 +29,7 @@ def limit_in_flight(m: Variables, loads: Sequence[int], most: int) -> None:
 
 def limit_live(m: Variables, instructions: Sequence[int], most: int) -> None:
     results = {value for i in instructions for value in m.region.instructions[i].defs}
-    room = m.cp.new_int_var(0, _at_least(0, most, "the number of registers"), "")
-    with m.part(DEFINITION):
-        fit_registers(m, sorted(results), room)
+    fit_registers(m, sorted(results), _at_least(0, most, "the number of registers"))
 
 
 def follow_pattern(m: Variables, pattern: Sequence[Group], repeat: bool) -> None:
@@ -43,7 +41,8 @@ def follow_pattern(m: Variables, pattern: Sequence[Group], repeat: bool) -> None
     taken = Counter[tuple[int, ...]]()
     cuts: list[IntVar] = []
     is_before: dict[int, list[IntVar]] = {i: [] for kind in kinds for i in kind}  # by instruction and cut
-    for kind, count in _filled_groups(pattern, repeat):
+    m.patterns.append(list(_filled_groups(pattern, repeat)))
+    for kind, count in m.patterns[-1]:
         taken[kind] += count
         cuts.append(m.new_time(f"end of group {len(cuts)}", per_cycle=per_cycle))
         for i, literals in is_before.items():
@@ -70,6 +69,7 @@ def _filled_groups(pattern: Sequence[Group], repeat: bool) -> Iterator[Group]:
 
 def stay_near(m: Variables, order: Sequence[int], places: int) -> None:
     """Two that are twice `places` apart cannot cross, so a position depends only on the instructions near it."""
+    m.orders.append(order)
     apart = max(1, 2 * _at_least(0, places, "the number of places"))
     for place, i in enumerate(order):
         m.cp.add_bool_and([m.before(i, j) for j in order[place + apart : place + 2 * apart]])
