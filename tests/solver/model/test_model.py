@@ -209,8 +209,8 @@ def test_ctrl_c_gives_the_best_so_far(plain, monkeypatch):
             signal.raise_signal(signal.SIGINT)
         return waits(futures, timeout)
 
-    m, hits = Model(two_loads()), []
-    m.cp.maximize(m.registers)
+    m, hits = Model(optsched.gemm(2, 2, 2)), []
+    m.cp.add(m.start[0] + m.start[1] == 1001)
     monkeypatch.setattr(cpsat, "wait", interrupted_once)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background starts with none
     try:
