@@ -1,7 +1,7 @@
 """How soon `optsched.Model` proves an optimum under a user's constraint, with the search's help and without.
 
-Each constraint is one that the region's own optimum breaks. Each kind is written once with a helper and once directly
-on `.cp`. The time includes building the model. Speedup is the geometric mean of the plain model's time over the helped
+Each constraint is one that the region's own optimum breaks. It is written either with a helper or directly on `.cp`,
+by lot. The time includes building the model. Speedup is the geometric mean of the plain model's time over the helped
 one's, on the runs that either proves. A run that is not proved counts as its time limit, and one under 0.01 s as that.
 """
 
@@ -11,7 +11,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import combinations, groupby, pairwise
+from itertools import combinations, groupby, islice, pairwise
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
@@ -20,7 +20,7 @@ import networkx
 from tabulate import tabulate
 
 import optsched
-from optsched import Model, Region, Solution
+from optsched import Model, Region
 from optsched.corpus import bundled_regions
 
 SHORTEST_SECONDS = 0.01
@@ -118,65 +118,89 @@ def pattern(best: Optimum, rng: random.Random) -> Forms | None:
     )
 
 
-KINDS = {kind.__name__: kind for kind in (precedence, pinned, together, in_flight, pattern)}
+def registers(best: Optimum, rng: random.Random) -> Forms | None:
+    """It holds fewer registers than now, but no fewer than some order does. There is no helper for this."""
+    fewest = optsched.solve(best.region, "registers", time_limit=0.3, deterministic=True).value
+    if fewest is None or fewest >= best.registers:
+        return None
+    most = rng.randrange(fewest, best.registers)
+    return Forms(*[lambda m: m.cp.add(m.registers <= most)] * 2)
+
+
+KINDS = {kind.__name__: kind for kind in (precedence, pinned, together, in_flight, pattern, registers)}
 
 
 def questions(region: Region, number: int, args: argparse.Namespace) -> Iterator[tuple[str, str, Constraint]]:
-    """The kind, the form and the constraint. Unless both forms are asked for, they take turns."""
+    """Each kind that applies, in one form, with its constraint. The kinds take turns to come first."""
     found = optsched.solve(region, time_limit=1, deterministic=True)
     if found.order is None or found.issue is None:
         return
     order = [i for i in found.order if region.timings[i].issue]
     reach = networkx.transitive_closure_dag(networkx.DiGraph(region.graph()))
     best = Optimum(region, order, found.issue, found.vector_registers, reach)
-    for turn, (name, kind) in enumerate(KINDS.items(), number):
-        if name in args.kinds and (forms := kind(best, random.Random(f"{args.seed} {region.name} {name}"))):
-            for form in Forms._fields if args.both_forms else [Forms._fields[turn % 2]]:
-                yield name, form, getattr(forms, form)
+    first = number % len(args.kinds)
+    for name in args.kinds[first:] + args.kinds[:first]:
+        if forms := KINDS[name](best, random.Random(f"{args.seed} {region.name} {name}")):
+            form = random.Random(f"{region.name} {name}").choice(Forms._fields)
+            yield name, form, getattr(forms, form)
 
 
-def timed(region: Region, constrain: Constraint, args: argparse.Namespace, *, plain: bool) -> tuple[Solution, float]:
+class Run(NamedTuple):
+    region: str
+    kind: str
+    form: str
+    plain: bool
+    seconds: float = 0
+    bound: int | None = None  # None if infeasible
+    value: int | None = None
+
+    @property
+    def is_proved(self) -> bool:
+        return self.bound == self.value
+
+
+def measure(run: Run, region: Region, constrain: Constraint, args: argparse.Namespace) -> Run:
     began = time.perf_counter()
     m = Model(region)
     constrain(m)
-    found = m.solve(args.time_limit, workers=args.workers, seed=args.seed, plain=plain)
-    return found, time.perf_counter() - began
+    found = m.solve(args.time_limit, workers=args.workers, seed=args.seed, plain=run.plain)
+    run = run._replace(seconds=round(time.perf_counter() - began, 4), bound=found.lower_bound, value=found.value)
+    print(json.dumps(run), file=sys.stderr)
+    if args.log:
+        with args.log.open("a") as log:
+            print(json.dumps(run), file=log)
+    return run
 
 
-def measure(region: Region, constrain: Constraint, args: argparse.Namespace) -> dict[str, object]:
-    row: dict[str, object] = {}
-    solutions = []
-    for name in ("helped", "plain"):
-        found, seconds = timed(region, constrain, args, plain=name == "plain")
-        solutions.append(found)
-        row |= {name: found.status in ("optimal", "infeasible"), f"{name} seconds": round(seconds, 4)}
-        row[f"{name} range"] = [found.lower_bound, found.value]
-    values = [each.value for each in solutions if each.value is not None]
-    if values and any(each.lower_bound is None or each.lower_bound > min(values) for each in solutions):
-        sys.exit(f"{region.name}: the two contradict each other: {row}")
-    return row
+def contradict(*runs: Run) -> bool:
+    values = [run.value for run in runs if run.value is not None]
+    return bool(values) and any(run.bound is None or run.bound > min(values) for run in runs)
 
 
-def table(rows: list[dict]) -> str:
+def table(pairs: list[tuple[Run, Run]]) -> str:
+    """Each pair is a plain run and a helped one."""
     lines = []
-    for key, value in [*(("kind", kind) for kind in KINDS), *(("form", form) for form in Forms._fields), (None, "all")]:
-        chosen = [row for row in rows if key is None or row[key] == value]
+    for group in (*KINDS, *Forms._fields, "all"):
+        chosen = [pair for pair in pairs if group in (pair[0].kind, pair[0].form, "all")]
         ratios = [
-            max(row["plain seconds"], SHORTEST_SECONDS) / max(row["helped seconds"], SHORTEST_SECONDS)
-            for row in chosen
-            if row["plain"] or row["helped"]
+            max(plain.seconds, SHORTEST_SECONDS) / max(helped.seconds, SHORTEST_SECONDS)
+            for plain, helped in chosen
+            if plain.is_proved or helped.is_proved
         ]
         if ratios:
-            proved = [sum(row[name] for row in chosen) for name in ("plain", "helped")]
-            lines.append([value, len(chosen), *proved, f"{geometric_mean(ratios):.1f}"])
-    return tabulate(lines, ["Constraint", "Runs", "Proved, plain", "Proved, helped", "Speedup"], "github")
+            proved = [sum(run.is_proved for run in side) for side in zip(*chosen, strict=True)]
+            lines.append([group, len(chosen), *proved, geometric_mean(ratios)])
+    headers = ["Constraint", "Runs", "Proved, plain", "Proved, helped", "Speedup"]
+    return tabulate(lines, headers, "github", floatfmt=".1f")
 
 
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", nargs="*", type=Path, help="anything that optsched reads (default: bundled regions)")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--both-forms", action="store_true", help="by default, the two forms take turns")
+    parser.add_argument(
+        "--each", type=int, help="at most so many constraints for each region (default: one of each kind)"
+    )
     parser.add_argument("--one-pass", action="store_true", help="time each loop once, from an idle machine")
     parser.add_argument("--time-limit", type=float, default=10)
     parser.add_argument("--workers", type=int, default=2)
@@ -189,17 +213,18 @@ def arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = arguments()
-    rows = [json.loads(line) for line in args.log.read_text().splitlines()] if args.log and args.log.exists() else []
-    done = {(row["region"], row["kind"], row["form"]) for row in rows}
+    lines = args.log.read_text().splitlines() if args.log and args.log.exists() else []
+    done = {run[:4]: run for run in (Run(*json.loads(line)) for line in lines)}
     Model(optsched.gemm(1, 1, 1)).solve()  # loads the libraries
+    pairs = []
     for number, region in enumerate(optsched.load(*(args.inputs or bundled_regions()), one_pass=args.one_pass)):
-        for kind, form, constrain in questions(region, number, args):
-            if (region.name, kind, form) not in done:
-                rows.append({"region": region.name, "kind": kind, "form": form, **measure(region, constrain, args)})
-                print(json.dumps(rows[-1]), file=sys.stderr)
-                if args.log:
-                    args.log.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    print(table(rows))
+        for kind, form, constrain in islice(questions(region, number, args), args.each):
+            runs = (Run(region.name, kind, form, plain) for plain in (True, False))
+            plain, helped = (done.get(run[:4]) or measure(run, region, constrain, args) for run in runs)
+            if contradict(plain, helped):
+                sys.exit(f"the two contradict each other: {plain}, {helped}")
+            pairs.append((plain, helped))
+    print(table(pairs))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ COMMANDS = {
     "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),
     "tune": ("tune", "Search a strategy's parameters."),
     "import": ("import_regions", "Write one region file for each region."),
+    "export": ("export", "Write a region's CP-SAT model as a file."),
     "corpus": ("corpus", "List the bundled kernels, or write them out as LLVM IR."),
     "calibrate": ("calibrate", "Fit a machine's memory figures to a thread trace."),
     "machine": ("machine", "List the machine models, or print one."),

@@ -34,7 +34,7 @@ ANCHOR = Instruction("anchor", timing=Timing("none", 0, 0))  # a marker for the 
 
 def can_borrow(m: Variables) -> bool:
     """The search has the port built in, and counts registers on the assumption that readers follow writers."""
-    return m.has_port and m.rules.edges == m.region.edges and m.region.size > 0
+    return m.has_port and m.rules.edges == m.region.edges
 
 
 class Relaxed(NamedTuple):
@@ -109,6 +109,7 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     region = Region(
         name=rules.name,
         limits={**demands.limits, **{k: min(most, demands.limits.get(k, most)) for k, most in rules.limits.items()}},
+        split_files=rules.split_files,
         opcodes=rules.opcodes,
         values=rules.values,
         instructions=tuple(rules.instructions[i] if i < size else ANCHOR for i in order),

@@ -19,6 +19,17 @@ def solve_by_model(region: Region, objective: Objective, options: SolveOptions, 
     return solve_allowing(region, objective, options, engine=partial(solve, plain=plain))
 
 
+def model_of(region: Region, objective: Objective, *, plain: bool) -> Model:
+    """The model of one of the solver's two problems."""
+    if objective == "cycles":
+        return Model(region)
+    m = Model(_without_time(region))
+    m.cp.minimize(m.registers)
+    if plain:  # the search has no use for this
+        m.cp.add(m.cycles <= region.size)
+    return m
+
+
 def solve(
     region: Region,
     objective: Objective,
@@ -34,13 +45,9 @@ def solve(
     began = time.perf_counter()
     orders = [*region.orders.values(), *starts, *([resume.order] if resume and resume.order else [])]
     posed = region.replace(orders={str(number): tuple(order) for number, order in enumerate(orders)})
-    m = Model(posed if objective == "cycles" else _without_time(posed))
-    lowered = m.cycles if objective == "cycles" else m.registers
-    m.cp.minimize(lowered)
+    m = model_of(posed, objective, plain=plain)
     if resume and resume.lower_bound:
-        m.cp.add(lowered >= resume.lower_bound)
-    if objective == "registers" and plain:  # the search has no use for this
-        m.cp.add(m.cycles <= region.size)
+        m.cp.add((m.cycles if objective == "cycles" else m.registers) >= resume.lower_bound)
 
     building = 0 if options.deterministic else time.perf_counter() - began
     found = m.solve(

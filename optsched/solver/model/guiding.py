@@ -10,7 +10,7 @@ SOLE_SHARE = 0.9  # of the time, for the search, when registers are all that is 
 
 
 def solve(trials: Trials) -> None:
-    if not can_borrow(trials.m):
+    if not (can_borrow(trials.m) and trials.m.region.size):
         trials.solve_plainly()
     elif (relaxed := relax(trials.m, trials.demands)) is None:
         trials.best.refute("the constraints and the dependences put two instructions each before the other")

@@ -141,17 +141,28 @@ class Model(Variables):
         deterministic: bool = False,
         tolerance: float = 0.0,
         plain: bool = False,
+        allow_for_compiler: bool = False,
     ) -> Solution:
         """The best schedule found in the time limit. Its value and bound are those of the first objective.
 
-        With `plain`, CP-SAT gets no help from the search. The model is not changed, and can be added to afterwards.
+        They are about this model: the instructions as they stand, in any order. With `allow_for_compiler`, the bound
+        also holds for what else LLVM may do, as that of `optsched.solve` does. With `plain`, CP-SAT gets no help from
+        the search. The model is not changed, and can be added to afterwards.
         """
         workers = SolveOptions().workers if workers is None else workers
         options = SolveOptions(time_limit, workers, seed, deterministic, tolerance)
         check_ranges(options)
         self._solver = None
-        solution, self._solver = solving.solve(self, [goal_of(self), *self._tie_breakers], options, plain=plain)
-        return solution
+
+        def as_it_stands(options: SolveOptions) -> Solution:
+            solution, self._solver = solving.solve(self, [goal_of(self), *self._tie_breakers], options, plain=plain)
+            return solution
+
+        if allow_for_compiler:
+            from optsched.solver.model.freedom import allowing  # slow to import
+
+            return allowing(self, options, as_it_stands)
+        return as_it_stands(options)
 
     def value(self, expression: LinearExprT) -> int:
         """What a variable or an expression is in the schedule that the last solve returned."""

@@ -1,8 +1,9 @@
-"""`solve --engine cp-sat`."""
+"""`solve --engine cp-sat` and `export`."""
 
 import json
 
 import pytest
+from ortools.sat.python import cp_model
 from support import brute_force
 from support.command_line import optsched as run
 from support.random_regions import random_region
@@ -45,3 +46,24 @@ def test_its_bound_allows_for_the_compiler_as_the_searchs_does(plain, tmp_path):
 @pytest.mark.parametrize("options", [["--plain"], ["--engine", "cp-sat", "--cache"], ["--engine", "glpk"]])
 def test_options_that_do_not_go_together_are_refused(options):
     assert run("solve", "regions/examples/gemm.mir", *options).status == 2
+
+
+@pytest.mark.parametrize("objective", ["cycles", "registers"])
+def test_an_exported_file_has_the_same_optimum(objective, tmp_path):
+    for seed in range(6):
+        region = random_region(seed, 5, loop=seed % 2 == 0)
+        optsched.save(region, tmp_path / "region.json")
+        done = run("export", str(tmp_path / "region.json"), "--objective", objective, "-o", str(tmp_path / "m.pb.txt"))
+        assert done.status == 0, done.err
+        read, solver = cp_model.CpModel(), cp_model.CpSolver()
+        read.proto.parse_text_format((tmp_path / "m.pb.txt").read_text())
+        solver.parameters.num_workers, solver.parameters.catch_sigint_signal = 1, False
+        found = solver.objective_value if solver.solve(read) == cp_model.OPTIMAL else None
+        assert found == (brute_force.fewest_cycles if objective == "cycles" else brute_force.fewest_registers)(region)
+
+
+def test_an_export_never_replaces_its_input(tmp_path):
+    optsched.save(random_region(0, 3), path := tmp_path / "region.json")
+    before = path.read_bytes()
+    assert run("export", str(path), "-o", str(path)).status == 2
+    assert path.read_bytes() == before
