@@ -7,10 +7,13 @@ from functools import cache
 import numpy as np
 
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
-from optsched.solver.bounds import relaxations, segments
+from optsched.solver.bounds import relaxations
 from optsched.solver.bounds.distances import precedence
+from optsched.solver.bounds.forced_order import forced_edges
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
+from optsched.solver.bounds.paths import along_paths
+from optsched.solver.bounds.unions import least_union
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.solver.problem.problem import problem_of
@@ -40,11 +43,14 @@ def _call_each_kernel() -> None:
         edges=(Edge(0, 1, "data", 1), Edge(0, 2, "data", 1)),
     )
     problem, clock = problem_of(region, {"vector": 1}), Clock(SolveOptions())
-    stage = Stage(break_symmetry(relaxations.simplified(segments.along_paths(problem)), clock), clock)
+    stage = Stage(break_symmetry(relaxations.simplified(along_paths(problem)), clock), clock)
     stage.search(9, 1, False)
     shorten(problem, None, np.arange(3), Plan(1, 1, 1), 0, clock)
     cuts = Cuts(problem, 0, clock)
     cuts.held_at(np.arange(3))
+    cuts.least(np.zeros(3, np.bool_), np.zeros(3, np.bool_))
+    forced_edges(problem, np.arange(3), np.arange(3), 0, clock)
+    least_union(np.ones((1, 1), np.bool_))
     order_within(cuts, precedence(problem), np.arange(3), 1, 1, backward=False)
     Timer(problem).time(np.arange(3))
     problem.registers.held(np.arange(3))

@@ -67,9 +67,7 @@ def solve_by(
         standing = Cycles(region, problem_of(region, limits), clock, target)
     else:
         problem = problem_of(region, {"vector": 0, **limits})
-        standing = Peak(
-            problem, _opcodes(region), np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region)
-        )
+        standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region))
     given = [checked_order(region, order) for order in (*starts, *([resume.order] if resume and resume.order else []))]
     orders = _legal(standing.problem, [*region.orders.values(), *given])
     for order in orders:
@@ -111,17 +109,11 @@ def _take_over(standing: Standing, region: Region, earlier: Solution) -> None:
 
 def _fit(region: Region, limits: Mapping[Limit, int], orders: list[Ints], clock: Clock) -> Peak:
     """Looks for any order within all the limits."""
-    fitting = Peak(
-        problem_of(region, limits), _opcodes(region), np.ones(len(limits), np.bool_), clock, 0, partial(_name, region)
-    )
+    fitting = Peak(problem_of(region, limits), np.ones(len(limits), np.bool_), clock, 0, partial(_name, region))
     for order in orders:
         fitting.offer(order)
     race(fitting)
     return fitting
-
-
-def _opcodes(region: Region) -> Ints:
-    return np.unique([each.op for each in region.instructions], return_inverse=True)[1]
 
 
 def _name(region: Region, index: int) -> str:

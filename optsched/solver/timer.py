@@ -25,12 +25,15 @@ class Timer:
 
     def time(self, order: Ints) -> tuple[int, Ints]:
         """The length or period, and the issue cycles."""
-        issue, free, closed = (
-            self._problem.head.copy(),
-            np.zeros_like(self._problem.closed),
-            self._problem.closed.copy(),
-        )
-        return _time(self.flow, np.ascontiguousarray(order), self._is_loop, issue, free, closed), issue
+        return self._run(order, self._problem, self._is_loop)
+
+    def issue(self, prefix: Ints, problem: Problem) -> Ints:
+        """The cycles of some first instructions in one pass, with the heads and open windows of another problem."""
+        return self._run(prefix, problem, False)[1]
+
+    def _run(self, order: Ints, start: Problem, is_loop: bool) -> tuple[int, Ints]:
+        issue, free, closed = start.head.copy(), np.zeros_like(start.closed), start.closed.copy()
+        return _time(self.flow, np.ascontiguousarray(order), is_loop, issue, free, closed), issue
 
 
 def time_quickly(region: Region, order: Sequence[int]) -> Schedule:

@@ -1,66 +1,28 @@
 """Each bound, dominance rule and reduction, on and off, against exhaustion."""
 
 import random
-from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import numpy as np
 import pytest
 from support import brute_force
 from support.random_regions import random_order, random_region, twinned_region
+from support.searching import CLOCK, RULES, feasible, search, solved
 
 from optsched.solver.bounds import recurrences, relaxations, segments
 from optsched.solver.bounds.min_cut import Cuts
+from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import longest_block
-from optsched.solver.clock import Clock
 from optsched.solver.encoding.shortest import solve_exactly
-from optsched.solver.options import SolveOptions
-from optsched.solver.portfolio import widening
 from optsched.solver.problem.problem import carried_of, problem_of
-from optsched.solver.problem.resources import Cliques
 from optsched.solver.search.annealing import Plan, shorten
 from optsched.solver.search.beam import Stage
-from optsched.solver.search.dominance import no_dominance
 from optsched.solver.search.postponing import postponed
 from optsched.solver.search.segments import Segments, spliced
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.timing.order import check_schedule, time_order
-
-CLOCK = Clock(SolveOptions())
-RULES = ("cliques", "distances", "fillers", "trades", "states", "symmetry", "implied edges")
-
-
-@cache
-def solved(holes=False):
-    """Regions with their fewest cycles; NEVER where no order fits."""
-    regions = [random_region(seed, 4 + seed % 4, holes=holes) for seed in range(150)]
-    regions += [twinned_region(seed, *((2, 3), (3, 2))[seed % 2], holes=holes) for seed in range(100)]
-    return [(region, NEVER if (best := brute_force.fewest_cycles(region)) is None else best) for region in regions]
-
-
-def feasible():
-    return [(region, best) for region, best in solved(False) + solved(True) if best < NEVER]
-
-
-def search(problem, rules=RULES, backward=False, width=20_000, target=NEVER):
-    if "cliques" not in rules:
-        problem = replace(problem, cliques=Cliques(*np.zeros((3, len(problem.gap), 0), np.int64)))
-    if "implied edges" in rules:
-        problem = relaxations.simplified(problem)
-    if "symmetry" in rules:
-        problem = break_symmetry(problem, CLOCK)
-    stage = Stage(problem, CLOCK, all_pairs="distances" in rules)
-    beam = stage.backward if backward else stage.forward
-    dominance = beam.space.dominance._replace(between_states="states" in rules)
-    if "fillers" not in rules:
-        dominance = dominance._replace(slips_in=np.full_like(dominance.slips_in, NEVER))
-    if "trades" not in rules:
-        dominance = dominance._replace(better=no_dominance(problem).better)
-    beam.space = beam.space._replace(dominance=dominance)
-    return stage.search(target, width, backward)
 
 
 @pytest.mark.parametrize("rules", [(), *((rule,) for rule in RULES), RULES], ids=str)
@@ -90,7 +52,9 @@ def test_the_rules_together_agree_with_none_on_larger_regions():
 
 def test_a_search_that_is_cut_short_still_bounds():
     for (region, best), width, slack in product(feasible(), (1, 3), (-2, 0, 3)):
-        assert search(problem_of(region, region.limits), width=width, target=best + slack).bound <= best, region.name
+        problem = problem_of(region, region.limits)
+        assert search(problem, width=width, target=best + slack).bound <= best, region.name
+        assert Stage(problem, CLOCK).search(best + slack, width, False, wants_order=False).bound <= best, region.name
 
 
 def test_no_two_claims_on_a_clique_overlap():
@@ -118,37 +82,10 @@ def test_every_schedule_keeps_the_distances():
 
 def test_bounds_from_stretches_hold():
     for region, best in feasible():
-        problem = segments.along_paths(problem_of(region, region.limits))
+        problem = along_paths(problem_of(region, region.limits))
         for low in (0, 1, 2, 1, 0):
             problem = segments.through_stretch(problem, low, min(low + 4, region.size), CLOCK)
         assert longest_block(problem, problem.head, problem.tail).cycles <= best, region.name
-
-
-def test_no_relaxation_exceeds_the_optimum():
-    tight = 0
-    for region, best in feasible()[::2]:
-        bounds = [
-            search(each).bound
-            for each in widening.likely_relaxations(Stage(problem_of(region, region.limits), CLOCK), best)
-        ]
-        assert max(bounds) <= best, region.name
-        tight += max(bounds) == best
-    assert tight > len(feasible()) // 3
-
-
-def test_any_pooling_and_any_dropping_is_a_relaxation():
-    rng = np.random.default_rng(0)
-    for seed in range(300):
-        region = random_region(seed, 11, holes=False, limits=False) if seed % 2 else twinned_region(seed, 4, 3)
-        problem = problem_of(region, {})
-        best, kept = search(problem).length, (rng.random(region.size) < 0.7) | (np.arange(region.size) == 0)
-        assert (
-            search(
-                relaxations.pool(problem, problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size))
-            ).length
-            <= best
-        )
-        assert search(relaxations.keep_only(problem, kept)).length <= best
 
 
 def test_the_model_is_exact_by_itself():
@@ -208,7 +145,7 @@ def test_local_search_keeps_orders_legal_and_within_the_limits():
         source = np.arange(region.size)
         region = region.replace(limits=brute_force.peaks(region, source.tolist()))
         problem = problem_of(region, region.limits)
-        stretch = Stage(Segments(problem).cut(source, 4, 15), CLOCK).search(
+        stretch = Stage(Segments(problem).cut(problem, source, 4, 15), CLOCK).search(
             NEVER, 500, seed % 2 == 1, guide=source[:11]
         )
         annealed = shorten(problem, None, source, Plan(2000, 1, 0.1), seed, CLOCK)

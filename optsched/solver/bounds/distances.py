@@ -1,5 +1,7 @@
 """The least distance in cycles between each ordered pair of instructions."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +27,11 @@ class Distances:
     @property
     def bound(self) -> int:
         return int(self.distances[0, -1])
+
+    @property
+    def bounded(self) -> Problem:
+        """The problem with these heads and tails."""
+        return replace(self.problem, head=self.head, tail=self.tail)
 
     @property
     def head(self) -> Ints:

@@ -87,6 +87,13 @@ class Cuts:
         self.charge(2)
         return np.asarray(self.network.node["side"][: self.size] == INSIDE)
 
+    def least(self, inside: Mask, outside: Mask) -> int:
+        """The fewest live registers over the prefixes that hold the one set and lack the other."""
+        self.network.node["side"] = OPEN
+        self.network.node["side"][: self.size] = INSIDE * inside + OUTSIDE * outside
+        self.charge(1)
+        return least_live(self.network)
+
     def charge(self, cuts: int) -> None:
         self.clock.charge(1e-4 + SECONDS_FOR_A_NODE * len(self.network.node) * cuts)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from optsched.core.region import MAX_WINDOW_STAGES
 from optsched.solver.bounds.distances import Distances
+from optsched.solver.bounds.paths import longest_to
 from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
@@ -28,6 +29,18 @@ def within_period(stage: Narrowed, carried: Ints, period: int) -> Narrowed | Non
             break
         stage = type(stage)(replace(stage.problem, head=head, tail=tail), stage.clock)
     return stage
+
+
+def from_window_to_window(pooled: Problem) -> Problem:
+    """A relaxation of a loop that runs from the last instruction with holes in its window to the same one again.
+
+    It starts with that window open. The problem must have no limits, and is best pooled, so that "the last" is known.
+    """
+    last = int(np.flatnonzero(pooled.window_length[pooled.kind])[-1])
+    kind, age, to_last = pooled.kind[last], int(pooled.tail[last]), longest_to(pooled, last)
+    head = np.maximum(pooled.head, pooled.gap[kind, pooled.kind] - age)
+    part = replace(pooled, head=head, tail=to_last + age, closed=pooled.holes[kind] >> min(age, MAX_WINDOW_STAGES))
+    return part.renumbered(np.flatnonzero(to_last >= 0))
 
 
 def cut_open(problem: Problem, carried: Ints, issue: Ints, period: int, earlier: int) -> Problem:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.core.region import Region
+from optsched.solver.problem.arrays import Mask
 from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
@@ -19,6 +20,7 @@ class Block(NamedTuple):
     work: int
     drain: int
     members: Ints
+    users: Mask  # all that take turns with them
 
     @property
     def cycles(self) -> int:
@@ -49,6 +51,7 @@ def longest_block(problem: Problem, head: Ints, tail: Ints) -> Block:
             ramp, drain = np.minimum.accumulate(before[ranked]), np.minimum.accumulate(after[ranked])
             total = np.cumsum(work[ranked])
             last = len(ranked) - 1 - int((ramp + total + drain)[::-1].argmax())
-            blocks.append(Block(int(ramp[last]), int(total[last]), int(drain[last]), ranked[: last + 1]))
-    blocks.append(Block(int(head[critical]), 0, int(tail[critical]), np.array([critical])))
+            blocks.append(Block(int(ramp[last]), int(total[last]), int(drain[last]), ranked[: last + 1], work > 0))
+    on_longest_path = head + tail == head[critical] + tail[critical]
+    blocks.append(Block(int(head[critical]), 0, int(tail[critical]), np.array([critical]), on_longest_path))
     return max(blocks, key=lambda block: block.cycles)

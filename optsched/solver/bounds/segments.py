@@ -6,25 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from optsched.solver.bounds.distances import Distances
+from optsched.solver.bounds.paths import along_paths
 from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
-from optsched.timing.hazards import Ints
-from optsched.timing.jit import kernel
-
-
-def along_paths(problem: Problem) -> Problem:
-    """Raises heads and tails to the longest paths."""
-    head, tail = problem.head.copy(), problem.tail.copy()
-    _follow(problem.spaced_edges[np.argsort(problem.edges[:, 0], kind="stable")], head, tail)
-    return replace(problem, head=head, tail=tail)
-
-
-@kernel
-def _follow(edges: Ints, head: Ints, tail: Ints) -> None:
-    for edge in range(len(edges)):
-        head[edges[edge, 1]] = max(head[edges[edge, 1]], head[edges[edge, 0]] + edges[edge, 2])
-    for edge in range(len(edges) - 1, -1, -1):
-        tail[edges[edge, 0]] = max(tail[edges[edge, 0]], tail[edges[edge, 1]] + edges[edge, 2])
 
 
 def narrowed(problem: Problem, clock: Clock) -> Iterator[Problem]:

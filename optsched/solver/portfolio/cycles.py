@@ -7,11 +7,13 @@ import numpy as np
 from optsched.core.region import Region
 from optsched.solver.bounds import recurrences, relaxations, segments
 from optsched.solver.bounds.distances import MAX_ALL_PAIRS, MAX_SIZE
+from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.portfolio import widening
-from optsched.solver.portfolio.improvement import Improver
+from optsched.solver.portfolio.improvement import ROOMY, Improver
+from optsched.solver.portfolio.proof import Prover, counting_registers
 from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
+from optsched.solver.portfolio.widening import Ladder
 from optsched.solver.problem.problem import Problem, carried_of
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
@@ -19,6 +21,7 @@ from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
 
 STRETCHES = "the dependences and the work that must lie between them add up to more"
+EXHAUSTED = "an exhaustive search of the orders finds nothing shorter"
 CARRIED = "what the next iteration waits for cannot arrive any sooner"
 MODELLED = "CP-SAT proves that the exact model has nothing shorter"
 ORTOOLS_LOADING_SECONDS = 0.7
@@ -51,26 +54,31 @@ class Cycles(Standing):
 
     def explained_bound(self, region: Region) -> tuple[int, str]:
         """The bound and its reason, in the plainest terms that reach it."""
-        known = self._windowed or segments.along_paths(self.problem)
+        known = self._windowed or along_paths(self.problem)
         block = longest_block(self.problem, known.head, known.tail)
         if block.cycles >= self.bound:
             return block.cycles, block.in_words(region)
         return self.bound, f"{block.in_words(region)}, which makes {block.cycles}; beyond that, {self.reason}"
 
     def methods(self) -> list[Method]:
-        size = self.problem.size
+        size, options = self.problem.size, self.clock.options
+        improver, is_small = Improver(self, self.problem, self._carried), size < EXHAUSTIBLE_SIZE
+        helpers = 0 if options.deterministic else max(options.workers - 3, min(options.workers - 1, 1))
+        improving = [
+            Method(improver.steps(leads=True), 0.8 if is_small else 2),
+            *(Method(improver.steps(leads=False), 0.2 if is_small else 1.2, spent=0.6) for _ in range(helpers)),
+        ]
         if size > MAX_SIZE:
-            return [Method(self._improve(0), 2), Method(self._bound_in_stretches())]
-        small = size < EXHAUSTIBLE_SIZE
+            return [*improving, Method(self._bound_in_stretches())]
         # Only CP-SAT is exact for loops. Elsewhere, and on a large loop, it seldom adds to the search.
-        beyond_search = self._carried is not None and small
-        streams = range(1 if self.clock.options.deterministic else max(1, self.clock.options.workers - 3))
+        model_share = 0.5 if is_small and self._carried is not None else 0.05 if is_small else 0.01
         return [
-            Method(self._aim_low(), 1.5),
-            Method(self._climb(real=True), 1.3 if small else 0.3),
-            Method(self._climb(real=False)),
-            *(Method(self._improve(stream), 0.8 if small else 2) for stream in streams),
-            Method(self._solve_exactly(), 0.5 if beyond_search else 0.05, spent=0.1),
+            Method(self._relax(), 1.5),
+            *improving,
+            Method(self._aim_low(), 1.5 if is_small else 0.3),
+            Method(self._search_exactly(), 1.3 if is_small else 0.1, spent=0 if is_small else 0.02),
+            Method(self._relax_with_limits(), 1.2, spent=0.02 if is_small else 0.2),
+            Method(self._solve_exactly(), model_share, spent=0.1),
         ]
 
     def opening(self) -> Steps:
@@ -86,7 +94,7 @@ class Cycles(Standing):
             yield
             outcome = stage.search(min(valid_to, self.wanted), width, backward, guide=self.best)
             self.offer(outcome.order, outcome.issue)
-            self.prove(min(outcome.bound, valid_to + 1), widening.EXHAUSTED)
+            self.prove(min(outcome.bound, valid_to + 1), EXHAUSTED)
         yield
 
     def _focused(self, stage: Stage) -> tuple[Stage, int]:
@@ -116,25 +124,38 @@ class Cycles(Standing):
                 yield from self._try(stage, period, width)
                 enough, width = period, width * 4 if self.bound == period else width
 
-    def _climb(self, *, real: bool) -> Steps:
+    def _search_exactly(self) -> Steps:
         while True:
             stage, valid_to = self._focused(self._stage)
-            if real:
-                problems = iter([break_symmetry(stage.problem, self.clock)])
-            else:
-                problems = widening.likely_relaxations(stage, self.value)
-            checked = valid_to
-            for _ in widening.climb(self, problems, valid_to, real=real):
+            ladder = Ladder(iter([break_symmetry(stage.problem, self.clock)]), self.clock, wants_orders=True)
+            for _ in self._until_narrower(stage, valid_to):
+                if (outcome := ladder.step(self.bound, min(self.wanted, valid_to), self.best)) is None:
+                    return
+                self.offer(outcome.order, outcome.issue)
+                self.prove(min(ladder.bound, valid_to + 1), EXHAUSTED)
                 yield
-                if self.wanted < checked < INFINITE:  # start again if the shorter period narrows a loop further
-                    narrower, checked = self._focused(self._stage)
-                    if not np.array_equal(narrower.distances, stage.distances):
-                        break
-            else:
-                return
 
-    def _improve(self, stream: int) -> Steps:
-        yield from Improver(self, self.problem, self._carried, stream).steps()
+    def _until_narrower(self, stage: Stage, valid_to: int) -> Steps:
+        """Goes on until a shorter period narrows a loop further."""
+        while True:
+            yield
+            if self.wanted < valid_to < INFINITE:
+                narrower, valid_to = self._focused(self._stage)
+                if not np.array_equal(narrower.distances, stage.distances):
+                    return
+
+    def _relax(self) -> Steps:
+        stage, valid_to = self._focused(self._stage)
+        yield from Prover(self, stage.bounded, valid_to, is_loop=self._carried is not None).steps()
+
+    def _relax_with_limits(self) -> Steps:
+        registers = self.problem.registers
+        if (ROOMY * registers.limit > registers.held(self.best).T).all():
+            return
+        stage, valid_to = self._focused(self._stage)
+        problem = yield from counting_registers(stage.bounded, self.clock)
+        if problem is not None:
+            yield from Prover(self, problem, valid_to, is_loop=self._carried is not None).steps()
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):

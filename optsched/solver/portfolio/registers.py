@@ -31,19 +31,18 @@ LARGEST_SEGMENT = 1600
 
 
 class Peak(Standing):
-    """Minimises the excess over the elastic limits, within the others. `opcode` numbers instructions that are alike."""
+    """Minimises the excess over the elastic limits, within the others."""
 
     def __init__(
         self,
         problem: Problem,
-        opcode: Ints,
         elastic: Mask,
         clock: Clock,
         target: int | None,
         name: Callable[[int], str],
     ) -> None:
         super().__init__(clock, target)
-        self._name, self._opcode = name, np.where(problem.matrix_instructions, -1, opcode)
+        self._name = name
         self.problem, self.elastic = relaxations.simplified(problem.without_time()), elastic
         registers = problem.registers
         for held, where in ((registers.entry, "on entry"), (registers.exit, "on exit")):
@@ -141,7 +140,7 @@ class Peak(Standing):
             held = cuts.held_at(every)
             self.prove(held.max() - problem.registers.limit[column], MILESTONES)
             highest = int((held + rng.random(problem.size) * (1 + 3 * (attempt % 2))).argmax())
-            family = number_rows(self._opcode[original], precedes[highest])
+            family = number_rows(problem.opcode, precedes[highest])
             chosen, tried, effort = every == highest, every < 0, int(FIRST_EFFORT * 1.5**attempt)
             for _ in range(8):
                 tension = problem.registers.held(order)[column][np.argsort(order)] + rng.random(problem.size) * 2

@@ -1,116 +1,75 @@
-"""Widens searches until they are exact, always taking the one that looks nearest to a proof."""
+"""Widens searches of several problems until they are exact, always taking the one that looks nearest to a proof."""
 
-import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass
 
-import numpy as np
-
-from optsched.solver.bounds import relaxations
-from optsched.solver.portfolio.race import INFINITE, Standing, Steps
+from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
-from optsched.solver.search.beam import Outcome, Stage, widest
-from optsched.solver.search.symmetry import break_symmetry
+from optsched.solver.search.beam import Outcome, Stage, Weights, widest
+from optsched.solver.search.states import NEVER
+from optsched.timing.hazards import Ints
 
-EXHAUSTED = "an exhaustive search of the orders finds nothing shorter"
-RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
 FIRST_WIDTH, GROWTH = 32, 4
-
-
-def likely_relaxations(stage: Stage, length: int) -> Iterator[Problem]:
-    """The likeliest first. Slack is measured against `length`."""
-    head, tail, clock = stage.head, stage.tail, stage.clock
-    whole = replace(stage.problem, head=head, tail=tail)
-    slack = (length - head - tail) / max(length, 1)
-    free, seen = whole.without_limits(), set()
-    urgent, most, every = slack <= 0.5, slack <= 0.7, slack < np.inf
-    late, early = head >= np.median(head), tail >= np.median(tail)
-
-    def by_role(kept: relaxations.Mask) -> Problem:
-        part = relaxations.keep_only(free, kept)
-        ordered = break_symmetry(part, clock, matrix_only=True)
-        return relaxations.pool(ordered, relaxations.nested(ordered, relaxations.roles(part)))
-
-    def by_kind(kept: relaxations.Mask) -> Problem:
-        part = relaxations.keep_only(free, kept)
-        return relaxations.pool(part, part.kind)
-
-    def unpooled(kept: relaxations.Mask) -> Problem:
-        return break_symmetry(relaxations.keep_only(free, kept), clock)
-
-    def limited(kept: relaxations.Mask) -> Problem:
-        return break_symmetry(relaxations.keep_only(whole, kept), clock)
-
-    touched = whole.registers.touched
-    for relaxed, kept in [
-        (by_role, urgent),
-        (limited, (touched | (slack <= 0.05)) & touched.any()),
-        (by_kind, urgent),
-        (by_role, late),
-        (by_kind, most),
-        *((by_role, kept) for kept in (every, early, most)),
-        (by_kind, every),
-        *((unpooled, kept) for kept in (urgent, late, early, every)),
-    ]:
-        if kept.any() and (relaxed, kept.tobytes()) not in seen:
-            seen.add((relaxed, kept.tobytes()))
-            yield relaxed(kept)
+BY_BOUND = Weights(tightness=0, time=0, tail=0)
 
 
 @dataclass
 class _Rung:
     stage: Stage
-    ceiling: int = INFINITE  # its shortest known schedule, which caps what it can prove
-
-    @cached_property
-    def has_choices(self) -> bool:
-        """Whether any two of a kind can go either way. If not, states are only counts, and so far fewer."""
-        unordered, kind = np.triu(self.stage.distances[1:-1, 1:-1] < 0), self.stage.problem.kind
-        return bool((unordered & (kind == kind[:, None])).any())
+    ceiling: int = NEVER  # its shortest known schedule, which caps what it can prove
 
 
-@dataclass(order=True)
+@dataclass
 class _Attempt:
-    effort: float
-    rung: _Rung = field(compare=False)
+    rung: _Rung
     backward: bool
-    width: int
+    width: int = FIRST_WIDTH
+    bound: int = 0  # from the last search
+    seconds: float = 0.0  # that the last search took
 
 
-def climb(standing: Standing, problems: Iterator[Problem], valid_to: int, *, real: bool) -> Steps:
-    """The problems hold every schedule up to the length `valid_to`. The orders of `real` ones are worth having."""
-    clock = standing.clock
-    attempts: list[_Attempt] = []
-    credit = 0.0  # time spent on widening, less that spent on taking up new problems
-    while True:
-        began = clock.spent
-        if (not attempts or (credit > 0 and attempts[0].effort)) and (problem := next(problems, None)):
-            rung = _Rung(Stage(problem, clock))
-            for backward in (False, True):
-                heapq.heappush(attempts, _Attempt(0, rung, backward, FIRST_WIDTH))
-        if not attempts:
-            return
-        attempt = heapq.heappop(attempts)
-        rung, width = attempt.rung, attempt.width
-        if min(rung.ceiling, valid_to + 1) > standing.bound:
-            guide = standing.order if real else None
-            outcome = rung.stage.search(
-                min(rung.ceiling - 1, standing.wanted), width, attempt.backward, guide=guide, wants_order=real
-            )
-            rung.ceiling = min(rung.ceiling, outcome.length)
-            standing.offer(outcome.order, outcome.issue)
-            standing.prove(min(outcome.bound, rung.ceiling, valid_to + 1), EXHAUSTED if real else RELAXED)
-            if width < widest(rung.stage.problem.size, wants_order=real):
-                effort = _effort(standing, rung, outcome, width)
-                heapq.heappush(attempts, _Attempt(effort, rung, attempt.backward, width * GROWTH))
-        credit += (clock.spent - began) * (1 if width > FIRST_WIDTH else -1)
-        yield
+class Ladder:
+    """The optimum of each problem must be a bound on the same quantity. The likeliest to prove it come first."""
+
+    def __init__(self, problems: Iterator[Problem], clock: Clock, *, wants_orders: bool = False) -> None:
+        self._problems, self._clock, self._wants_orders = problems, clock, wants_orders
+        self._attempts: list[_Attempt] = []
+        self._credit = 0.0  # time spent on widening, less that spent on taking up new problems
+        self.searched = 0.0  # seconds, but for building the first problem
+        self.bound = 0
+
+    def step(self, known: int, wanted: int, guide: Ints | None = None) -> Outcome | None:
+        """One search, for a bound above `known` and up to one past `wanted`. None once no search can give that."""
+        began, known = self._clock.spent, max(known, self.bound)
+        if known > wanted:
+            return None
+        self._attempts = [each for each in self._attempts if each.rung.ceiling > known]
+        is_new = any(each.width == FIRST_WIDTH for each in self._attempts)
+        if (not self._attempts or (self._credit > 0 and not is_new)) and (problem := next(self._problems, None)):
+            rung = _Rung(Stage(problem, self._clock))
+            # A backward search cannot see the windows that are open at the start.
+            self._attempts += [_Attempt(rung, False), *([] if problem.closed.any() else [_Attempt(rung, True)])]
+        if not self._attempts:
+            return None
+        attempt = min(self._attempts, key=lambda each: _effort(each, known, wanted))
+        rung, is_first, searching = attempt.rung, attempt.width == FIRST_WIDTH, self._clock.spent
+        wants_order = self._wants_orders or is_first  # a whole schedule shows how much the rung can prove
+        target, weights = min(rung.ceiling - 1, wanted), Weights() if wants_order else BY_BOUND
+        outcome = rung.stage.search(target, attempt.width, attempt.backward, weights, guide, wants_order=wants_order)
+        rung.ceiling = min(rung.ceiling, outcome.length)
+        attempt.bound, attempt.seconds = min(outcome.bound, rung.ceiling), self._clock.spent - searching
+        self.bound = max(self.bound, attempt.bound)
+        if attempt.width >= widest(rung.stage.problem.size, wants_order=self._wants_orders):
+            self._attempts.remove(attempt)
+        attempt.width *= GROWTH
+        self.searched += self._clock.spent - (began if self.searched else searching)
+        self._credit += (self._clock.spent - began) * (-1 if is_first else 1)
+        return outcome
 
 
-def _effort(standing: Standing, rung: _Rung, outcome: Outcome, width: int) -> float:
+def _effort(attempt: _Attempt, known: int, wanted: int) -> float:
     """What a wider search will cost, weighted by how little it promises."""
-    full_layers = outcome.states / width
-    effort = 1 + outcome.states * rung.stage.problem.size * (full_layers / 30 + 0.3) * (1 if rung.has_choices else 0.03)
-    gain = (min(rung.ceiling, standing.value) - standing.bound) / max(1, standing.value - standing.bound)
-    return effort / max(gain, 0.1) * (1 if outcome.bound >= standing.bound else 2)
+    gap = wanted + 1 - known
+    promise = max((min(attempt.rung.ceiling, wanted + 1) - known) / gap, 0.1)
+    behind = known - attempt.bound
+    return attempt.seconds / promise * (2 + 6 * min(behind / gap, 1) if behind > 0 else 1)

@@ -19,6 +19,7 @@ class Problem:
     """Minimise the largest issue cycle + tail, with each cycle at least its head. Edges run to higher indices."""
 
     kind: Ints
+    opcode: Ints  # the same for instructions that do alike, and for all matrix instructions; only a guide
     gap: Ints
     holes: Ints
     cliques: Cliques
@@ -27,7 +28,7 @@ class Problem:
     head: Ints
     tail: Ints
     registers: Registers
-    closed: Ints  # by kind, the first cycles that an earlier iteration's windows refuse; only a guide
+    closed: Ints  # by kind, the first cycles that an earlier iteration's windows refuse
 
     @property
     def size(self) -> int:
@@ -36,6 +37,14 @@ class Problem:
     @property
     def matrix_instructions(self) -> NDArray[np.bool_]:
         return self.is_matrix[self.kind]
+
+    @property
+    def phase(self) -> Ints:
+        """For each instruction, how many times a path to it can lead from matrix work to other work."""
+        is_matrix, phase = self.matrix_instructions.tolist(), [0] * self.size
+        for before, after, _ in self.edges[np.argsort(self.edges[:, 0])].tolist():
+            phase[after] = max(phase[after], phase[before] + (is_matrix[before] and not is_matrix[after]))
+        return np.array(phase, np.int64)
 
     @property
     def window_length(self) -> Ints:
@@ -89,11 +98,17 @@ class Problem:
     def without_limits(self) -> "Problem":
         return replace(self, registers=self.registers.only(np.zeros(len(self.registers.limit), np.bool_)))
 
-    def without_holes(self) -> "Problem":
-        """A relaxation in which a window, once open to a class, stays open."""
-        holes = np.zeros_like(self.holes)
-        return (
-            replace(self, holes=holes, cliques=find_cliques(self.gap, holes, self.kind)) if self.holes.any() else self
+    def without_unused_kinds(self) -> "Problem":
+        used, kind = np.unique(self.kind, return_inverse=True)
+        pairs, is_used = np.ix_(used, used), self.cliques.work[used].any(axis=0)
+        return replace(
+            self,
+            kind=kind,
+            gap=self.gap[pairs],
+            holes=self.holes[pairs],
+            cliques=Cliques(*(table[np.ix_(used, is_used)] for table in self.cliques)),
+            is_matrix=self.is_matrix[used],
+            closed=self.closed[used],
         )
 
     def without_time(self) -> "Problem":
@@ -102,6 +117,7 @@ class Problem:
         cliques = find_cliques(zero, zero, nothing)
         return Problem(
             nothing,
+            self.opcode,
             zero,
             zero,
             cliques,
@@ -125,6 +141,7 @@ class Problem:
         return replace(
             self,
             kind=self.kind[chosen],
+            opcode=self.opcode[chosen],
             edges=edges[(edges[:, :2] >= 0).all(axis=1)],
             head=self.head[chosen],
             tail=self.tail[chosen],
@@ -137,6 +154,7 @@ class Problem:
         edges = self.edges[:, [1, 0, 2]] * [-1, -1, 1] + [self.size - 1, self.size - 1, 0]
         return Problem(
             self.kind[::-1].copy(),
+            self.opcode[::-1].copy(),
             self.gap.T.copy(),
             self.holes.T.copy(),
             self.cliques.reversed(),
@@ -149,14 +167,21 @@ class Problem:
         )
 
 
+def flipped(order: Ints) -> Ints:
+    """An order of a problem as one of the reversed problem, and back."""
+    return len(order) - 1 - order[::-1]
+
+
 def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
     table = hazards(region.timings)
     edges = np.array([(before, after, latency) for before, after, _, latency in region.edges], np.int64).reshape(-1, 3)
     ends = [timing.issue + region.loop.branch if region.loop else timing.span for timing in table.timings]
     tail = np.array(ends, np.int64)[table.kind]
     is_matrix = np.array([timing.slot == "matrix" for timing in table.timings])
+    opcode = np.unique([each.op for each in region.instructions], return_inverse=True)[1]
     return Problem(
         table.kind,
+        np.where(is_matrix[table.kind], -1, opcode),
         table.gap,
         table.holes,
         find_cliques(table.gap, table.holes, table.kind),

@@ -10,7 +10,7 @@ from optsched.solver.bounds.distances import MAX_SIZE, Distances, Matrix, mirror
 from optsched.solver.clock import Clock
 from optsched.solver.problem.arrays import lists_of, predecessors_of, successors_of
 from optsched.solver.problem.bits import packed
-from optsched.solver.problem.problem import Problem
+from optsched.solver.problem.problem import Problem, flipped
 from optsched.solver.search import beam_kernel
 from optsched.solver.search.beam_kernel import CHILD, PROGRESS, Ranking, Space, Workspace
 from optsched.solver.search.choices import Pressure, empty_choices
@@ -22,6 +22,7 @@ from optsched.timing.hazards import Ints
 MAX_WIDTH = 200_000  # a state takes about 2 kB, with its children
 MAX_HISTORY = 12_000_000  # width x size of a search that returns its order, at 16 bytes each
 CHILDREN_FOR_EACH = 12  # state, on average; any more are dropped
+LIST_TERMS, EXACT_TERMS = 32, 64  # of the bound on the work left
 SECONDS_FOR_A_STATE = 8e-7
 _HASHES = np.random.default_rng(0).integers(0, 1 << 62, MAX_SIZE + 2)
 
@@ -54,6 +55,7 @@ class Beam:
 
     def __init__(self, problem: Problem, priority: Ints, clock: Clock, distances: Matrix | None = None) -> None:
         """With `distances` the search is exact. Without, it branches only on kinds, and takes the least `priority`."""
+        problem = problem.without_unused_kinds()
         self._clock, self._original = clock, np.lexsort((priority, problem.kind))
         self._number = np.argsort(self._original)
         self._problem = own = problem.renumbered(self._original)
@@ -78,7 +80,7 @@ class Beam:
             )
             dominance = dominance_of(problem, distances, priority, self._original)
             exact = dominance, True, _HASHES[: own.size], to_kind, np.maximum(own.window_length - 1, 0)
-        self.space = Space(dag, pressure, workload_of(own), *exact)
+        self.space = Space(dag, pressure, workload_of(own, LIST_TERMS if distances is None else EXACT_TERMS), *exact)
         clock.charge(1e-3 + 2e-6 * own.size)
 
     def search(
@@ -100,7 +102,7 @@ class Beam:
             space = space._replace(
                 pressure=space.pressure._replace(registers=self._problem.registers._replace(limit=limit))
             )
-        width, target = min(width, widest(n, wants_order=wants_order)), min(target, NEVER - 1)
+        width, target = min(width, widest(n, wants_order=wants_order)), min(max(target, 0), NEVER - 1)
         allowed = int(min(clock.work_left / SECONDS_FOR_A_STATE, 1 << 60))
         room = self._workspace(width, wants_order)
         room.progress[0] = (target, NEVER, allowed, 0, 1, NEVER)
@@ -218,8 +220,3 @@ class Stage(Distances):
         if backward and found.order is not None and found.issue is not None:
             found = found._replace(order=flipped(found.order), issue=found.length - found.issue[::-1])
         return found._replace(bound=max(found.bound, self.bound))
-
-
-def flipped(order: Ints) -> Ints:
-    """An order of a problem as one of the reversed problem, and back."""
-    return len(order) - 1 - order[::-1]

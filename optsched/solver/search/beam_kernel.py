@@ -88,9 +88,11 @@ def search(space: Space, ranking: Ranking, room: Workspace, here: Layer, there: 
             if stop[0] or progress.states_left < 0:
                 progress.unexplored = 0
                 return -1
-            if here.state[s].bound < NEVER:
+            if here.state[s].bound <= progress.target:
                 _expand(space, ranking, room, here, s)
         _keep_best(space, ranking, room, here, there, depth, stop)
+        if not len(room.history):  # for a bound alone, nothing matters beyond what has been dropped
+            progress.target = min(progress.target, progress.unexplored - 1)
         if progress.states == 0:
             return -1
         here, there = there, here

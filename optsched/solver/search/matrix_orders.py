@@ -5,20 +5,18 @@ Single moves seldom change that order for the better, since a gain shows only on
 
 import numpy as np
 
-from optsched.solver.bounds.distances import longest_paths
+from optsched.solver.bounds.distances import precedence
 from optsched.solver.problem.arrays import Mask, chain
 from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 
 class MatrixOrders:
-    """A phase is the matrix instructions that equally many rounds of other work on matrix results come before."""
-
     def __init__(self, problem: Problem) -> None:
         self._problem, self._members = problem, np.flatnonzero(problem.matrix_instructions)
-        precedes = longest_paths(problem)[1:-1, 1:-1] >= 0
+        precedes = precedence(problem)
         self._ancestors, self._descendants = precedes.T[self._members], precedes[self._members]
-        self._phase = _phases(problem)[self._members]
+        self._phase = problem.phase[self._members]
 
     def guess(self, rng: np.random.Generator) -> Ints:
         """Edges that order each phase, so as to start on the least other work, or to release the most soonest."""
@@ -33,13 +31,6 @@ class MatrixOrders:
             rank, members = forwards if starts_early else -backwards, np.flatnonzero(self._phase == phase)
             edges.append(chain(self._members[members[np.argsort(rank[members])]]))
         return np.concatenate(edges)
-
-
-def _phases(problem: Problem) -> Ints:
-    is_matrix, phase = problem.matrix_instructions.tolist(), [0] * problem.size
-    for before, after, _ in problem.edges[np.argsort(problem.edges[:, 0])].tolist():
-        phase[after] = max(phase[after], phase[before] + (is_matrix[before] and not is_matrix[after]))
-    return np.array(phase)
 
 
 def _least_new_work_first(cones: Mask, members: Ints, cost: Ints) -> Ints:

@@ -14,7 +14,6 @@ from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 
-TERMS = 64
 VECTOR = 16  # terms are padded to a multiple of this, so that the loops over them have no remainder
 MOST_EXCESS = 2047  # so that squares sum within 32 bits
 
@@ -27,10 +26,10 @@ class Workload(NamedTuple):
     start: Int32s  # [resource, kind]: from an issue to its own use of the resource; NEVER if it has none
 
 
-def workload_of(problem: Problem) -> Workload:
+def workload_of(problem: Problem, most_terms: int) -> Workload:
     resources, kind = problem.cliques, problem.kind
     work, after = resources.work[kind], problem.tail[:, None] - resources.end[kind]
-    resource, follow = _strongest_terms(problem, work, after)
+    resource, follow = _strongest_terms(work, after, int(problem.tail.max()) + 1, most_terms)
     start = np.where(resources.work > 0, resources.start, NEVER)
     lead = (problem.gap[:, :, None] + start).min(axis=1)
 
@@ -48,25 +47,24 @@ def workload_of(problem: Problem) -> Workload:
     )
 
 
-def _strongest_terms(problem: Problem, work: Ints, after: Ints) -> tuple[Ints, Ints]:
-    """The resource and the following cycles of each term: those that gain most on their neighbours."""
-    found = [np.zeros((0, 3))]
-    for resource in np.flatnonzero(work.any(axis=0)).tolist():
-        users = np.flatnonzero(work[:, resource])
-        follow, level = np.unique(after[users, resource], return_inverse=True)
-        total = np.cumsum(np.bincount(level, work[users, resource])[::-1])[::-1]
-        value = follow + total
-        # Spread them out: the best of each half of the range counts for more than the best of each quarter.
-        spread = np.full(len(follow), 1 / 64)
-        for parts in (32, 16, 8, 4, 2, 1):
-            part = (follow - follow[0]) * parts // (problem.tail.max() + 1)
-            ranked = np.lexsort((-value, part))
-            spread[ranked[np.diff(part[ranked], prepend=-1) > 0]] = 1 / parts
-        spread[0] = 1
-        found.append(np.column_stack([np.full(len(follow), resource), follow, spread * total * total[0]]))
-    terms = np.concatenate(found)
-    kept = terms[np.sort(np.argsort(-terms[:, 2], kind="stable")[:TERMS])].astype(np.int64)
-    return kept[:, 0], kept[:, 1]
+def _strongest_terms(work: Ints, after: Ints, span: int, most: int) -> tuple[Ints, Ints]:
+    """The resource and the following cycles of each term: those with much work, that outdo their neighbours."""
+    user, resource = work.nonzero()
+    ranked = np.lexsort((-after[user, resource], resource))
+    user, resource = user[ranked], resource[ranked]
+    whole, follow = work.sum(axis=0), after[user, resource]
+    total = np.cumsum(work[user, resource]) - (np.cumsum(whole) - whole)[resource]
+    is_level = np.ones(len(user), np.bool_)
+    is_level[:-1] = (resource[1:] != resource[:-1]) | (follow[1:] != follow[:-1])
+    resource, follow, total = resource[is_level], follow[is_level], total[is_level]
+    # Spread them out: the best of each half of the span counts for more than the best of each quarter.
+    best_first, spread = np.argsort(-follow - total, kind="stable"), np.full(len(follow), 1 / 64)
+    for parts in (32, 16, 8, 4, 2, 1) if len(follow) > most else ():
+        part = resource * 64 + np.maximum(follow, 0) * parts // span
+        spread[best_first[np.unique(part[best_first], return_index=True)[1]]] = 1 / parts
+    spread[total == whole[resource]] = 1
+    kept = np.sort(np.argsort(-spread * total * whole[resource], kind="stable")[:most])
+    return resource[kept], follow[kept]
 
 
 @inner

@@ -1,33 +1,33 @@
-"""Improves an order a stretch at a time, by searching that stretch with the rest held fixed."""
+"""Cuts a run of instructions out of an order, as a problem of its own with the rest held fixed."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from optsched.core.region import MAX_WINDOW_STAGES
-from optsched.solver.problem.problem import Problem
+from optsched.solver.problem.problem import Problem, flipped
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
 
 
 class Segments:
-    """Cuts stretches out of orders of one problem, each as a problem of its own."""
+    """For problems that differ from the given one in their heads, tails and open windows at most."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self._mirror = problem, problem.reversed()
+        self._mirror = problem.reversed()
         self._timers = Timer(problem), Timer(self._mirror)
 
-    def cut(self, order: Ints, low: int, high: int) -> Problem:
+    def cut(self, problem: Problem, order: Ints, low: int, high: int) -> Problem:
         """Its instruction k is order[low + k]. Heads and tails stand for all that comes before and after."""
-        last = len(order) - 1
-        problem, issue = self.problem, self._timers[0].time(order)[1]
-        mirrored = last - order[::-1]
-        head = _after_prefix(problem, issue, order[:low])
-        tail = _after_prefix(self._mirror, self._timers[1].time(mirrored)[1], mirrored[: len(order) - high])[::-1]
-        part = replace(problem, head=head, tail=tail).part(order[low:high], order[:low])
+        mirror = replace(self._mirror, head=problem.tail[::-1], tail=problem.head[::-1])
+        prefix, suffix = order[:low], flipped(order)[: len(order) - high]
+        issue = self._timers[0].issue(prefix, problem)
+        head = _after_prefix(problem, issue, prefix)
+        tail = _after_prefix(mirror, self._timers[1].issue(suffix, mirror), suffix)[::-1]
+        part = replace(problem, head=head, tail=tail).part(order[low:high], prefix)
         start = part.head.min() if low else 0
-        age = np.minimum(start - issue[order[:low]], MAX_WINDOW_STAGES)
-        closed = part.closed | np.bitwise_or.reduce(problem.holes[problem.kind[order[:low]]] >> age[:, None])
+        age = np.minimum(start - issue[prefix], MAX_WINDOW_STAGES)
+        closed = part.closed | np.bitwise_or.reduce(problem.holes[problem.kind[prefix]] >> age[:, None])
         return replace(part, head=part.head - start, tail=part.tail - part.tail.min(), closed=closed)
 
 

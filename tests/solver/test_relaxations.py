@@ -1,0 +1,148 @@
+"""Each relaxation against exhaustion: it never exceeds the optimum, and with it off the bound is sometimes lower."""
+
+import random
+from functools import cache
+from itertools import combinations
+
+import numpy as np
+import pytest
+from support import brute_force
+from support.random_regions import random_order, random_region, twinned_region
+from support.searching import CLOCK, feasible, search
+
+from optsched.solver.bounds import hubs
+from optsched.solver.bounds.distances import Distances, precedence
+from optsched.solver.bounds.forced_order import chain_cover, forced_edges
+from optsched.solver.bounds.milestones import order_within
+from optsched.solver.bounds.min_cut import Cuts
+from optsched.solver.bounds.pooling import pooled
+from optsched.solver.bounds.recurrences import from_window_to_window
+from optsched.solver.bounds.relaxations import keep_only
+from optsched.solver.bounds.unions import least_union
+from optsched.solver.portfolio.proof import counting_registers, relaxations
+from optsched.solver.problem.problem import problem_of
+from optsched.timing.order import time_order
+
+
+@cache
+def limited():
+    """Regions held to their fewest registers or one more, as problems, with their fewest cycles."""
+    cases = []
+    for seed in range(160):
+        region = (random_region(seed, 9) if seed % 2 else twinned_region(seed, 3, 3)).replace(limits={})
+        region = region.replace(limits={"vector": brute_force.fewest_registers(region) + (seed % 5 == 0)})
+        problem = problem_of(region, region.limits)
+        cases.append((region, problem, search(problem, ("states",)).length))
+    return cases
+
+
+def result_of(steps):
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+def possible_orders(region):
+    """The pairs (i, j) such that some order within the limits has i before j."""
+    layers, pairs = [{frozenset()}], set()
+    following = cache(lambda done: brute_force.next_instructions(region, done))
+    for _ in range(region.size):
+        layers.append({done | {i} for done in layers[-1] for i in following(done)})
+    alive = layers.pop()
+    for layer in reversed(layers):
+        alive = {done for done in layer if any(done | {i} in alive for i in following(done))}
+        pairs |= {(i, j) for done in alive for i in done for j in range(region.size) if j not in done}
+    return pairs
+
+
+def test_no_relaxation_that_the_solver_tries_exceeds_the_optimum():
+    tight = 0
+    for region, best in feasible()[::3]:
+        bounds = [search(each).bound for each in relaxations(problem_of(region, region.limits), best, CLOCK)]
+        assert max(bounds) <= best, region.name
+        tight += max(bounds) == best
+    assert tight > len(feasible()) // 4
+
+
+def test_any_pooling_and_any_dropping_is_a_relaxation():
+    rng = np.random.default_rng(0)
+    for seed in range(200):
+        region = random_region(seed, 10, limits=False) if seed % 2 else twinned_region(seed, 4, 3)
+        problem = problem_of(region, {})
+        best, kept = search(problem).length, (rng.random(region.size) < 0.7) | (np.arange(region.size) == 0)
+        pool = problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size)
+        assert search(pooled(problem, pool, CLOCK)).length <= best, region.name
+        assert search(keep_only(problem, kept)).length <= best, region.name
+
+
+def test_pooling_keeps_some_of_what_a_limit_costs_and_never_more():
+    rng, gains = np.random.default_rng(0), 0
+    for region, problem, best in limited():
+        pool = problem.kind * 3 + rng.integers(rng.integers(1, 4), size=region.size)
+        bound = search(pooled(problem, pool, CLOCK)).length
+        assert bound <= best, region.name
+        assert search(result_of(counting_registers(problem, CLOCK))).length <= best, region.name
+        gains += bound > search(pooled(problem.without_limits(), pool, CLOCK)).length
+    assert gains > 5
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_the_least_union_of_any_k_sets(is_exact):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        sets = rng.random((rng.integers(1, 8), rng.choice([3, 9, 70]))) < rng.choice([0.03, 0.2, 0.5])
+        least = [min(np.any(some, axis=0).sum() for some in combinations(sets, k + 1)) for k in range(len(sets))]
+        assert least_union(sets).tolist() == least if is_exact else (least_union(sets, 0) <= least).all()
+
+
+def test_no_order_within_the_limit_breaks_a_forced_edge():
+    found = 0
+    for region, problem, _ in limited():
+        edges = forced_edges(problem, chain_cover(problem), np.arange(region.size), 0, CLOCK).tolist()
+        assert not {(after, before) for before, after, _ in edges} & possible_orders(region), region.name
+        found += len(edges) > 0
+    assert found > 30
+
+
+def test_the_parts_around_any_instruction_bound_its_head_and_tail():
+    raised = 0
+    for region, problem, best in limited()[::2]:
+        distances, optimal = Distances(problem, CLOCK, all_pairs=False), search(problem)
+        orders = [random_order(random.Random(seed), region) for seed in range(10)]
+        schedules = [
+            time_order(region, o) for o in orders if brute_force.fits(brute_force.peaks(region, o), region.limits)
+        ]
+        for hub in range(region.size):
+            head, tail = (search(side(distances.bounded, hub, CLOCK)).length for side in (hubs.before, hubs.after))
+            for issue, length in [(optimal.issue, best), *((each.issue, each.cycles) for each in schedules)]:
+                assert head <= issue[hub] <= length - tail, region.name
+            raised += head + tail > distances.head[hub] + distances.tail[hub]
+    assert raised > 10
+
+
+def test_a_loop_is_no_shorter_than_from_one_window_to_the_same_again():
+    raised = 0
+    for seed in range(400):
+        region = random_region(seed, 2 + seed % 3, holes=True, loop=True, limits=False)
+        problem = Distances(problem_of(region, {}), CLOCK).bounded
+        if problem.window_length[problem.kind].any():
+            problem = pooled(problem, problem.kind, CLOCK)
+            bound = search(from_window_to_window(problem), ("states", "fillers", "trades", "cliques")).length
+            assert bound <= brute_force.fewest_cycles(region), region.name
+            raised += bound > search(problem).length
+    assert raised > 5
+
+
+@pytest.mark.parametrize("with_descents", [False, True])
+def test_milestones_bound_the_registers_and_are_exact_if_all_are_chosen(with_descents):
+    rng = np.random.default_rng(0)
+    for region, _, _ in limited():
+        problem, best = problem_of(region, {"vector": 0}), brute_force.fewest_registers(region)
+        cuts, precedes, backward = Cuts(problem, 0, CLOCK), precedence(problem), bool(rng.integers(2))
+        every = np.arange(region.size)
+        options = {"backward": backward, "with_descents": with_descents}
+        assert order_within(cuts, precedes, every[rng.random(region.size) < 0.6], best, 9999, **options).bound is None
+        if best > max(problem.registers.entry[0], problem.registers.exit[0]):
+            assert order_within(cuts, precedes, every, best - 1, 9999, **options).bound == best, region.name
