@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from optsched.analysis.compare import compare_strategies as compare_strategies
     from optsched.analysis.explain import explain_gap as explain_gap
     from optsched.analysis.reduce import reduce_region as reduce_region
+    from optsched.analysis.regret import Regrets as Regrets
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from optsched.api import load as load
     from optsched.api import load_results as load_results
     from optsched.api import rank as rank
+    from optsched.api import regrets as regrets
     from optsched.api import save as save
     from optsched.api import score as score
     from optsched.api import solve as solve
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from optsched.parameters import Fixed as Fixed
     from optsched.parameters import Ranking as Ranking
     from optsched.report.html import results_page as results_page
+    from optsched.report.regrets import regret_rows as regret_rows
     from optsched.report.render import render as render
     from optsched.report.rows import rows as rows
     from optsched.solver.model.model import Model as Model
@@ -58,6 +61,7 @@ _MODULES = {
     "analysis.compare": ("compare_results", "compare_strategies"),
     "analysis.explain": ("explain_gap",),
     "analysis.reduce": ("reduce_region",),
+    "analysis.regret": ("Regrets",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "api": (
         "apply_file",
@@ -67,6 +71,7 @@ _MODULES = {
         "load",
         "load_results",
         "rank",
+        "regrets",
         "save",
         "score",
         "solve",
@@ -83,6 +88,7 @@ _MODULES = {
     "parameters": ("Between", "Fixed", "Ranking"),
     "core.region": ("Edge", "Instruction", "Region", "Timing", "Value"),
     "report.html": ("results_page",),
+    "report.regrets": ("regret_rows",),
     "report.render": ("render",),
     "report.rows": ("rows",),
     "core.schedule": ("Solution",),

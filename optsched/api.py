@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 import msgspec
 
 from optsched.analysis.frontier import run_frontiers
+from optsched.analysis.pinning import Pinned, checked_prefix, legal_recorded_orders
 from optsched.analysis.results import RegionResult, Results, StrategyResult
 from optsched.analysis.runner import run_gaps
 from optsched.analysis.scores import score_order
@@ -40,6 +41,7 @@ from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
     from optsched.analysis.rank import Ranks
+    from optsched.analysis.regret import Regrets
     from optsched.analysis.tune import Tuning
     from optsched.apply.mir.result import Applied
 
@@ -104,23 +106,45 @@ def solve(
     objective: Objective = "cycles",
     *,
     starts: Iterable[Sequence[int]] = (),
+    prefix: Iterable[int] = (),
     **options: Unpack[Running],
 ) -> Solution:
-    """The best schedule found in the time limit, and a lower bound. It is no worse than any of `starts` that fits."""
-    if objective not in ("cycles", "registers"):
-        raise InputError(f"the objective is 'cycles' or 'registers', not {objective!r}")
-    region, running = _checked(region), _run_options(options)
-    if running.cluster or running.jobs:
-        raise InputError("`jobs` and `cluster` share out regions, so they belong to `gap` and `sweep`")
+    """The best schedule found in the time limit, and a lower bound, among the orders that begin with `prefix`.
+
+    It is no worse than any of `starts` that begins so and fits the limits.
+    """
+    region, running = _checked(region), _one_region_options(objective, options)
     orders = [checked_order(region, each) for each in starts]
-    return solve_cached(region, objective, running.for_one_solve(), running.cache, orders)
+    if not (first := checked_prefix(region, prefix)):
+        return solve_cached(region, objective, running.for_one_solve(), running.cache, orders)
+    pinned = Pinned(region, first)
+    orders = [pinned.nearest(each) for each in (*orders, *legal_recorded_orders(region))]
+    return pinned.restored(solve_cached(pinned.region, objective, running.for_one_solve(), running.cache, orders))
+
+
+def regrets(
+    region: Region,
+    order: Sequence[int] | Strategy | str | None = None,
+    *,
+    objective: Objective = "cycles",
+    picks: Iterable[int] | None = None,
+    **options: Unpack[Running],
+) -> "Regrets":
+    """What each ready instruction would lose at each pick of an order: by default, of the best one found.
+
+    `picks` are the places in the order to look at, from 0. The time limit is for all of them together.
+    """
+    from optsched.analysis.regret import find_regrets
+
+    region, running = _checked(region), _one_region_options(objective, options)
+    followed = None if order is None else _order_of(region, order)
+    return find_regrets(region, followed, objective, running.for_one_solve(), picks)
 
 
 def score(region: Region, order: Sequence[int] | Strategy | str) -> StrategyResult:
     """The cycles and registers of an order, or of a strategy's. An illegal one is refused with the broken edge."""
     region = _checked(region)
-    given = load_strategy(order) if isinstance(order, str) else order
-    return score_order(region, run_strategy(given, region) if isinstance(given, Strategy) else given)
+    return score_order(region, _order_of(region, order))
 
 
 def gap(
@@ -227,6 +251,20 @@ def _load_options(options: Loading) -> LoadOptions:
 
 def _run_options(options: Running) -> RunOptions:
     return RunOptions(**_with_cache(options))
+
+
+def _one_region_options(objective: Objective, options: Running) -> RunOptions:
+    if objective not in ("cycles", "registers"):
+        raise InputError(f"the objective is 'cycles' or 'registers', not {objective!r}")
+    running = _run_options(options)
+    if running.cluster or running.jobs:
+        raise InputError("`jobs` and `cluster` share out regions, so they belong to `gap` and `sweep`")
+    return running
+
+
+def _order_of(region: Region, order: Sequence[int] | Strategy | str) -> Sequence[int]:
+    given = load_strategy(order) if isinstance(order, str) else order
+    return run_strategy(given, region) if isinstance(given, Strategy) else given
 
 
 def _with_cache(options: Loading | Running) -> dict[str, Any]:

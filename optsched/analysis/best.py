@@ -19,11 +19,16 @@ def best_known(
     """Solve as `gap` does: from `order`, the standard strategies' orders and the recorded ones."""
     if objective == "registers":
         require_unallocated(region)
-    others = score_all(region, load_strategies(STANDARD), open_shelf(None, region)).scored.values()
-    solution = solve_cached(region, objective, options, cache, [order, *(each.order for each in others)])
+    solution = solve_cached(region, objective, options, cache, [order, *standard_orders(region)])
     if solution.interrupted:
         raise KeyboardInterrupt
     return solution
+
+
+def standard_orders(region: Region) -> list[Order]:
+    """The standard strategies' and the legal recorded ones."""
+    scores = score_all(region, load_strategies(STANDARD), open_shelf(None, region))
+    return [each.order for each in scores.scored.values()]
 
 
 def objective_value(score: StrategyResult, objective: Objective) -> int | None:

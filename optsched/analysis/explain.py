@@ -12,6 +12,7 @@ from optsched.analysis.turning_point import TurningPoint, order_of, turning_poin
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Schedule, Solution, with_bound_of
+from optsched.solver.budget import Budget
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
 from optsched.timing.order import check_schedule, time_order
@@ -82,7 +83,7 @@ def explain_gap(
         picks = [] if strategy is None else strategy_picks(strategy, region)
         if order_of(picks) != own.order:
             picks = [Pick(index, "") for index in own.order]
-        turn = turning_point(region, picks, solution, objective, options)
+        turn = turning_point(region, picks, solution, objective, Budget(options))
     if turn is not None:
         solution = with_bound_of(turn.witness, solution)
     return Explanation(

@@ -6,21 +6,19 @@ time-out, and is then reported as unproved.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import pairwise
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from optsched.analysis.excerpt import excerpt
-from optsched.core.region import Edge, Order, Region
+from optsched.analysis.pinning import Pinned
+from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution
-from optsched.solver.driver import solve
-from optsched.solver.options import SolveOptions
+from optsched.solver.budget import Budget
 from optsched.strategy import Pick
 
-_PROBE_SHARE = 0.2  # of the time limit, for each step of the bisection
-_GLANCE_SHARE = 0.03
-_RETRIES = 2  # time-outs that are tried again with the whole time limit
+_PROBE_SHARE = 0.1  # of the time, for each step of the bisection
+_GLANCE_SHARE = 0.02
+_RETRY_SHARE = 0.3
+_RETRIES = 2  # time-outs that are tried again for longer
 
 
 class TurningPoint(Struct, frozen=True):
@@ -38,14 +36,15 @@ class TurningPoint(Struct, frozen=True):
 
 
 def turning_point(
-    region: Region, picks: Sequence[Pick], best: Solution, objective: Objective, options: SolveOptions
+    region: Region, picks: Sequence[Pick], best: Solution, objective: Objective, budget: Budget
 ) -> TurningPoint | None:
     """None if the strategy's own order can match `best`, as it can where only waiting on purpose is missing."""
     order, search = order_of(picks), _Bisection(picks, best)
-    while probe := search.next_probe():
-        count, share = probe
-        limited = replace(options, time_limit=options.time_limit * share)
-        found = _solve_pinned(region, picks[:count], order, search.witness, objective, limited)
+    seconds = budget.left
+    while (probe := search.next_probe()) and (budget.left > 0 or search.reached + 1 not in search.failures):
+        # Once the time is up, only the verdict on the next pick is still needed.
+        count, share = probe if budget.left > 0 else (search.reached + 1, 0)
+        found = _solve_pinned(region, picks[:count], search.witness, objective, budget, seconds * share)
         if found.interrupted:
             raise KeyboardInterrupt
         search.learn(count, found)
@@ -91,7 +90,7 @@ class _Bisection:
             return (self.reached + lost) // 2, _PROBE_SHARE
         if lost < proved and lost not in self._retried and len(self._retried) < _RETRIES:
             self._retried.append(lost)
-            return lost, 1
+            return lost, _RETRY_SHARE
         # Failing a proof for this pick, find an early one for which it is easy.
         doubtful = max((count for count in self.failures if count < proved), default=proved)
         return ((doubtful + proved) // 2, _GLANCE_SHARE) if proved > doubtful + 1 else None
@@ -117,25 +116,11 @@ def _agreement(picks: Sequence[Pick], solution: Solution) -> int:
 
 
 def _solve_pinned(
-    region: Region, pinned: Sequence[Pick], order: Order, witness: Solution, objective: Objective, options: SolveOptions
+    region: Region, pinned: Sequence[Pick], witness: Solution, objective: Objective, budget: Budget, seconds: float
 ) -> Solution:
-    """Whether an order with the `pinned` picks matches `witness`. Inside, instructions are numbered along `order`."""
+    """Whether an order with the `pinned` picks matches `witness`."""
     assert witness.order is not None
-    top = sum(pick.top for pick in pinned)
-    head, free = range(top), range(top, top + region.size - len(pinned))
-    tail = range(free.stop, region.size)
-    problem = excerpt(region, order)
-    inner = [edge for edge in problem.edges if edge.before in free and edge.after in free]
-    pins = [*pairwise([*head, *tail])]
-    pins += [(last, root) for last in head[-1:] for root in sorted(set(free) - {edge.after for edge in inner})]
-    pins += [(leaf, first) for first in tail[:1] for leaf in sorted(set(free) - {edge.before for edge in inner})]
-    problem = problem.replace(edges=(*problem.edges, *(Edge(*pin, "order", 0) for pin in pins)), llvm=None)
-
-    place = {index: place for place, index in enumerate(order)}
-    like_witness = [*head, *(place[index] for index in witness.order if place[index] in free), *tail]
-    found = solve(problem, objective, options, starts=[like_witness], target=witness.value)
-    return structs.replace(
-        found,
-        order=found.order and tuple(order[each] for each in found.order),
-        issue=found.issue and tuple(found.issue[place[index]] for index in range(region.size)),
-    )
+    first, last = ([pick.instruction for pick in pinned if pick.top == side] for side in (True, False))
+    problem = Pinned(region, first, last[::-1])
+    starts = [problem.nearest(witness.order)]
+    return problem.restored(budget.solve(problem.region, objective, seconds, starts, target=witness.value))

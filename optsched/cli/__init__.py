@@ -24,6 +24,7 @@ COMMANDS = {
     "apply": ("apply", "Write MIR back in the best order."),
     "compare": ("compare", "Compare two saved results, strategies or compilers."),
     "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),
+    "regrets": ("regrets", "Write what each possible pick would lose, as a data set."),
     "tune": ("tune", "Search a strategy's parameters."),
     "import": ("import_regions", "Write one region file for each region."),
     "export": ("export", "Write a region's CP-SAT model as a file."),

@@ -4,9 +4,7 @@ The relaxed region goes first, since it gives the bound. Where its best order is
 the answer, and nothing more is solved. Otherwise the region itself gets the rest of the time, for the schedule.
 """
 
-import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 
 from msgspec import structs
 
@@ -15,36 +13,12 @@ from optsched.core.region import Region
 from optsched.core.relaxation import Relaxation, claim, relax
 from optsched.core.schedule import Frontier, FrontierPoint, Objective, Solution
 from optsched.solver import driver
+from optsched.solver.budget import Budget
 from optsched.solver.frontier import frontier
 from optsched.solver.options import SolveOptions
 
 RELAXED_SHARE = 0.35  # of the time limit, before the region itself has had its turn
 WORTH_RESUMING = 0.1  # of the time limit
-
-
-class _Budget:
-    """Shares one time limit among several solves."""
-
-    def __init__(self, options: SolveOptions) -> None:
-        self._options = options
-        self._began, self._counted = time.perf_counter(), 0.0
-        self.interrupted = False
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._began
-
-    @property
-    def left(self) -> float:
-        # A repeatable run must not depend on the clock, so there each solve uses up its share.
-        return self._options.time_limit - (self._counted if self._options.deterministic else self.seconds)
-
-    def options(self, share: float = 1.0) -> SolveOptions:
-        return replace(self._options, time_limit=0 if self.interrupted else max(0.0, share * self.left))
-
-    def charge(self, result: Solution | Frontier, share: float = 1.0) -> None:
-        self.interrupted |= result.interrupted
-        self._counted += share * self.left
 
 
 def solve_allowing(
@@ -58,7 +32,7 @@ def solve_allowing(
     """As the solver's `solve`, or as an `engine` in its place. `resume` is an earlier result of this function."""
     driver.warm_up()
     engine = engine or driver.solve
-    budget, relaxation = _Budget(options), relax(region, objective)
+    budget, relaxation = Budget(options), relax(region, objective)
     if relaxation is None:
         return engine(region, objective, options, starts=starts, resume=resume)
     if objective == "registers" and (saved := _fixed_saving(region)):
@@ -91,7 +65,7 @@ def frontier_allowing(
 ) -> Frontier:
     """As the solver's `frontier`."""
     driver.warm_up()
-    budget, marks = _Budget(options), sorted(marks)
+    budget, marks = Budget(options), sorted(marks)
     # At a low enough limit every register counts.
     relaxation = relax(region.replace(limits=region.limits | {"vector": 0}))
     if relaxation is None:

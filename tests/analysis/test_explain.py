@@ -89,7 +89,7 @@ def test_the_listing_the_causes_and_the_pick(tmp_path):
 
 
 def test_a_time_out_is_not_shown_as_a_proof(monkeypatch):
-    monkeypatch.setattr(search, "solve", lambda *_, **__: Solution("unknown", None, 0, 0.0))
+    monkeypatch.setattr(search, "_solve_pinned", lambda *_, **__: Solution("unknown", None, 0, 0.0))
     explained = explain_gap(late_load(orders={"mine": (0, 1, 2, 3, 4)}), "mine", options=QUICK)
     assert not explained.turning_point.proved
     assert "Not proved" in explanation_text(explained)

@@ -17,6 +17,7 @@ SHARED += ["--target=gfx950", "--machine=llvm"]
         ("import -o out", "regions"),
         ("apply -o out.mir --strategy source", "regions"),
         ("explain --strategy source", "instructions"),
+        ("regrets", "regions"),
         ("reduce -o out.json --strategy source", "kept"),
     ],
 )
