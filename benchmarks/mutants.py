@@ -17,7 +17,8 @@ from optsched.formats.assembly import parse_assembly
 from optsched.llvm.compiler import named_llc
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.mutants import KINDS, PADDING_MUTATIONS, mutants, values_by_llvm, wanted_by_llvm
+from support.llvm_values import values_by_llvm
+from support.mutants import KINDS, PADDING_MUTATIONS, mutants, wanted_by_llvm
 from support.padding_oracle import Oracle
 from support.reordered_files import HotLoop
 from support.shipped import print_counts, shipped_assembly, shipped_parser

@@ -17,7 +17,7 @@ from optsched.apply.check.wait_states import TARGETS
 from optsched.formats.assembly import parse_assembly
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support.mutants import values_by_llvm
+from support.llvm_values import values_by_llvm
 from support.reordered_files import HotLoop
 from support.shipped import print_counts, shipped_assembly, shipped_parser
 

@@ -4,7 +4,6 @@ import random
 import re
 from itertools import pairwise
 
-from support.llvm_isa import assembled
 from support.padding_oracle import BRANCH, JUMP, Block
 
 from optsched.formats.assembly import parse_assembly
@@ -122,35 +121,3 @@ def wanted_by_llvm(oracle, texts):
             for place, ((line, ours), (_, theirs)) in enumerate(zip(have, want, strict=True))
             if not ours.spans(theirs) or any(count < ours.waits.get(name, 99) for name, count in theirs.waits.items())
         }
-
-
-def values_by_llvm(text, target, walks=8):
-    """Digests of what memory and branches are given along random paths, by LLVM's own lists of operands."""
-    blocks = Flow(parse_assembly(text, "k.s").functions[0], "k.s").blocks
-    known = assembled((each.text for block in blocks for each in block.statements if "branch" not in each.text), target)
-    digests = []
-    for rng in map(random.Random, range(walks)):
-        values, number = {}, 0
-        for _ in range(4 * len(blocks)):
-            for statement in blocks[number].statements:
-                if statement.text not in known:
-                    digests.append(hash(tuple(values.get(each) for each in ("scc", "vcc", "exec"))))
-                elif (digest := _step(known[statement.text], values)) and _ACCESS.match(statement.text):
-                    digests.append(digest)
-            if not blocks[number].successors:
-                break
-            number = rng.choice(blocks[number].successors)
-    return sorted(digests)
-
-
-def _step(instruction, values):
-    def units(operands):
-        return [unit for each in operands for unit in each.lstrip("$").lower().split("_")]
-
-    opcode, operands = instruction
-    sources = units([*operands[opcode.results :], *opcode.implicit_reads])
-    digest = hash((opcode.name, *(values.get(unit, unit) for unit in sources)))
-    values |= {
-        unit: (digest, at) for at, unit in enumerate(units([*operands[: opcode.results], *opcode.implicit_writes]))
-    }
-    return digest

@@ -1,4 +1,4 @@
-"""One spelling for 32-bit float add, multiply and fma, so that a packed instruction equals its two halves."""
+"""One spelling for 32-bit moves and float add, multiply and fma, so that a packed instruction equals its two halves."""
 
 import struct
 from collections.abc import Hashable
@@ -41,11 +41,34 @@ class _Source(NamedTuple):
         return _Source(self.unit, self.negated != flip)
 
 
-def float_pieces(instruction: Instruction, operands: str) -> tuple[Piece, ...] | None:
+def pieces_of(instruction: Instruction, operands: str) -> tuple[Piece, ...] | None:
     """None for any other instruction, and for a form that is no half of a packed one."""
     name = instruction.mnemonic
-    if (name not in _PACKED and name not in _PLAIN) or "dpp" in instruction.traits or "sdwa" in instruction.traits:
+    if "dpp" in instruction.traits or "sdwa" in instruction.traits:
         return None
+    if name in ("v_mov_b32", "v_pk_mov_b32"):
+        return _move_pieces(instruction, operands)
+    return _float_pieces(instruction, operands) if name in _PACKED or name in _PLAIN else None
+
+
+def _move_pieces(instruction: Instruction, operands: str) -> tuple[Piece, ...] | None:
+    """A packed move fills each result from one source, and `op_sel` picks the register of that source."""
+    (_, *sources), modifiers = split_operands(operands)
+    results = instruction.writes[0].units
+    picks = _bits(modifiers.get("op_sel"), len(results), default=False)
+    if picks is None or len(sources) != len(results) or modifiers.keys() - {"op_sel"}:
+        return None
+    pieces = []
+    for result, text, upper in zip(results, sources, picks, strict=True):
+        register = register_in(text)
+        if register is None or len(register.units) != len(results) or text[0] in "-|" or "(" in text:
+            return None
+        pieces.append(Piece("move", (register.units[upper], "exec_lo", "exec_hi"), (result,)))
+    return tuple(pieces)
+
+
+def _float_pieces(instruction: Instruction, operands: str) -> tuple[Piece, ...] | None:
+    name = instruction.mnemonic
     (_, *sources), modifiers = split_operands(operands)
     clamps, results = modifiers.pop("clamp", None), instruction.writes[0].units
     if any(word in operands for word in ("|", "abs(", "neg(", "sext(")) or len(results) != 1 + (name in _PACKED):

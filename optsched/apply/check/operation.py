@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from optsched.apply.check.arithmetic import Piece, float_pieces
+from optsched.apply.check.arithmetic import Piece, pieces_of
 from optsched.core.errors import InputError
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.isa import Instruction, Isa, Operand, UnknownOpcodeError
@@ -65,7 +65,7 @@ def operation_of(name: str, operands: str, isa: Isa, *, indexed: bool = False) -
         shape = ""
     else:
         shape = text if "opaque" in traits else _REGISTER.sub("_", text)
-    pieces = None if halves or "opaque" in traits else float_pieces(instruction, operands)
+    pieces = None if halves or "opaque" in traits else pieces_of(instruction, operands)
     units = frozenset(reads + writes)
     return Operation(
         text,

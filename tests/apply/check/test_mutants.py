@@ -3,6 +3,7 @@
 import pytest
 from support.compilers import llc22
 from support.llvm_isa import needs_llvm_tables
+from support.llvm_values import values_by_llvm
 from support.mutants import KINDS, PADDING_MUTATIONS, mutants, wanted_by_llvm
 from support.padding_oracle import Oracle
 from support.random_assembly import random_loops
@@ -20,6 +21,13 @@ def test_random_orders_of_a_compiled_loop_pass():
     for text in HotLoop(GEMM, "gfx950").reordered(5, 0):
         assert text != GEMM
         assert check_rewrite(GEMM, text, "gfx950") == []
+
+
+@needs_llvm_tables
+def test_random_orders_give_the_same_values_by_llvms_operands_and_a_swapped_dependence_does_not():
+    expected = values_by_llvm(GEMM, "gfx950")
+    assert all(values_by_llvm(text, "gfx950") == expected for text in HotLoop(GEMM, "gfx950").reordered(3, 0))
+    assert any(values_by_llvm(text, "gfx950") != expected for text, _ in mutants(GEMM, "swapped dependence", 3, 0))
 
 
 @pytest.mark.parametrize("kind", [each for each in KINDS if each != "wrong split"])  # it has nothing packed

@@ -150,6 +150,9 @@ LOW, HIGH = "v_fma_f32 v0, v3, s4, 1.0", "v_fma_f32 v1, -v2, s5, -1.0"
         ("v_pk_fma_f32 v[0:1], v[2:3], v[4:5], v[0:1]", "v_fmac_f32 v0, v2, v4 | v_fmac_f32 v1, v3, v5", True),
         ("v_pk_mul_f32 v[0:1], v[0:1], v[2:3] op_sel_hi:[0,1]", "v_mul_f32 v1, v0, v3 | v_mul_f32 v0, v0, v2", True),
         ("v_pk_mul_f32 v[0:1], v[0:1], v[2:3] op_sel_hi:[0,1]", "v_mul_f32 v0, v0, v2 | v_mul_f32 v1, v0, v3", False),
+        ("v_pk_mov_b32 v[0:1], v[2:3], v[4:5] op_sel:[1,0]", "v_mov_b32 v0, v3 | v_mov_b32 v1, v4", True),
+        ("v_pk_mov_b32 v[0:1], v[2:3], v[4:5] op_sel:[1,0]", "v_mov_b32 v0, v3 | v_mov_b32 v1, v5", False),
+        ("v_pk_mov_b32 v[0:1], v[0:1], v[0:1] op_sel:[1,0]", "v_mov_b32 v0, v1 | v_mov_b32 v1, v0", False),
         ("v_pk_mul_f32 v[0:1], v[2:3], 2.0", "v_mul_f32 v0, 2.0, v2 | v_mul_f32 v1, 2.0, v3", False),
     ],
 )
