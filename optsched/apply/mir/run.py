@@ -19,7 +19,7 @@ from optsched.inputs.limits import with_split
 from optsched.llvm.columns import BUILT_IN
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.mir_runs import SKIP_SCHEDULER
-from optsched.program.mir.counted import has_counted_wait
+from optsched.program.mir.counted import relies_on_order
 from optsched.strategy import load_strategy, run_strategy, strategy_name
 from optsched.timing.order import time_order
 
@@ -85,9 +85,9 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
         search = Search(judge, proposers, job.hot, start)
         try:
             search.run(plans.values())
-            if not search.no_worse and not judge.compiler.in_triton and not has_counted_wait(job.mir, job.machine):
+            if not search.no_worse and not judge.compiler.in_triton and not relies_on_order(job.mir, job.machine):
                 # With llc's second scheduler left on, LLVM's own order is the stock code. Triton has no such mode.
-                # That scheduler could also change what a counted wait covers.
+                # That scheduler could also change what a counted wait covers, or pass a wait in inline assembly.
                 lenient = Judge(job, judge.compiler, SKIP_SCHEDULER)
                 again = Search(lenient, proposers, job.hot, start)
                 again.adopt(search.best)

@@ -16,6 +16,7 @@ from optsched.program.mir.dag import llvm_edges, llvm_links
 from optsched.program.mir.flow import Stretch, loop_nesting, split_block, successors
 from optsched.program.mir.freedom import DUAL_ISSUE_LANES, Freedoms
 from optsched.program.mir.hints import hint_notes
+from optsched.program.mir.inline import InlineAssembly
 from optsched.program.mir.liveness import Lanes, Liveness
 from optsched.program.mir.llvm_facts import FunctionFacts
 from optsched.program.mir.loops import branch_cycles, make_loop
@@ -33,6 +34,7 @@ class RegionBuilder:
         self._nodes = function_nodes(function, machine, mir.path)
         self._liveness = Liveness(function, self._nodes, mir.path)
         self._counted = CountedWaits(self._nodes, predecessors(successors(function.blocks)), machine.isa)
+        self._inline = InlineAssembly(self._nodes, successors(function.blocks), machine)
         self._aliasing = Aliasing(function.ir, mir.module)
         self._facts = FunctionFacts(function, self._nodes, machine, mir.module)
         self._uses_marks = any(each.opcode == "ASYNCMARK" for block in function.blocks for each in block.instructions)
@@ -67,6 +69,7 @@ class RegionBuilder:
             link.dependence(instructions) for link in (*binding, *(carried_links(instructions) if loop else ()))
         ]
         dependences += self._counted.dependences(nodes)
+        dependences += self._inline.dependences(nodes)
         dependences += completions(nodes, accesses, machine.isa, loop=loop, marks=self._uses_marks)
         timed = strongest_edges(dependences, [node.cost for node in nodes], machine)
         edges, carried = tuple(Edge(*each[:4]) for each in timed if not each.distance), [e for e in timed if e.distance]

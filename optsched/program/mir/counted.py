@@ -13,12 +13,21 @@ from optsched.isa import Isa
 from optsched.isa.counters import ANY_ORDER
 from optsched.machine import Machine
 from optsched.program.dependences import Dependence
+from optsched.program.mir.flow import successors
+from optsched.program.mir.inline import InlineAssembly
 from optsched.program.mir.node import Node, Nodes, function_nodes
 
 
-def has_counted_wait(mir: MirFile, machine: Machine) -> bool:
-    blocks = (block for function in mir.functions for block in function_nodes(function, machine, mir.path).values())
-    return any(any(part.waits.values()) for block in blocks for node in block for part in node.instruction.parts)
+def relies_on_order(mir: MirFile, machine: Machine) -> bool:
+    """Whether an order that LLVM's own DAG allows could be unsafe, by a counted wait or by inline assembly."""
+    for function in mir.functions:
+        nodes = function_nodes(function, machine, mir.path)
+        parts = (part for block in nodes.values() for node in block for part in node.instruction.parts)
+        if any(any(part.waits.values()) for part in parts):
+            return True
+        if InlineAssembly(nodes, successors(function.blocks), machine).relies_on_order:
+            return True
+    return False
 
 
 class CountedWaits:
