@@ -163,7 +163,8 @@ def _measure(a: Score, b: Score, objective: Objective) -> _Measure:
     if (before := a.compiled.final) and (after := b.compiled.final) and (slower := slowdown(before, after)) is not None:
         on_cu = _Measure("cu", 1, 1 + slower, doubt(slower, after))
         # Other waves can hide what an author has added to assembly, but a gate is there to show it.
-        is_hidden = a.as_written and not on_cu.sign and (one_wave.change or 0) > max(slower, 0)
+        is_unclear = not on_cu.sign or (slower < 0 and on_cu.within is not None)
+        is_hidden = a.as_written and is_unclear and (one_wave.change or 0) > max(slower, 0)
         return one_wave if is_hidden else on_cu
     return _of_orders(a, b, objective) if None in (one_wave.before, one_wave.after) else one_wave
 

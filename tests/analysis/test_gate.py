@@ -105,6 +105,16 @@ def test_assembly_counts_as_written(tmp_path, command):
     assert optsched("compare", *reversed(saved), "--fail-above=0").status == 0
 
 
+def test_nops_that_other_waves_hide_do_not_pass_as_a_small_gain(tmp_path):
+    saved = tmp_path / "before.json", tmp_path / "after.json"
+    for path, nops in zip(saved, (0, 3), strict=True):
+        flags = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx950", "-start-before=machine-scheduler"]
+        code = llc22().run((CASES / "packed.mir").read_text(), ".mir", [*flags, f"-amdgpu-snop-padding={nops}"])
+        path.with_suffix(".s").write_text(code)
+        path.write_text(optsched("gap", path.with_suffix(".s"), "--time-limit=0.1", "--format=json").out)
+    assert optsched("compare", *saved, "--fail-above=0").status == 1
+
+
 def test_assembly_that_loses_a_wave(tmp_path):
     text = (CASES / "nops_before.s").read_text()
     for name, register in (("a", "v3"), ("b", "v70")):
