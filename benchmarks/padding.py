@@ -25,7 +25,7 @@ from optsched.program.assembly.padding import Padder
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.llvm_isa import assembled
-from support.padding_oracle import DELETED, NULL, Oracle, loop_lines, random_orders
+from support.padding_oracle import Oracle, loop_lines, random_orders
 from support.random_assembly import random_loops
 
 MAX_INSTRUCTIONS = 2500  # in a loop
@@ -35,7 +35,6 @@ COLUMNS = (
     "orders",
     "orders that LLVM changed",
     "faults",
-    "of them whims",
     "our waits",
     "LLVM's waits",
     "our nops",
@@ -71,9 +70,8 @@ def check(name, oracle, lines, orders):
     except CompilerError as error:
         print(f"{name}: {oracle.compiler}: {error}"[:200])
         return Counter({"loops left out": 1})
-    for fault in sorted(faults, key=lambda each: each.startswith((DELETED, NULL)))[:2]:
+    for fault in faults[:2]:
         print(f"{name}: {oracle.compiler}: {fault}")
-    counts["of them whims"] = sum(each.startswith((DELETED, NULL)) for each in faults)
     padder = Padder(body, oracle.machine)
     list(map(padder.pad, chosen))  # as in a search, it has met most pairs of instructions before
     began = time.process_time()

@@ -26,6 +26,8 @@ class Counter(Struct, frozen=True, forbid_unknown_fields=True):
     holds_back: list[str] = []  # the only instructions that must wait for it, if not all must
     may_overwrite: list[str] = []  # instructions that may write what it guards, since they queue up behind it
     drained_before: list[str] = []  # instructions that need it empty
+    guards_null: bool = False  # LLVM takes `null` for a register like any other
+    implied_by: list[str] = []  # LLVM drops its wait beside as strict a wait for one of these, and may ask for it again
     mode: str = ""  # it needs waits only in code that runs in this mode
 
     def queue_of(self, traits: Set[str]) -> int | None:

@@ -9,7 +9,6 @@ from optsched.isa.instruction import Effects, Instruction, Operand
 from optsched.isa.opcodes import Form, UnknownOpcodeError, assembly_forms, mir_forms, mnemonic_of
 from optsched.isa.target import Isa
 
-MAX_NOP = 127
 _SPACES = ("ds", "buffer", "global", "scratch", "flat", "image", "tensor", "smem")
 _VECTOR_MEMORY = frozenset({"buffer", "global", "scratch", "flat", "image", "tensor"})
 _OPAQUE = Form(frozenset(), frozenset({"opaque", "side_effects"}), (), ())
@@ -57,7 +56,8 @@ def decoded(
         traits = traits | {"wide_store_by_register" if by_register else "wide_store"}
     every, effects, counters = _implied(frozenset(traits), isa)
     writes, reads, constants = tuple(operands.writes), tuple(operands.reads), operands.constants
-    return Instruction(name, mnemonic, every, writes, reads, constants, effects, counters, waits, 1 + (nops & MAX_NOP))
+    slots = 1 + nops % isa.longest_nop  # the hardware ignores the higher bits
+    return Instruction(name, mnemonic, every, writes, reads, constants, effects, counters, waits, slots)
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +71,8 @@ def _implied(stated: frozenset[str], isa: Isa) -> tuple[frozenset[str], Effects,
         if not traits & {"async", "tensor", "cache", "prefetch"}:
             answers = "returns" in traits or "dma" in traits or "stores" not in traits
             traits.add("vector_load" if answers else "vector_store")
+    if traits & {"global", "flat"}:
+        traits.add(f"acquires_by_{isa.workgroup_acquire}")
     if traits & {"vmem", "ds"}:
         traits.add("memory")
     loads, stores = "loads" in traits, "stores" in traits

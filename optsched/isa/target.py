@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -25,6 +25,7 @@ class Isa(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fi
     idle_waits: list[str] = []
     flat_spoils_counts: bool = False
     mixed_chains_overlap: bool = False
+    workgroup_acquire: Literal["scope", "order", "wait"]
     replayed_clauses: list[str] = []
     longest_nop: int
     padding_is_complete: bool = False

@@ -27,6 +27,7 @@ def units(operands):
     [
         ("gfx1250", "s_add_nc_u64 s[2:3], s[2:3], 16", "s2 s3", "s2 s3"),
         ("gfx942", "v_div_scale_f64 v[0:1], vcc, v[2:3], 1.0, v[2:3]", "v0 v1 vcc_hi vcc_lo", "v2 v3"),
+        ("gfx942", "v_pk_fmac_f16 v0, v1, v2", "v0", "v0 v1 v2"),
         ("gfx942", "v_cndmask_b32 v0, -|v1|, abs(v2)", "v0", "v1 v2 vcc_hi vcc_lo"),
         ("gfx942", "v_cmp_eq_u32 v0, v1", "vcc_hi vcc_lo", "v0 v1"),
         ("gfx942", "s_cmov_b32 s0, s1", "s0", "s0 s1 scc"),
@@ -107,6 +108,23 @@ def test_what_is_not_understood_is_refused(line):
 )
 def test_or_else_it_stays_in_place(line):
     region = loop_of("v_mov_b32 v8, 0", line, "v_mov_b32 v9, 0")
+    assert {(0, 1), (1, 2)} <= {edge[:2] for edge in region.edges}
+
+
+def test_a_count_too_large_for_its_counter_is_refused_unless_it_saturates():
+    with pytest.raises(InputError, match="lgkmcnt holds at most 15"):
+        decoded("s_waitcnt lgkmcnt(16)")
+    assert decoded("s_waitcnt lgkmcnt_sat(16)").waits == {}
+
+
+@pytest.mark.parametrize(("target", "slots"), [("gfx950", 1), ("gfx1250", 17)])
+def test_a_nop_has_only_so_many_bits(target, slots):
+    assert decoded("s_nop 16", target).slots == slots
+
+
+def test_nothing_comes_between_a_scale_prefix_and_its_instruction():
+    matrix = "v_mfma_f32_16x16x128_f8f6f4 a[0:3], v[0:7], v[0:7], 0"
+    region = loop_of("v_mfma_ld_scale_b32 v8, v9", matrix, "v_not_b32 v20, v21")
     assert {(0, 1), (1, 2)} <= {edge[:2] for edge in region.edges}
 
 

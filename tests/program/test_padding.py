@@ -47,6 +47,10 @@ def texts(steps):
         ("gfx1250", [WMMA, "s_mov_b32 s0, 0", "v_nop", "v_nop", "v_nop", "v_nop", "v_not_b32 v20, v0"]),
         (
             "gfx1250",
+            ["buffer_store_b32 v0, v8, s[0:3], null offen", "s_wait_xcnt 0x0", "v_add_co_u32 v1, null, v2, v3"],
+        ),
+        (
+            "gfx1250",
             ["ds_load_b32 v0, v8", "global_load_b32 v1, v8, s[0:1]", "s_wait_loadcnt_dscnt 0x0", "v_or_b32 v2, v0, v1"],
         ),
     ],
@@ -54,6 +58,13 @@ def texts(steps):
 def test_the_least_padding_is_written_again(target, lines):
     padder, body = padder_of(lines, target)
     assert texts(padder.pad(range(len(body.kept))).steps) == [*lines, BRANCH]
+
+
+def test_a_wait_that_another_implies_is_charged_again_as_llvm_does():
+    lines = ["ds_store_b32 v8, v5", READ_0, "v_not_b32 v8, v0", "v_mov_b32 v5, 0", BRANCH]
+    oracle = Oracle(None, load_machine("gfx1250"), frozenset({"expert"}))
+    padded = Padder(oracle.body(lines), oracle.machine).pad(range(4))
+    assert ["depctr_vm_vsrc" in each.waits for _, each in oracle.paddings(texts(padded.steps))][2:4] == [True, True]
 
 
 def test_no_profile_or_setting_takes_wait_states_away():

@@ -19,8 +19,6 @@ from optsched.program.assembly.steps import make_step
 
 BRANCH, JUMP = "s_cbranch_scc1 0", "s_branch 0"
 MAY_LOAD, MAY_STORE = 19, 20
-DELETED = "It has weakened or deleted a wait of ours, and now "
-NULL = "It takes `null` for a register, so "
 RUN_PASSES = ["-run-pass=si-insert-waitcnts,post-RA-hazard-rec"]
 # Triton's LLVM always starts at the scheduler. These keep the passes in between from touching the code.
 RUN_THROUGH = [
@@ -98,22 +96,13 @@ class Oracle:
         return counts + self._amounts(padded), faults
 
     def _shortfalls(self, ours, theirs, measure):
-        """Two whims of LLVM 24 on gfx1250 are named. They are faults all the same."""
-        places = []
         for block, lines in zip(ours[1:], theirs[1:], strict=True):  # the first only puts operations in flight
             end = 0
             for (line, have), (_, want) in zip(self.paddings(block.lines), self.paddings(lines), strict=False):
                 end = block.lines.index(line, end) + 1
-                places.append((have, want, block.lines[max(0, end - 9) : end]))
-        deleted = {name for have, want, _ in places for name, n in have.waits.items() if want.waits.get(name, 99) > n}
-        for have, want, lines in places:
-            short = {name for name, count in want.waits.items() if count < have.waits.get(name, count + 1)}
-            if measure != "waits" and not have.spans(want):
-                yield f"LLVM wants {want.lines} before the last of {lines}"
-            elif measure != "slots" and short:
-                whim = DELETED if short <= deleted & {"depctr_vm_vsrc"} else ""
-                whim = NULL if short == {"xcnt"} and ", null," in lines[-1] else whim
-                yield f"{whim}LLVM wants {want.lines} before the last of {lines}"
+                waits_less = any(count < have.waits.get(name, count + 1) for name, count in want.waits.items())
+                if (measure != "waits" and not have.spans(want)) or (measure != "slots" and waits_less):
+                    yield f"LLVM wants {want.lines} before the last of {block.lines[max(0, end - 9) : end]}"
 
     def _amounts(self, padded):
         """Ours beside LLVM's for the same order. LLVM is given the waits that are there for memory's sake."""

@@ -17,7 +17,7 @@ from optsched.formats.assembly.operands import (
     split_operands,
 )
 from optsched.isa import Instruction, Isa, Operand
-from optsched.isa.counters import unpacked
+from optsched.isa.counters import no_wait, unpacked
 from optsched.isa.decode import Operands, decoded, forms_of
 from optsched.isa.instruction import named_units
 from optsched.isa.opcodes import SPELLED, Form, Slot, mnemonic_of
@@ -168,6 +168,9 @@ def _counts(name: str, operands: str, isa: Isa) -> dict[str, int]:
     }
     if not known or len(known) < len(counts) or _NAMED_COUNT.sub("", text).strip():
         raise InputError(f"cannot read the counts of `{name} {operands[:80]}`")
+    for counter, count in known.items():
+        if count > (most := no_wait(fields[counter])) and f"{counter}_sat" not in text.lower():
+            raise InputError(f"{counter} holds at most {most} on {isa.target}, in `{name} {operands[:80]}`")
     return known
 
 

@@ -17,9 +17,11 @@ from optsched.program.waits import Retired
 
 # An access is of one or more of these kinds. For each: the earlier kinds that it stays behind.
 STAYS_BEHIND = {
-    "lds_load": {"lds_store", "lds_acquire"},
-    "lds_store": {"lds_load", "lds_store"},
+    "lds_load": {"lds_store", "lds_acquire", "unwaited_acquire"},
+    "lds_store": {"lds_load", "lds_store", "unwaited_acquire"},
     "flag": {"load", "store", "copy"},  # an LDS store that is narrow enough to signal to another wave
+    "flag_load": {"atomic_store"},  # as narrow an LDS load; this row and the next keep a seq_cst load behind a store
+    "atomic_load": {"flag"},  # a global access that may be atomic, for all that its encoding says
     "load": {"store", "coherent"},
     "store": {"load", "store", "copy"},
     "copy": {"lds_load", "lds_store", "store", "copy", "coherent"},  # to or from LDS
@@ -31,6 +33,8 @@ AWAITS = {
     "lds_load": {"copy", "acquire", "flat", "fence"},
     "lds_store": {"copy", "acquire", "flat", "fence"},
     "flag": {"load", "store"},
+    "flag_load": {"atomic_store"},
+    "atomic_load": {"flag"},
     "load": {"store", "acquire", "lds_acquire", "fence"},
     "store": {"lds_load", "lds_store", "load", "store", "copy", "fence"},
     "copy": {"lds_load", "lds_store", "store", "copy", "acquire", "fence"},
@@ -40,8 +44,11 @@ AWAITS = {
     "fence": {"lds_load", "lds_store", "load", "store", "copy", "fence"},  # which no access passes
 }
 _LDS_WORD = re.compile(r"ds_(read|write|load|store)(_addtid)?_[biu](8|16|32|64)(_d16.*)?")
-_WRITERS = frozenset({"lds_store", "lds_acquire", "store", "coherent", "copy", "scratch_store"})
-_MEMORIES = {"lds": ("lds_load", "lds_store", "copy"), "global": ("load", "store", "copy", "flag")}
+_WRITERS = frozenset({"lds_store", "lds_acquire", "unwaited_acquire", "store", "coherent", "copy", "scratch_store"})
+_MEMORIES = {
+    "lds": ("lds_load", "lds_store", "copy", "unwaited_acquire"),
+    "global": ("load", "store", "copy", "flag", "flag_load"),
+}
 
 Kinds = frozenset[str]
 
@@ -120,13 +127,20 @@ def _kinds(instruction: Instruction) -> Kinds:
     in_scratch, flat = "scratch_" in instruction.mnemonic, effects.space == "flat"
     in_lds, in_global = effects.space == "ds" or flat, effects.space not in ("ds", "") and not in_scratch
     narrow = flat or "atomic" in traits or _is_lds_word(instruction)
+    in_word = in_global and _is_global_word(instruction)
+    needs_no_wait = in_word and not traits.isdisjoint(("atomic", "coherent", "acquires_by_order"))
+    may_be_atomic = needs_no_wait or (in_word and "acquires_by_wait" in traits)
     holds = {
         "lds_load": in_lds and loads,
         "lds_store": in_lds and stores,
         "flag": in_lds and stores and narrow,
         "load": in_global and loads,
         "store": in_global and stores,
-        "coherent": in_global and loads and "coherent" in traits,
+        "flag_load": in_lds and loads and narrow,
+        "atomic_load": may_be_atomic and loads,
+        "atomic_store": may_be_atomic and stores,
+        "unwaited_acquire": needs_no_wait and loads,
+        "coherent": in_global and loads and ("coherent" in traits or needs_no_wait),
         "scratch_load": (in_scratch or flat) and loads,
         "scratch_store": (in_scratch or flat) and stores,
         "flat": flat,
@@ -158,7 +172,15 @@ def _acquires(steps: Sequence[Step], retired: Sequence[Retired]) -> Iterator[int
 
 
 def _may_be_atomic(load: Instruction) -> bool:
-    return "coherent" in load.traits or _is_lds_word(load)
+    """Of the loads that need a wait to acquire."""
+    is_unmarked = "acquires_by_wait" in load.traits and _is_global_word(load)
+    return "coherent" in load.traits or is_unmarked or _is_lds_word(load)
+
+
+def _is_global_word(access: Instruction) -> bool:
+    """Whether a vector access is narrow enough to be atomic."""
+    data = [each.width for each in (*access.writes, *access.reads) if each.role in ("vdst", "vdata")]
+    return "vmem" in access.traits and ("atomic" in access.traits or 0 < max(data, default=0) <= 2)
 
 
 def _is_lds_word(access: Instruction) -> bool:

@@ -46,7 +46,8 @@ def check_opcodes(statements: Iterable[Statement], machine: Machine, path: str) 
 
 def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, path: str, *, loop: bool) -> list[Step]:
     """In a loop, the last block leads back to the first."""
-    steps, indexing = [], False
+    steps: list[Step] = []
+    indexing = False
     for number, following in zip(way, [*way[1:], way[0] if loop else None], strict=True):
         block = blocks[number]
         for statement in block.statements:
@@ -54,7 +55,8 @@ def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, p
                 step = make_step(statement, machine, number)
             except InputError as error:
                 raise type(error)(error.cause, path, statement.line) from None
-            if indexing:  # M0 is added to its register numbers
+            # M0 is added to its register numbers, or it began with the step before.
+            if indexing or (steps and "prefix" in steps[-1].instruction.traits):
                 step = step._replace(
                     instruction=structs.replace(step.instruction, traits=step.instruction.traits | {"opaque"})
                 )

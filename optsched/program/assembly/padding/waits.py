@@ -6,16 +6,18 @@ written order promised that (see `memory`). A demand is the number of operations
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from optsched.core.errors import IllegalScheduleError
-from optsched.isa import Instruction
+from optsched.isa import Instruction, Operand
 from optsched.isa.counters import ANY_ORDER
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.padding.masks import Masks
 from optsched.program.assembly.padding.steady import steady
+
+_NULL = Operand("null", "sgpr", ("null",))
 
 
 class _Use(NamedTuple):
@@ -57,12 +59,13 @@ class WaitWriter:
             queues = {place: use.queue for place, use in enumerate(uses) if use.queue is not None}
             if not queues:
                 continue
-            demands = dict(self._register_demands(uses))
+            beside = _strictest(found, self._isa.counters[counter].implied_by)
+            demands = dict(self._register_demands(uses, beside))
             for place, count in self._memory_demands(counter, list(queues), places):
                 demands[place] = min(count, demands.get(place, count))
             drained = {place: 0 for place, use in enumerate(uses) if use.drains}
             drained |= {(place + 1) % len(uses): 0 for place in opaque if self._loop or place + 1 < len(uses)}
-            for place, count in self._needed(counter, demands, queues, drained).items():
+            for place, count in self._needed(counter, demands, queues, drained, beside).items():
                 found[place][counter] = count
         return found
 
@@ -71,7 +74,9 @@ class WaitWriter:
         for counter in map(self._isa.counters.__getitem__, self.counters):
             reads, writes = (
                 self._masks.of(each for each in operands if each.file != "sgpr" or not counter.vector_only)
-                for operands in (instruction.reads, instruction.writes)
+                for operands in (
+                    _with_null(instruction) if counter.guards_null else (instruction.reads, instruction.writes)
+                )
             )
             held = not counter.holds_back or not traits.isdisjoint(counter.holds_back)
             overwrites = writes if held and traits.isdisjoint(counter.may_overwrite) else 0
@@ -81,19 +86,23 @@ class WaitWriter:
             uses.append(_Use(queue, results, sources, reads * held | overwrites, overwrites, drains))
         return tuple(uses)
 
-    def _register_demands(self, uses: Sequence[_Use]) -> Iterator[tuple[int, int]]:
+    def _register_demands(self, uses: Sequence[_Use], beside: Container[int]) -> Iterator[tuple[int, int]]:
         """A loop runs one lap first, to put the operations of the iteration before in flight."""
         flying: list[_Use] = []
         results = sources = 0
         for is_last in (False, True) if self._loop else (True,):
             for place, use in enumerate(uses):
                 if use.touches & results or use.overwrites & sources:
+                    guarded = results, sources
                     results = sources = younger = 0
                     for each in reversed(flying):
                         if use.touches & each.results or use.overwrites & each.sources:
                             break
                         results, sources, younger = results | each.results, sources | each.sources, younger + 1
-                    del flying[: len(flying) - younger]
+                    if place in beside:  # this wait may not be remembered
+                        results, sources = guarded
+                    else:
+                        del flying[: len(flying) - younger]
                     if is_last:
                         yield place, younger
                 if use.queue is not None:
@@ -108,9 +117,17 @@ class WaitWriter:
             yield places[follower], younger
 
     def _needed(
-        self, counter: str, demands: dict[int, int], queues: dict[int, int], drained: dict[int, int]
+        self,
+        counter: str,
+        demands: dict[int, int],
+        queues: dict[int, int],
+        drained: dict[int, int],
+        beside: dict[int, int],
     ) -> dict[int, int]:
-        """The demands that no earlier wait has met, as counts that a wait can have. `drained` are met anyway."""
+        """The demands that no earlier wait has met, as counts that a wait can have. `drained` are met anyway.
+
+        `beside` has the counts of the waits that imply one for this counter. LLVM takes no credit for such a one.
+        """
         largest, deepest = self._isa.largest_count(counter), max(demands.values(), default=0) + 1
         events = sorted({*demands, *queues, *drained})
 
@@ -123,9 +140,23 @@ class WaitWriter:
                     in_order = len(joined) == 1 and ANY_ORDER not in joined and counter not in self._spoiled
                     count = min(demands[place] * in_order, largest if count is None else count)
                 if count is not None:
-                    waits[place], operations, joined = count, min(operations, count), joined if count else frozenset()
+                    waits[place] = count
+                if count is not None and count < beside.get(place, count + 1):
+                    operations, joined = min(operations, count), joined if count else frozenset()
                 if place in queues:
                     operations, joined = min(operations + 1, deepest), joined | {queues[place]}
             return _Flight(operations, joined), waits
 
         return steady(lap, _Flight(), loop=self._loop)
+
+
+def _strictest(waits: Mapping[int, Mapping[str, int]], counters: Sequence[str]) -> dict[int, int]:
+    """The least count for any of these counters, at each place that has one."""
+    counts = ((place, [each[name] for name in counters if name in each]) for place, each in waits.items())
+    return {place: min(each) for place, each in counts if each}
+
+
+def _with_null(instruction: Instruction) -> tuple[Sequence[Operand], Sequence[Operand]]:
+    """Its reads and its writes."""
+    is_result = {role.endswith("dst") for role, text in instruction.constants.items() if text == "null"}
+    return (*instruction.reads, *[_NULL] * (False in is_result)), (*instruction.writes, *[_NULL] * (True in is_result))
