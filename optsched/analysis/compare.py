@@ -11,7 +11,16 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from optsched.analysis.results import Results
-from optsched.analysis.sides import INFEASIBLE, Entry, Score, Side, by_solution, by_strategy, named_regions
+from optsched.analysis.sides import (
+    INFEASIBLE,
+    Entry,
+    Score,
+    Side,
+    by_solution,
+    by_strategy,
+    named_regions,
+    with_stock_code,
+)
 from optsched.core.errors import InputError
 from optsched.core.final import Doubt, doubt, slowdown
 from optsched.core.schedule import Objective
@@ -81,6 +90,7 @@ def compare_results(
     sides = [by_strategy(a, objective), by_strategy(b, objective)]
     if not all(sides):
         sides = [by_solution(a, objective), by_solution(b, objective)]
+    sides = with_stock_code((a, b), sides)
     unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
     compared = _compare(sides[0], sides[1], names, objective, unfinished)
     return structs.replace(compared, accuracy=tuple(dict.fromkeys([*a.accuracy, *b.accuracy])))
@@ -127,7 +137,7 @@ def _unjudged(a: Side, b: Side, names: tuple[str, str], objective: Objective) ->
         scores = [(name, side[key].score) for name, side in zip(names, (a, b), strict=True) if key in side]
         if errors := [f"{name}, {place}: {score.error}" for name, score in scores if score.error]:
             yield from errors
-        elif key in b and (score := b[key].score).cycles is None and score.fault != INFEASIBLE:
+        elif key in b and (score := b[key].score).cycles is None and score.fault not in ("", INFEASIBLE):
             is_compiled = key in a and _measure(a[key].score, score, objective).level != "order"
             yield from [] if is_compiled else [f"{names[1]}, {place}: {score.fault}"]
 

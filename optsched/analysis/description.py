@@ -1,11 +1,12 @@
 """What every report says about a region before anything is solved: its work, its waves, and its compiled code."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import structs
 
 from optsched.analysis.busiest import busiest_resource
-from optsched.analysis.results import RegionResult, Room
+from optsched.analysis.results import RegionResult, Results, Room
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.machine import TARGETS, Machine, load_machine
@@ -63,6 +64,12 @@ def timed_on(region: Region) -> Machine | None:
     with suppress(InputError):
         return saved_machine(region.machine, compiled.machine if compiled else "")
     return None
+
+
+def accuracy_of(regions: Iterable[Region]) -> tuple[str, ...]:
+    """A line for each machine that the regions were timed on."""
+    one_each = {region.machine: region for region in regions}
+    return Results(regions=tuple(bare_result(each, "") for each in one_each.values())).accuracy
 
 
 def _room(region: Region, machine: Machine | None) -> Room | None:

@@ -1,6 +1,6 @@
 """One side of a comparison: what a run's results say of each region and strategy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -8,12 +8,14 @@ from msgspec import Struct
 from optsched.analysis.loops import loop_name
 from optsched.analysis.results import Gap, RegionResult, Results, StrategyResult
 from optsched.core.compiled import Compiled
+from optsched.core.final import Final
 from optsched.core.pressure import vector_count
 from optsched.core.region import Limit
 from optsched.core.schedule import Objective
 from optsched.machine import TARGETS, Registers, load_machine
 
 BEST = "best found"  # what is compared when two runs scored no strategy
+STOCK = "as compiled"  # the code that the kernel's own compilation gives
 _OVER_LIMITS, INFEASIBLE = "over the limits", "infeasible"
 
 
@@ -93,6 +95,41 @@ def by_solution(results: Results, objective: Objective) -> Side:
             score = _as_written(region) or Score(cycles, registers, None, fault, _waves(region))
             side[name, BEST] = _entry(name, region, score)
     return side
+
+
+def with_stock_code(runs: tuple[Results, Results], sides: Sequence[Side]) -> list[Side]:
+    """The two sides, with a row for each stock loop that may have changed between the runs.
+
+    Where the kernel itself was edited, the orders that no compiler finished are dropped: they say nothing of the edit.
+    """
+    before, after = map(named_regions, runs)
+    pairs = {name: (each, after[name]) for name, each in before.items() if name in after}
+    pairs = {name: pair for name, pair in pairs.items() if all(each.final and not each.assembly for each in pair)}
+    recompiled = {name for name, (a, b) in pairs.items() if _figures(a.final) != _figures(b.final)}
+    edited = {
+        name
+        for name, (a, b) in pairs.items()
+        if a.problem != b.problem and a.machine == b.machine and (a.limits == b.limits or name in recompiled)
+    }
+
+    def is_only_an_order(key: tuple[str, str]) -> bool:
+        return all(key in side and (score := side[key].score).cycles and not score.compiled for side in sides)
+
+    return [
+        {(name, STOCK): _stock_entry(name, regions[name]) for name in pairs if name in recompiled or name in edited}
+        | {key: entry for key, entry in side.items() if not (key[0] in edited and is_only_an_order(key))}
+        for regions, side in zip((before, after), sides, strict=True)
+    ]
+
+
+def _figures(final: Final | None) -> object:
+    return final and (final.cycles, final.cu_waves, final.registers, final.spill_bytes, final.copies)
+
+
+def _stock_entry(name: str, region: RegionResult) -> Entry:
+    assert region.final
+    code = Compiled.of(region.final)
+    return _entry(name, region, Score(None, None, None, region.final.cannot_launch, code.waves, code))
 
 
 def named_regions(results: Results) -> dict[str, RegionResult]:

@@ -14,6 +14,11 @@ class Compiled(Struct, frozen=True):
     cycles: float | None  # of the loop that holds the region, for one wave alone; None if that loop cannot be told
     final: Final | None = None  # that loop on a whole CU
 
+    @classmethod
+    def of(cls, final: Final) -> "Compiled":
+        """As much as the loop's own figures tell."""
+        return cls(final.waves, final.registers, final.spill_bytes, 0, None, final)
+
     @property
     def cu_waves(self) -> int:
         """On all the SIMDs of a CU."""

@@ -18,4 +18,5 @@ def calibration_blocks(name: str, found: Calibration, output: Path) -> Iterator[
         yield Table(["figure", "before", "after"], [[key, *values] for key, values in found.changed.items()], "lrr")
     else:
         yield "No change to a memory figure brings the model nearer to this trace."
+    yield found.machine.accuracy
     yield f"Wrote {output}. Give it to --machine for this kernel and its variants, on the same problem size."

@@ -17,6 +17,7 @@ ComparisonFormat = Literal["table", "markdown", "json"]
 _MOST_ROWS = 100  # in each table: a pull request's comment holds 65,536 characters
 _MOST_NAMES = 10
 _FEW = 10  # loops; with no more, those that did not change are listed too
+_LLVM_HAS = ("default", "min-reg", "coexec")  # the strategies that a real compiler can run to the end
 _DOUBTS: dict[Doubt, str] = {"noise": "model's noise", "model error": "model's error"}
 _RELIEFS: dict[Harm, str] = {
     "compiler failed": "was a failure",
@@ -105,7 +106,11 @@ def _mean_text(compared: Comparison, on_cu: Sequence[Change]) -> str:
 
 
 def accuracy_lines(compared: Comparison) -> list[str]:
-    return [*[NOT_COMPILED] * all(each.level == "order" for each in compared.changes), *compared.accuracy]
+    if any(each.level != "order" for each in compared.changes):
+        return list(compared.accuracy)
+    twins = [f"llvm-{name}" for name in (compared.a, compared.b) if name in _LLVM_HAS]
+    advice = f" With an LLVM, `compare {' '.join(twins)}` on MIR or IR judges the compiled code." * (len(twins) == 2)
+    return [NOT_COMPILED + advice, *compared.accuracy]
 
 
 def _blocks(compared: Comparison) -> Iterator[Block]:

@@ -10,6 +10,7 @@ from optsched.report.layout import Block, Table
 DOUBT = "~"
 DOUBT_LEGEND = f"{DOUBT}: within the model's error or noise."
 LITTLE = 0.05  # about the model's error, so a gain that is not even found cannot be counted on
+UNSEEN = 0.0005  # a change that would be printed as 0.0%
 MOST_FLOORS = 6
 MOST_BLOCKS = 6  # that a sentence names
 _STALLS = {
@@ -99,7 +100,9 @@ def speed_text(before: Final, after: Final) -> str:
     """The gain in a CU's throughput."""
     if (slower := slowdown(before, after)) is None:
         return "-"
-    return DOUBT * bool(doubt(slower, after)) + signed(1 / (1 + slower) - 1) if slower else "same"
+    if abs(slower) < UNSEEN:
+        return "same"
+    return DOUBT * bool(doubt(slower, after)) + signed(1 / (1 + slower) - 1)
 
 
 def launch_text(final: Final) -> str:

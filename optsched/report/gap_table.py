@@ -119,8 +119,7 @@ def compiled_table(result: RegionResult) -> Table:
     fastest, fewest, stock = result.solutions["cycles"], result.solutions["registers"], result.final
     rows: list[list[object]] = []
     if stock:
-        as_stock = Compiled(stock.waves, stock.registers, stock.spill_bytes, 0, None, stock)
-        rows.append([on_cu.title(stock).lower(), "", "", "", *_compiled_cells(as_stock, None)])
+        rows.append([on_cu.title(stock).lower(), "", "", "", *_compiled_cells(Compiled.of(stock), None)])
     rows.append(["optimum", solution_text(fastest), proof_text(fastest), solution_text(fewest), *[""] * 5])
     for names in _alike(result, compiled=True):
         score = result.strategies.get(names[0])

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from optsched.analysis.description import accuracy_of
 from optsched.analysis.explain import best_name
 from optsched.analysis.reduce import Measured, Reduction
 from optsched.core.schedule import Objective
@@ -61,6 +62,7 @@ def reduction_text(reduction: Reduction, strategy: str, objective: Objective, wr
         blocks.append(f"{strategy} is over the whole region's register limit, so the gap is measured without it.")
     if not reduction.minimal:
         blocks.append("Time ran out, so it may shrink further: reduce the result, or raise --time-limit.")
+    blocks += accuracy_of([before.region])
     blocks += [f"Wrote {path}, {verdict}" if verdict else f"Wrote {path}" for path, verdict in written.items()]
     return terminal(blocks)
 

@@ -7,6 +7,7 @@ from msgspec.structs import astuple
 from optsched.analysis.tune import Tuning
 from optsched.report.cells import counted, percent
 from optsched.report.layout import Block, Heading, Table
+from optsched.report.region_words import NOT_COMPILED
 
 
 def tuning_blocks(name: str, tuning: Tuning) -> Iterator[Block]:
@@ -44,7 +45,7 @@ def tuning_blocks(name: str, tuning: Tuning) -> Iterator[Block]:
         )
     else:
         yield "No change did better than the stock parameters."
-    yield from tuning.notes
+    yield from (NOT_COMPILED, *tuning.accuracy, *tuning.notes)
 
 
 def _text(value: object) -> str:

@@ -184,3 +184,29 @@ def test_every_report_states_the_models_error(tmp_path, machine, line):
     assert line in said("gap", EXAMPLE_MIR, *options, "--format=markdown")
     assert line in said("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *options)
     assert line in said("rank", EXAMPLE_MIR.with_suffix(".s"), *options)
+    assert line in said("solve", EXAMPLE_MIR, *options)
+    assert line in said("reduce", EXAMPLE_MIR, "-o", tmp_path / "small.json", *options)
+
+
+@pytest.mark.parametrize("command", ["gap", "solve"])
+def test_two_versions_of_a_kernel_are_compared_by_their_compiled_loops(tmp_path, command):
+    """The hint makes the order of `default` 13 % better, and leaves the best order as it was."""
+    for name in ("tile4", "tile4_iglp"):
+        (tmp_path / "k.ll").write_text((CASES / f"{name}.ll").read_text())
+        run = cli(command, tmp_path / "k.ll", f"--llc={llc22().name}", "--time-limit=0", "--format=json")
+        (tmp_path / f"{name}.json").write_text(run.out)
+    sides = tmp_path / "tile4.json", tmp_path / "tile4_iglp.json"
+    for (a, b), status, verdict in ((sides, 1, "worse"), (sides[::-1], 0, "better")):
+        run = cli("compare", a, b, "--fail-above=0", "--format=json")
+        changes = {each["strategy"]: each for each in run.json["changes"]}
+        assert changes["as compiled"]["verdict"] == verdict and {each["level"] for each in changes.values()} == {"cu"}
+        assert run.status == status
+    assert " as compiled" not in said("compare", sides[0], sides[0])
+
+
+@pytest.mark.parametrize(("lds", "status"), [((20_480, 200_000), 1), ((200_000, 20_480), 0)])
+def test_the_gate_sees_a_kernel_that_no_longer_launches(tmp_path, lds, status):
+    for side, size in zip("ab", lds, strict=True):
+        run = cli("solve", EXAMPLE_MIR, f"--llc={llc22().name}", f"--lds={size}", "--time-limit=0", "--format=json")
+        (tmp_path / f"{side}.json").write_text(run.out)
+    assert cli("compare", tmp_path / "a.json", tmp_path / "b.json", "--fail-above=0").status == status

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from optsched.analysis.description import accuracy_of
 from optsched.analysis.runner import Observer, run_solves
 from optsched.analysis.tune.corpus import Corpus, Standing, held_out_kernels, kernel_of
 from optsched.core.errors import OptschedError
@@ -54,6 +55,7 @@ class Tuning(Struct, frozen=True):
     proved: int  # regions whose optimum is proved
     notes: list[str]
     interrupted: bool
+    accuracy: tuple[str, ...]  # the measured error of each machine
 
 
 def tune(
@@ -111,6 +113,7 @@ def tune(
         proved=proved,
         notes=notes,
         interrupted=interrupted,
+        accuracy=accuracy_of(regions),
     )
 
 
