@@ -105,10 +105,10 @@ def candidates_of(text: KernelText, options: LoadOptions) -> list[Candidate]:
 
 def ranked(candidates: Sequence[Candidate], names: Sequence[str]) -> tuple[RankedKernel, ...]:
     """Best first. Kernels with the same name are compared with each other; if no name repeats, all are."""
-    repeats = len({(each.function, each.target) for each in candidates}) < len(candidates)
+    by_name = len({(each.function, each.target) for each in candidates}) < max(len(candidates), 2)
     groups: dict[str, list[tuple[Candidate, str]]] = {}
     for each, name in zip(candidates, names, strict=True):
-        subject = each.function if repeats else f"kernels by {_unit_of([each.timed.work])}s"
+        subject = each.function if by_name else f"kernels by {_unit_of([each.timed.work])}s"
         groups.setdefault(f"{subject} on {each.target}", []).append((each, name))
     found = [each for group, members in groups.items() for each in _ranked_group(group, members)]
     return tuple(sorted(found, key=_merit))

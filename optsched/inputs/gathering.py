@@ -35,7 +35,10 @@ class Gathered(Generic[T]):
 
     @property
     def failures(self) -> list[Failure]:
-        return [Failure(as_text(path), as_text(error)) for path, error in self.errors.items()]
+        """A file that several forms of a kernel depend on fails them all in the same words."""
+        first_to_say = {as_text(error): path for path, error in reversed(self.errors.items())}
+        said = ((path, as_text(error)) for path, error in self.errors.items())
+        return [Failure(as_text(path), words) for path, words in said if first_to_say[words] == path]
 
 
 def as_text(item: object) -> str:

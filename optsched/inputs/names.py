@@ -17,7 +17,11 @@ def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:
         for path, regions in files.items()
     }
     uses = Counter(name for regions in files.values() for name in {region.name for region in regions})
-    labels = file_labels([path for path, regions in files.items() if any(uses[each.name] > 1 for each in regions)])
+    # Two configurations may differ in their blocks' numbers, but those do not tell the user which is which.
+    configured = configuration_labels(list(files))
+    labels = file_labels(
+        [path for path, regions in files.items() if path in configured or any(uses[each.name] > 1 for each in regions)]
+    )
     named = (_renamed(regions, labels[path], path) if path in labels else regions for path, regions in files.items())
     return [region for regions in named for region in regions]
 

@@ -88,6 +88,10 @@ def summary(compared: Comparison) -> Iterator[str]:
     if vain := [each.order_change for each in on_cu if each.verdict == "same" and each.order_change]:
         extent = signed(vain[0]) if len(vain) == 1 else f"{signed(min(vain))} to {signed(max(vain))}"
         yield f"In {len(vain)} the order changes, by {extent}, but that does not survive compilation."
+    for side, scores in ((compared.a, [each.a for each in loops]), (compared.b, [each.b for each in loops])):
+        finals = (score.compiled.final if score.compiled else None for score in scores)
+        if stuck := [each.region for each, final in zip(loops, finals, strict=True) if final and final.cannot_launch]:
+            yield f"CANNOT LAUNCH with {side}: {some(list(dict.fromkeys(stuck)))}."
     if differing := [each.region for each in compared.changes if not each.same_problem]:
         yield f"The instructions, the machine or the limits differ too in: {some(differing)}."
     for side, names in ((compared.a, compared.only_in_a), (compared.b, compared.only_in_b)):

@@ -209,4 +209,5 @@ def test_the_gate_sees_a_kernel_that_no_longer_launches(tmp_path, lds, status):
     for side, size in zip("ab", lds, strict=True):
         run = cli("solve", EXAMPLE_MIR, f"--llc={llc22().name}", f"--lds={size}", "--time-limit=0", "--format=json")
         (tmp_path / f"{side}.json").write_text(run.out)
-    assert cli("compare", tmp_path / "a.json", tmp_path / "b.json", "--fail-above=0").status == status
+    run = cli("compare", tmp_path / "a.json", tmp_path / "b.json", "--fail-above=0")
+    assert run.status == status and "CANNOT LAUNCH" in run.out

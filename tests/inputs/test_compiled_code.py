@@ -109,6 +109,15 @@ def test_the_entries_of_one_kernel_are_named_by_what_differs(tmp_path):
     for folder, stages in (("AAAA", 1), ("BBBB", 3)):
         entry(tmp_path / folder, "k", options={"num_stages": stages}, amdgcn=EXAMPLE_S.read_text())
     assert [each.name for each in optsched.load(tmp_path)] == ["k[stages=1].bb2", "k[stages=3].bb2"]
+    renumbered = EXAMPLE_S.read_text().replace("BB0_2", "BB0_9")
+    entry(tmp_path / "CCCC", "k", options={"num_stages": 4}, amdgcn=renumbered)
+    assert optsched.load(tmp_path)[2].name == "k[stages=4].bb9"
+
+
+def test_a_damaged_entry_is_one_error(shipped_otherwise):
+    (shipped_otherwise / "k.json").write_text('{"shared": 1, "num_warps": ')
+    run = cli("rank", shipped_otherwise)
+    assert run.status == 2 and run.err.count("k.json:1") == 1
 
 
 def test_rows_are_compiled_from_ir_with_the_users_flags(tmp_path):
