@@ -1,6 +1,7 @@
 """Runs one analysis over many regions: here, in several processes, or on a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import median
 
@@ -27,6 +28,9 @@ SMALL_REGION = 100  # instructions; below this a second thread adds little to a 
 LARGE_RUN = 32  # regions for each core; from here, the single-threaded work around the solves dominates
 MOST_WORKERS = 8  # by default, in one solve
 SMALL_RUN = 500  # instructions in all; below this, starting processes costs more than it saves
+# The compiled loop of a region is searched for this share of the time limit, or for this many seconds if that is more.
+# Its best order for one wave is only a guess at the CU's, so a longer search seldom finds a better one.
+SEARCH_SHARE, SHORT_SEARCH = 0.1, 1.0
 
 
 class Observer:
@@ -62,7 +66,9 @@ def _with_best_reorderings(results: Results, options: RunOptions, observer: Obse
     from optsched.final.builds import stock_loop
 
     wanted = [(code, each) for each in loops if each[0].region and (code := stock_loop(each[0].region))]
-    searched = run(partial(measure_gaps, strategies={}), [code for code, _ in wanted], options, observer)
+    limit = options.for_one_solve().time_limit
+    brief = replace(options, time_limit=max(min(limit, SHORT_SEARCH), limit * SEARCH_SHARE))
+    searched = run(partial(measure_gaps, strategies={}), [code for code, _ in wanted], brief, observer)
     found = {id(each.region): each.final for each in searched.regions}
     changed = {
         id(result): _with_searched(result, final)

@@ -12,7 +12,7 @@ from support.compilers import CASES, EXAMPLE_IR, EXAMPLE_MIR, llc22, triton
 
 import optsched
 from optsched import Final, RegionResult, Results, StrategyResult
-from optsched.analysis import frontier
+from optsched.analysis import frontier, runner
 from optsched.core.compiled import Compiled
 from optsched.report.comparison import render_comparison
 from optsched.solver import allowance
@@ -211,3 +211,16 @@ def test_the_gate_sees_a_kernel_that_no_longer_launches(tmp_path, lds, status):
         (tmp_path / f"{side}.json").write_text(run.out)
     run = cli("compare", tmp_path / "a.json", tmp_path / "b.json", "--fail-above=0")
     assert run.status == status and "CANNOT LAUNCH" in run.out
+
+
+@pytest.mark.parametrize(("limit", "share"), [(0.25, 0.25), (None, 1), (60, 6)])
+def test_the_compiled_loop_is_searched_briefly(monkeypatch, limit, share):
+    limits, real = {}, runner.measure_gaps
+
+    def spy(region, options, **rest):
+        limits[region.code is not None] = options.time_limit
+        return real(region, options=frontier.replace(options, time_limit=0), **rest)
+
+    monkeypatch.setattr(runner, "measure_gaps", spy)
+    optsched.gap(optsched.load(CASES / "tile4_iglp.ll", llc=llc22().name), [], time_limit=limit)
+    assert limits == {False: limit or 10, True: share}

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from msgspec import structs
 from support.command_line import optsched
+from support.compilers import EXAMPLE_MIR
 
 from optsched import gemm, save
 
@@ -90,3 +91,16 @@ def test_a_page_works_in_a_browser(page, tmp_path):
     assert "operand latency" in seen["causes"] and seen["dots"] >= 1
     if page.stem != "explain":
         assert (seen["sorted"], seen["chosen"], seen["filtered"]) == (["zebra", MARKUP], "zebra", [MARKUP])
+
+
+def test_the_page_of_assembly_has_the_terminals_figures_and_each_wave(tmp_path):
+    run = optsched(
+        "gap", EXAMPLE_MIR.with_suffix(".s"), "--waves=3", "--details", "--html", tmp_path / "p.html", *QUICK
+    )
+    views = re.search(r'id="views">(.*?)</script>', (tmp_path / "p.html").read_text(encoding="utf-8"))[1]
+    [view] = map(json.loads, json.loads(views)["loops"])
+    said = " ".join(run.out.split())
+    rows = [row for block in view["blocks"] if isinstance(block, dict) for row in block["rows"]]
+    assert len(rows) > 6 and all(" ".join(map(str, row)) in said for row in rows)
+    assert "3 waves on each SIMD" in view["verdict"][0] and all(line in said for line in view["verdict"])
+    assert len(view["waves"]) == 3 and len({str(spans) for spans in view["waves"]}) == 3
