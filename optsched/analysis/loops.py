@@ -7,7 +7,7 @@ from msgspec import structs
 
 from optsched.analysis.results import Gap, RegionResult, StrategyResult, gap_between
 from optsched.core.region import Limit, Region
-from optsched.core.schedule import Objective, Solution, Status
+from optsched.core.schedule import Objective, Solution, status_of, with_bound_of
 
 
 def loop_name(region: Region | RegionResult) -> str:
@@ -58,11 +58,11 @@ def _joined(solutions: Sequence[Solution], objective: Objective) -> Solution:
     join = sum if objective == "cycles" else max
     bound = join(each.lower_bound or 0 for each in solutions)
     value = None if without else join(each.value or 0 for each in solutions)
-    status: Status = "unknown" if value is None else "optimal" if value == bound else "bounded"
     freedoms = tuple(dict.fromkeys(chain.from_iterable(each.allows_for for each in solutions)))
-    ordered = status == "bounded" and all("optimal" in (each.status, each.by_reordering) for each in solutions)
-    seconds = sum(each.seconds for each in solutions)
-    return Solution(status, value, bound, seconds, allows_for=freedoms, by_reordering="optimal" if ordered else None)
+    on_orders = join(each.bound_on_orders or 0 for each in solutions)
+    joined = Solution(status_of(value, bound), value, bound, sum(each.seconds for each in solutions))
+    proof = structs.replace(joined, allows_for=freedoms, reordering_bound=on_orders if on_orders > bound else None)
+    return with_bound_of(joined, proof)
 
 
 def _added(scores: Sequence[StrategyResult], solutions: dict[Objective, Solution]) -> StrategyResult:

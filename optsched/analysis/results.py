@@ -1,5 +1,6 @@
 """What a run found, as frozen data. Every report is made from it, and `--format json` is its saved form."""
 
+from collections import Counter
 from statistics import fmean
 
 from msgspec import Struct
@@ -107,7 +108,7 @@ class GapSummary(Struct, frozen=True):
     regions: int
     mean: Gap
     worst: Gap
-    optimal: int  # regions where it is proved optimal
+    optimal: int  # regions where no order is better, and that is proved
 
 
 class StrategySummary(Struct, frozen=True):
@@ -132,10 +133,10 @@ class Results(Struct, frozen=True, kw_only=True):
 
     def summary(self) -> dict[str, StrategySummary]:
         """How each strategy did over all the regions, assembly aside."""
-        scored: dict[str, list[StrategyResult]] = {}
+        scored: dict[str, list[tuple[StrategyResult, RegionResult]]] = {}
         for region in self.regions:
             for name, strategy in region.strategies.items() if region.assembly is None else ():
-                scored.setdefault(name, []).append(strategy)
+                scored.setdefault(name, []).append((strategy, region))
         return {name: _summarise(each) for name, each in scored.items()}
 
 
@@ -149,18 +150,22 @@ def gap_between(value: int, best: Solution) -> Gap | None:
     return None if at_least is None else (at_least, at_most)
 
 
-def _summarise(scored: list[StrategyResult]) -> StrategySummary:
+def _summarise(scored: list[tuple[StrategyResult, RegionResult]]) -> StrategySummary:
     found: dict[Objective, list[Gap]] = {}
-    for each in scored:
+    optimal: Counter[Objective] = Counter()
+    for each, region in scored:
         for objective, gap in each.gap.items():
             if gap is not None:
                 found.setdefault(objective, []).append(gap)
-    over_limits = sum(not each.within_limits for each in scored)
-    return StrategySummary(len(scored), over_limits, {key: _summarise_gaps(gaps) for key, gaps in found.items()})
+                best = region.solutions.get(objective)
+                optimal[objective] += gap[0 if best and best.by_reordering == "optimal" else 1] == 0
+    over_limits = sum(not each.within_limits for each, _ in scored)
+    summaries = {objective: _summarise_gaps(gaps, optimal[objective]) for objective, gaps in found.items()}
+    return StrategySummary(len(scored), over_limits, summaries)
 
 
-def _summarise_gaps(gaps: list[Gap]) -> GapSummary:
+def _summarise_gaps(gaps: list[Gap], optimal: int) -> GapSummary:
     lows, highs = [low for low, _ in gaps], [high for _, high in gaps if high is not None]
     finite = len(highs) == len(gaps)
     mean, worst = (fmean(lows), fmean(highs) if finite else None), (max(lows), max(highs) if finite else None)
-    return GapSummary(len(gaps), mean, worst, highs.count(0))
+    return GapSummary(len(gaps), mean, worst, optimal)

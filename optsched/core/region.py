@@ -16,7 +16,7 @@ Limit = Literal["vgpr", "agpr", "sgpr", "vector"]
 EdgeKind = Literal["data", "anti", "output", "order"]
 Order = tuple[int, ...]
 # What the compiler may do to a region besides reordering it: docs/freedom.md.
-Freedom = Literal["rematerialisation", "file-move", "packed-split", "dual-issue", "removal", "merged-wait"]
+Freedom = Literal["rematerialisation", "file-move", "packed-split", "dual-issue", "removal", "merged-wait", "hoisting"]
 
 MAX_INSTRUCTIONS = 50_000
 MAX_WINDOW_STAGES = 62  # a window is one machine word

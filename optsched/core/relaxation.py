@@ -17,7 +17,8 @@ from optsched.core.schedule import Objective, Solution, with_bound_of
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 
 _MARKER = Timing("none", 0, 0)
-_VANISHING: tuple[Freedom, ...] = ("rematerialisation", "removal")
+_VANISHING: tuple[Freedom, ...] = ("rematerialisation", "removal", "hoisting")
+_SPLIT_SLOT = "split"  # of a packed instruction that may be issued whole or in halves
 
 
 class Relaxation(NamedTuple):
@@ -75,7 +76,7 @@ def claim(given: Solution, bound: Solution) -> Solution:
         return with_bound_of(given, structs.replace(bound, allows_for=()))
     if given.lower_bound == bound.lower_bound:
         return given
-    return structs.replace(with_bound_of(given, bound), by_reordering=given.status)
+    return with_bound_of(given, structs.replace(bound, by_reordering=given.status, reordering_bound=given.lower_bound))
 
 
 def _listed(freedoms: Collection[Freedom]) -> tuple[Freedom, ...]:
@@ -128,12 +129,31 @@ def _merged(region: Region, waits: set[int]) -> Region:
 
 
 def _split(region: Region, packed: set[int]) -> Region:
-    """Each stands for its second half alone. The first half's result may be ready as soon as that has issued."""
-    return _retimed(
-        region,
-        lambda index, timing: structs.replace(timing, slot="valu") if index in packed else timing,
-        lambda before, _, latency: min(latency, region.timings[before].issue) if before in packed else latency,
-    )
+    """Each stands for the whole instruction or for its second half, whichever could issue sooner."""
+
+    def timing_of(index: int, timing: Timing) -> Timing:
+        whole, first_half = (_first_open(timing, slot) for slot in ("packed", "valu"))
+        if (closed := min(whole, first_half + 1)) > timing.issue:
+            timing = structs.replace(timing, window=timing.window | {_SPLIT_SLOT: "0" * closed})
+        return structs.replace(timing, slot=_SPLIT_SLOT) if index in packed else timing
+
+    def latency_of(before: int, after: int, latency: int) -> int:
+        if before not in packed:
+            return latency
+        timing = region.timings[before]
+        if region.timings[after].slot != "matrix":
+            return min(latency, timing.issue)
+        # An MFMA needs the same wait states after a half as after the whole, but the first half is a cycle ahead.
+        reads_both = set(region.instructions[before].defs) <= set(region.instructions[after].uses)
+        return min(latency, max(timing.issue, latency - timing.latency + reads_both))
+
+    return _retimed(region, timing_of, latency_of)
+
+
+def _first_open(timing: Timing, slot: str) -> int:
+    """The cycles after an instruction's issue before one of this slot can follow."""
+    stages = timing.window.get(slot, "")
+    return max(timing.issue, len(stages) - len(stages.lstrip("0")))
 
 
 def _in_half_cycles(region: Region, pairing: set[int]) -> Region:
@@ -174,7 +194,10 @@ def _bypasses(region: Region, edges: tuple[AnyEdge, ...], gone: set[int]) -> Ite
 
 
 def _without_operands(region: Region, gone: set[int]) -> Region:
-    """A copy of one whole value shares that value's registers. Any other result of theirs holds none."""
+    """The region with no operands on these instructions, whose results hold no registers of their own.
+
+    The readers of a copy of one whole value read that value instead.
+    """
     values, same = list(region.values), dict[int, int]()
     unheld: set[int] = set()
     instructions = []

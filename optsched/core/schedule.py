@@ -35,6 +35,7 @@ class Solution(Struct, frozen=True):
     interrupted: bool = False  # Ctrl-C ended the search, so the caller should stop too
     allows_for: tuple[Freedom, ...] = ()  # the compiler's freedoms, where the bound or the proof had to allow for them
     by_reordering: Status | None = None  # in that case, the status among the orders of the region as it stands
+    reordering_bound: int | None = None  # and the bound on those orders, which is higher than `lower_bound`
 
     @property
     def no_order_fits(self) -> bool:
@@ -44,7 +45,14 @@ class Solution(Struct, frozen=True):
     @property
     def bound_on_orders(self) -> int | None:
         """The bound for comparing one order with another, where the compiler's freedom is the same for both."""
-        return self.value if self.by_reordering == "optimal" else self.lower_bound
+        return self.lower_bound if self.reordering_bound is None else self.reordering_bound
+
+    @property
+    def among_orders(self) -> "Solution":
+        """The solution as it would be if the compiler could only reorder."""
+        bound = None if self.no_order_fits else self.bound_on_orders
+        plain = structs.replace(self, allows_for=(), by_reordering=None, reordering_bound=None)
+        return structs.replace(plain, status=self.by_reordering or self.status, lower_bound=bound)
 
     @property
     def vector_registers(self) -> int:
@@ -104,7 +112,7 @@ def with_bound_of(best: Solution, proof: Solution) -> Solution:
     """The schedule of one solution with the bound of another, which must hold for it."""
     status = status_of(best.value, proof.lower_bound)
     allows_for = () if status == "optimal" else proof.allows_for
-    by_reordering = proof.by_reordering if proof.value == best.value else status
+    by_reordering = "infeasible" if proof.no_order_fits else status_of(best.value, proof.bound_on_orders)
     return structs.replace(
         best,
         status=status,
@@ -112,4 +120,5 @@ def with_bound_of(best: Solution, proof: Solution) -> Solution:
         reason=proof.reason,
         allows_for=allows_for,
         by_reordering=by_reordering if allows_for else None,
+        reordering_bound=proof.reordering_bound if allows_for else None,
     )

@@ -15,6 +15,7 @@ _FREEDOMS: dict[Freedom, str] = {
     "dual-issue": "pairs instructions for dual issue",
     "removal": "removes copies",
     "merged-wait": "merges fences and waits",
+    "hoisting": "moves constants out of the loop",
 }
 
 
@@ -50,6 +51,8 @@ def solution_text(solution: Solution) -> str:
 
 
 def proof_text(solution: Solution) -> str:
+    if solution.by_reordering == "optimal":
+        return "best order"
     return "proved" if solution.status == "optimal" else solution.status
 
 
@@ -73,7 +76,11 @@ def allowance_text(solution: Solution, objective: Objective) -> str:
     if solution.by_reordering == "infeasible":
         return f"No order fits the limits as the code stands, but one may if {freedoms}."
     if solution.by_reordering == "optimal":
-        return f"No other order takes fewer {objective}. The bound is lower, so that it holds if {freedoms}."
+        proved = f"No order takes fewer than {solution.value} {objective} (proved)."
+        return f"{proved} The compiler might reach {solution.lower_bound} by other means: if {freedoms}."
+    if solution.reordering_bound is not None:
+        proved = f"No order takes fewer than {solution.reordering_bound} {objective}."
+        return f"{proved} The lower bound of {solution.lower_bound} also holds if {freedoms}."
     return f"The bound on {objective} also holds if {freedoms}."
 
 

@@ -39,6 +39,9 @@ def verdict(explanation: Explanation) -> str:
         said += " as the code stands" * (solution.by_reordering == "infeasible")
     elif solution.status == "optimal":
         said += f". The optimum is {counted(solution.value, noun)} (proved)"
+    elif solution.by_reordering == "optimal":
+        said += f". The best order takes {counted(solution.value, noun)} (proved)"
+        gap = gap and (gap[0], gap[0])
     else:
         said += f". The optimum is from {solution.lower_bound} to {counted(solution.value, noun)} (not proved)"
     if gap is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from optsched.analysis.loops import whole_loop
-from optsched.analysis.results import RegionResult, StrategyResult
+from optsched.analysis.results import RegionResult, StrategyResult, gap_between
 from optsched.core.compiled import Compiled
 from optsched.core.final import Final, doubt, slowdown
 from optsched.report import final as on_cu
@@ -56,15 +56,16 @@ def _order_verdict(result: RegionResult) -> str:
     best = result.solutions["cycles"]
     if best.value is None:
         return "No order fits the register limit." if best.no_order_fits else "No order that fits was found in time."
-    said = f"The best order takes {solution_text(best)} cycles ({proof_text(best)})"
+    orders = best.among_orders
+    said = f"The best order takes {solution_text(orders)} cycles ({proof_text(orders)})"
     if (usual := usual_row(result)) is None:
         return f"{said}."
     name, score = usual
-    if (gap := score.gap["cycles"]) is None:
+    if not score.within_limits:
         return f"{said}; {name} is over the register limit."
-    if gap[1] == 0:
-        return f"{said}, and so does {name}: there is nothing to win."
-    return f"{said}; {name} takes {score.cycles}, which is {gap_text(gap)} more."
+    if score.cycles == orders.lower_bound:
+        return f"{said}, and so does {name}: there is nothing to win{' by reordering' * bool(best.allows_for)}."
+    return f"{said}; {name} takes {score.cycles}, which is {gap_text(gap_between(score.cycles, orders))} more."
 
 
 def _remarks(result: RegionResult, details: bool) -> Iterator[Block]:

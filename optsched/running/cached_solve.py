@@ -51,7 +51,7 @@ def solve_on_shelf(
         solution = known.solution
         values = [_value(region, objective, order) for name, order in orders.items() if name not in known.starts]
         best = min((value for value in values if value is not None), default=None)
-        if best is not None and (solution.lower_bound is None or best < solution.lower_bound):
+        if best is not None and (solution.no_order_fits or best < (solution.bound_on_orders or 0)):
             known = None  # an order in hand disproves it
         elif (best is None or (solution.value is not None and best >= solution.value)) and (
             options.settles(solution) or known.searched.get(options.seed, -1) >= options.time_limit
@@ -95,7 +95,7 @@ def _holds(region: Region, objective: Objective, solution: Solution) -> bool:
     return (
         (solution.value, solution.cycles, solution.registers) == (value, cycles, peak)
         and within_limits(peak, _limits(region, objective))
-        and solution.lower_bound <= value
+        and solution.lower_bound <= (solution.bound_on_orders or 0) <= value
         and solution.status == ("optimal" if solution.lower_bound == value else "bounded")
     )
 
@@ -110,7 +110,7 @@ def _merged(entries: list[_Entry]) -> _Entry | None:
     proof = max(solutions, key=lambda each: never if each.lower_bound is None else each.lower_bound)
     if best.value is None:
         best = proof
-    elif proof.lower_bound is None or proof.lower_bound > best.value:
+    elif proof.no_order_fits or (proof.bound_on_orders or 0) > best.value:
         return None
     else:
         best = with_bound_of(best, proof)

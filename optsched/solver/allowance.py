@@ -50,7 +50,9 @@ def solve_allowing(
     given = bound = relaxation.bound_from(relaxed)
     if bound.lower_bound is not None:
         starts = [*starts, *([] if relaxed.order is None else [relaxed.order])]
-        given = solve(region, structs.replace(resume or bound, lower_bound=bound.lower_bound, reason=bound.reason))
+        least = max(bound.lower_bound, (resume and resume.bound_on_orders) or 0)
+        given = solve(region, structs.replace(resume or bound, lower_bound=least, reason=bound.reason))
+        # A copy that goes in the end is allocated all the same, so only the other freedoms can make an order fit.
         if given.status == "infeasible" and not relaxation.for_registers:
             bound = given
         is_open = not options.settles(relaxed) and not options.settles(claim(given, bound))

@@ -52,6 +52,8 @@ def test_the_value_is_the_regions_optimum_and_the_bound_is_the_relaxed_one(loop)
             assert found.lower_bound == bound, (seed, objective)
             assert (found.status == "optimal") == (value == bound) == (not found.allows_for), (seed, objective)
             assert found.by_reordering == (None if value == bound else "infeasible" if value is None else "optimal")
+            assert found.bound_on_orders == value or value is None
+            assert found.among_orders.status == ("infeasible" if value is None else "optimal")
             assert solve_allowing(region, objective, OPTIONS, resume=found).lower_bound == bound
             lowered += value != bound
     assert lowered > 10
@@ -114,6 +116,14 @@ def test_no_choice_of_splits_beats_the_bound():
         assert whole.lower_bound <= best
         gains += best < whole.value
     assert gains
+
+
+def test_the_second_half_of_a_split_cannot_take_the_first_free_slot():
+    opcodes = {"MFMA": Timing("matrix", 1, 4, {}, {"packed": "0" * 7, "valu": "00"}), "PACKED": Timing("packed", 1, 1)}
+    instructions = Instruction("MFMA"), Instruction("PACKED", freedom="packed-split")
+    region = Region(name="split", opcodes=opcodes, instructions=instructions, edges=(Edge(0, 1, "order", 0),))
+    found = solve_allowing(region, "cycles", OPTIONS)
+    assert (found.lower_bound, found.reordering_bound, found.value) == (4, 8, 8)
 
 
 def test_pairs_halve_the_issue_port():

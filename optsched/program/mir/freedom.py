@@ -11,6 +11,7 @@ from msgspec import structs
 
 from optsched.core.region import Freedom, Instruction, Region
 from optsched.formats.mir.syntax import MirRegion
+from optsched.program.mir.copies import Copies, copied_registers
 from optsched.program.mir.flow import Nesting
 from optsched.program.mir.node import Node, Nodes
 
@@ -22,6 +23,7 @@ _PAIRED = re.compile(
 )
 _MERGED_WAIT = re.compile(r"ATOMIC_FENCE|WAIT_ASYNCMARK|S_WAITCNT|S_WAIT_\w+CNT")
 _NO_CODE = ("IMPLICIT_DEF", "KILL")
+_AMBIENT = ("$exec", "$mode")  # read by nearly every vector instruction
 
 
 class Freedoms:
@@ -29,6 +31,7 @@ class Freedoms:
 
     def __init__(self, nodes: Nodes, nesting: Mapping[int, Nesting], dual_issue: bool) -> None:
         self._dual_issue = dual_issue
+        self._copied = {number: copied_registers(block) for number, block in nodes.items()}
         self._by_line = {_line(node): node for block in nodes.values() for node in block}
         self._writers: dict[str, list[Node]] = {}
         self._readers: Counter[str] = Counter()
@@ -47,12 +50,16 @@ class Freedoms:
         region, cheap = located.region, self._recomputable(located)
         read = {value for each in region.instructions for value in each.uses}
         has_matrix = any(timing.slot == "matrix" for timing in region.timings)
+        nodes = [self._by_line[each.line] for each in located.instructions]
+        copies = Copies(region, nodes, located.function.classes, self._copied[located.block.number], cheap)
 
-        def freedom(instruction: Instruction) -> Freedom | None:
+        def freedom(index: int, instruction: Instruction) -> Freedom | None:
             if _MERGED_WAIT.match(instruction.op):
                 return "merged-wait"
-            if instruction.op in _NO_CODE or (instruction.op == "COPY" and _can_go(instruction, region)):
+            if instruction.op in _NO_CODE or (instruction.op == "COPY" and not copies.stays(index)):
                 return "removal"
+            if located.block.number in self._loop_ends and _is_constant(nodes[index]):
+                return "hoisting"
             if instruction.defs and all(value in cheap and value not in read for value in instruction.defs):
                 return "rematerialisation"
             if has_matrix and _SPLIT.match(instruction.op):
@@ -65,7 +72,9 @@ class Freedoms:
                 structs.replace(value, recomputable=True) if index in cheap and value.file != "sgpr" else value
                 for index, value in enumerate(region.values)
             ),
-            instructions=tuple(structs.replace(each, freedom=freedom(each)) for each in region.instructions),
+            instructions=tuple(
+                structs.replace(each, freedom=freedom(index, each)) for index, each in enumerate(region.instructions)
+            ),
         )
 
     def sunk_by_scheduler(self, located: MirRegion) -> set[int]:
@@ -159,7 +168,14 @@ def _is_recomputable(node: Node) -> bool:
     results = [each.register for each in instruction.writes]
     if len(results) != 1 or not instruction.writes[0].is_virtual or results[0] in _sources(node):
         return False
-    return all(each.is_virtual or each.register.startswith(("$exec", "$mode")) for each in instruction.reads)
+    return all(each.is_virtual or each.register.startswith(_AMBIENT) for each in instruction.reads)
+
+
+def _is_constant(node: Node) -> bool:
+    """Whether LLVM may move it out of a loop after allocation, which it does only with what reads no value."""
+    instruction, effects = node.instruction, node.instruction.effects
+    is_plain = "rematerialisable" in instruction.traits and not (effects.barrier or effects.is_ordered_access)
+    return is_plain and all(each.register.startswith(_AMBIENT) for each in instruction.reads)
 
 
 def _recomputes_whole(node: Node) -> bool:
@@ -168,12 +184,6 @@ def _recomputes_whole(node: Node) -> bool:
 
 def _sources(node: Node) -> set[str]:
     return {each.register for each in node.instruction.reads if each.is_virtual}
-
-
-def _can_go(copy: Instruction, region: Region) -> bool:
-    """No choice of registers makes a copy needless that goes from a scalar register to a vector one, or to M0."""
-    written, read = ({region.values[each].file for each in values} for values in (copy.defs, copy.uses))
-    return not (copy.text.startswith("$m0") or (written - {"sgpr"} and read == {"sgpr"}))
 
 
 def _line(node: Node) -> int:
