@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 
 from optsched.core.region import Limit, Region
+from optsched.core.schedule import Objective
 
 AGPR_ALIGNMENT = 4
 FILES_OF: dict[Limit, tuple[str, ...]] = {
@@ -68,11 +69,16 @@ def lives_throughout(region: Region) -> set[int]:
     return {index for index, value in enumerate(region.values) if value.live_out and index not in written}
 
 
-def binding_limits(region: Region) -> dict[Limit, int]:
-    """The limits that all the values together would break."""
+def limits_for(region: Region, objective: Objective) -> dict[Limit, int]:
+    """The limits that a solve must keep. Vector registers are not limited while they are being minimised."""
+    return {limit: most for limit, most in region.limits.items() if objective == "cycles" or limit == "sgpr"}
+
+
+def binding_limits(region: Region, objective: Objective = "cycles") -> dict[Limit, int]:
+    """Those of them that all the values together would break."""
     return {
         limit: most
-        for limit, most in region.limits.items()
+        for limit, most in limits_for(region, objective).items()
         if most < sum(value.width for value in region.values if value.file in FILES_OF[limit])
     }
 

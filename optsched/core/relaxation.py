@@ -18,7 +18,7 @@ AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 
 _MARKER = Timing("none", 0, 0)
 _VANISHING: tuple[Freedom, ...] = ("rematerialisation", "removal", "hoisting")
-_SPLIT_SLOT = "split"  # of a packed instruction that may be issued whole or in halves
+_SPLIT_SLOT = "packed or split"  # reports may show it, as part of the busiest resource
 
 
 class Relaxation(NamedTuple):

@@ -54,10 +54,6 @@ class Opcode(Struct, frozen=True, eq=False, kw_only=True):
         return self.timing.issue == 0
 
     @property
-    def is_dma(self) -> bool:
-        return self.llvm.flavor == "DMA"
-
-    @property
     def is_wait(self) -> bool:
         return self.kind in ("wait", "pseudo_wait")
 

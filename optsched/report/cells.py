@@ -13,7 +13,7 @@ _FREEDOMS: dict[Freedom, str] = {
     "file-move": "moves values between VGPRs and AGPRs",
     "packed-split": "splits packed instructions under an MFMA",
     "dual-issue": "pairs instructions for dual issue",
-    "removal": "removes copies",
+    "removal": "removes copies and other needless instructions",
     "merged-wait": "merges fences and waits",
     "hoisting": "moves constants out of the loop",
 }
@@ -57,7 +57,7 @@ def proof_text(solution: Solution) -> str:
 
 
 def freedoms_text(freedoms: Sequence[Freedom]) -> str:
-    """A clause, such as "LLVM removes copies"."""
+    """A clause, such as "LLVM merges fences and waits"."""
     *others, last = (_FREEDOMS[each] for each in freedoms)
     return f"LLVM {', '.join(others)}{' or ' * bool(others)}{last}"
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from optsched.core.errors import IllegalScheduleError
-from optsched.core.pressure import peak_pressure, within_limits
-from optsched.core.region import Limit, Region
+from optsched.core.pressure import limits_for, peak_pressure, within_limits
+from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution, with_bound_of
 from optsched.running.cache import Shelf, digest, open_shelf, save_shelf
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
@@ -69,13 +69,9 @@ def solve_on_shelf(
     return solution
 
 
-def _limits(region: Region, objective: Objective) -> dict[Limit, int]:
-    return {limit: most for limit, most in region.limits.items() if objective == "cycles" or limit == "sgpr"}
-
-
 def _value(region: Region, objective: Objective, order: Sequence[int]) -> int | None:
     peak = peak_pressure(region, order)
-    if not within_limits(peak, _limits(region, objective)):
+    if not within_limits(peak, limits_for(region, objective)):
         return None
     return time_order(region, order).cycles if objective == "cycles" else peak["vector"]
 
@@ -94,7 +90,7 @@ def _holds(region: Region, objective: Objective, solution: Solution) -> bool:
     value = cycles if objective == "cycles" else peak["vector"]
     return (
         (solution.value, solution.cycles, solution.registers) == (value, cycles, peak)
-        and within_limits(peak, _limits(region, objective))
+        and within_limits(peak, limits_for(region, objective))
         and solution.lower_bound <= (solution.bound_on_orders or 0) <= value
         and solution.status == ("optimal" if solution.lower_bound == value else "bounded")
     )

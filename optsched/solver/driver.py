@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from optsched.core.pressure import FILES_OF, peak_pressure, within_limits
+from optsched.core.pressure import binding_limits, peak_pressure, within_limits
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Solution, status_of
 from optsched.solver.clock import Clock
@@ -53,7 +53,7 @@ def solve_by(
     target: int | None = None,
 ) -> Solution:
     """`solve`, on a clock that the caller keeps."""
-    limits = _binding(region, objective)
+    limits = binding_limits(region, objective)
     if resume and resume.status == "infeasible":
         return resume
     if not region.size:
@@ -82,16 +82,6 @@ def solve_by(
     if standing.order is not None:
         race(standing)
     return _checked(region, standing, limits)
-
-
-def _binding(region: Region, objective: Objective) -> dict[Limit, int]:
-    """The limits that apply and that all the values together would break."""
-    return {
-        limit: most
-        for limit, most in region.limits.items()
-        if (objective == "cycles" or limit == "sgpr")
-        and most < sum(value.width for value in region.values if value.file in FILES_OF[limit])
-    }
 
 
 def _legal(problem: Problem, orders: Iterable[Sequence[int]]) -> list[Ints]:

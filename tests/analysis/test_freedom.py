@@ -12,7 +12,7 @@ from support.crowded_mir import TARGETS, crowded_mir
 
 import optsched
 
-QUICK = "--time-limit=0.1", "--workers=1"
+QUICK = "--time-limit=0.1", "--workers=1", "--deterministic"
 PACKED_FINAL = 74  # the cycles of llc-22's final loop
 
 

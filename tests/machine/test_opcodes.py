@@ -87,8 +87,8 @@ def test_hardware_costs(target, name, operands, slot, issue, units):
 def test_a_load_to_lds_is_told_by_its_name_or_by_its_modifier():
     machine = load_machine("gfx950")
     assert machine.opcode("BUFFER_LOAD_DWORDX4_LDS_OFFEN").llvm.flavor == "DMA"
-    assert cost(machine, "buffer_load_dwordx4", "v1, s[0:3], 0 offen lds").is_dma
-    assert not cost(machine, "buffer_load_dwordx4", "v[4:7], v1, s[0:3], 0 offen").is_dma
+    assert cost(machine, "buffer_load_dwordx4", "v1, s[0:3], 0 offen lds").llvm.flavor == "DMA"
+    assert cost(machine, "buffer_load_dwordx4", "v[4:7], v1, s[0:3], 0 offen").llvm.flavor != "DMA"
 
 
 @pytest.mark.parametrize(

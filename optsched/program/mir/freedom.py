@@ -13,6 +13,7 @@ from optsched.core.region import Freedom, Instruction, Region
 from optsched.formats.mir.syntax import MirRegion
 from optsched.program.mir.copies import Copies, copied_registers
 from optsched.program.mir.flow import Nesting
+from optsched.program.mir.needless import needless
 from optsched.program.mir.node import Node, Nodes
 
 DUAL_ISSUE_LANES = 32  # two instructions share an issue only in waves of this size
@@ -22,7 +23,6 @@ _PAIRED = re.compile(
     r"|(ADD|SUB)_U32|(MIN|MAX|ASHRREV)_I32|(MOV|CNDMASK|LSH[LR]REV|AND|OR|XN?OR|NOT|BITOP3)_B32)(_pseudo)?(_e32|_e64)?$"
 )
 _MERGED_WAIT = re.compile(r"ATOMIC_FENCE|WAIT_ASYNCMARK|S_WAITCNT|S_WAIT_\w+CNT")
-_NO_CODE = ("IMPLICIT_DEF", "KILL")
 _AMBIENT = ("$exec", "$mode")  # read by nearly every vector instruction
 
 
@@ -39,6 +39,10 @@ class Freedoms:
             for register in {each.register for each in node.instruction.writes}:
                 self._writers.setdefault(register, []).append(node)
             self._readers.update(_sources(node))
+        gone = [node for block in nodes.values() for node in needless(block, self._writers)]
+        self._needless = set(map(_line, gone))
+        # These are deleted before registers are allocated.
+        self._unallocated = {node.written.operands[0].register for node in gone if "CNDMASK" in node.written.opcode}
         self._loop_ends: dict[int, int] = {}  # by block: the last line of the loops around it
         for in_loop, run in groupby(nodes, lambda number: nesting[number].depth > 0):
             blocks = list(run) if in_loop else []
@@ -48,6 +52,7 @@ class Freedoms:
     def marked(self, located: MirRegion) -> Region:
         """The region with `recomputable` set on its values, and `freedom` on its instructions."""
         region, cheap = located.region, self._recomputable(located)
+        cheap |= {index for index, value in enumerate(region.values) if value.name in self._unallocated}
         read = {value for each in region.instructions for value in each.uses}
         has_matrix = any(timing.slot == "matrix" for timing in region.timings)
         nodes = [self._by_line[each.line] for each in located.instructions]
@@ -56,7 +61,7 @@ class Freedoms:
         def freedom(index: int, instruction: Instruction) -> Freedom | None:
             if _MERGED_WAIT.match(instruction.op):
                 return "merged-wait"
-            if instruction.op in _NO_CODE or (instruction.op == "COPY" and not copies.stays(index)):
+            if _line(nodes[index]) in self._needless or (instruction.op == "COPY" and not copies.stays(index)):
                 return "removal"
             if located.block.number in self._loop_ends and _is_constant(nodes[index]):
                 return "hoisting"

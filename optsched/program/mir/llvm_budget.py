@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import structs
 
+from optsched.core.code import SIMDS
 from optsched.core.llvm_occupancy import Peak, llvm_peak
 from optsched.core.llvm_view import Budget
 from optsched.core.pressure import AGPR_ALIGNMENT, peak_pressure
@@ -14,7 +15,6 @@ from optsched.formats.mir.syntax import Function, MirRegion
 from optsched.machine.registers import Registers
 from optsched.program.mir.freedom import Freedoms
 
-_SIMDS = 4  # that a workgroup's waves are spread over
 _LARGEST_WORKGROUP = 1024
 _FULLEST = 4  # regions; the others seldom decide a function's registers
 # On gfx9: the SGPRs of a SIMD, the granule that they are given out in, and those that a wave holds besides its own.
@@ -25,7 +25,7 @@ def function_budget(function: Function, registers: Registers) -> Budget:
     attributes, waves = function.ir.attributes, range(1, registers.max_waves + 1)
     workgroup = _numbers(attributes.get("amdgpu-flat-work-group-size"))[-1:] or [_LARGEST_WORKGROUP]
     # With no IR to say otherwise, LLVM assumes the largest workgroup.
-    implied = -(-workgroup[0] // (registers.lanes * _SIMDS))
+    implied = -(-workgroup[0] // (registers.lanes * SIMDS))
     min_waves = min(max([1, implied, *_numbers(attributes.get("amdgpu-waves-per-eu"))[:1]]), registers.max_waves)
     vgprs, agprs = _vector_files(registers, registers.vector_limit(min_waves), attributes.get("amdgpu-agpr-alloc"))
     targets, sgprs = [registers.sgprs] * len(waves), registers.sgprs

@@ -1,4 +1,4 @@
-"""Copies that are said to stay, and constants that are said to leave a loop, against what llc makes of them."""
+"""The instructions that are said to stay in a loop or to leave it, against what llc makes of them."""
 
 import re
 import subprocess
@@ -89,3 +89,26 @@ def test_a_constant_that_llvm_hoists_adds_nothing_to_a_bound(tmp_path):
     assert freedoms(path, ("S_MOV", "V_MOV")) == ["hoisting"] * 2
     counts, faults = check([llc22()], path.read_text(), "k.mir", seconds=0.05)
     assert faults == [] and counts["cycle bounds"]
+
+
+def test_a_test_that_llvm_folds_into_the_branch_takes_no_time_and_no_register(tmp_path):
+    test = [
+        "%6:sreg_64_xexec = V_CMP_LT_I32_e64 %1, %3, implicit $exec",
+        "%7:vgpr_32 = V_CNDMASK_B32_e64 0, 0, 0, 1, %6, implicit $exec",
+        "%8:sreg_64 = V_CMP_NE_U32_e64 1, %7, implicit $exec",
+        "$vcc = S_AND_B64 $exec, %8, implicit-def dead $scc",
+        "S_CBRANCH_VCCNZ %bb.1, implicit $vcc",
+    ]
+    path = kernel(tmp_path, ["%3:vgpr_32 = V_NOT_B32_e32 %3, implicit $exec"])
+    path.write_text(re.sub(r"S_CMP_LG.*\n.*", "\n    ".join(test), path.read_text()))
+    assert freedoms(path, ("V_CMP", "V_CNDMASK")) == [None, "removal", "removal"]
+    counts, faults = check([llc22()], path.read_text(), "k.mir", seconds=0.05)
+    assert faults == [] and counts["register bounds"]
+
+
+def test_the_address_of_a_stack_object_may_be_no_code(tmp_path):
+    body = [
+        "%4:vgpr_32 = V_ADD_U32_e32 %stack.0, %3, implicit $exec",
+        "%3:vgpr_32 = V_ADD_U32_e32 4, %4, implicit $exec",
+    ]
+    assert freedoms(kernel(tmp_path, body), "V_ADD") == ["removal", None]
