@@ -196,7 +196,7 @@ def _bypasses(region: Region, edges: tuple[AnyEdge, ...], gone: set[int]) -> Ite
 def _without_operands(region: Region, gone: set[int]) -> Region:
     """The region with no operands on these instructions, whose results hold no registers of their own.
 
-    The readers of a copy of one whole value read that value instead.
+    Where one only passes a whole value on, as a copy does, its readers read that value instead.
     """
     values, same = list(region.values), dict[int, int]()
     unheld: set[int] = set()
@@ -207,9 +207,10 @@ def _without_operands(region: Region, gone: set[int]) -> Region:
             instructions.append(structs.replace(instruction, uses=uses))
             continue
         unheld.update(instruction.defs)
-        if instruction.op == "COPY" and len(instruction.defs) == len(uses) == 1:
+        if len(instruction.defs) == len(uses) == 1:
             result, source = values[instruction.defs[0]], values[uses[0]]
-            if (result.file, result.width) == (source.file, source.width):
+            passes_on = instruction.op == "COPY" or (instruction.op == "INLINEASM" and result.name == source.name)
+            if passes_on and (result.file, result.width) == (source.file, source.width):
                 same[instruction.defs[0]] = uses[0]
                 values[uses[0]] = structs.replace(source, live_out=source.live_out or result.live_out)
         instructions.append(structs.replace(instruction, defs=(), uses=()))

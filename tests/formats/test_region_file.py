@@ -122,15 +122,14 @@ def test_reachability_agrees_with_a_graph_library(monkeypatch):
 
 def test_a_long_chain_whose_reads_are_all_indirect_is_accepted():
     size = 10_000
-    validation.validate(
-        Region(
-            name="chain",
-            opcodes={"OP": Timing("valu", 1, 1)},
-            values=(Value("v", "vgpr", 1),) * size,
-            instructions=tuple(Instruction("OP", (i,), (i // 2,) if i else ()) for i in range(size)),
-            edges=tuple(Edge(i, i + 1, "order", 0) for i in range(size - 1)),
-        )
+    chain = Region(
+        name="chain",
+        opcodes={"OP": Timing("valu", 1, 1)},
+        values=(Value("v", "vgpr", 1),) * size,
+        instructions=tuple(Instruction("OP", (i,), (i // 2,) if i else ()) for i in range(size)),
+        edges=tuple(Edge(i, i + 1, "order", 0) for i in range(size - 1)),
     )
+    assert validation.validate(chain) == chain
 
 
 @pytest.mark.parametrize(

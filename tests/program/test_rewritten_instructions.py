@@ -112,3 +112,12 @@ def test_the_address_of_a_stack_object_may_be_no_code(tmp_path):
         "%3:vgpr_32 = V_ADD_U32_e32 4, %4, implicit $exec",
     ]
     assert freedoms(kernel(tmp_path, body), "V_ADD") == ["removal", None]
+
+
+def test_empty_inline_assembly_adds_nothing_to_a_bound(tmp_path):
+    def bound(count):
+        pin = 'INLINEASM &"", 0, 1245194 /* regdef */, def %3, 2147483657 /* tiedto:$0 */, %3(tied-def 3)'
+        path = kernel(tmp_path, ["%3:vgpr_32 = V_NOT_B32_e32 %3, implicit $exec", *[pin] * count])
+        return optsched.solve(optsched.load(path, llc="none")[0], workers=1).lower_bound
+
+    assert bound(8) == bound(0)

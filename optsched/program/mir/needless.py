@@ -5,18 +5,23 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from optsched.program.mir.node import Node
 
-_NO_CODE = ("IMPLICIT_DEF", "KILL")
 _ADDRESSING = re.compile(r"[VS]_(ADD(_CO)?_[IU]32|(OR|MOV)_B32)")
 
 
 def needless(block: Sequence[Node], writers: Mapping[str, Sequence[Node]]) -> Iterator[Node]:
     """Some may lie in other blocks. `writers` has those of each register in the whole function."""
     for node in block:
-        if node.written.opcode in _NO_CODE or _is_stack_address(node):
+        if (_is_no_code(node) and not node.cost.is_marker) or _is_stack_address(node):
             yield node
     if any(node.written.opcode.startswith("S_CBRANCH_VCC") for node in block):
         for node in block:
             yield from _folded_into_branch(node, writers)
+
+
+def _is_no_code(node: Node) -> bool:
+    """Such as IMPLICIT_DEF, or empty inline assembly. In a region it takes a slot all the same, if it names a value."""
+    opcode, instruction = node.written.opcode, node.instruction
+    return "meta" in instruction.traits or opcode == "INIT_UNDEF" or (opcode == "INLINEASM" and not instruction.members)
 
 
 def _is_stack_address(node: Node) -> bool:
