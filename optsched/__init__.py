@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
+    from optsched.api import apply_assembly as apply_assembly
     from optsched.api import apply_file as apply_file
     from optsched.api import build as build
     from optsched.api import frontier as frontier
@@ -64,6 +65,7 @@ _MODULES = {
     "analysis.regret": ("Regrets",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "api": (
+        "apply_assembly",
         "apply_file",
         "build",
         "frontier",

@@ -1,6 +1,7 @@
 """The functions that `import optsched` offers. docs/api.md shows them at work."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from operator import index as as_index
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from optsched.analysis.pinning import Pinned, checked_prefix, legal_recorded_ord
 from optsched.analysis.results import RegionResult, Results, StrategyResult
 from optsched.analysis.runner import run_gaps
 from optsched.analysis.scores import score_order
+from optsched.core.code import Launch
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
@@ -43,7 +45,8 @@ if TYPE_CHECKING:
     from optsched.analysis.rank import Ranks
     from optsched.analysis.regret import Regrets
     from optsched.analysis.tune import Tuning
-    from optsched.apply.mir.result import Applied
+    from optsched.apply.assembly.run import Rewritten
+    from optsched.apply.result import Applied
 
 AnyPath = str | PathLike[str]
 Strategies = Iterable[str | Strategy] | Mapping[str, str | Strategy]
@@ -195,12 +198,39 @@ def apply_file(
     output: AnyPath,
     strategy: str | None = None,
     options: SolveOptions | None = None,
+    *,
+    lift: Iterable[str] = (),
     **loading: Unpack[Loading],
 ) -> "Applied":
-    """Write MIR or LLVM IR to `output`, as MIR in the best order or in that of `strategy`."""
-    from optsched.apply.mir import files
+    """Write assembly to `output` as faster assembly; or MIR or LLVM IR as MIR, in the best order or `strategy`'s."""
+    from optsched.apply import files
 
-    return files.apply_file(Path(path), Path(output), _load_options(loading), options or SolveOptions(), strategy)
+    request = files.Request(_load_options(loading), options or SolveOptions(), strategy, frozenset(lift))
+    return files.apply_file(Path(path), Path(output), request)
+
+
+def apply_assembly(
+    text: str,
+    launch: Launch | None = None,
+    seconds: float = 10.0,
+    *,
+    lift: Iterable[str] = (),
+    seed: int = 0,
+    deterministic: bool = False,
+    **loading: Unpack[Loading],
+) -> "Rewritten":
+    """Assembly with its hot loops reordered and checked, and what was done. If nothing wins, the text is the same.
+
+    The LDS of `launch` is what is asked for at launch, on top of the kernel's own. `seconds` is for the whole search.
+    """
+    from optsched.apply.assembly.options import SearchOptions
+    from optsched.apply.assembly.run import rewrite_assembly
+
+    options = SearchOptions(seconds, seed, deterministic, frozenset(lift), loading.get("max_vector"))
+    given = _load_options(loading)
+    if launch and launch.waves:
+        given = replace(given, waves=launch.waves)
+    return rewrite_assembly(text, given, options, entry=launch, seconds=seconds)
 
 
 def tune(

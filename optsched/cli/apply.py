@@ -7,18 +7,22 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from optsched.cli.options import Details
-from optsched.cli.output import INTERRUPTED, say
+from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
 
 
 def command(
-    path: Annotated[Path, Argument(metavar="INPUT", help="MIR, such as Triton's dump, or LLVM IR.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The MIR file to write.")],
+    path: Annotated[Path, Argument(metavar="INPUT", help="Assembly, MIR or LLVM IR, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="The file or the folder to write.")],
     loading: LoadOptions,
     solving: SolveOptions,
     strategy: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="Write this strategy's order, and not the best.")
+        str | None, Option(metavar="NAME|FILE", help="For MIR: write this strategy's order, and not the best.")
+    ] = None,
+    lift: Annotated[
+        list[str] | None,
+        Option(metavar="MARK", help="For assembly: let instructions pass s_setprio, sched_barrier or inline-assembly."),
     ] = None,
     format: Annotated[
         Literal["table", "markdown", "json"], Option("--format", help="How to print the report.")
@@ -26,26 +30,29 @@ def command(
     details: Details = False,
     cache: Annotated[bool, Option(help="Reuse and keep compilations.")] = True,
 ) -> None:
-    """Write MIR back in the best order. With an LLVM at hand, verify it, compile it and compare the assembly."""
+    """Write assembly back faster, with every change checked; or write MIR back in the best order."""
     import msgspec
     from rich.console import Console
 
-    from optsched.apply.mir.files import apply_file
+    from optsched.apply.files import Request, apply_file, apply_folder
+    from optsched.apply.result import Applied
     from optsched.formats.json_text import json_text
     from optsched.report import layout
     from optsched.report.applied import applied_blocks
-    from optsched.solver.driver import warm_up
+    from optsched.report.rewritten import folder_blocks
 
-    if strategy is None:
-        warm_up(say)
-    with Console(stderr=True).status("Solving and compiling; Ctrl-C writes the best so far"):
-        applied = apply_file(path, output, loading, solving, strategy)
+    request = Request(loading, solving, strategy, frozenset(lift or ()), say)
+    with Console(stderr=True).status("Searching; Ctrl-C writes the best so far"):
+        done = apply_folder(path, output, request) if path.is_dir() else apply_file(path, output, request)
     if format == "json":
-        sys.stdout.write(json_text(msgspec.to_builtins(applied), expand=3))
-        for warning in applied.warnings:
+        sys.stdout.write(json_text(msgspec.to_builtins(done), expand=3))
+        for warning in done.warnings if isinstance(done, Applied) else ():
             say(f"warning: {warning}")
     else:
-        blocks = applied_blocks(applied, output, details)
+        blocks = applied_blocks(done, output, details) if isinstance(done, Applied) else folder_blocks(done, output)
         sys.stdout.write(layout.terminal(blocks) if format == "table" else layout.markdown(blocks))
-    if applied.interrupted:
-        sys.exit(INTERRUPTED)
+    errors = [] if isinstance(done, Applied) else [each.error for each in done.files if each.error]
+    for error in errors:
+        say(f"error: {error}")
+    if done.interrupted or errors:
+        sys.exit(INTERRUPTED if done.interrupted else BAD_INPUT)

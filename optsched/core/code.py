@@ -1,7 +1,7 @@
 """The compiled code that a region came from, and how it is launched. docs/formats.md gives each field's meaning."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Meta, Struct, structs
 
@@ -52,12 +52,25 @@ class Line(Struct, frozen=True, omit_defaults=True, gc=False):
     text: str
     spill: bool = False
     counts: Counts | None = None
+    inline: bool = False  # it is the author's inline assembly
+    merges: bool = False  # it may run with lanes off, in which its result must keep a value that is read later
+
+
+class Mark(NamedTuple):
+    """A comment by which the compiler shows what the author wanted kept in place."""
+
+    line: int
+    name: Literal["sched_barrier", "ASMSTART", "ASMEND"]
+    mask: Count = 0  # of a `sched_barrier`: the classes of instruction that may pass it
 
 
 class CodeBlock(Struct, frozen=True, omit_defaults=True):
     name: str
     lines: Annotated[tuple[Line, ...], Meta(min_length=1)]
     jump: Count | None = None  # the block that its last instruction branches to
+    marks: tuple[Mark, ...] = ()
+    # In hexadecimal, a bit for each vector register that is dead at its end: 256 VGPRs from bit 0, and then the AGPRs.
+    dead: Annotated[str, Meta(pattern=r"\A[0-9a-f]{1,128}\Z")] = "0"
 
 
 class Way(Struct, frozen=True):
@@ -77,6 +90,7 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     machine: str = ""  # as a machine file, unless the region's name for it is enough to load it
     ways: Annotated[tuple[Way, ...], Meta(min_length=1, max_length=64)]  # the region is the first, and the commonest
     left_out: dict[str, int] = {}  # the instructions in each block of the loop that is on no way
+    most_registers: Count = 0  # that its descriptor could be changed to allocate; 0 if it cannot be changed
     blocks: tuple[CodeBlock, ...]
     recovered_from: dict[str, Any] = {}  # the `assembly` key of a file of release 0.1, kept only to be written back
 

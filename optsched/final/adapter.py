@@ -1,11 +1,14 @@
 """Decoded assembly and a machine's tables, as the plain data that the simulator takes."""
 
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 
 from msgspec import structs
 
 from optsched.core.code import SIMDS
 from optsched.core.region import Timing
+from optsched.isa import Isa
 from optsched.machine import Machine, Opcode
 from optsched.machine.tables import Tables
 from optsched.program.assembly.body import Body
@@ -54,29 +57,35 @@ def lone_wave_figures(tables: Tables) -> Figures:
 
 def operations_of(body: Body, machine: Machine) -> list[Operation]:
     """One for each step."""
-    timed = {name for name, counter in body.isa.counters.items() if counter.guards == "results"}
-    timings: dict[Opcode, Timing] = {}
-    found = []
-    for step, inputs in zip(body.steps, _inputs(body, machine), strict=True):
-        instruction, opcode, role = step.instruction, step.opcode, role_of(step)
-        if opcode not in timings:
-            usual = machine.tables.memory.latency if role >= Role.CACHED else 0
-            timings[opcode] = structs.replace(opcode.timing, latency=opcode.timing.latency - usual)
-        level = _PRIORITY.fullmatch(step.statement.operands) if role == Role.PRIORITY else None
-        found.append(
-            Operation(
-                timings[opcode],
-                role,
-                _issue_cause(step),
-                inputs,
-                instruction.counters,
-                {name: count for name, count in instruction.waits.items() if name in timed},
-                size=4 * opcode.dwords * machine.registers.lanes if role >= Role.CACHED else 0,
-                priority=int(level[2]) if level else 0,
-                extra=step.timing.issue - opcode.timing.issue,
-            )
-        )
-    return found
+    return [
+        operation_of(step, machine, inputs) for step, inputs in zip(body.steps, _inputs(body, machine), strict=True)
+    ]
+
+
+def operation_of(step: Step, machine: Machine, inputs: Sequence[tuple[int, int]] = ()) -> Operation:
+    instruction, opcode, role = step.instruction, step.opcode, role_of(step)
+    level = _PRIORITY.fullmatch(step.statement.operands) if role == Role.PRIORITY else None
+    return Operation(
+        _less_latency(opcode, machine.tables.memory.latency) if role >= Role.CACHED else opcode.timing,
+        role,
+        _issue_cause(step),
+        inputs,
+        instruction.counters,
+        {name: count for name, count in instruction.waits.items() if name in _timed_counters(machine.isa)},
+        size=4 * opcode.dwords * machine.registers.lanes if role >= Role.CACHED else 0,
+        priority=int(level[2]) if level else 0,
+        extra=step.timing.issue - opcode.timing.issue,
+    )
+
+
+@lru_cache(maxsize=64)
+def _timed_counters(isa: Isa) -> frozenset[str]:
+    return frozenset(name for name, counter in isa.counters.items() if counter.guards == "results")
+
+
+@lru_cache(maxsize=1024)
+def _less_latency(opcode: Opcode, latency: int) -> Timing:
+    return structs.replace(opcode.timing, latency=opcode.timing.latency - latency)
 
 
 def role_of(step: Step) -> Role:

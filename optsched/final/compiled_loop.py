@@ -89,7 +89,7 @@ class CompiledLoop:
         """On the CU, with other figures or with a reordering of the commonest route."""
         figures, routes = figures or self.figures, [reordered or self.routes[0], *self.routes[1:]]
         return self._mean(
-            _at_least(
+            at_least(
                 cycles_of(each.program, figures, self.waves),
                 floors_of(each.operations, figures, self.waves, loop=self.is_loop),
             )
@@ -136,7 +136,7 @@ class CompiledLoop:
         return fitting.limit if fitting.workgroups else ""
 
     def _timed(self, facts: Final, reordered: Route | None, one_wave_bound: float) -> Final:
-        cycles = self._mean(map(_at_least, (each.cycles for each in self.runs), self.floors))
+        cycles = self._mean(map(at_least, (each.cycles for each in self.runs), self.floors))
         best = min(cycles, self.cycles(reordered=reordered)) if reordered else cycles
         certain = [each.shared | each.own for each in self.floors]
         floors = self.means(sure | each.assumed for sure, each in zip(certain, self.floors, strict=True))
@@ -175,7 +175,7 @@ def largest_first(cycles: Mapping[str, float]) -> dict[str, float]:
     return {name: round(each, 2) for name, each in sorted(cycles.items(), key=lambda each: -each[1]) if each >= 0.005}
 
 
-def _at_least(cycles: float, floors: Floors) -> float:
+def at_least(cycles: float, floors: Floors) -> float:
     """A short run can end before a queue has filled, and so come out just under what a resource needs."""
     return max(cycles, *(each for table in floors for each in table.values()), 0)
 

@@ -7,6 +7,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.final.code import code_of, keep_links
+from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
 from optsched.formats.assembly.syntax import Listing
 from optsched.formats.assembly.target import guess_target
@@ -43,14 +44,14 @@ def read_loops(
     found = []
     for function in listing.functions:
         allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), entry)
-        kernel = function.name or path.stem
+        kernel, around = function.name or path.stem, Surroundings(function, model, listing.path)
         for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass, choice=choice):
             place = part.block.replace(".", "") or part.label.lstrip(".")
             name = kernel if place == kernel else f"{kernel}.{place}"
             origin = Origin(str(path), kernel, part.block or part.label, part.depth, notes=tuple(notes))
             region = body_region(part.body, name, origin, model)
             if region.size:
-                code = code_of(part, model, allocation, launched)
+                code = around.added_to(code_of(part, model, allocation, launched))
                 keep_links(code, part.body)
                 found.append((part, region.replace(code=code)))
     if not found:

@@ -8,11 +8,12 @@ from optsched.core.errors import InputError
 MAX_FILE_BYTES = 256 * 2**20
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, *, verbatim: bool = False) -> str:
+    """`verbatim` keeps a byte order mark and the line endings, for text that is written back."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"the file is over the limit of {MAX_FILE_BYTES >> 20} MB", path)
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode() if verbatim else path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", path) from None
     except UnicodeDecodeError as error:

@@ -61,7 +61,7 @@ class Compiler:
     @cached_property
     def version(self) -> str:
         def ask() -> str:
-            return _run([*self.command, "--version"], min(_time_out(), VERSION_TIME_OUT))
+            return _run([*self.command, "--version"], min(time_out(), VERSION_TIME_OUT))
 
         try:
             found = re.search(r"LLVM version (\S+)", self._remembered(ask, b"", ["--version"]))
@@ -82,7 +82,7 @@ class Compiler:
         def compile_it() -> str:
             with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
                 Path(folder, arguments[-1]).write_bytes(content)
-                return _run([*self.command, *arguments], _time_out(), folder)
+                return _run([*self.command, *arguments], time_out(), folder)
 
         return self._remembered(compile_it, content, arguments)
 
@@ -143,7 +143,7 @@ def find_compilers(llc: str | None = None, cache: Path | None = None) -> list[Co
     program, flags = split_command(llc, "--llc ") if llc else (None, ())
     if program:
         return [chosen_llc(program).set_up(flags, cache)]
-    distinct = {path.resolve(): path for path in reversed(list(_llcs_on_path()))}
+    distinct = {path.resolve(): path for path in reversed(list(programs_on_path("llc")))}
     found = [Compiler(path.name, (str(path.absolute()),)).set_up(flags, cache) for path in reversed(distinct.values())]
     if len(found) > 1:
         found.sort(key=lambda each: [-int(number) for number in re.findall(r"\d+", each.version)])
@@ -193,14 +193,15 @@ def run_together(jobs: Sequence[Callable[[], T]]) -> list[T]:
         return list(pool.map(lambda job: job(), jobs))
 
 
-def _llcs_on_path() -> Iterator[Path]:
+def programs_on_path(name: str) -> Iterator[Path]:
+    """With or without a release's number."""
     for folder in os.get_exec_path():
-        for path in sorted(Path(folder).glob("llc*")):
-            if re.fullmatch(r"llc(-\d+|\.exe)?", path.name) and path.is_file() and os.access(path, os.X_OK):
+        for path in sorted(Path(folder).glob(f"{name}*")):
+            if re.fullmatch(rf"{name}(-\d+|\.exe)?", path.name) and path.is_file() and os.access(path, os.X_OK):
                 yield path
 
 
-def _time_out() -> float:
+def time_out() -> float:
     text = os.environ.get(TIME_OUT_VARIABLE, str(TIME_OUT))
     if not re.fullmatch(r"\d{1,6}(\.\d+)?", text):
         raise InputError(f"{TIME_OUT_VARIABLE} must be a number of seconds, not {text!r}")

@@ -10,11 +10,15 @@ def edge_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, 
     if before.is_marker:
         return 0
     latency = plain_latency(tables, before, after, kind, via)
-    rules = rules_between(tables.wait_states.values(), before, after, kind, via)
-    if (states := max((rule.states_after(before) for rule in rules if not rule.across), default=0)) > 0:
+    if (states := wait_states(tables, before, after, kind, via)) > 0:
         # The slots lie between the two. The reader's own lead counts as one of them.
         latency = max(latency, before.timing.issue + states - after.lead)
     return min(latency, MAX_CYCLES)
+
+
+def wait_states(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
+    rules = rules_between(tables.wait_states.values(), before, after, kind, via)
+    return max((rule.states_after(before) for rule in rules if not rule.across), default=0)
 
 
 def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:

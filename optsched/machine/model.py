@@ -10,7 +10,7 @@ from optsched.core.region import EdgeKind
 from optsched.isa import Instruction, Isa, UnknownOpcodeError, Via, load_isa
 from optsched.isa.decode import by_name
 from optsched.machine import classes, files
-from optsched.machine.latency import edge_latency, plain_latency
+from optsched.machine.latency import edge_latency, plain_latency, wait_states
 from optsched.machine.opcode import Opcode, bundled, chosen_class, cost_opcode
 from optsched.machine.tables import Tables
 
@@ -83,6 +83,10 @@ class Machine:
     def interlock(self, before: Opcode, after: Opcode, via: Via) -> int:
         """How long the hardware holds a reader back by itself, without the wait states that software adds."""
         return plain_latency(self.tables, before, after, "data", via)
+
+    def wait_states(self, before: Opcode, after: Opcode, kind: EdgeKind, via: Via) -> int:
+        """The instructions, or slots of `s_nop`, that must lie between the two."""
+        return wait_states(self.tables, before, after, kind, via)
 
     def sustained_hold(self, unit: str, hold: int) -> int:
         """A unit's hold in the long run. Region timing has only the shorter hold of a burst."""

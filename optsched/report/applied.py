@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from optsched.apply.mir.result import Applied, KernelChange
+from optsched.apply.result import Applied, KernelChange
 from optsched.core.final import doubt, slowdown
 from optsched.report.cells import cycles_text, short_name
 from optsched.report.final import DOUBT, DOUBT_LEGEND, speed_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.rewritten import rewritten_blocks
 from optsched.report.text import printable
 
 _FIGURES = ("cycles", "waves", "registers", "spill_bytes", "copies")
@@ -21,6 +22,9 @@ _VERDICTS = {
 
 
 def applied_blocks(applied: Applied, output: Path, details: bool = False) -> Iterator[Block]:
+    if applied.is_of_assembly:
+        yield from rewritten_blocks(applied, output, details)
+        return
     yield Heading("Result")
     yield _VERDICTS[applied.verdict]
     if applied.verdict == "faster" and all(_is_in_doubt(each) for each in applied.kernels):

@@ -59,9 +59,10 @@ def outlined(function: Function) -> Function:
 def _checksum(module: str) -> int:
     """Numba's cache notices a change in a kernel's own file only, so its name carries a checksum of all it may inline.
 
-    That is the timing rules, and the rest of the kernel's layer, such as `optsched/solver`.
+    That is the timing rules, and the rest of the kernel's layer, such as `optsched/solver`; in `apply`, its folder.
     """
-    return _layer_checksum(Path(__file__).parents[1] / module.removeprefix("optsched.").partition(".")[0])
+    folders = module.split(".")[1:-1]
+    return _layer_checksum(Path(__file__).parents[1].joinpath(*folders if folders[0] == "apply" else folders[:1]))
 
 
 @cache

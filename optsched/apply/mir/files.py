@@ -1,4 +1,4 @@
-"""`apply` on a file."""
+"""`apply` on a file of MIR or LLVM IR."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,14 +6,12 @@ from pathlib import Path
 from msgspec import structs
 
 from optsched.apply.mir.job import Job
-from optsched.apply.mir.result import Applied
 from optsched.apply.mir.run import apply_orders
+from optsched.apply.result import Applied
 from optsched.core.code import Launch
-from optsched.core.errors import InputError
 from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text, write_text
-from optsched.formats.mir import looks_like_mir
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
@@ -28,20 +26,12 @@ def apply_file(
     path: Path, output: Path, loading: LoadOptions, solving: SolveOptions, strategy: str | None = None
 ) -> Applied:
     """Write the MIR of `path`, which is MIR or LLVM IR, to `output` in the best order or in that of `strategy`."""
-    if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
-        raise InputError("this is the input, and `apply` never writes over it", output)
-    if loading.compilers:
-        raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
-    if output.is_dir():
-        raise InputError("this is a folder; give the name of the file to write", output)
     compilers, compiled = find_compilers(loading.llc, loading.cache), None
     if path.suffix.lower() in IR_SUFFIXES or names_corpus(path):
         compiled = compile_ir(path, compilers, loading.target)
         text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
     else:
         text = read_text(path)
-        if path.suffix != ".mir" and not looks_like_mir(text):
-            raise InputError("`apply` needs MIR or LLVM IR: no other input can be compiled again", path)
         compilers = list(suited(compilers, text))
     mir, regions = load_mir(path, text, replace(loading, all_regions=True))
     # With the scheduler left out, nothing rematerialises to keep a wave.

@@ -9,9 +9,9 @@ from optsched.apply.mir.borrowed import OWN, borrowed_plans
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.judge import Judge, paired_loops
 from optsched.apply.mir.proposals import Proposer
-from optsched.apply.mir.result import Applied, KernelChange, RegionChange, Verdict
 from optsched.apply.mir.rewrite import Plan, reordered
 from optsched.apply.mir.search import Search
+from optsched.apply.result import Applied, KernelChange, RegionChange, Verdict
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.final import NOISE
 from optsched.core.pressure import peak_pressure

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from optsched.core.code import Mark
 from optsched.core.errors import InputError
 from optsched.formats.assembly.expressions import evaluate, substituted
 from optsched.formats.assembly.syntax import Function, Listing, Statement
@@ -27,6 +28,7 @@ _FACT = re.compile(r"[\s-]*\.(?:amdhsa_)?(\w+):?\s+(\S+)")
 _NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b|#\s*(define|include|if\w*)\b")
 _ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
 _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
+_MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
 _RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
@@ -94,6 +96,7 @@ class _Reader:
             self._metadata(line)
             return
         if not line or line[0] == ";":
+            self._comment(line)
             return
         if ":" in line:
             line = self._after_labels(line)
@@ -101,6 +104,13 @@ class _Reader:
             self._directive(line)
         elif line:
             self._statement(line)
+
+    def _comment(self, line: str) -> None:
+        if self._current and (found := _MARK.match(line)):
+            mark = Mark(self.number, "sched_barrier", int(found[1] or "0", 16))
+            self._current.marks.append(
+                Mark(self.number, "ASMSTART" if found[2] == "START" else "ASMEND") if found[2] else mark
+            )
 
     def _after_labels(self, line: str) -> str:
         if symbol := _SYMBOL.fullmatch(line):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import Struct
 
-from optsched.core.code import Counts
+from optsched.core.code import Counts, Mark
 
 _COPY = re.compile(r"v_((dual_|pk_)?mov_b\d+|accvgpr_[a-z]+(_b32)?)(_e32|_e64)? [^,]*, ?[va][\d\[]")
 
@@ -37,6 +37,7 @@ class Function:
     labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
     jumps: dict[int, int] = field(default_factory=dict)  # the statement that a branch leads to, if it does not say
     facts: dict[str, int] = field(default_factory=dict)  # from its descriptor and metadata, such as `next_free_vgpr`
+    marks: list[Mark] = field(default_factory=list)
     modes: frozenset[str] = frozenset()  # `xnack`: accesses may be replayed; `expert`: gfx12's expert scheduling mode
 
 

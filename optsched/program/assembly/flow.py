@@ -28,6 +28,17 @@ class Block(NamedTuple):
         return self.label or (f"line{first.line}" if first.address is None else f"{first.address:#x}")
 
     @property
+    def ends_flow(self) -> bool:
+        """Whether control never goes on to the next block."""
+        return _ends_flow(self.statements[-1])
+
+    @property
+    def leaves(self) -> bool:
+        """Whether it ends with a jump to code that the file does not show."""
+        mnemonic = self.statements[-1].mnemonic
+        return self.jump is None and "terminator" in _traits(mnemonic) and not mnemonic.startswith("s_endpgm")
+
+    @property
     def hits(self) -> int:
         """How often a trace saw it run."""
         return max(each.counts.hits if each.counts else 0 for each in self.statements)

@@ -113,6 +113,14 @@ class MemoryOrder:
                 finished[kind][key] = retired
 
 
+def may_await(follower: Instruction, operation: Instruction, *, drained: bool) -> bool:
+    """Whether it could rely on an access that has finished, by a wait that has `drained` the counter or by another."""
+    kinds = _kinds(operation)
+    if drained and operation.writes and operation.writes[0].width <= 2:
+        kinds |= {"acquire", "lds_acquire"}
+    return any(not kinds.isdisjoint(AWAITS.get(each, ())) for each in _kinds(follower))
+
+
 @lru_cache(maxsize=1 << 14)
 def _kinds(instruction: Instruction) -> Kinds:
     effects, traits = instruction.effects, instruction.traits

@@ -33,6 +33,17 @@ def make_step(statement: Statement, machine: Machine, block: int) -> Step:
     return Step(statement, instruction, opcode, opcode.timing, block)
 
 
+def recosted(step: Step, machine: Machine) -> Step:
+    """On another machine of the same target. A branch that was taken still is."""
+    opcode = machine.cost(step.instruction)
+    is_taken = step.timing is not step.opcode.timing
+    return step._replace(opcode=opcode, timing=_taken(opcode.timing, machine) if is_taken else opcode.timing)
+
+
+def _taken(branch: Timing, machine: Machine) -> Timing:
+    return structs.replace(branch, issue=max(machine.branch, 1))
+
+
 def check_opcodes(statements: Iterable[Statement], machine: Machine, path: str) -> None:
     """Code that is not timed is not decoded, but the machine must have its opcodes."""
     known: set[str] = set()
@@ -62,6 +73,6 @@ def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, p
                 )
             indexing = {"s_set_gpr_idx_on": True, "s_set_gpr_idx_off": False}.get(statement.mnemonic, indexing)
             if statement is block.statements[-1] and following is not None and following == block.jump:
-                step = step._replace(timing=structs.replace(step.timing, issue=max(machine.branch, 1)))
+                step = step._replace(timing=_taken(step.timing, machine))
             steps.append(step)
     return steps

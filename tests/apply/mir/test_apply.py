@@ -144,7 +144,7 @@ def test_it_never_writes_over_its_input(tmp_path):
 @pytest.mark.parametrize(
     ("path", "options", "said"),
     [
-        (EXAMPLE_MIR.with_suffix(".s"), [], "needs MIR or LLVM IR"),
+        (EXAMPLE_MIR.parents[2] / "pyproject.toml", [], "needs assembly, MIR or LLVM IR"),
         (EXAMPLE_MIR.with_name("absent.mir"), [], "cannot be read"),
         (EXAMPLE_MIR, ["--strategy=llvm-coexec"], "llvm-coexec"),
         (EXAMPLE_MIR, ["--strategy=nonsense"], "nonsense"),

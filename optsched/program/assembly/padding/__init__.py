@@ -15,6 +15,7 @@ from itertools import takewhile
 from msgspec import structs
 
 from optsched.formats.assembly.syntax import Statement
+from optsched.isa import Isa
 from optsched.isa.counters import ANY_ORDER, Counts, spelled
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
@@ -48,13 +49,16 @@ class Padder:
         in `body.kept`. The order must keep the region's edges, but for those that new registers lift. `replaced`
         gives an instruction's new spelling, from `make_step`: one step for a memory access, or any number for others.
         """
-        body, kept = self._body, self._body.kept
-        origins = [*(kept[each] for each in order), *self._closing]
-        steps = [body.steps[each] for each in origins]
-        if replaced:
-            changed = {kept[each]: new for each, new in replaced.items()}
-            pairs = [(each, new) for each, old in zip(origins, steps, strict=True) for new in changed.get(each, [old])]
-            origins, steps = [origin for origin, _ in pairs], [step for _, step in pairs]
+        written, kept = self._body.steps, self._body.kept
+        placed = [(kept[each], new) for each in order for new in replaced.get(each, [written[kept[each]]])]
+        return self.pad_steps([*placed, *((each, written[each]) for each in self._closing)])
+
+    def pad_steps(self, placed: Sequence[tuple[int, Step]]) -> Body:
+        """As `pad`, for the whole path. Each step comes with the place in `body.steps` of the one that it stands for.
+
+        Waits and nops among them stay, and count towards what is needed.
+        """
+        body, origins, steps = self._body, [origin for origin, _ in placed], [step for _, step in placed]
         instructions = [step.instruction for step in steps]
         counts = self._waits.counts(instructions, origins)
         waits = {
@@ -86,6 +90,13 @@ class Padder:
         It leaves no hazard open, and in flight only what the written order did, in the same order. The waits of the
         code that follows then mean what they did.
         """
+        end = _last_of(padded, block) + 1
+        behind = [*padded.steps[end:] * padded.loop, *padded.steps[:end]]
+        nops = self._nops.after(step.instruction for step in reversed(behind))
+        return self._padding(tuple(self.exit_counts(padded, block).items()), nops, block)
+
+    def exit_counts(self, padded: Body, block: int) -> dict[str, int]:
+        """The wait of `on_exit`."""
         counts: dict[str, int] = {}
         for counter in self._waits.counters:
             now, written = (_in_flight_after(each, block, counter) for each in (padded, self._body))
@@ -95,18 +106,18 @@ class Padder:
             if same < len(now):
                 in_order = len(queues) == 1 and ANY_ORDER not in queues
                 counts[counter] = min(same, padded.isa.largest_count(counter)) if in_order else 0
-        end = _last_of(padded, block) + 1
-        behind = [*padded.steps[end:] * padded.loop, *padded.steps[:end]]
-        return self._padding(
-            tuple(counts.items()), self._nops.after(step.instruction for step in reversed(behind)), block
-        )
+        return counts
 
     def _padding_steps(self, counts: Iterable[tuple[str, int]], nops: Nops, block: int) -> tuple[Step, ...]:
-        wanted: Counts = dict(counts)
-        isa = self._body.isa
-        lines = [*spelled(isa.waits, wanted), *[("v_nop", "")] * nops.vector]
-        lines += [("s_nop", str(min(left, isa.longest_nop) - 1)) for left in range(nops.scalar, 0, -isa.longest_nop)]
-        return tuple(make_step(Statement(mnemonic, operands, 0), self._machine, block) for mnemonic, operands in lines)
+        lines = padding_statements(dict(counts), nops, self._body.isa)
+        return tuple(make_step(each, self._machine, block) for each in lines)
+
+
+def padding_statements(counts: Counts, nops: Nops, isa: Isa) -> list[Statement]:
+    """They have line 0."""
+    lines = [*spelled(isa.waits, counts), *[("v_nop", "")] * nops.vector]
+    lines += [("s_nop", str(min(left, isa.longest_nop) - 1)) for left in range(nops.scalar, 0, -isa.longest_nop)]
+    return [Statement(mnemonic, operands, 0) for mnemonic, operands in lines]
 
 
 def _last_of(body: Body, block: int) -> int:

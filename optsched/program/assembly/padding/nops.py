@@ -76,6 +76,22 @@ class NopWriter:
         """What makes any instruction safe after these, which come newest first."""
         return self._outstanding((each, self._hazards(each).reach) for each in behind)
 
+    @property
+    def reach(self) -> int:
+        """No hazard spans more wait states."""
+        return self._longest.scalar
+
+    def across(self, behind: Mapping[Instruction, int], ahead: Mapping[Instruction, int]) -> int:
+        """The wait states that must stand at one point. Each instruction comes with those between it and that point."""
+        most = 0
+        for (earlier, back), (later, on) in product(behind.items(), ahead.items()):
+            first, second = self._hazards(earlier), self._hazards(later)
+            if first.watched and back + on < first.reach.scalar:
+                needed, rules = self._between(earlier, later)
+                most = max(most, needed.scalar - back - on, *(rule.states - back - on for rule in rules))
+            most = max(most, bool(first.clause) and first.clause == second.clause and not back + on)
+        return most
+
     def _outstanding(self, needs: Iterable[tuple[Instruction, Nops]]) -> Nops:
         scalar = vector = slots = vectors = 0
         for instruction, needed in needs:
@@ -121,7 +137,7 @@ class NopWriter:
                 clause, clause_reads, clause_writes = each.clause, 0, 0
             if clause:
                 clause_reads, clause_writes = clause_reads | each.reads, clause_writes | each.writes
-            slots, vectors, opened = slots + 1, vectors + each.is_vector, still_open
+            slots, vectors, opened = slots + each.instruction.slots, vectors + each.is_vector, still_open
             if each.watched:
                 opened.append((each, slots, vectors))
         return (_rewound(opened, slots, vectors), (clause, clause_reads, clause_writes)), found

@@ -65,8 +65,10 @@ class WaitWriter:
                 demands[place] = min(count, demands.get(place, count))
             drained = {place: 0 for place, use in enumerate(uses) if use.drains}
             drained |= {(place + 1) % len(uses): 0 for place in opaque if self._loop or place + 1 < len(uses)}
-            for place, count in self._needed(counter, demands, queues, drained, beside).items():
-                found[place][counter] = count
+            given = {place: each.waits[counter] for place, each in enumerate(instructions) if counter in each.waits}
+            for place, count in self._needed(counter, demands, queues, given | drained, beside).items():
+                if count != given.get(place):
+                    found[place][counter] = count
         return found
 
     def _uses_of(self, instruction: Instruction) -> tuple[_Use, ...]:

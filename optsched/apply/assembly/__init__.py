@@ -1,0 +1,1 @@
+"""Assembly in, faster assembly out."""

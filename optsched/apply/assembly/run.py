@@ -1,0 +1,219 @@
+"""From the text of assembly to faster text, of which every change is checked."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from msgspec import structs
+
+from optsched.apply.assembly.counts import raised_counts
+from optsched.apply.assembly.document import Document, Edits, Version
+from optsched.apply.assembly.kernel import Kernel, Loop
+from optsched.apply.assembly.optimise import Outcome, optimise
+from optsched.apply.assembly.options import SearchOptions
+from optsched.apply.assembly.search.annealer import warm_up
+from optsched.apply.check import check_rewrite
+from optsched.apply.result import AS_WRITTEN, Applied, LoopChange
+from optsched.core.code import Launch
+from optsched.core.errors import InputError
+from optsched.final.code import bodies_of, code_of, keep_links
+from optsched.final.compiled_loop import CompiledLoop
+from optsched.final.loops import check_choice, machine_for
+from optsched.final.surroundings import Surroundings
+from optsched.formats.assembly.parser import parse_lines
+from optsched.formats.assembly.syntax import Listing
+from optsched.inputs.options import LoadOptions
+from optsched.llvm.assembler import Assembler, find_assembler
+from optsched.machine import Machine
+from optsched.program.assembly.hot import Part, hot_parts
+from optsched.program.assembly.paths import PathChoice
+from optsched.program.assembly.usage import allocation_of, launch_of
+
+# After a fault, a loop first tries its next best order and then stays as it is. At last its whole kernel does.
+SECOND_TRIES, LOOP_TRIES, KERNEL_TRIES = 2, 4, 5
+_UNSEARCHED = Outcome([], "the search was interrupted")
+
+
+class Rewritten(NamedTuple):
+    text: str
+    applied: Applied
+
+
+class _Objection(NamedTuple):
+    kernel: str  # empty if it is not known
+    line: int  # of the rewrite; 0 likewise
+    reason: str
+
+
+def rewrite_assembly(
+    text: str,
+    loading: LoadOptions,
+    options: SearchOptions,
+    *,
+    entry: Launch | None = None,
+    seconds: float = math.inf,
+    path: str = "assembly",
+    announce: Callable[[str], None] | None = None,
+) -> Rewritten:
+    """The text with its hot loops reordered, wherever that is faster and proved to be safe.
+
+    `entry` is the launch as Triton states it, whose LDS adds to the kernel's own. `seconds` is for all the loops
+    together. `path` names the text in errors, and `announce` is told of one-time compilation.
+    """
+    if loading.one_pass:
+        raise InputError("--one-pass does not apply here: a loop is rewritten for all of its iterations")
+    document = Document(text)
+    listing = parse_lines(document.lines, path)
+    machine = machine_for(listing, loading.target, loading.machine, loading.overrides)
+    kernels, unread = _read_kernels(listing, machine, loading, entry or Launch())
+    reason, assembler = _why_not(listing, machine, loading), None
+    if not reason and (assembler := find_assembler(loading.llc, machine.target, document.lines)):
+        reason = next(
+            (f"{assembler.name} refuses line {x.line} of the input: {x.cause}" for x in assembler.of_original), ""
+        )
+    loops = [each for kernel in kernels for each in kernel.loops]
+    for loop in loops if reason else ():
+        loop.refuse(reason, every_order=True)
+    if not reason:
+        warm_up(announce)
+    interrupted = not reason and _search(loops, options, seconds)
+    version = _checked(document, kernels, machine, options, assembler)
+    changes = [*(_change(kernel, each) for kernel in kernels for each in kernel.loops), *unread]
+    is_faster = any(each.after for each in changes)
+    applied = Applied(
+        verdict="faster" if is_faster else "same",
+        machine=machine.name,
+        accuracy=machine.accuracy,
+        baseline=AS_WRITTEN,
+        loops=tuple(changes),
+        assembler=assembler.name if assembler and is_faster else "",
+        warnings=tuple(listing.notes),
+        interrupted=interrupted,
+    )
+    return Rewritten(document.text(version), applied)
+
+
+def _read_kernels(
+    listing: Listing, machine: Machine, loading: LoadOptions, entry: Launch
+) -> tuple[list[Kernel], list[LoopChange]]:
+    """With those that hold an instruction which is not known."""
+    kernels, unread, parts = [], [], list[Part]()
+    choice = PathChoice(tuple(loading.through), tuple(loading.skip))
+    for function in listing.functions:
+        around = Surroundings(function, machine, listing.path)
+        allocation, launch = allocation_of(function, machine), launch_of(function, machine, loading.launch, entry)
+        try:
+            hot = hot_parts(function, machine, listing.path, every=loading.all_regions, choice=choice)
+        except InputError as error:
+            reason = f"line {error.line}: {error.cause}"
+            unread.append(LoopChange(kernel=function.name, loop="", line=function.line, reason=reason))
+            continue
+        loops = []
+        for part in (each for each in hot if each.body.kept):
+            code = around.added_to(code_of(part, machine, allocation, launch))
+            keep_links(code, part.body)
+            bodies = bodies_of(code, machine, listing.path, loop=part.body.loop)
+            loops.append(Loop(part.label, CompiledLoop(code, machine, bodies), _UNSEARCHED))
+        kernels.append(Kernel(function, around, machine, loops))
+        parts += hot
+    check_choice(choice, parts, listing.path)
+    return kernels, unread
+
+
+def _why_not(listing: Listing, machine: Machine, loading: LoadOptions) -> str:
+    if not machine.isa.padding_is_complete:
+        return f"code for {machine.target} can be timed, but not rewritten"
+    if listing.functions[0].statements[0].address is not None:
+        return "a disassembly cannot be assembled again; give the compiler's own assembly"
+    if not listing.target and not loading.target:
+        return "the file names no target, and the wait states depend on it; give --target"
+    return ""
+
+
+def _search(loops: Sequence[Loop], options: SearchOptions, seconds: float) -> bool:
+    """Each loop gets its share of the time that is left, by its size. Returns whether Ctrl-C ended the search."""
+    sizes = [len(each.compiled.routes[0].operations) for each in loops]
+    deadline, size_left = time.monotonic() + seconds, sum(sizes)
+    for loop, size in zip(loops, sizes, strict=True):
+        share = (
+            seconds * size / sum(sizes) if options.deterministic else (deadline - time.monotonic()) * size / size_left
+        )
+        try:
+            loop.outcome = optimise(loop.compiled, replace(options, time_limit=max(min(options.time_limit, share), 0)))
+        except KeyboardInterrupt:
+            return True
+        if loop.outcome.interrupted:
+            return True
+        size_left -= size
+    return False
+
+
+def _checked(
+    document: Document, kernels: Sequence[Kernel], machine: Machine, options: SearchOptions, assembler: Assembler | None
+) -> Version:
+    """The whole file is checked at once, so that the time does not grow with the square of its loops."""
+    attempt = 0
+    while changed := [each for each in kernels if each.changed]:
+        version = _written(document, changed, machine)
+        objections = list(_objections(document, version, machine, options, assembler))
+        if not objections:
+            return version
+        blamed: dict[Loop, str] = {}
+        for name, line, reason in objections:
+            named = [each for each in changed if each.function.name == name and attempt < KERNEL_TRIES]
+            loops = [loop for each in named or changed for loop in each.changed]
+            if line and attempt < LOOP_TRIES:
+                loops = [min(loops, key=lambda loop: loop.distance(version.origins[line - 1]))]
+            blamed = dict.fromkeys(loops, reason) | blamed
+        for loop, reason in blamed.items():
+            loop.refuse(reason, every_order=attempt >= SECOND_TRIES)
+        attempt += 1
+    return document.edited(Edits())
+
+
+def _written(document: Document, kernels: Sequence[Kernel], machine: Machine) -> Version:
+    edits, grown = Edits(), {}
+    for kernel in kernels:
+        kernel.write(document, edits)
+        written = kernel.loops[0].compiled.code.allocation
+        if (used := kernel.registers()) != (written.vgprs, written.agprs):
+            grown[kernel.function.name] = used
+    edits.instead |= {number: [line] for number, line in raised_counts(document.lines, grown, machine.registers)}
+    return document.edited(edits)
+
+
+def _objections(
+    document: Document, version: Version, machine: Machine, options: SearchOptions, assembler: Assembler | None
+) -> Iterator[_Objection]:
+    faults = check_rewrite("\n".join(document.lines), "\n".join(version.lines), machine.target, lifted=options.lifted)
+    for fault in faults:
+        yield _Objection(fault.kernel, fault.line, f"the checker could not prove the new order safe: {fault.cause}")
+    for line, cause in assembler.refusals(version.lines) if assembler and not faults else ():
+        yield _Objection("", line, f"the new order does not assemble: {cause}")
+
+
+def _change(kernel: Kernel, loop: Loop) -> LoopChange:
+    compiled = loop.compiled
+    change = LoopChange(
+        kernel=kernel.function.name,
+        loop=loop.label,
+        line=loop.line,
+        is_loop=compiled.is_loop,
+        instructions=len(compiled.routes[0].operations),
+        before=compiled.final(),
+    )
+    if not loop.outcome.wins:
+        return structs.replace(change, reason=loop.outcome.reason)
+    (candidate, verdict), used = loop.outcome.wins[0], kernel.registers()
+    allocation = structs.replace(compiled.code.allocation, vgprs=used.vgprs, agprs=used.agprs)
+    code = structs.replace(compiled.code, allocation=allocation)
+    return structs.replace(
+        change,
+        after=CompiledLoop(code, compiled.machine, [candidate.route.body]).final(),
+        least_gain=round(math.expm1(verdict.least), 4),
+        moved=candidate.moved,
+        renamed=candidate.renamed,
+        split=candidate.split,
+    )

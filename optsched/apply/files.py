@@ -1,0 +1,143 @@
+"""`apply` on a file or a folder. Assembly is rewritten as it stands; MIR and IR go through a compiler."""
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+from pathlib import Path
+
+from optsched.apply.assembly.options import SearchOptions
+from optsched.apply.result import Applied, AppliedFile, AppliedFolder
+from optsched.core.errors import InputError, OptschedError
+from optsched.corpus.selection import names_corpus
+from optsched.formats.assembly import is_assembly, is_trace
+from optsched.formats.files import read_text, write_text
+from optsched.formats.launch_file import launch_beside
+from optsched.formats.mir import looks_like_mir
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
+from optsched.inputs.options import LoadOptions
+from optsched.running.processes import CAN_FORK, run_in_processes
+from optsched.solver.options import SolveOptions, available_cores
+
+
+@dataclass(frozen=True)
+class Request:
+    loading: LoadOptions
+    solving: SolveOptions
+    strategy: str | None = None  # for MIR: write its order, and not the best
+    lifted: Set[str] = frozenset()  # for assembly: the author's marks that need not hold
+    announce: Callable[[str], None] | None = None  # is told of one-time compilation
+
+    @property
+    def search(self) -> SearchOptions:
+        solving = self.solving
+        limit = self.loading.max_vector
+        return SearchOptions(solving.time_limit, solving.seed, solving.deterministic, frozenset(self.lifted), limit)
+
+
+def apply_file(path: Path, output: Path, request: Request) -> Applied:
+    """Assembly is written as assembly, and MIR and LLVM IR as MIR."""
+    _refuse_input(path, output)
+    if request.loading.compilers:
+        raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
+    if output.is_dir():
+        raise InputError("this is a folder; give the name of the file to write", output)
+    if not _holds_assembly(path):
+        from optsched.apply.mir import files
+
+        if request.lifted:
+            raise InputError("--lift is for assembly", path)
+        _warm_up(request, for_assembly=False)
+        return files.apply_file(path, output, request.loading, request.solving, request.strategy)
+    if request.strategy is not None:
+        raise InputError("--strategy is for MIR and LLVM IR, since a strategy runs before register allocation", path)
+
+    from optsched.apply.assembly.run import rewrite_assembly
+
+    options, text, entry = request.search, read_text(path, verbatim=True), launch_beside(path)
+    text, applied = rewrite_assembly(
+        text, request.loading, options, entry=entry, path=str(path), announce=request.announce
+    )
+    write_text(output, text)
+    return applied
+
+
+def apply_folder(folder: Path, output: Path, request: Request) -> AppliedFolder:
+    """Each kernel in the folder and below, to the same place under `output`. A file that fails stops no other."""
+    _refuse_input(folder, output)
+    if output.exists() and not output.is_dir():
+        raise InputError("this is a file; the result of a folder is a folder", output)
+    if output.resolve() in folder.resolve().parents:
+        raise InputError("this holds the input, which could be written over", output)
+    paths = [each for each in _kernel_files(folder) if not each.resolve().is_relative_to(output.resolve())]
+    if not paths:
+        raise InputError("there is no assembly, MIR or LLVM IR in this folder", folder)
+    names = (each.with_suffix(".mir") if each.suffix.lower() in IR_SUFFIXES else each for each in paths)
+    outputs = [output / each.relative_to(folder) for each in names]
+
+    def work(number: int) -> Applied | str:
+        try:
+            return apply_file(paths[number], outputs[number], request)
+        except OptschedError as error:
+            return str(error)
+
+    for kind in {each.suffix.lower() in ASSEMBLY_SUFFIXES for each in paths}:
+        _warm_up(request, for_assembly=kind)
+    jobs = min(request.loading.jobs or available_cores(), len(paths)) if CAN_FORK else 1
+    outcomes = run_in_processes(work, len(paths), jobs) if jobs > 1 else ((x, work(x)) for x in range(len(paths)))
+    done: dict[int, AppliedFile] = {}
+    interrupted = False
+    try:
+        for number, outcome in outcomes:
+            applied, error = (None, outcome) if isinstance(outcome, str) else (outcome, "")
+            done[number] = AppliedFile(str(paths[number]), str(outputs[number]), applied, error)
+            if jobs == 1 and applied and applied.interrupted:
+                raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        interrupted = True
+    return AppliedFolder(files=tuple(done[each] for each in sorted(done)), interrupted=interrupted)
+
+
+def _refuse_input(path: Path, output: Path) -> None:
+    if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
+        raise InputError("this is the input, and `apply` never writes over it", output)
+
+
+def _holds_assembly(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir") or names_corpus(path):
+        return suffix in ASSEMBLY_SUFFIXES
+    if looks_like_mir(text := read_text(path)):
+        return False
+    if suffix == ".json" or is_trace(text) or not is_assembly(text):
+        raise InputError("`apply` needs assembly, MIR or LLVM IR: no other input can be compiled again", path)
+    return True
+
+
+def _kernel_files(folder: Path) -> Iterator[Path]:
+    """Where a kernel is there in several forms, its assembly: that is the code which runs."""
+
+    def unreadable(error: OSError) -> None:
+        raise InputError(f"cannot be read: {error.strerror}", error.filename)
+
+    for forms in contents_of(folder, lambda: True, unreadable).kernels:
+        first = min(forms, key=lambda each: each.suffix.lower() not in ASSEMBLY_SUFFIXES)
+        is_code = first.suffix.lower() in (*ASSEMBLY_SUFFIXES, *MIR_SUFFIXES, *IR_SUFFIXES)
+        if is_code and (first.suffix != ".txt" or _is_dump(first)):
+            yield first
+
+
+def _is_dump(path: Path) -> bool:
+    try:
+        return looks_like_mir(read_text(path))
+    except InputError:
+        return False
+
+
+def _warm_up(request: Request, *, for_assembly: bool) -> None:
+    if for_assembly:
+        from optsched.apply.assembly.search import annealer
+
+        annealer.warm_up(request.announce)
+    elif request.strategy is None:
+        from optsched.solver import driver
+
+        driver.warm_up(request.announce)

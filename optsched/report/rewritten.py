@@ -1,0 +1,83 @@
+"""The report of `apply` on assembly, and on a folder."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from optsched.apply.result import Applied, AppliedFolder, LoopChange
+from optsched.report.cells import counted, cycles_text, short_name, signed
+from optsched.report.final import DOUBT, DOUBT_LEGEND, launch_text, speed_text
+from optsched.report.layout import Block, Heading, Table
+
+CHECK_ON_A_GPU = "Nothing here was run on a GPU: check the kernel's results, and its speed, on yours."
+INTERRUPTED = "The search was interrupted; this is the best that it had found."
+
+
+def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> Iterator[Block]:
+    several = len({each.kernel for each in applied.loops}) > 1
+    named = [(_name(each, several), each) for each in applied.loops]
+    changed = [each for each in applied.loops if each.after]
+    yield Heading("Result")
+    if changed:
+        assembles = (
+            f"assembles with {applied.assembler}" if applied.assembler else "was not assembled, for lack of llvm-mc"
+        )
+        yield f"Wrote {output}, with {counted(len(changed), 'loop')} rewritten. It passes the checker, and {assembles}."
+        yield CHECK_ON_A_GPU
+    else:
+        yield f"Wrote {output} unchanged."
+    yield from [INTERRUPTED] * applied.interrupted
+    yield from applied.warnings
+    yield from _loops(named, details)
+    launches = {each.kernel: each.before for each in applied.loops if each.before}
+    for kernel, final in launches.items() if details or not several else ():
+        yield f"{short_name(kernel)}. " * several + launch_text(final)
+    yield applied.accuracy
+
+
+def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
+    done = [(str(Path(each.output).relative_to(output)), each.applied) for each in folder.files if each.applied]
+    faster = sum(applied.verdict == "faster" for _, applied in done)
+    yield Heading("Result")
+    yield f"Wrote {counted(len(done), 'file')} to {output}, {faster} of them faster."
+    if any(each.verdict == "faster" and each.is_of_assembly and not each.assembler for _, each in done):
+        yield "Not all were assembled, for lack of llvm-mc."
+    yield from [CHECK_ON_A_GPU] * bool(faster)
+    yield from [INTERRUPTED] * folder.interrupted
+    yield from (f"{name}: {warning}" for name, applied in done for warning in applied.warnings)
+    named = [
+        (f"{name} {_name(each, len({loop.kernel for loop in applied.loops}) > 1)}", each)
+        for name, applied in done
+        for each in applied.loops
+    ]
+    yield from _loops(named, details=False)
+    if compiled := [[name, applied.verdict] for name, applied in done if not applied.is_of_assembly]:
+        yield Table(["MIR", "verdict"], compiled, "ll")
+    yield from dict.fromkeys(applied.accuracy for _, applied in done)
+
+
+def _name(change: LoopChange, with_kernel: bool) -> str:
+    name = f"{short_name(change.kernel)} " * (with_kernel or not change.loop) + short_name(change.loop)
+    return name.strip() + " (no loop)" * (not change.is_loop)
+
+
+def _loops(named: Sequence[tuple[str, LoopChange]], details: bool) -> Iterator[Block]:
+    columns = ["loop", "speed", "at least", "cycles", "waves", "registers", *["moved", "renamed", "split"] * details]
+    rows = [
+        [
+            name,
+            speed_text(each.before, each.after),
+            signed(each.least_gain),
+            f"{cycles_text(each.before.cycles or 0)} -> {cycles_text(each.after.cycles or 0)}",
+            each.after.waves,
+            " -> ".join(map(str, dict.fromkeys((each.before.registers, each.after.registers)))),
+            *[each.moved, each.renamed, each.split] * details,
+        ]
+        for name, each in named
+        if each.before and each.after
+    ]
+    if rows:
+        yield Heading("On a whole CU: as written -> rewritten")
+        yield Table(columns, rows, "l".ljust(len(columns), "r"))
+        yield "At least: the smallest gain with memory's figures, the queues and bank conflicts halved or doubled."
+        yield from [DOUBT_LEGEND] * any(str(row[1]).startswith(DOUBT) for row in rows)
+    yield from (f"{name} is left alone: {each.reason}." for name, each in named if not each.after)
