@@ -20,7 +20,7 @@ from optsched.llvm.ir import target_flags
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from support.llvm_oracle import broken_edges
 
-COLUMNS = ("kernels", "regions", "orders", "orders that break an edge", "of them only for a counted wait")
+COLUMNS = ("kernels", "regions", "orders", "orders that break an edge", "of them only one that LLVM lacks")
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import pytest
 from support.mir_text import is_ordered, regions_of
 
+from optsched.core.errors import InputError
 from optsched.formats.mir import parse_mir
 from optsched.machine import load_machine
 from optsched.program.mir.counted import relies_on_order
@@ -36,7 +37,13 @@ NOP = statement("s_nop 7")
 SCALAR = statement("s_load_dword $0, s[0:1], 0", "%1:sgpr_32")
 PLAIN = "%1:vgpr_32 = DS_READ_B32_gfx9 undef %9:vgpr_32, 0, 0, implicit $exec :: (load (s32), addrspace 3)"
 ADD = "%3:vgpr_32 = nofpexcept V_ADD_F32_e32 1, undef %9:vgpr_32, implicit $mode, implicit $exec"
+BUMP_M0 = statement("s_add_u32 m0, 256, m0")
+COMPARE, SELECT = "S_CMP_EQ_U32 0, 1, implicit-def $scc", "%4:sreg_32 = S_CSELECT_B32 0, 1, implicit $scc"
 KEPT = {
+    "a wait in capitals": ([read("%1"), statement("S_WAITCNT lgkmcnt(0)"), use("%1")], 1, 2),
+    "a comparison behind a hidden write of SCC": ([BUMP_M0, COMPARE, SELECT], 0, 1),
+    "its reader ahead of one": ([COMPARE, SELECT, BUMP_M0], 1, 2),
+    "a write of M0 behind a hidden read": ([statement("global_load_lds_dword v0, s[0:1]"), "$m0 = S_MOV_B32 0"], 0, 1),
     "a use behind its wait": ([read("%1"), wait(0), use("%1")], 1, 2),
     "the same with the builtin": ([read("%1"), "S_WAITCNT 49279", use("%1")], 1, 2),
     "a load that is not volatile ahead of its wait": ([read("%1", volatile=False), wait(0), use("%1")], 0, 1),
@@ -55,6 +62,7 @@ KEPT = {
     "arithmetic ahead of a change of mask": ([ADD, statement("s_mov_b64 exec, -1")], 0, 1),
 }  # fmt: skip
 FREE = {
+    "two writes of SCC that nothing reads": ([BUMP_M0, "%4:sreg_32 = S_ADD_I32 1, 2, implicit-def dead $scc"], 0, 1),
     "a use whose own wait came earlier": ([read("%1"), read("%2"), wait(1), wait(0), use("%1")], 3, 4),
     "other arithmetic": ([read("%1"), wait(0), use("0")], 1, 2),
     "a load that the compiler waits for": ([PLAIN, wait(0), use("%1")], 1, 2),
@@ -78,3 +86,9 @@ def test_an_order_need_not_keep(case):
 def test_a_statement_that_waits_for_itself_asks_for_nothing():
     lines = [statement(r"ds_read_b32 $0, v0\0As_waitcnt lgkmcnt(0)", "%1:vgpr_32"), wait(0), use("%1")]
     assert not relies_on_order(parse_mir("\n".join(lines), "k.mir"), load_machine("gfx950"))
+
+
+@pytest.mark.parametrize("text", [r".rept 2\0Ads_read_b32 v0, v0\0A.endr", ".long 0xbf8cc07f"])
+def test_text_whose_instructions_cannot_be_counted_is_refused(text):
+    with pytest.raises(InputError, match=r"k.mir:1.*in inline assembly"):
+        regions_of(f"{statement(text)}\n{use('0')}")

@@ -42,7 +42,7 @@ def broken_edges(text, compiler):
             mistaken = [edge for edge in broken if llvms[edge.before] >> edge.after & 1]
             counts["orders"] += 1
             counts["orders that break an edge"] += bool(broken)
-            counts["of them only for a counted wait"] += bool(broken and not mistaken)
+            counts["of them only one that LLVM lacks"] += bool(broken and not mistaken)
             for before, after, *_ in mistaken[:1]:
                 lines.append(f"{region.name}: {name}: {region.describe(before)} -> {region.describe(after)}")
     return counts, lines

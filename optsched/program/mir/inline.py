@@ -1,24 +1,29 @@
 """Keeps what inline assembly relies on, though it tells the compiler nothing of it.
 
 LLVM does not read the text. It writes no wait for a load in there and no nop for a hazard, so the author does, in
-statements of their own. LLVM's DAG lets arithmetic pass those. These edges do not.
+statements of their own. LLVM's DAG lets arithmetic pass those. Nor does it know of an SCC or an M0 that a statement
+uses and does not declare. These edges do.
 """
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import starmap
 from typing import NamedTuple
+
+from msgspec import structs
 
 from optsched.core.region import EdgeKind
 from optsched.isa import Instruction, Operand
 from optsched.isa.counters import ANY_ORDER
 from optsched.machine import Machine
 from optsched.program.dependences import Dependence
+from optsched.program.dependences.registers import RegisterLinker
 from optsched.program.mir.node import Node, Nodes
 from optsched.program.waits import MAX_IN_FLIGHT
 
-_STATE = frozenset({"exec_lo", "exec_hi", "mode"})
+_AMBIENT = frozenset({"exec_lo", "exec_hi", "mode"})  # nearly everything reads these
+_SPECIAL = _AMBIENT | {"scc", "vcc_lo", "vcc_hi", "m0"}
 _KINDS: dict[tuple[bool, bool], EdgeKind] = {(True, False): "data", (False, True): "anti", (True, True): "output"}
 
 
@@ -52,15 +57,15 @@ class InlineAssembly:
             for touch in self._touches_of(node):
                 for unit in touch.operand.units:
                     self._touches[unit].append(touch)
-        self._switches = {node.written.line: state for node in statements if (state := _switched(node.instruction))}
+        self._hidden = _with_hidden_registers(statements)
 
     @property
     def relies_on_order(self) -> bool:
-        return bool(self._awaited or self._touches or self._switches)
+        return bool(self._awaited or self._touches or self._hidden)
 
     def dependences(self, nodes: Sequence[Node]) -> Iterator[Dependence]:
         if self.relies_on_order:
-            pairs = (*self._around_waits(nodes), *self._around_nops(nodes), *self._around_switches(nodes))
+            pairs = (*self._around_waits(nodes), *self._around_nops(nodes), *self._through_hidden_registers(nodes))
             yield from (Dependence(before, after, "order", "memory") for before, after in pairs)
 
     def _fills(self, part: Instruction) -> list[str]:
@@ -123,23 +128,28 @@ class InlineAssembly:
                 shared = (theirs for unit in ours.operand.units for theirs in self._touches.get(unit, ()))
                 yield from ((ours, theirs) for theirs in shared if theirs.operand.overlaps(ours.operand))
 
-        nops = {index for index, node in enumerate(nodes) if self._touches and _is_nop(node)}
-        return _held_by(
-            nops,
-            nodes,
-            stays_ahead=lambda node: any(self._is_hazard(ours, theirs) for ours, theirs in pairs(node)),
-            stays_behind=lambda node: any(self._is_hazard(theirs, ours) for ours, theirs in pairs(node)),
-        )
+        last: list[int] = []
+        since: list[int] = []
+        for index, node in enumerate(nodes) if self._touches else ():
+            if _is_nop(node):
+                ahead = (each for each in since if any(starmap(self._is_hazard, pairs(nodes[each]))))
+                yield from ((each, index) for each in ahead)
+                last, since = [index], []
+            else:
+                if last and any(self._is_hazard(theirs, ours) for ours, theirs in pairs(node)):
+                    yield last[0], index
+                since.append(index)
 
-    def _around_switches(self, nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
-        """Nothing that reads EXEC or MODE passes a statement that leaves it changed."""
-        for unit in sorted(_STATE):
-
-            def reads(node: Node, unit: str = unit) -> bool:
-                return any(unit in each.units for part in node.instruction.parts for each in part.reads)
-
-            switches = {index for index, node in enumerate(nodes) if unit in self._switches.get(node.written.line, ())}
-            yield from _held_by(switches, nodes, stays_ahead=reads, stays_behind=reads)
+    def _through_hidden_registers(self, nodes: Sequence[Node]) -> Iterator[tuple[int, int]]:
+        """The edges that LLVM would have if the statements declared every special register that they use."""
+        hiding = {index for index, node in enumerate(nodes) if node.written.line in self._hidden}
+        if hiding:
+            instructions = [self._hidden.get(node.written.line, node.instruction) for node in nodes]
+            linker = RegisterLinker(instructions, ())
+            for index in reversed(range(len(nodes))):
+                for link in linker.links_from(index, instructions[index]):
+                    if not hiding.isdisjoint((link.before, link.after)) and link.before != link.after:
+                        yield link.before, link.after
 
     def _touches_of(self, node: Node) -> Iterator[_Touch]:
         instruction = node.instruction
@@ -156,21 +166,6 @@ class InlineAssembly:
         )
 
 
-def _held_by(
-    fences: set[int], nodes: Sequence[Node], stays_ahead: Callable[[Node], bool], stays_behind: Callable[[Node], bool]
-) -> Iterator[tuple[int, int]]:
-    """Edges from the fence before each node, and to the fence after it."""
-    last: list[int] = []
-    since: list[int] = []
-    for index, node in enumerate(nodes) if fences else ():
-        if index in fences:
-            yield from product([*last, *(each for each in since if stays_ahead(nodes[each]))], [index])
-            last, since = [index], []
-        else:
-            yield from ((fence, index) for fence in last if stays_behind(node))
-            since.append(index)
-
-
 def _is_statement(node: Node) -> bool:
     return node.written.opcode == "INLINEASM" and not all(each.is_padding for each in node.instruction.members)
 
@@ -180,10 +175,40 @@ def _is_nop(node: Node) -> bool:
     return all(each.is_padding for each in parts) and any(each.mnemonic in ("s_nop", "v_nop") for each in parts)
 
 
-def _switched(statement: Instruction) -> frozenset[str]:
-    """A statement that writes a register twice is taken to put it back."""
-    written = Counter(unit for part in statement.members for each in part.writes for unit in each.units)
-    return frozenset(unit for unit in _STATE if written[unit] == 1)
+def _with_hidden_registers(statements: Sequence[Node]) -> dict[int, Instruction]:
+    """Each statement with the special registers of its text as operands, by line. Nothing if that tells nothing new."""
+    hidden = [_hidden_units(node.instruction) for node in statements]
+    read = {unit for reads, _ in hidden for unit in reads}
+    if read <= _AMBIENT and not any(writes for _, writes in hidden):
+        return {}
+
+    def operands(units: Sequence[str], *, are_written: bool) -> Iterator[Operand]:
+        return (Operand(unit, "sgpr", (unit,), dead=are_written and unit not in read | _AMBIENT) for unit in units)
+
+    return {
+        node.written.line: structs.replace(
+            node.instruction,
+            reads=(*node.instruction.reads, *operands(reads, are_written=False)),
+            writes=(*node.instruction.writes, *operands(writes, are_written=True)),
+        )
+        for node, (reads, writes) in zip(statements, hidden, strict=True)
+    }
+
+
+def _hidden_units(statement: Instruction) -> tuple[list[str], list[str]]:
+    """The special registers that it reads, and that it writes, without saying so."""
+    read: set[str] = set()
+    written: Counter[str] = Counter()
+    for part in statement.members:
+        read |= _units(part.reads) - written.keys()
+        written.update(_units(part.writes))
+    # A statement that writes EXEC or MODE again is taken to put it back.
+    changed = {unit for unit, times in written.items() if times == 1 or unit not in _AMBIENT}
+    return sorted(_SPECIAL & read - _units(statement.reads)), sorted(_SPECIAL & changed - _units(statement.writes))
+
+
+def _units(operands: Sequence[Operand]) -> set[str]:
+    return {unit for each in operands for unit in each.units}
 
 
 def _results(instruction: Instruction, line: int) -> Iterator[_Result]:
