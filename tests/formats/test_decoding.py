@@ -128,6 +128,12 @@ def test_nothing_comes_between_a_scale_prefix_and_its_instruction():
     assert {(0, 1), (1, 2)} <= {edge[:2] for edge in region.edges}
 
 
+def test_high_registers_are_not_guessed_at():
+    with pytest.raises(InputError, match=r"k\.s:2.*s_set_vgpr_msb needs comments"):
+        loop_of("s_set_vgpr_msb 0x40", "v_mov_b32 v0, v1", target="gfx1250")
+    assert loop_of("s_set_vgpr_msb 0x40", "v_mov_b32 v0 /*v256*/, v1", target="gfx1250").size == 1
+
+
 def test_nothing_moves_while_m0_indexes_the_registers():
     region = loop_of("s_set_gpr_idx_on s0, gpr_idx(SRC0)", "v_mov_b32 v8, v0", "v_mov_b32 v1, v9", "s_set_gpr_idx_off")
     assert (1, 2) in {edge[:2] for edge in region.edges}

@@ -22,6 +22,7 @@ _SYMBOL = re.compile(r"(?:[0-9a-f]{8,16} )?<(.+)>:")
 _OBJDUMP_HEADER = re.compile(r".*\sfile format \S+|Disassembly of section .*|\.\.\.")
 _ADDRESS = re.compile(r"// ([0-9A-Fa-f]{8,16}):")
 _HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.lh]+)\*/")
+_VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
 _COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
 _FACT = re.compile(r"[\s-]*\.(?:amdhsa_)?(\w+):?\s+(\S+)")
@@ -58,12 +59,23 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         each.facts = reader.facts.get(each.name, {})
         expert = any("SCHED_MODE" in line.operands or "va_vdst" in line.operands for line in each.statements)
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
+        if not excerpt:
+            _check_high_registers(each.statements, path)
     listing = Listing(str(path), functions, reader.target)
     if reader.owes_metadata and not excerpt:
         listing.notes.append(
             "The file ends before its metadata, so it may be cut short and lack kernels or their LDS use"
         )
     return listing
+
+
+def _check_high_registers(statements: list[Statement], path: str | Path) -> None:
+    """Without LLVM's comments, `v0` could be any of four registers."""
+    setters = (each for each in statements if each.mnemonic == "s_set_vgpr_msb")
+    first = next((each for each in setters if (evaluate(each.operands) or 0) & 0xFF), None)
+    if first and not any(int(number) > 255 for each in statements for number in _VGPR.findall(each.operands)):
+        cause = "s_set_vgpr_msb needs comments such as `/*v256*/`; assemble the file and give `llvm-objdump -d` of it"
+        raise InputError(cause, path, first.line)
 
 
 class _Reader:
