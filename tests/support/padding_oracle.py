@@ -178,6 +178,8 @@ class Oracle:
     def _mir(self, instruction):
         name = instruction.opcode.name
         text = (_for_llvm_24(instruction) if self.compiler.in_triton else instruction).mir()
+        if re.fullmatch(r"S_(MOV|ADD|MUL)K_I32", name):  # the assembler leaves the constant unsigned
+            text = re.sub(r"(?<= )\d+\b", lambda found: str((int(found[0]) + 2**15) % 2**16 - 2**15), text)
         # An access with no memory operand would be taken for an atomic one, and given fences.
         kinds = [
             kind for kind, bit in (("load", MAY_LOAD), ("store", MAY_STORE)) if instruction.opcode.flags >> bit & 1

@@ -81,8 +81,11 @@ class Padder:
         """For an edge into this block from outside the path. It leaves nothing in flight, and no hazard open."""
         start = next((index for index, step in enumerate(padded.steps) if step.block == block), 0)
         ahead = [*padded.steps[start:], *padded.steps[: start * padded.loop]]
-        drained = tuple((counter, 0) for counter in self._waits.counters)
-        return self._padding(drained, self._nops.before(step.instruction for step in ahead), block)
+        # LLVM forgets a wait that one beside it implies, so a nop keeps the two apart.
+        implied = tuple((each, 0) for each in self._waits.counters if padded.isa.counters[each].implied_by)
+        drained = tuple((each, 0) for each in self._waits.counters if (each, 0) not in implied)
+        first = self._padding(implied, Nops(len(implied)), block)
+        return first + self._padding(drained, self._nops.before(step.instruction for step in ahead), block)
 
     def on_exit(self, padded: Body, block: int) -> Sequence[Step]:
         """For an edge from the end of this block to outside the path.
