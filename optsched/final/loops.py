@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from optsched.core.code import Launch
+from optsched.core.code import Launch, Mark
 from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.final.code import code_of, keep_links
@@ -18,6 +18,7 @@ from optsched.program.assembly.paths import PathChoice
 from optsched.program.assembly.region import body_region
 from optsched.program.assembly.usage import allocation_of, launch_of
 
+_CROSSES_MARKS = "Reordering here may cross a sched_barrier. `apply` keeps those unless you lift them, and may win less"
 _GUESSES = ("gfx942", *TARGETS)  # code that suits several targets is taken to be for the first
 _MOST_NAMES = 12
 
@@ -48,7 +49,8 @@ def read_loops(
         for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass, choice=choice):
             place = part.block.replace(".", "") or part.label.lstrip(".")
             name = kernel if place == kernel else f"{kernel}.{place}"
-            origin = Origin(str(path), kernel, part.block or part.label, part.depth, notes=tuple(notes))
+            said = (*notes, *[_CROSSES_MARKS] * _has_sched_barrier(part, function.marks))
+            origin = Origin(str(path), kernel, part.block or part.label, part.depth, notes=said)
             region = body_region(part.body, name, origin, model)
             if region.size:
                 code = around.added_to(code_of(part, model, allocation, launched))
@@ -58,6 +60,11 @@ def read_loops(
         raise InputError("there is no instruction to reorder in this assembly", path)
     check_choice(choice or PathChoice(), [part for part, _ in found], path)
     return [region for _, region in sorted(found, key=lambda each: each[0].heat, reverse=True)]
+
+
+def _has_sched_barrier(part: Part, marks: Sequence[Mark]) -> bool:
+    spans = [(block.statements[0].line, block.statements[-1].line) for block in part.blocks.values()]
+    return any(first < mark.line < last for mark in marks if mark.name == "sched_barrier" for first, last in spans)
 
 
 def machine_for(

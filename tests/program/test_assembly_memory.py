@@ -59,3 +59,8 @@ def test_the_last_write_of_a_flag_before_a_branch_stays_the_last():
 def test_the_halves_of_a_register_are_written_in_either_order():
     [region] = regions_of("v_mov_b16 v0.l, 1\nv_mov_b16 v0.h, 2\nv_not_b32 v1, v0", "gfx1250")
     assert [edge[:3] for edge in region.edges] == [(0, 2, "data"), (1, 2, "data")]
+
+
+def test_a_sched_barrier_comment_is_no_edge_and_the_region_says_so():
+    [region] = regions_of(f"{READ}\n; sched_barrier mask(0x00000000)\n{LOAD}")
+    assert not region.edges and any("sched_barrier" in note for note in region.origin.notes)
