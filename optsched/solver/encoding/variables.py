@@ -33,6 +33,14 @@ class LiveRegisters(NamedTuple):
     changes: dict[tuple[Event, ...], int]  # the registers taken (+) or freed (-) at the last of these events
 
 
+class Wishes(NamedTuple):
+    """What the user asked of the helpers, where that cannot be read back from their constraints."""
+
+    patterns: list[list[tuple[tuple[int, ...], int]]]  # each group's kind of instructions, and its size
+    near: list[tuple[Sequence[int], int]]  # an order, and how many places an instruction may be from it
+    live: list[tuple[frozenset[int], int]]  # some values, and the most registers that they may hold
+
+
 class Variables:
     """`rules` is the region without whatever the user has left out of the model."""
 
@@ -49,8 +57,7 @@ class Variables:
         self.positions: dict[int, IntVar] = {}
         self.peaks: dict[Limit, IntVar] = {}
         self.spans: dict[frozenset[int], IntervalVar] = {}
-        self.patterns: list[list[tuple[tuple[int, ...], int]]] = []  # each group's kind of instructions, and its size
-        self.orders: list[Sequence[int]] = list(region.orders.values())  # worth starting from
+        self.wishes = Wishes(patterns=[], near=[], live=[])
         self._earlier: dict[tuple[int, int], IntVar] = {}
         self._deaths: dict[tuple[Event, ...], IntVar] = {}
 
@@ -143,6 +150,11 @@ class Variables:
             for before, after, _, _ in self.rules.edges:
                 self.cp.add(at[before] < at[after])
         return Moments(at, per_cycle)
+
+    @property
+    def known_orders(self) -> list[Sequence[int]]:
+        """Those worth starting from, the user's first. A recorded one may break an edge."""
+        return [*(order for order, _ in self.wishes.near), *reversed(self.region.orders.values())]
 
     @property
     def order_keys(self) -> Sequence[LinearExprT]:

@@ -116,7 +116,19 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
         edges=tuple(Edge(new[before], new[after], kind, latency) for before, after, kind, latency in edges),
         loop=rules.loop and structs.replace(rules.loop, carried=renumbered),
     )
+    for values, most in m.wishes.live[:1]:
+        region = _with_own_limit(region, values, most)
     return Relaxed(region, [i if i < size else None for i in order])
+
+
+def _with_own_limit(region: Region, chosen: frozenset[int], most: int) -> Region:
+    """The search limits only whole files. So these values become the AGPRs, and the limit on both files still holds."""
+    values = tuple(
+        value if value.file == "sgpr" else structs.replace(value, file="agpr" if index in chosen else "vgpr")
+        for index, value in enumerate(region.values)
+    )
+    limits = {limit: count for limit, count in region.limits.items() if limit in ("vector", "sgpr")}
+    return region.replace(values=values, limits=limits | {"agpr": most}, split_files=False)
 
 
 def _clearances(region: Region, groups: Iterable[frozenset[int]]) -> set[tuple[int, int]]:

@@ -19,6 +19,7 @@ from optsched.solver.model.reading import users_constraints
 from optsched.solver.model.trials import Help
 
 FIRST_SECONDS = 1e-3  # for each instruction, in a trial of the first round
+MOST_MISSES = 2  # guesses in a row that find nothing better
 STRETCH = 40  # instructions that one repair may reorder freely
 
 
@@ -117,12 +118,21 @@ class FewestCycles:
         return [*good, *self._guide.known_orders, range(self._m.region.size)]
 
     def _guess(self, seconds: float) -> None:
+        """Goes on from guess to guess while they pay."""
+        if self._demands.latest or has_choices(self._m, self._demands):
+            until, misses = self._trials.left - 2 * seconds, 0
+            while misses < MOST_MISSES and self._trials.is_open and self._trials.left > until:
+                known = self._best.range
+                self._guess_once(seconds)
+                misses = misses + 1 if self._best.range == known else 0
+
+    def _guess_once(self, seconds: float) -> None:
         """Has the search solve a guess, made from the first order that gives one with a schedule."""
         best = self._best
-        for order in self._orders_in_hand() if self._demands.latest or has_choices(self._m, self._demands) else ():
+        for order in self._orders_in_hand():
             # With deadlines, the search must be told a length. Until one has been met, it is a generous one.
             length = (best.bound + best.found.value) // 2 if best.found else best.bound * 5 // 4
-            guess = guess_from(order, self._m, self._demands)
+            guess = guess_from(order, self._m, self._demands, self._random)
             if guess and (relaxed := relax(self._m, guess, length)) and self._trials.is_open:
                 target = length if guess.latest else None
                 found = relaxed.solve(

@@ -6,6 +6,7 @@ A guess removes schedules, so it proves nothing. But the search can then find go
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
+from random import Random
 
 from optsched.solver.encoding.variables import Variables
 from optsched.solver.model.borrowing import relax
@@ -15,17 +16,19 @@ Pair = tuple[int, int]
 
 
 def has_choices(m: Variables, demands: Demands) -> bool:
-    return bool(demands.capacities or m.patterns or _groups(demands))
+    return bool(demands.capacities or m.wishes.patterns or m.wishes.near or _groups(demands))
 
 
-def guess_from(order: Sequence[int], m: Variables, demands: Demands) -> Demands | None:
+def guess_from(order: Sequence[int], m: Variables, demands: Demands, random: Random) -> Demands | None:
     """The demands with those choices made; None if they then contradict each other."""
     guess = replace(demands, lags=dict(demands.lags), orders=set(demands.orders), carried=dict(demands.carried))
     guess.together = _groups(demands)
     for capacity in demands.capacities:
         _fill_lanes(guess, capacity, order)
-    for groups in m.patterns:
+    for groups in m.wishes.patterns:
         guess.orders.update(_fill_pattern(groups, order))
+    for given, places in m.wishes.near:
+        guess.orders.update(_in_blocks(order, given, places, random))
     relaxed = relax(m, guess)
     if relaxed is None:
         return None
@@ -59,7 +62,26 @@ def _fill_pattern(groups: Sequence[tuple[tuple[int, ...], int]], order: Sequence
     waiting = {kind: filter(set(kind).__contains__, order) for kind in dict(groups)}
     filled = [list(islice(waiting[kind], count)) for kind, count in groups]
     filled.append([i for rest in waiting.values() for i in rest])
-    return ((a, b) for earlier, later in pairwise(filled) for a in earlier for b in later)
+    return _in_turn(filled)
+
+
+def _in_blocks(order: Sequence[int], given: Sequence[int], places: int, random: Random) -> Iterator[Pair]:
+    """Cuts the order into blocks, within which any reordering stays so near the given one."""
+    home = {i: place for place, i in enumerate(given)}
+    if any(abs(place - home[i]) > places for place, i in enumerate(order)):
+        order = given
+    blocks, first = list[list[int]](), 0
+    for place, i in enumerate(order):
+        fits = blocks and all(max(place - home[j], home[j] - first) <= places for j in (*blocks[-1], i))
+        if not fits or random.random() < 1 / (4 * places + 1):  # so that each guess cuts it elsewhere
+            blocks.append([])
+            first = place
+        blocks[-1].append(i)
+    return _in_turn(blocks)
+
+
+def _in_turn(groups: Sequence[Sequence[int]]) -> Iterator[Pair]:
+    return ((a, b) for earlier, later in pairwise(groups) for a in earlier for b in later)
 
 
 def _gathered(order: Sequence[int], groups: Sequence[frozenset[int]]) -> list[int]:

@@ -8,6 +8,7 @@ from optsched.solver.model.trials import Help, Trials
 
 FIRST_SHARE = 0.04  # of the time, for the search, before it is known how far it can answer
 MAIN_SHARE = 0.6  # of the time that is left, where it looks able to
+NO_FIT = "no order keeps both the register limits and `limit_live`"  # the search would call those values AGPRs
 
 
 class Guide:
@@ -17,7 +18,7 @@ class Guide:
         self._windows = Windows(relaxed, trials.clock)
         self._hint: Sequence[int] | None = None
         every = list(range(trials.m.region.size))
-        self.known_orders = [order for order in reversed(trials.m.orders) if sorted(order) == every]
+        self.known_orders = [order for order in trials.m.known_orders if sorted(order) == every]
 
     @property
     def help(self) -> Help:
@@ -32,7 +33,7 @@ class Guide:
         seconds, bound = min(seconds, trials.left), self.searched.lower_bound or 0
         found = self.searched = self.relaxed.solve("cycles", seconds, trials.clock, starts, bound)
         if found.lower_bound is None:
-            trials.best.refute(found.reason)
+            trials.best.refute(NO_FIT if trials.m.wishes.live else found.reason)
             return False
         suffices = self.offer(found)
         trials.prove_longer_than(found.lower_bound - 1, found.reason)

@@ -74,7 +74,7 @@ class Trials:
         self.optimise(known[0].cycles, Help(known[0].issue))
 
     def _recorded(self) -> Iterator[Schedule]:
-        for order in (range(self.m.region.size), *self.m.orders):
+        for order in (range(self.m.region.size), *self.m.known_orders):
             with suppress(IllegalScheduleError):
                 yield time_order(self.m.rules, order)
 

@@ -1,6 +1,11 @@
 """What the search is told of a user's constraints. Missing one costs only time, so the answers would not show it."""
 
+from random import Random
+
+import networkx
+
 import optsched
+from optsched.solver.model.borrowing import relax
 from optsched.solver.model.guesses import guess_from
 from optsched.solver.model.reading import Capacity, read_demands
 
@@ -56,7 +61,25 @@ def test_a_guess_takes_its_choices_from_the_order():
     m = free_model(loop={})
     m.limit_in_flight("ds", 2)
     m.follow_pattern([("valu", 1), ("ds", 2)])
-    guess = guess_from([4, 2, 0, 5, 3, 1], m, read_demands(m))
+    guess = guess_from([4, 2, 0, 5, 3, 1], m, read_demands(m), Random(0))
     assert guess.lags == {(4, 0): 10}
     assert guess.carried == {(2, 4, 1): 10, (0, 2, 1): 10}
     assert guess.orders == {(5, 4), (5, 2), (4, 3), (2, 3), (3, 0), (3, 1)}
+
+
+def test_any_order_that_a_guess_allows_stays_near():
+    m, given = free_model(12), [3, 1, 2, 0, 7, 5, 6, 4, 8, 11, 10, 9]
+    m.stay_near(given, 2)
+    for seed in range(20):
+        guess = guess_from(range(12) if seed % 2 else [1, 3, *given[2:]], m, read_demands(m), Random(seed))
+        graph = networkx.DiGraph(guess.orders)
+        for home, i in enumerate(given):
+            assert home - 2 <= len(networkx.ancestors(graph, i)) <= 11 - len(networkx.descendants(graph, i)) <= home + 2
+
+
+def test_the_search_keeps_a_limit_on_live_results():
+
+    for fragments, status in ((2, "infeasible"), (3, "optimal")):
+        m = optsched.Model(optsched.gemm(2, 2, 1))
+        m.limit_live("DS_READ*", 4 * fragments)
+        assert optsched.solve(relax(m, read_demands(m)).region, workers=1).status == status
