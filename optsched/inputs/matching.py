@@ -15,24 +15,27 @@ from optsched.program.loops import find_loops
 from optsched.program.mir.flow import successors
 
 _NO_CODE = re.compile(r"copy|kill|implicit_def|sched_|iglp_|dbg_|wave_barrier|atomic_fence")
+_ADDED_LATER = re.compile(r"s_wait|[sv]_nop|s_delay_alu|s_clause|s_set_vgpr_msb|[sv]_(dual_)?movk?_|v_accvgpr")
 
 
 class Shape(NamedTuple):
     matrix: int
     accesses: int
     size: int
+    work: int  # the size without waits, nops and moves, of which the compiler adds any number
 
     @classmethod
     def of(cls, mnemonics: Iterable[str]) -> "Shape":
         names = [each for each in mnemonics if not _NO_CODE.match(each)]
-        return cls(sum(map(is_matrix, names)), sum(map(moves_data, names)), len(names))
+        work = sum(1 + each.startswith("v_dual_") for each in names if not _ADDED_LATER.match(each))
+        return cls(sum(map(is_matrix, names)), sum(map(moves_data, names)), len(names), work)
 
     def can_become(self, compiled: "Shape") -> bool:
         """Not if the compiler found most of it dead, as it may in MIR that was written by hand."""
         return 2 * compiled.matrix >= self.matrix >= compiled.matrix / 2 and 2 * compiled.size >= self.size
 
     def distance(self, other: "Shape") -> tuple[int, int, float]:
-        sizes = abs(self.size - other.size) / max(self.size, other.size, 1)
+        sizes = abs(self.work - other.work) / max(self.work, other.work, 1)
         return abs(self.matrix - other.matrix), abs(self.accesses - other.accesses), sizes
 
 
