@@ -19,7 +19,8 @@ def resources(region: Region) -> Iterator[Resource]:
     """
     relaxation = relax(region.replace(limits={}))
     cheapest = relaxation.region if relaxation else region
-    for each in resources_of(cheapest.timings, cheapest.loop.branch if cheapest.loop else 0):
+    loop = cheapest.loop
+    for each in resources_of(cheapest.timings, *((loop.branch, cheapest.queues) if loop else ())):
         if relaxation and (cycles := relaxation.in_cycles(each.cycles)) != each.cycles:
             each = Resource(each.name, cycles, f"it has work for {cycles} cycles even if every pair issues at once")
         yield each

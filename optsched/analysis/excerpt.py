@@ -36,6 +36,7 @@ def excerpt(region: Region, kept: Sequence[int], *, bystanders: bool = True) -> 
         target=region.target,
         machine=region.machine,
         limits=region.limits,
+        queues=region.queues,
         opcodes={each.op: region.opcodes[each.op] for each in code if each.op in region.opcodes},
         values=tuple(region.values[old] for old in renamed),
         instructions=tuple(

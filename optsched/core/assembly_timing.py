@@ -1,8 +1,8 @@
 """Assembly timed as written, on one wave, as frozen data."""
 
-from typing import Annotated
+from msgspec import Struct
 
-from msgspec import Meta, Struct
+from optsched.core.region import Queue
 
 
 class InstructionTiming(Struct, frozen=True, omit_defaults=True):
@@ -38,11 +38,6 @@ class Usage(Struct, frozen=True):
     sgprs: int
     scratch: int  # bytes for each lane
     occupancy: int  # the most waves that fit
-
-
-class Queue(Struct, frozen=True):
-    depth: Annotated[int, Meta(ge=0, le=1024)]  # operations that can wait for the unit without stalling the wave
-    sharers: Annotated[int, Meta(ge=1, le=64)]  # multiplies each hold
 
 
 class AssemblyTiming(Struct, frozen=True, kw_only=True):

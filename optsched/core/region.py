@@ -22,6 +22,7 @@ MAX_INSTRUCTIONS = 50_000
 MAX_WINDOW_STAGES = 62  # a window is one machine word
 MAX_TIMINGS = 250  # distinct ones in a region, latency aside
 MAX_CYCLES = 10_000  # any one latency, issue or hold
+MAX_QUEUES, MAX_DEPTH, MAX_SHARERS = 8, 1024, 64
 
 
 class Timing(Struct, frozen=True, omit_defaults=True):
@@ -32,16 +33,33 @@ class Timing(Struct, frozen=True, omit_defaults=True):
     latency: int
     units: dict[str, int] = {}
     window: dict[str, str] = {}
+    queued: dict[str, int] = {}  # holds on units that have a queue, which begin when its turn comes
+
+    @property
+    def holds(self) -> dict[str, int]:
+        """On every unit, with a queue or without."""
+        return self.units | self.queued
 
     @property
     def span(self) -> int:
-        """Cycles from issue until the port and every unit are free again."""
-        return max([self.issue, *self.units.values()])
+        """Cycles from issue until the port and every unit are free again, if its queues are empty."""
+        return max([self.issue, *self.units.values(), *self.queued.values()])
 
     @property
     def usage(self) -> tuple[object, ...]:
         """Equal for timings that hold other instructions back alike, whatever their latencies."""
-        return self.slot, self.issue, frozenset(self.units.items()), frozenset(self.window.items())
+        return self.slot, self.issue, *(frozenset(each.items()) for each in (self.units, self.window, self.queued))
+
+    def is_awaited_by(self, latency: int) -> bool:
+        """Whether an edge of this latency waits for a queued result, and so counts from its turn, not its issue."""
+        return bool(self.queued) and latency >= self.latency
+
+
+class Queue(Struct, frozen=True):
+    """Lets instructions issue while their unit is held. The unit serves them in the order of issue."""
+
+    depth: int  # how many can wait without stalling the wave
+    sharers: int = 1  # the queue drains this many times slower than the holds, since other waves use it too
 
 
 class Value(Struct, frozen=True, omit_defaults=True):
@@ -118,6 +136,7 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     machine: str = ""  # the profile that its timing came from
     limits: dict[Limit, int] = {}
     split_files: bool = False  # the limits on VGPRs and AGPRs are only one way to share the vector limit
+    queues: dict[str, Queue] = {}  # by unit
     opcodes: dict[str, Timing] = {}
     values: tuple[Value, ...] = ()
     rematerialised: tuple[Rematerialised, ...] = ()

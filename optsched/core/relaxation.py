@@ -162,9 +162,9 @@ def _in_half_cycles(region: Region, pairing: set[int]) -> Region:
     def doubled(index: int, timing: Timing) -> Timing:
         if index in pairing:
             return Timing(timing.slot, 2 * timing.issue - 1, 2 * timing.latency)
-        units = {unit: 2 * cycles for unit, cycles in timing.units.items()}
+        units, queued = ({unit: 2 * hold for unit, hold in each.items()} for each in (timing.units, timing.queued))
         window = {slot: "".join(2 * at for at in stages)[:MAX_WINDOW_STAGES] for slot, stages in timing.window.items()}
-        return structs.replace(timing, issue=2 * timing.issue, latency=2 * timing.latency, units=units, window=window)
+        return Timing(timing.slot, 2 * timing.issue, 2 * timing.latency, units, window, queued)
 
     halved = _retimed(region, doubled, lambda before, _, latency: max(0, 2 * latency - (before in pairing)))
     return halved.replace(loop=halved.loop and structs.replace(halved.loop, branch=2 * halved.loop.branch))

@@ -7,7 +7,10 @@ from optsched.core.errors import InputError
 from optsched.core.llvm_view import LlvmView
 from optsched.core.region import (
     MAX_CYCLES,
+    MAX_DEPTH,
     MAX_INSTRUCTIONS,
+    MAX_QUEUES,
+    MAX_SHARERS,
     MAX_TIMINGS,
     MAX_WINDOW_STAGES,
     CarriedEdge,
@@ -38,6 +41,7 @@ def validate(region: Region) -> Region:
         _check_range(("limits", limit), "the limit", most, 0, MAX_LIMIT)
     for index, value in enumerate(region.values):
         _check_range(("values", index), "the width", value.width, 1, MAX_WIDTH)
+    _check_queues(region)
     _check_timings(region)
     _check_rematerialised(region)
     writers = _check_operands(region)
@@ -65,12 +69,19 @@ def _check_range(place: Place, what: str, number: int, least: int, most: int) ->
         _refuse(place, f"{what} must be from {least} to {most}, not {number}")
 
 
+def _check_queues(region: Region) -> None:
+    _check_range(("queues",), "the number of queues", len(region.queues), 0, MAX_QUEUES)
+    for unit, queue in region.queues.items():
+        _check_range(("queues", unit), "the depth", queue.depth, 1, MAX_DEPTH)
+        _check_range(("queues", unit), "the number of sharers", queue.sharers, 1, MAX_SHARERS)
+
+
 def _check_timings(region: Region) -> None:
     for opcode, timing in region.opcodes.items():
-        _check_timing(("opcodes", opcode), timing)
+        _check_timing(region, ("opcodes", opcode), timing)
     for index, instruction in enumerate(region.instructions):
         if instruction.timing is not None:
-            _check_timing(("instructions", index, "timing"), instruction.timing)
+            _check_timing(region, ("instructions", index, "timing"), instruction.timing)
         elif instruction.op not in region.opcodes:
             _refuse(("instructions", index), f"the opcode {instruction.op} has no entry in `opcodes`, and no `timing`")
     kinds = {timing.usage for timing in {id(timing): timing for timing in region.timings}.values()}
@@ -78,18 +89,24 @@ def _check_timings(region: Region) -> None:
         _refuse(("opcodes",), f"{len(kinds)} distinct timings are over the limit of {MAX_TIMINGS}")
 
 
-def _check_timing(place: Place, timing: Timing) -> None:
+def _check_timing(region: Region, place: Place, timing: Timing) -> None:
     _check_range((*place, "issue"), "the cycles", timing.issue, 0, MAX_CYCLES)
     _check_range((*place, "latency"), "the cycles", timing.latency, 0, MAX_CYCLES)
     for unit, cycles in timing.units.items():
         _check_range((*place, "units", unit), "the cycles", cycles, 0, MAX_CYCLES)
+        if unit in region.queues:
+            _refuse((*place, "units", unit), f"{unit} has a queue, so its hold belongs in `queued`")
+    for unit, cycles in timing.queued.items():
+        _check_range((*place, "queued", unit), "the cycles", cycles, 1, MAX_CYCLES)
+        if unit not in region.queues:
+            _refuse((*place, "queued", unit), f"{unit} has no entry in `queues`")
     for slot, stages in timing.window.items():
         if slot == "none":
             _refuse((*place, "window", slot), "no window may name the class `none`")
         if stages.strip("01"):
             _refuse((*place, "window", slot), "a window holds only the characters 0 and 1")
         _check_range((*place, "window", slot), "the number of stages", len(stages), 0, MAX_WINDOW_STAGES)
-    if timing.issue == 0 and (timing.slot != "none" or timing.units or timing.window):
+    if timing.issue == 0 and (timing.slot != "none" or timing.holds or timing.window):
         _refuse(place, "a marker (`issue` 0) must have the slot `none`, no units and no window")
 
 

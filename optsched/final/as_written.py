@@ -1,7 +1,7 @@
 """The `assembly` key of a result: code timed as written, with its own waits and nops, on one wave."""
 
-from optsched.core.assembly_timing import AssemblyTiming, Queue, Usage
-from optsched.core.region import Region
+from optsched.core.assembly_timing import AssemblyTiming, Usage
+from optsched.core.region import Queue, Region
 from optsched.final.compiled_loop import CompiledLoop, largest_first
 from optsched.final.dependence_floor import dependence_floor
 from optsched.final.listing import listing_of

@@ -108,7 +108,7 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
 
 def _holds(timing: Timing) -> dict[str, int]:
     """The lanes that an instruction is drawn in: its units', or without any its slot class's."""
-    return {unit: cycles for unit, cycles in timing.units.items() if cycles} or {timing.slot: timing.issue}
+    return {unit: cycles for unit, cycles in timing.holds.items() if cycles} or {timing.slot: timing.issue}
 
 
 def _lanes(kinds: Sequence[Timing]) -> list[str]:

@@ -35,7 +35,8 @@ def problem_digest(region: Region) -> str:
     """Equal for regions that pose the same problem, whatever they are called and wherever they came from."""
     operands = [(each.defs, each.uses, each.early_clobber) for each in region.instructions]
     values = [(each.file, each.width, each.live_out) for each in region.values]
-    return digest(region.timings, operands, values, region.edges, region.loop, region.limits)
+    queues = [region.queues] if region.queues else []  # so that a region without them keeps its digest
+    return digest(region.timings, operands, values, region.edges, region.loop, region.limits, *queues)
 
 
 @dataclass

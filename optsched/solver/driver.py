@@ -12,6 +12,7 @@ from optsched.solver.clock import Clock
 from optsched.solver.compilation import warm_up
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
+from optsched.solver.portfolio.queues import QueuedCycles
 from optsched.solver.portfolio.race import Standing, race
 from optsched.solver.portfolio.registers import Peak
 from optsched.solver.problem.problem import Problem, problem_of
@@ -64,7 +65,7 @@ def solve_by(
         return Solution("optimal", value, value, clock.seconds, (), (), 0, peak)
     standing: Cycles | Peak
     if objective == "cycles":
-        standing = Cycles(region, problem_of(region, limits), clock, target)
+        standing = (QueuedCycles if region.queues else Cycles)(region, problem_of(region, limits), clock, target)
     else:
         problem = problem_of(region, {"vector": 0, **limits})
         standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region))
@@ -122,7 +123,7 @@ def _checked(region: Region, standing: Cycles | Peak, limits: Mapping[Limit, int
     """The result, timed and counted again from the region itself."""
     clock, bound, reason = standing.clock, standing.bound, standing.reason
     if isinstance(standing, Cycles):
-        bound, reason = standing.explained_bound(region)
+        bound, reason = standing.explained_bound()
     if standing.order is None:
         return Solution("unknown", None, bound, clock.seconds, reason=reason, interrupted=clock.interrupted)
     order = standing.order.tolist()

@@ -5,8 +5,8 @@ from math import inf
 from optsched.core.pressure import binding_limits
 from optsched.core.region import Region
 from optsched.core.schedule import Objective
-from optsched.solver.problem.problem import carried_of, problem_of
-from optsched.solver.timer import Timer
+from optsched.solver.problem.problem import problem_of
+from optsched.solver.timer import timer_of
 from optsched.timing.hazards import Ints
 
 
@@ -19,7 +19,7 @@ class Measure:
             limits = {"vector": 0, **{limit: most for limit, most in limits.items() if limit == "sgpr"}}
         problem = problem_of(region, limits)
         self._registers = problem.registers
-        self._timer = Timer(problem, carried_of(region)) if objective == "cycles" else None
+        self._timer = timer_of(region, problem) if objective == "cycles" else None
 
     def __call__(self, order: Ints) -> float:
         peak = self._registers.held(order).max(axis=1)

@@ -3,8 +3,10 @@
 from typing import Literal, get_args
 
 # Where several hold, the first is charged: an operand is late only in cycles when the machine could have taken it.
-OrderCause = Literal["unit busy", "window closed", "operand latency", "wait", "left idle"]
-# Final code says what each wait is for, has queues and padding, and shares its CU.
+OrderCause = Literal[
+    "unit busy", "window closed", "operand latency", "wait", "left idle", "LDS queue full", "memory queue full"
+]
+# Final code says what each wait is for, has padding, and shares its CU.
 CodeCause = Literal[
     "issuing",
     "wait instructions",
@@ -15,8 +17,6 @@ CodeCause = Literal[
     "waiting for memory",
     "waiting for scratch",
     "waiting for scalar loads",
-    "LDS queue full",
-    "memory queue full",
     "barriers",
     "other waves",
 ]
@@ -26,5 +26,6 @@ ORDER_CAUSES: tuple[OrderCause, ...] = get_args(OrderCause)
 CAUSES: tuple[Cause, ...] = (*ORDER_CAUSES, *get_args(CodeCause))
 # Compiled code names a cause by its place in `CAUSES`.
 NUMBER: dict[Cause, int] = {cause: number for number, cause in enumerate(CAUSES)}
+QUEUE_CAUSES: tuple[OrderCause, OrderCause] = ("LDS queue full", "memory queue full")
 PADDING: tuple[Cause, ...] = ("wait instructions", "s_nop", "hints")
 BUSY: tuple[Cause, ...] = ("issuing", *PADDING)

@@ -18,6 +18,7 @@ Floats = NDArray[np.float64]
 # Plain Python is quickest on lists, and compiled code on arrays.
 Row = Ints | list[int]
 Table = Ints | list[list[int]]
+Ring = Floats | list[float]
 
 
 class Hazards(NamedTuple):
@@ -84,7 +85,7 @@ def occupy(gap: Table, holes: Table, free: Row, closed: Row, kind: int, now: int
         closed[later] = closed[later] >> elapsed | opened[later]
 
 
-def queue_room(starts: Floats, entered: int, depth: int) -> float:
+def queue_room(starts: Ring, entered: int, depth: int) -> float:
     """The time from which a queue can take another entry. With depth 0, that is when its unit is free.
 
     `starts` is a ring of when the unit starts on each entry, and `entered` counts them. The place after the newest
@@ -93,7 +94,7 @@ def queue_room(starts: Floats, entered: int, depth: int) -> float:
     return float(starts[(entered - depth) % len(starts)])
 
 
-def enqueue(starts: Floats, entered: int, earliest: float, hold: float) -> float:
+def enqueue(starts: Ring, entered: int, earliest: float, hold: float) -> float:
     """Add an entry that holds the unit for so long, and return when the unit starts on it."""
     start = max(earliest, float(starts[entered % len(starts)]))
     starts[entered % len(starts)] = start

@@ -78,6 +78,9 @@ for _shared in (
     hazards.queue_room,
     hazards.enqueue,
     issue.issue_in_order,
+    issue.join_queues,
+    issue.age_queues,
+    issue.draining_time,
     issue.clear,
     issue.has_holes,
 ):

@@ -1,12 +1,12 @@
 """What some instructions need in any order: the issue port, each unit, and the stages of their windows."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from optsched.core.region import Timing
+from optsched.core.region import Queue, Timing
 from optsched.timing.hazards import hazards
 from optsched.timing.resource_pressure import confined_demands, idealized_pressure, resource_bound
 
@@ -45,8 +45,13 @@ class _Windows(NamedTuple):
     demand: Counter[str]
 
 
-def resources_of(timings: Sequence[Timing], branch: int = 0) -> Iterator[Resource]:
-    """Each unit, the issue port, and each unit with the slot classes that overflow its stages."""
+def resources_of(
+    timings: Sequence[Timing], branch: int = 0, draining: Mapping[str, Queue] | None = None
+) -> Iterator[Resource]:
+    """Each unit, the issue port, and each unit with the slot classes that overflow its stages.
+
+    `draining` are the queues of a loop, which must drain in each iteration.
+    """
     kinds, counts = _census(timings)
     overflows = []
     for unit in sorted({unit for timing in kinds for unit in timing.units}):
@@ -58,6 +63,12 @@ def resources_of(timings: Sequence[Timing], branch: int = 0) -> Iterator[Resourc
         if excess:
             reason = f"{holding}, and {excess} issue cycles of {', '.join(classes)} do not fit under those holds"
             overflows.append(Resource(f"{unit} + {', '.join(classes)}", held + excess, reason))
+    for unit in sorted({unit for timing in kinds for unit in timing.queued}):
+        holders = Counter({kind: count for kind, count in counts.items() if unit in kinds[kind].queued})
+        sharers = draining[unit].sharers if draining else 1
+        held = sharers * sum(kinds[kind].queued[unit] * count for kind, count in holders.items())
+        shared = f", as {sharers} waves share it" * (sharers > 1)
+        yield Resource(unit, held, f"{_counted(kinds, holders)} {unit} for {held} cycles{shared}")
     issued = sum(kinds[kind].issue * count for kind, count in counts.items())
     users = f"{len(timings)} instructions{' and the branch' if branch else ''}"
     yield Resource(PORT, issued + branch, f"{users} hold the {PORT} for {issued + branch} cycles")

@@ -1,17 +1,19 @@
 """Gives each empty cycle of a schedule one cause, so that issue cycles and stalls add up to its length."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from itertools import groupby, takewhile
+from itertools import groupby, product, takewhile
 from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from optsched.core.region import MAX_WINDOW_STAGES, CarriedEdge, Region
 from optsched.core.schedule import Schedule
-from optsched.timing.causes import NUMBER, ORDER_CAUSES, Cause
-from optsched.timing.hazards import refusals
+from optsched.timing.causes import NUMBER, ORDER_CAUSES, QUEUE_CAUSES, Cause
+from optsched.timing.hazards import queue_room, refusals
+from optsched.timing.issue import State, join_queues
+from optsched.timing.order import queue_table
 
 StallKind = tuple[Cause, str]  # with the opcode that is waited for
 _LOOK_AHEAD = 512  # instructions
@@ -73,7 +75,8 @@ def cycles_by_cause(region: Region, stalls: list[Stall]) -> dict[str, int]:
     for stall in stalls:
         lost[stall.cause] += stall.cycles
     issuing = sum(timing.issue for timing in region.timings) + (region.loop.branch if region.loop else 0)
-    return {"issuing": issuing} | {cause: lost[cause] for cause in ORDER_CAUSES}
+    causes = [cause for cause in ORDER_CAUSES if region.queues or cause not in QUEUE_CAUSES]
+    return {"issuing": issuing} | {cause: lost[cause] for cause in causes}
 
 
 def stall_kind(region: Region, stall: Stall) -> StallKind:
@@ -89,6 +92,31 @@ def extra_stalls(region: Region, stalls: list[Stall], better: list[Stall]) -> li
     return (+extra).most_common()
 
 
+class _Queues:
+    """The queues in one pass, or in an iteration in steady state."""
+
+    def __init__(self, region: Region, schedule: Schedule) -> None:
+        self.delay: dict[int, int] = {}  # by instruction, from its issue until it is served
+        self.free_after: dict[tuple[int, str], int] = {}  # by place and unit
+        # By instruction: each unit, when its queue has room, and the place of the instruction that then leaves it.
+        self.room: defaultdict[int, list[tuple[str, int, int]]] = defaultdict(list)
+        users = [(place, i) for place, i in enumerate(schedule.order) if region.timings[i].queued]
+        table, laps = queue_table(region, region.timings), range(-2 if region.loop else 0, 1)
+        rings = [[-1e9] * (queue.depth + 1) for queue in region.queues.values()]
+        state = State([], [], rings, [0] * len(rings), [-(10**9)] * len(rings))
+        places: defaultdict[str, list[int]] = defaultdict(list)
+        for lap, (place, i) in product(laps, users):
+            used = [(number, unit) for number, unit in enumerate(region.queues) if unit in region.timings[i].queued]
+            for number, unit in used:
+                if lap == 0 and len(places[unit]) >= (depth := region.queues[unit].depth):
+                    room = int(queue_room(rings[number], state.entered[number], depth))
+                    self.room[i].append((unit, room, places[unit][-depth]))
+                places[unit].append(place + lap * region.size)
+            cycle = schedule.issue[i] + lap * schedule.cycles
+            self.delay[i] = join_queues(table, state, i, cycle) - cycle
+            self.free_after |= {(place, unit): state.served[number] for number, unit in used}
+
+
 class _Walk:
     """The machine as a schedule runs. A place counts along the order, and is below 0 in earlier iterations."""
 
@@ -101,6 +129,7 @@ class _Walk:
         distinct = {id(timing): timing for timing in region.timings}.values()
         self.longest_window = max((len(stages) for each in distinct for stages in each.window.values()), default=0)
         self.port_free = 0
+        self.queues = _Queues(region, schedule)
         if region.loop and region.size:
             for edge in region.loop.carried:
                 self.edges_into[edge.after].append(edge)
@@ -115,6 +144,7 @@ class _Walk:
         timing = self.region.timings[index]
         self.port_free = max(self.port_free, cycle + timing.issue)
         self.holds |= {unit: (cycle + hold, place) for unit, hold in timing.units.items() if hold}
+        self.holds |= {unit: (self.queues.free_after[place, unit], place) for unit in timing.queued if place >= 0}
         if timing.window:
             self.windows.append(place)
 
@@ -158,10 +188,18 @@ class _Walk:
         arrivals = []
         for edge in self.edges_into[index]:
             source = self.place_of[edge.before] + (place // self.region.size - edge.distance) * self.region.size
-            if source < issued and (ready := self._at(source)[1] + edge.latency) > self.port_free:
+            delay = (
+                self.queues.delay[edge.before] if self.region.timings[edge.before].is_awaited_by(edge.latency) else 0
+            )
+            if source < issued and (ready := self._at(source)[1] + delay + edge.latency) > self.port_free:
                 arrivals.append((ready, source, edge.kind))
         for ready, source, kind in sorted(arrivals, reverse=True):
             yield block("operand latency" if kind == "data" else "wait", source, kind), range(self.port_free, ready)
+        for unit, room, ahead in self.queues.room[index]:
+            lap = place // self.region.size
+            if (source := lap * self.region.size + ahead) < issued:
+                cause = QUEUE_CAUSES[unit != "lds"]
+                yield block(cause, source, unit), range(self.port_free, room + lap * self.schedule.cycles)
 
     def _at(self, place: int) -> tuple[int, int]:
         """The instruction at a place, and its cycle."""

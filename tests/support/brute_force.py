@@ -1,7 +1,7 @@
 """The meaning of a region, by exhaustion. It shares no code with the product."""
 
 from functools import cache
-from itertools import count
+from itertools import accumulate, count, islice
 
 LIMITS = {"vgpr": ("vgpr",), "agpr": ("agpr",), "sgpr": ("sgpr",), "vector": ("vgpr", "agpr")}
 
@@ -40,17 +40,57 @@ def allows(earlier, later, distance):
     )
 
 
+def in_turn(issue, lap=0, period=0):
+    """The iteration, index and cycle of each instruction, in the order of issue."""
+    return [(lap, i, at + lap * period) for i, at in sorted(issue.items(), key=lambda each: each[1])]
+
+
+def turn_of(region, unit, past, slowness=1):
+    """When the last of `past` gets its turn: after any earlier user's issue, and all the holds from there on."""
+    users = [(at, hold) for _, j, at in past if (hold := region.timings[j].queued.get(unit))]
+    work = accumulate((slowness * hold for _, hold in reversed(users[:-1])), initial=0)
+    return max(at + ahead for (at, _), ahead in zip(reversed(users), work, strict=True))
+
+
+def queues_allow_from(region, past, lap, i):
+    """The first cycle at which instruction i finds room in its queues, and has the results that came through one."""
+    cycles = [0]
+    for unit in region.timings[i].queued:
+        queue, places = region.queues[unit], [k for k, (_, j, _) in enumerate(past) if unit in region.timings[j].queued]
+        if len(places) >= queue.depth:
+            cycles.append(turn_of(region, unit, past[: places[-queue.depth] + 1], queue.sharers))
+    carried = [edge for edge in region.loop.carried if edge.after == i] if region.loop else []
+    for before, _, _, latency, distance in [*((*edge, 0) for edge in region.edges_into[i]), *carried]:
+        for unit in region.timings[before].queued if latency >= region.timings[before].latency else ():
+            places = [k for k, each in enumerate(past) if each[:2] == (lap - distance, before)]
+            cycles += [turn_of(region, unit, past[: k + 1]) + latency for k in places]
+    return max(cycles)
+
+
 def legal_at(region, issue, i, cycle):
     """`issue` maps the instructions so far to their cycles."""
-    return all(cycle >= issue[edge.before] + edge.latency for edge in region.edges_into[i]) and all(
-        allows(region.timings[j], region.timings[i], cycle - at) for j, at in issue.items()
+    return (
+        all(cycle >= issue[edge.before] + edge.latency for edge in region.edges_into[i])
+        and all(allows(region.timings[j], region.timings[i], cycle - at) for j, at in issue.items())
+        and (not region.queues or cycle >= queues_allow_from(region, in_turn(issue), 0, i))
     )
 
 
 def length(region, issue):
-    return max(
-        (at + max([region.timings[i].issue, *region.timings[i].units.values()]) for i, at in issue.items()), default=0
-    )
+    ends = [at + max([region.timings[i].issue, *region.timings[i].holds.values()]) for i, at in issue.items()]
+    past = in_turn(issue) if region.queues else []
+    for place, (_, i, _) in enumerate(past):
+        ends += [turn_of(region, unit, past[: place + 1]) + hold for unit, hold in region.timings[i].queued.items()]
+    return max(ends, default=0)
+
+
+def queues_repeat(region, issue, period):
+    for unit, queue in region.queues.items():
+        if queue.sharers * sum(region.timings[i].queued.get(unit, 0) for i in issue) > period:
+            return False
+    past = [each for lap in range(6) for each in in_turn(issue, lap, period)]
+    last = range(len(past) - len(issue), len(past))
+    return all(past[k][2] >= queues_allow_from(region, past[:k], *past[k][:2]) for k in last)
 
 
 def repeats(region, issue, period):
@@ -66,7 +106,7 @@ def repeats(region, issue, period):
         for i, earlier in issue.items()
         for j, later in issue.items()
         for laps in range(1, 2 + 8 // max(period, 1))
-    )
+    ) and (not region.queues or queues_repeat(region, issue, period))
 
 
 def next_instructions(region, done):
@@ -117,6 +157,18 @@ def can_repeat(region, period, issue):
     )
 
 
+def can_end_by(region, end, issue):
+    """As `can_repeat`, for one pass. Only a window that closes again can make it pay to wait."""
+    if length(region, issue) > end or len(issue) == region.size:
+        return length(region, issue) <= end
+    has_holes = any("10" in stages for timing in region.timings for stages in timing.window.values())
+    for i in next_instructions(region, issue):
+        legal = (at for at in range(max(issue.values(), default=0), end + 1) if legal_at(region, issue, i, at))
+        if any(can_end_by(region, end, {**issue, i: at}) for at in islice(legal, None if has_holes else 1)):
+            return True
+    return False
+
+
 def fewest_cycles(region):
     """None if no order fits the limits."""
     sets = {frozenset()} if fits(held(region, (), None), region.limits) else set()
@@ -124,6 +176,8 @@ def fewest_cycles(region):
         sets = {done | {i} for done in sets for i in next_instructions(region, done)}
     if not sets:
         return None
+    if region.queues and not region.loop:
+        return next(end for end in count() if can_end_by(region, end, {}))
     return next(p for p in count() if can_repeat(region, p, {})) if region.loop else one_pass_cycles(region)
 
 
@@ -152,6 +206,9 @@ def simulate(region, order, iterations):
             for before, after, _, latency, distance in region.loop.carried:
                 if after == i and distance <= len(history):
                     now = max(now, history[-distance][before] + latency)
+            if region.queues:
+                earlier = [(lap, j, at) for lap, past in enumerate([*history, issue]) for j, at in past.items()]
+                now = max(now, queues_allow_from(region, earlier, len(history), i))
             recent = [(region.timings[j], at) for past in history[-8:] for j, at in past.items()]
             while not (
                 legal_at(region, issue, i, now)

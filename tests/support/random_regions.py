@@ -4,7 +4,7 @@ import random
 
 from msgspec import structs
 
-from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Queue, Region, Timing, Value
 
 SLOTS = ("matrix", "valu", "trans", "ds")
 MARKER = Timing("none", 0, 0)
@@ -58,6 +58,21 @@ def random_region(seed, size=None, *, holes=None, loop=False, limits=True):
     if loop:
         region = region.replace(loop=random_loop(rng, region))
     return region.replace(limits=random_limits(rng, region)) if limits else region
+
+
+def with_queues(region, seed):
+    """The region with one or two shallow queues that many of its opcodes use, often enough to fill them."""
+    rng = random.Random(f"queues {seed}")
+    queues = {
+        unit: Queue(rng.choice((1, 1, 2, 3)), rng.choice((1, 1, 2))) for unit in ("lds", "vmem")[: rng.randint(1, 2)]
+    }
+
+    def queued(timing):
+        holds = {unit: rng.randint(1, 4) for unit in queues if timing.issue and rng.random() < 0.65}
+        units = {unit: hold for unit, hold in timing.units.items() if unit not in queues}
+        return structs.replace(timing, units=units, queued=holds)
+
+    return region.replace(queues=queues, opcodes={name: queued(each) for name, each in region.opcodes.items()})
 
 
 def random_loop(rng, region):

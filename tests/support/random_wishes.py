@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 from support import brute_force
-from support.random_regions import random_order, random_region
+from support.random_regions import random_order, random_region, with_queues
 
 import optsched
 from optsched.timing.order import time_order
@@ -20,6 +20,7 @@ FAMILIES = (
     "keep_carried_dependences",
     "share_port",
     "share_units",
+    "pass_queues",
     "keep_windows",
     "keep_register_limits",
 )
@@ -61,7 +62,8 @@ def rules_of(region, without):
             units, issue = {unit: max(1, hold) for unit, hold in units.items()}, 0
             window = {slot: "1" + stages[1:] for slot, stages in window.items()}
         units, window = {} if "share_units" in without else units, {} if "keep_windows" in without else window
-        return structs.replace(given, issue=issue, units=units, window=window)
+        queued = {} if "pass_queues" in without else given.queued
+        return structs.replace(given, issue=issue, units=units, window=window, queued=queued)
 
     return region.replace(
         opcodes={name: timing(each) for name, each in region.opcodes.items()},
@@ -75,7 +77,7 @@ def rules_of(region, without):
 
 def cycles_of(region, rules, start):
     if region.loop is None:
-        return brute_force.length(region, start)
+        return max(brute_force.length(rules, start), *(at + region.timings[i].span for i, at in start.items()))
     least = max(at + region.timings[i].issue for i, at in start.items()) + region.loop.branch
     return next(period for period in count(least) if brute_force.repeats(rules, start, period))
 
@@ -234,6 +236,7 @@ def random_question(seed):
     rng = random.Random(f"question {seed}")
     loop = rng.random() < 0.45
     region = random_region(seed, rng.randint(2, 5), loop=loop, limits=rng.random() < 0.6)
+    region = with_queues(region, seed) if seed % 3 == 0 else region
     without = tuple(rng.sample(FAMILIES, rng.choice((0, 0, 0, 0, 1, 1, 2))))
     usual = time_order(region, random_order(rng, region))
     wishes = [random_wish(rng, region, usual) for _ in range(rng.choice((0, 1, 1, 1, 2, 2, 3)))]

@@ -11,6 +11,7 @@ from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 
 NOUNS = {"ds": "LDS", "vmem": "memory", "smem": "scalar memory", "salu": "SALU", "valu": "VALU", "trans": "TRANS"}
+NOUNS["none"] = "queued"  # markers take no turns, so these are turns at a queued unit
 
 
 class Block(NamedTuple):

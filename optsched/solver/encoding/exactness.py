@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from ortools.sat.python.cp_model import IntVar, LinearExprT
 
 from optsched.solver.encoding.families import closed_stretches
+from optsched.solver.encoding.queues import Line, Wait, lines_of
 from optsched.solver.encoding.variables import LONGEST, Variables
 
 EXACT_PEAKS, EXACT_CYCLES = "exact peaks", "exact cycles"  # the parts that hold these constraints
@@ -34,7 +35,7 @@ def start_at_zero(m: Variables) -> None:
 
 def end_with_last(m: Variables) -> None:
     """One pass ends as soon as the port and the units are free."""
-    m.cp.add_max_equality(m.cycles, [0, *_ends(m)])
+    m.cp.add_max_equality(m.cycles, [0, *_ends(m), *(line.end for line in _lines(m))])
 
 
 def repeat_soonest(m: Variables) -> None:
@@ -58,11 +59,18 @@ def _ends(m: Variables) -> list[LinearExprT]:
     return [start + m.cycles_to_end(i) for i, start in enumerate(m.start)]
 
 
+def _lines(m: Variables) -> list[Line]:
+    return lines_of(m) if m.rules.queues else []
+
+
 def _carried_floors(m: Variables) -> Iterator[LinearExprT]:
-    for before, after, _, latency, distance in m.rules.loop.carried if m.rules.loop else ():
+    """From carried edges, and from what an iteration leaves in the queues."""
+    carried = m.rules.loop.carried if m.rules.loop else ()
+    waits = [Wait(m.start[before] + latency, m.start[after], laps) for before, after, _, latency, laps in carried]
+    waits += [wait for line in _lines(m) for wait in line.waits() if wait.laps]
+    for ready, waiter, laps in waits:
         floor = m.new_time("", earliest=-LONGEST)
-        wait = m.start[before] + latency - m.start[after]
-        m.cp.add_linear_constraint(distance * floor - wait, 0, distance - 1)  # wait / distance, rounded up
+        m.cp.add_linear_constraint(laps * floor - (ready - waiter), 0, laps - 1)  # the wait / laps, rounded up
         yield floor
 
 

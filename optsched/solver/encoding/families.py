@@ -14,6 +14,7 @@ from ortools.sat.python.cp_model import IntervalVar, LinearExprT
 
 from optsched.core.pressure import binding_limits
 from optsched.core.region import Region, Timing
+from optsched.solver.encoding.queues import lines_of
 from optsched.solver.encoding.variables import DEFINITION, LONGEST, Variables
 
 FEW_INSTRUCTIONS = 16  # up to which a literal for every pair of them is cheap
@@ -48,6 +49,15 @@ def share_units(m: Variables) -> None:
             holds[unit] += [m.interval(at, cycles or 1) for at in issues]
     for intervals in holds.values():
         m.cp.add_no_overlap(intervals)
+
+
+def pass_queues(m: Variables) -> None:
+    """A unit behind a queue serves in the order of issue. Results count from then, and a full queue holds up issue."""
+    for line in lines_of(m):
+        for ready, waiter, laps in line.waits():
+            m.cp.add(waiter + laps * m.cycles >= ready)
+        if not m.region.loop:
+            m.cp.add(m.cycles >= line.end)
 
 
 def keep_windows(m: Variables) -> None:
@@ -104,7 +114,7 @@ def closed_stretches(region: Region, rules: Region) -> dict[Stretch, list[int]]:
     present, found = {timing.slot for timing in region.timings}, dict[Stretch, list[int]]()
     for usage, openers in alike.items():
         timing, slots_of = region.timings[openers[0]], defaultdict(list)
-        spacing = max(1, rules.timings[openers[0]].span)
+        spacing = max(1, rules.timings[openers[0]].issue, *rules.timings[openers[0]].units.values())
         for slot in sorted(present & timing.window.keys()):
             for first, size in closed_runs(timing.window[slot], longest=spacing):
                 slots_of[first, size].append(slot)
@@ -141,6 +151,10 @@ def _without_port(timing: Timing) -> Timing:
     return structs.replace(timing, issue=0, units=units, window=window)
 
 
+def _without_queues(region: Region) -> Region:
+    return _each_timing(lambda timing: structs.replace(timing, queued={}))(region).replace(queues={})
+
+
 def _without_carried(region: Region) -> Region:
     return region.replace(loop=region.loop and structs.replace(region.loop, carried=()))
 
@@ -152,6 +166,7 @@ FAMILIES = {
         Family(keep_carried_dependences, _without_carried, crosses_iterations=True),
         Family(share_port, _each_timing(_without_port)),
         Family(share_units, _each_timing(lambda timing: structs.replace(timing, units={})), crosses_iterations=True),
+        Family(pass_queues, _without_queues, crosses_iterations=True),
         Family(keep_windows, _each_timing(lambda timing: structs.replace(timing, window={})), crosses_iterations=True),
         Family(keep_register_limits, lambda region: region.replace(limits={})),
     )

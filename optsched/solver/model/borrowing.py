@@ -110,6 +110,7 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
         name=rules.name,
         limits={**demands.limits, **{k: min(most, demands.limits.get(k, most)) for k, most in rules.limits.items()}},
         split_files=rules.split_files,
+        queues=rules.queues,
         opcodes=rules.opcodes,
         values=rules.values,
         instructions=tuple(rules.instructions[i] if i < size else ANCHOR for i in order),

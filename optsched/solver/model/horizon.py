@@ -70,7 +70,8 @@ def _machine_reach(m: Variables) -> int:
     latencies += [edge.latency for edge in region.loop.carried] if region.loop else []
     windows = [len(stages) for timing in region.timings for stages in timing.window.values()]
     spans = [max(timing.span, m.cycles_to_end(i)) for i, timing in enumerate(region.timings)]
-    return max([0, *latencies, *windows, *spans])
+    backlog = sum(hold * region.queues[unit].sharers for each in region.timings for unit, hold in each.queued.items())
+    return backlog + max([0, *latencies, *windows, *spans])
 
 
 def _constant_divisor(m: Variables, constraint: ConstraintProto) -> int:

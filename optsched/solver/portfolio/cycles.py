@@ -8,7 +8,7 @@ from optsched.core.region import Region
 from optsched.solver.bounds import recurrences, relaxations, segments
 from optsched.solver.bounds.distances import MAX_ALL_PAIRS, MAX_SIZE
 from optsched.solver.bounds.paths import along_paths
-from optsched.solver.bounds.resource_bound import longest_block
+from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.improvement import ROOMY, Improver
 from optsched.solver.portfolio.proof import Prover, counting_registers
@@ -17,7 +17,7 @@ from optsched.solver.portfolio.widening import Ladder
 from optsched.solver.problem.problem import Problem, carried_of
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
-from optsched.solver.timer import Timer
+from optsched.solver.timer import timer_of
 from optsched.timing.hazards import Ints
 
 STRETCHES = "the dependences and the work that must lie between them add up to more"
@@ -34,7 +34,7 @@ class Cycles(Standing):
         super().__init__(clock, target)
         self.problem = relaxations.simplified(problem)
         self._region, self._carried = region, carried_of(region)
-        self._timer = Timer(self.problem, self._carried)
+        self._timer = timer_of(region, self.problem)
         self._windowed: Problem | Stage | None = None  # whichever has the best heads and tails
 
     def fits(self, order: Ints) -> bool:
@@ -47,38 +47,52 @@ class Cycles(Standing):
     def offer(self, order: Ints | None, issue: Ints | None = None) -> None:
         super().offer(order)
         # Where a window has holes, the search may have held an instruction back on purpose.
-        if order is not None and issue is not None and self._carried is None and self.problem.holes.any():
+        is_exact = self._carried is None and not self._region.queues
+        if order is not None and issue is not None and is_exact and self.problem.holes.any():
             length = int((issue + self.problem.tail).max())
             if length < self.value:
                 self.accept(order, length, issue)
 
-    def explained_bound(self, region: Region) -> tuple[int, str]:
-        """The bound and its reason, in the plainest terms that reach it."""
+    def longest_block(self) -> tuple[Block, Region]:
+        """With the region whose instructions it names."""
         known = self._windowed or along_paths(self.problem)
-        block = longest_block(self.problem, known.head, known.tail)
+        return longest_block(self.problem, known.head, known.tail), self._region
+
+    def explained_bound(self) -> tuple[int, str]:
+        """The bound and its reason, in the plainest terms that reach it."""
+        block, region = self.longest_block()
         if block.cycles >= self.bound:
             return block.cycles, block.in_words(region)
         return self.bound, f"{block.in_words(region)}, which makes {block.cycles}; beyond that, {self.reason}"
 
     def methods(self) -> list[Method]:
         size, options = self.problem.size, self.clock.options
-        improver, is_small = Improver(self, self.problem, self._carried), size < EXHAUSTIBLE_SIZE
+        improver, is_small = self.improver(), size < EXHAUSTIBLE_SIZE
         helpers = 0 if options.deterministic else max(options.workers - 3, min(options.workers - 1, 1))
         improving = [
             Method(improver.steps(leads=True), 0.8 if is_small else 2),
             *(Method(improver.steps(leads=False), 0.2 if is_small else 1.2, spent=0.6) for _ in range(helpers)),
         ]
+        first, *others = self.bounding()
         if size > MAX_SIZE:
-            return [*improving, Method(self._bound_in_stretches())]
+            return [*improving, first]
         # Only CP-SAT is exact for loops. Elsewhere, and on a large loop, it seldom adds to the search.
         model_share = 0.5 if is_small and self._carried is not None else 0.05 if is_small else 0.01
+        return [first, *improving, *others, Method(self._solve_exactly(), model_share, spent=0.1)]
+
+    def improver(self) -> Improver:
+        return Improver(self, self.problem, self._carried)
+
+    def bounding(self) -> list[Method]:
+        """The methods that raise the bound, but for CP-SAT."""
+        if self.problem.size > MAX_SIZE:
+            return [Method(self._bound_in_stretches())]
+        is_small = self._region.size < EXHAUSTIBLE_SIZE
         return [
             Method(self._relax(), 1.5),
-            *improving,
             Method(self._aim_low(), 1.5 if is_small else 0.3),
             Method(self._search_exactly(), 1.3 if is_small else 0.1, spent=0 if is_small else 0.02),
             Method(self._relax_with_limits(), 1.2, spent=0.02 if is_small else 0.2),
-            Method(self._solve_exactly(), model_share, spent=0.1),
         ]
 
     def opening(self) -> Steps:
@@ -179,7 +193,11 @@ class Cycles(Standing):
             return verdict.bound
 
         rng, seconds = self.random(-2), 0.15
-        symmetric = Stage(break_symmetry(self.problem, self.clock, carried=self._carried), self.clock)
+        # The problem does not say which edges wait for a queue, so its symmetries need not be the region's.
+        ordered = (
+            self.problem if self._region.queues else break_symmetry(self.problem, self.clock, carried=self._carried)
+        )
+        symmetric = Stage(ordered, self.clock)
         while True:
             stage, valid_to = self._focused(symmetric)
             whole = relaxations.from_distances(stage.problem, stage.distances)

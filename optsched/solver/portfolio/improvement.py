@@ -41,9 +41,11 @@ class _Candidate:
 class Improver:
     """Several threads may take its steps at once."""
 
-    def __init__(self, standing: Standing, problem: Problem, carried: Ints | None) -> None:
+    def __init__(
+        self, standing: Standing, problem: Problem, carried: Ints | None, rng: np.random.Generator | None = None
+    ) -> None:
         self._standing, self._problem, self._carried, self._clock = standing, problem, carried, standing.clock
-        self._rng, self._timer, self._segments = standing.random(0), Timer(problem, carried), Segments(problem)
+        self._rng, self._timer, self._segments = rng or standing.random(0), Timer(problem, carried), Segments(problem)
         self._pool: list[_Candidate] = []
         self._guesses = 0
         self._owed_to_guesses = 0.0  # seconds

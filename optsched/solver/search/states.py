@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.core.region import MAX_WINDOW_STAGES
-from optsched.solver.problem.arrays import Int32s, Neighbours, Records, copy_row, record_type
+from optsched.solver.problem.arrays import Int32s, Neighbours, Records, copy_row, number_rows, record_type
 from optsched.solver.problem.bits import contains, count_ones, toggle, words_for
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
@@ -71,10 +71,13 @@ def empty_layer(dag: Dag, width: int, limits: int, terms: int) -> Layer:
 
 
 def _most_in_flight(dag: Dag) -> int:
-    """All but the k longest latencies end within the next longest, and each cycle issues one instruction at most."""
-    is_timeless = (dag.gap == 0).any(axis=1)[dag.kind] & (dag.gap.diagonal() == 0)[dag.kind]
-    latencies = np.append(-np.sort(-dag.longest_latency[~is_timeless]), 0)
-    return int((np.arange(len(latencies)) + latencies).min() + np.count_nonzero(dag.longest_latency[is_timeless]))
+    """Of those that never share a cycle, all but the k longest latencies end within the next longest."""
+    lane = np.where(dag.gap.diagonal() == 0, -1, number_rows(dag.gap == 0))[dag.kind]
+    most = np.count_nonzero(dag.longest_latency[lane < 0])
+    for each in range(lane.max() + 1):
+        latencies = np.append(-np.sort(-dag.longest_latency[lane == each]), 0)
+        most += (np.arange(len(latencies)) + latencies).min()
+    return int(most)
 
 
 @inner

@@ -7,7 +7,7 @@ import sys
 import pytest
 from ortools.sat.python import cp_model
 from support import brute_force
-from support.random_regions import random_region
+from support.random_regions import random_region, with_queues
 
 import optsched
 from optsched import InputError, Model, Timing
@@ -164,6 +164,7 @@ def test_a_family_can_be_replaced(plain):
 def test_a_family_put_back_by_the_user_changes_nothing(name):
     for seed in range(8):
         region = random_region(seed, 4, loop=seed % 2)
+        region = with_queues(region, seed) if name == "pass_queues" else region
         if name == "share_port":  # without it, a window's first stage and a hold of 0 mean the same again
             region = region.replace(limits={})
         m = Model(region, replace={name: families.FAMILIES[name].constrain})

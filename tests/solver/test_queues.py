@@ -1,0 +1,107 @@
+"""Solves of regions with queues, and the problems that stand for them, against exhaustion."""
+
+import random
+from itertools import permutations
+
+import numpy as np
+import pytest
+from msgspec import structs
+from support import brute_force
+from support.random_regions import random_order, random_region, twinned_region, with_queues
+
+from optsched.core.relaxation import relax
+from optsched.solver.driver import solve
+from optsched.solver.measure import Measure
+from optsched.solver.options import SolveOptions
+from optsched.solver.portfolio import cycles
+from optsched.solver.problem.problem import carried_of, problem_of
+from optsched.solver.problem.queues import FixedTurns, Unfolded
+from optsched.solver.timer import Timer, time_quickly
+from optsched.timing.order import time_order
+
+
+def small_regions(seeds):
+    for seed in seeds:
+        loop = seed % 3 == 0
+        yield with_queues(random_region(seed, 1 + seed % (4 if loop else 5), loop=loop), seed)
+
+
+def in_order(solution):
+    return {i: solution.issue[i] for i in solution.order}
+
+
+def check_optimum(region):
+    expected, solution = brute_force.fewest_cycles(region), solve(region, "cycles", SolveOptions(60, workers=1))
+    status = "infeasible" if expected is None else "optimal"
+    assert (solution.status, solution.value, solution.lower_bound) == (status, expected, expected), region.name
+    if solution.order and region.loop:
+        assert brute_force.repeats(region, in_order(solution), expected)
+    elif solution.order:
+        assert brute_force.length(region, in_order(solution)) == expected
+
+
+def check_bound_without_cp_sat(region):
+    """The region has no holes, so an order is best issued at once. Returns whether the search alone proved it."""
+    measure, problem = Measure(region, "cycles"), problem_of(region, {})
+    best = min(measure(order) for order in map(np.array, permutations(range(region.size))) if problem.allows(order))
+    solution = solve(region, "cycles", SolveOptions(0.05, workers=1, deterministic=True))
+    assert solution.lower_bound is None or solution.lower_bound <= best, region.name
+    assert solution.status != "infeasible" or best == np.inf, region.name
+    return solution.status in ("optimal", "infeasible")
+
+
+def symmetric_regions(seeds):
+    for seed in seeds:
+        plain = twinned_region(seed, 2 + seed % 2, 2) if seed % 3 else random_region(seed, 6, holes=False, loop=True)
+        if plain.size < 7:
+            yield with_queues(plain, seed)
+
+
+def test_the_optimum_equals_brute_force():
+    for region in small_regions(range(60)):
+        check_optimum(region)
+
+
+def test_the_search_alone_proves_most_and_claims_nothing_false(monkeypatch):
+    monkeypatch.setattr(cycles, "MAX_MODEL_SIZE", 0)
+    proved = [check_bound_without_cp_sat(region) for region in symmetric_regions(range(120))]
+    assert sum(proved) > 0.7 * len(proved)
+
+
+def cases(count, loop):
+    for seed in range(count):
+        region = with_queues(random_region(seed, 2 + seed % 12, holes=False, loop=loop, limits=False), seed)
+        order = np.array(random_order(random.Random(seed), region))
+        yield region, order, time_order(region, order)
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_every_schedule_is_one_of_the_unfolded_problem(loop):
+    for region, order, schedule in cases(200, loop):
+        unfolded = Unfolded(region)
+        problem, with_turns = unfolded.problem, unfolded.with_turns(order, np.array(schedule.issue))
+        assert problem.allows(with_turns)
+        assert (problem.registers.held(with_turns) <= problem.registers.limit[:, None]).all()
+        assert Timer(problem).time(with_turns)[0] <= schedule.cycles + unfolded.offset, region.name
+        assert np.array_equal(unfolded.orders_of(with_turns)[0], order)
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_fixed_turns_time_an_order_as_the_queues_do(loop):
+    exact = 0
+    for region, order, schedule in cases(200, loop):
+        problem, carried = FixedTurns(region, problem_of(region, {}), carried_of(region)).of(order)
+        length = Timer(problem, carried).time(np.arange(region.size))[0]
+        assert length <= schedule.cycles == time_quickly(region, order).cycles, region.name
+        exact += length == schedule.cycles
+    assert exact > (100 if loop else 190)
+
+
+def test_half_cycles_keep_the_queues():
+    for region, order, schedule in cases(100, loop=False):
+        paired = [
+            structs.replace(each, freedom="dual-issue") if timing.issue and not timing.holds else each
+            for each, timing in zip(region.instructions, region.timings, strict=True)
+        ]
+        if relaxation := relax(region.replace(instructions=tuple(paired))):
+            assert relaxation.in_cycles(time_order(relaxation.region, order).cycles) <= schedule.cycles
