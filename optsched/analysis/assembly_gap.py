@@ -1,7 +1,6 @@
-"""The best reordering of assembly, and a bound on it that holds with queues."""
+"""The best reordering of assembly, and what that shows of its compiled code."""
 
 import time
-from dataclasses import astuple, replace
 from typing import TypeVar
 
 from msgspec import structs
@@ -10,19 +9,18 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.core.assembly_timing import AssemblyTiming
 from optsched.core.final import Final
 from optsched.core.pressure import peak_pressure
-from optsched.core.region import MAX_CYCLES, CarriedEdge, Edge, Order, Region, Timing
+from optsched.core.region import MAX_CYCLES, CarriedEdge, Edge, Region, Timing
 from optsched.core.schedule import Schedule, Solution, Status
 from optsched.final.as_written import time_as_written
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
-from optsched.running.cache import Shelf, digest, problem_digest
+from optsched.running.cache import Shelf
 from optsched.running.cached_solve import solve_on_shelf
-from optsched.solver.options import SOLVER_VERSION, SolveOptions
+from optsched.solver.options import SolveOptions
 from optsched.timing.cu.program import Role
 
 LARGE = 10_000  # instructions; a larger block is searched only if the time limit is long enough to be of use
 SECONDS_FOR_EACH = 0.001
-BOUND_SHARE = 0.25  # of the time limit, for the bound with queues
 
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 
@@ -45,22 +43,26 @@ def solve_assembly(
     order = best.order or written.order
     route = reordered_route(region, compiled, order)
     reordered = min(timing.cycles, round(compiled.on_one_wave(route).cycles, 2))
-    relaxed = at_its_fastest(region, compiled)
-    bound = best.lower_bound or 0
-    if (relaxed.timings, relaxed.edges, relaxed.loop) != (region.timings, region.edges, region.loop):
-        bound, interrupted = (0, True) if best.interrupted else _bound(relaxed, order, options, shelf)
-        best = structs.replace(best, interrupted=interrupted)
-    timing = structs.replace(timing, reordered=reordered, bound=min(max(floor, bound), reordered))
-    return best, timing, compiled.final(route, bound)
+    on_idle_cu = _bound_on_idle_cu(region, compiled, written)
+    # Release 0.1 saved regions without their queues, and the optimum of those is no bound on their code.
+    lacks_queues = any(unit in compiled.machine.queues for each in region.timings for unit in each.units)
+    bound = max(floor, on_idle_cu if lacks_queues else best.lower_bound or 0)
+    timing = structs.replace(timing, reordered=reordered, bound=min(bound, reordered))
+    return best, timing, compiled.final(route, on_idle_cu)
+
+
+def _bound_on_idle_cu(region: Region, compiled: CompiledLoop, written: Schedule) -> int:
+    from optsched.solver.bounds.at_once import bound_at_once  # slow to import
+
+    return bound_at_once(at_its_fastest(region, compiled), written.cycles) if region.size else 0
 
 
 def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
     """The region with no more in a wave's way than it meets on an idle CU, so that its bound holds there too.
 
-    A queue lets an instruction issue while its unit is held, and memory answers sooner than under load.
+    LDS and memory then have no other wave to serve, and memory answers sooner than under load.
     """
     route, figures = compiled.routes[0], compiled.figures
-    queued = {unit for unit, depth in (("lds", figures.lds_queue), ("vmem", figures.memory_queue)) if depth}
     fastest = {Role.CACHED: figures.cached_latency, Role.STREAMING: figures.streaming_latency}
     fastest |= {Role.SCRATCH: figures.scratch_latency}
     latencies = {
@@ -70,7 +72,8 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
     }
 
     def relaxed(each: Timing) -> Timing:
-        return structs.replace(each, units={unit: hold for unit, hold in each.units.items() if unit not in queued})
+        units = {unit: hold for unit, hold in each.units.items() if unit not in compiled.machine.queues}
+        return structs.replace(each, units=units, queued={})
 
     def sooner(edge: AnyEdge) -> AnyEdge:
         return edge._replace(
@@ -78,6 +81,7 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
         )
 
     return region.replace(
+        queues={},
         opcodes={op: relaxed(each) for op, each in region.opcodes.items()},
         instructions=tuple(
             structs.replace(each, timing=relaxed(each.timing)) if each.timing else each for each in region.instructions
@@ -85,20 +89,6 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
         edges=tuple(map(sooner, region.edges)),
         loop=region.loop and structs.replace(region.loop, carried=tuple(map(sooner, region.loop.carried))),
     )
-
-
-def _bound(relaxed: Region, start: Order, options: SolveOptions, shelf: Shelf) -> tuple[int, bool]:
-    """A lower bound, and whether Ctrl-C ended the search for it."""
-    key = digest("bound with queues", SOLVER_VERSION, problem_digest(relaxed), astuple(options))
-    if known := shelf.read(key, int):
-        return max(known), False
-
-    from optsched.solver.driver import solve  # slow to import, and a cached run never needs it
-
-    found = solve(relaxed, "cycles", replace(options, time_limit=options.time_limit * BOUND_SHARE), starts=[start])
-    if not found.interrupted:
-        shelf.replace(key, found.lower_bound or 0)
-    return found.lower_bound or 0, found.interrupted
 
 
 def _unsearched(region: Region, written: Schedule) -> Solution:

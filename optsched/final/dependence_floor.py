@@ -33,7 +33,7 @@ def _iterations(region: Region, memory: int) -> Iterator[tuple[tuple[int, ...], 
     while True:
         issue = [start] * region.size
         for before, after, kind, latency, distance in carried:
-            if distance <= len(history) and kind != "order":  # an order edge here stands for memory throughput
+            if distance <= len(history) and kind != "order":  # release 0.1 saved memory throughput as one
                 issue[after] = max(issue[after], history[-distance][before] + latency)
         for before, after, _, latency in region.edges:  # sorted, and each points forward
             issue[after] = max(issue[after], issue[before] + latency)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from optsched.core.region import EdgeKind
+from optsched.core.region import EdgeKind, Queue
 from optsched.isa import Instruction, Isa, UnknownOpcodeError, Via, load_isa
 from optsched.isa.decode import by_name
 from optsched.machine import classes, files
@@ -53,7 +53,7 @@ class Machine:
         if instruction.members:
             members = tuple(map(self.cost, instruction.members))
             if members not in self._bundles:
-                self._bundles[members] = bundled(members)
+                self._bundles[members] = bundled(members, self.queues)
             return self._bundles[members]
         dwords = None
         if instruction.name == "COPY" and instruction.writes:
@@ -88,9 +88,12 @@ class Machine:
         """The instructions, or slots of `s_nop`, that must lie between the two."""
         return wait_states(self.tables, before, after, kind, via)
 
-    def sustained_hold(self, unit: str, hold: int) -> int:
-        """A unit's hold in the long run. Region timing has only the shorter hold of a burst."""
-        return hold * self.tables.memory.sharers if unit == "vmem" else hold
+    @property
+    def queues(self) -> dict[str, Queue]:
+        """By unit. Its opcodes list these units' holds among the others; `behind_queues` moves them for a region."""
+        lds, memory = self.tables.lds, self.tables.memory
+        queues = {"lds": Queue(lds.queue), "vmem": Queue(memory.queue, memory.sharers)}
+        return {unit: queue for unit, queue in queues.items() if queue.depth}
 
     def with_settings(self, settings: Sequence[str]) -> "Machine":
         """This machine with numbers changed, each given as `lds.latency=20`."""

@@ -1,7 +1,7 @@
 """An opcode with its cost on one machine."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from msgspec import Struct, structs
 
@@ -108,15 +108,19 @@ def chosen_class(tables: Tables, chosen: str | None) -> str | None:
     return "matrix" if chosen in tables.matrix else chosen if chosen in classes.catalogue().llvm else None
 
 
-def bundled(members: Sequence[Opcode]) -> Opcode:
-    """Instructions that issue one after another, as one. It enters like the first; its results come with the last."""
+def bundled(members: Sequence[Opcode], queued: Container[str]) -> Opcode:
+    """Instructions that issue one after another, as one. It enters like the first; its results come with the last.
+
+    A unit that is `queued` delays a member's result, but not its issue.
+    """
     issued = [member for member in members if not member.is_marker] or members[:1]
     cycle = latency = 0
     busy: dict[str, int] = {}
     for member in issued:
         start = max([cycle, *(busy.get(unit, 0) for unit in member.timing.units)])
+        cycle = max([cycle, *(busy.get(unit, 0) for unit in member.timing.units if unit not in queued)])
         busy |= {unit: start + hold for unit, hold in member.timing.units.items()}
-        cycle, latency = start + member.timing.issue, max(latency, start + member.timing.latency)
+        cycle, latency = cycle + member.timing.issue, max(latency, start + member.timing.latency)
     last = issued[-1].timing
     issue, held = min(cycle, MAX_CYCLES), {unit: min(until, MAX_CYCLES) for unit, until in busy.items()}
     window = shortest_window(last.window, cycle - last.issue, issue)

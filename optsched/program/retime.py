@@ -8,6 +8,7 @@ from msgspec import structs
 from optsched import isa
 from optsched.core.code import Builds
 from optsched.core.errors import InputError
+from optsched.core.queues import behind_queues
 from optsched.core.region import CarriedEdge, Edge, EdgeKind, Instruction, Loop, Region, Value
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.mir.decode import decode_mir
@@ -45,7 +46,7 @@ def retime(region: Region, machine: Machine) -> Region:
         for each, opcode in zip(region.instructions, opcodes, strict=True)
     )
     loop = region.loop and Loop(tuple(map(timed, region.loop.carried)), _branch(region, region.loop, machine))
-    return region.replace(
+    timed_again = region.replace(
         target=machine.target,
         machine=machine.name,
         opcodes=table,
@@ -55,6 +56,7 @@ def retime(region: Region, machine: Machine) -> Region:
         code=None,  # it names the earlier machine
         builds=_builds_on(region, machine),
     )
+    return behind_queues(timed_again, machine.queues)
 
 
 def _builds_on(region: Region, machine: Machine) -> Builds | None:

@@ -51,17 +51,14 @@ def _facts(result: RegionResult, timing: AssemblyTiming) -> str:
 
 
 def _one_wave(result: RegionResult, timing: AssemblyTiming) -> Iterator[str]:
-    said = f"One wave alone takes {cycles_text(timing.cycles)} cycles as written"
-    if timing.reordered is not None:
-        said += f", {cycles_text(timing.reordered)} in the best order found"
-    yield f"{said}, and at least {cycles_text(timing.bound or max(timing.floors.values(), default=0))} in any."
-    best, source = result.solutions.get("cycles"), result.strategies.get("source")
-    if best is None:
+    said, best = f"One wave alone takes {cycles_text(timing.cycles)} cycles as written", result.solutions.get("cycles")
+    if best is None or timing.reordered is None:
+        least = timing.bound or max(timing.floors.values(), default=0)
+        yield f"{said}, and at least {cycles_text(least)} in any order."
         return
-    written = f", and the written order takes {source.cycles}" if source else ""
     yield (
-        "The solver works with waits and nops as latencies, and with no queues. There the optimum is "
-        f"{solution_text(best)} ({proof_text(best)}){written}."
+        f"{said}. The optimum in these registers is {solution_text(best)} ({proof_text(best)}), and the best order "
+        f"found takes {cycles_text(timing.reordered)} with its waits and nops."
     )
 
 

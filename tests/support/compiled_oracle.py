@@ -23,9 +23,6 @@ from optsched.solver.allowance import solve_allowing
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 
-# A region has no queues, so the final loop is timed without them.
-SAME_ASSUMPTIONS = ("lds.queue=0", "memory.queue=0", "memory.sharers=1")
-
 
 def check(compilers, text, name, seconds, more_waves=(1,), as_given=False):
     """Counts of what was checked, and a line for each false claim.
@@ -34,7 +31,7 @@ def check(compilers, text, name, seconds, more_waves=(1,), as_given=False):
     `as_given` makes no allowance for the compiler's freedom, to show what the check can find.
     """
     mir, found = load_mir(Path(name), text, LoadOptions())
-    machine = load_machine(found[0].region.target, None, SAME_ASSUMPTIONS)
+    machine = load_machine(found[0].region.target)
     found, _, columns, _ = with_real_orders(mir, found, compilers)
     runs = {column.name: _attempt(mir, found, column, machine) for column in columns}
     stock = {each.waves for each in runs.get(DEFAULT.name, ())}
@@ -59,7 +56,7 @@ def _attempt(mir, found, column, machine):
         made = finish_mir(readable(mir.lines), machine.target, column, column.compiler)
     except CompilerError:  # such as too few registers for one instruction
         return []
-    builds = BuildReader(mir, found, LoadOptions(overrides=SAME_ASSUMPTIONS)).read(made.assembly, "llc").builds
+    builds = BuildReader(mir, found, LoadOptions()).read(made.assembly, "llc").builds
     return [figures_of(each, found[0].region.replace(machine=machine.name)) for each in builds]
 
 

@@ -3,10 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from msgspec import structs
-
 from optsched.core.region import Order, Region
-from optsched.machine import Machine
 from optsched.solver.allowance import solve_allowing
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
@@ -58,21 +55,3 @@ class Proposer:
         if solution.interrupted:
             raise KeyboardInterrupt
         return solution.order
-
-    def with_loads_spread(self, machine: Machine) -> "Proposer | None":
-        """One that spaces global accesses at their sustained rate, if there are more than the memory queue holds.
-
-        A region has no queue and lets any burst through at full speed, which the final assembly does not.
-        """
-        memory = machine.tables.memory
-        if memory.sharers == 1 or sum("vmem" in timing.units for timing in self.region.timings) <= memory.queue:
-            return None
-        opcodes = {
-            name: structs.replace(
-                timing, units=timing.units | {"vmem": machine.sustained_hold("vmem", timing.units["vmem"])}
-            )
-            for name, timing in self.region.opcodes.items()
-            if "vmem" in timing.units
-        }
-        options = replace(self._options, time_limit=self._options.time_limit * LATER_SHARE)
-        return Proposer(self.region.replace(opcodes=self.region.opcodes | opcodes), self._starts, options)

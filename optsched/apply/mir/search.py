@@ -28,7 +28,6 @@ class Search:
         for plan in borrowed:
             self._offer({name: plan[name] for name in self._hot})
         self._solve_hot_regions()
-        self._spread_loads()
         # Where a kernel is still worse than stock, look harder among the compiler's own orders.
         for plan in borrowed:
             worse = {name: order for name, order in plan.items() if not self._rank(name).no_worse}
@@ -71,10 +70,6 @@ class Search:
                 self._proposers[name].lower_limit(self._peak(name, order) - _step(ranks[self._function[name]]))
             for function, rank in self._ranks.items():
                 idle[function] = idle[function] + 1 if rank.no_worse and rank == before[function] else 0
-
-    def _spread_loads(self) -> None:
-        others = {name: self._proposers[name].with_loads_spread(self._judge.machine) for name in self._hot}
-        self._offer_singly({name: order for name, each in others.items() if each and (order := each.propose())})
 
     def _crowded(self, function: str, orders: Plan) -> list[str]:
         """The cold regions that need as many registers as the hot ones, or nearly all that there are."""

@@ -1,17 +1,8 @@
 """A path through assembly as a scheduling problem: its orders keep every register where it was allocated."""
 
 from optsched.core.errors import InputError
-from optsched.core.region import (
-    MAX_CYCLES,
-    MAX_INSTRUCTIONS,
-    CarriedEdge,
-    Edge,
-    Instruction,
-    Loop,
-    Origin,
-    Region,
-    Timing,
-)
+from optsched.core.queues import behind_queues
+from optsched.core.region import MAX_INSTRUCTIONS, CarriedEdge, Edge, Instruction, Loop, Origin, Region
 from optsched.core.validation import MAX_DISTANCE
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
@@ -35,7 +26,6 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
         # Iterations do not mix, so a short carried edge says nothing; a load's may grow on another machine.
         elif (kind == "data" and costs[before].space) or latency > steps[before].timing.issue + branch:
             carried.append(CarriedEdge(number[before], number[after], kind, latency, min(distance, MAX_DISTANCE)))
-    carried += _memory_throughput([steps[index].timing for index in kept], machine)
     opcodes = {steps[index].statement.mnemonic: steps[index].opcode.timing for index in reversed(kept)}
     instructions = tuple(
         Instruction(
@@ -47,7 +37,7 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
         )
         for statement, _, _, timing, _ in (steps[index] for index in kept)
     )
-    return Region(
+    region = Region(
         name=name,
         target=machine.target,
         machine=machine.name,
@@ -57,10 +47,4 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
         loop=Loop(tuple(carried), branch) if body.loop else None,
         origin=origin,
     )
-
-
-def _memory_throughput(timings: list[Timing], machine: Machine) -> list[CarriedEdge]:
-    """A burst may go at the pace of the holds, but an iteration no faster than memory takes all of its requests."""
-    users = [index for index, timing in enumerate(timings) if "vmem" in timing.units]
-    cycles = sum(machine.sustained_hold("vmem", timings[index].units["vmem"]) for index in users)
-    return [CarriedEdge(users[0], users[0], "order", min(cycles, MAX_CYCLES), 1)] if users else []
+    return behind_queues(region, machine.queues)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from optsched.core.errors import InputError
+from optsched.core.queues import behind_queues
 from optsched.core.region import MAX_INSTRUCTIONS, Edge, Instruction, Origin, Region, Timing
 from optsched.formats.mir.syntax import Block, Function, MirFile, MirRegion
 from optsched.machine import Machine
@@ -75,7 +76,7 @@ class RegionBuilder:
         edges, carried = tuple(Edge(*each[:4]) for each in timed if not each.distance), [e for e in timed if e.distance]
         values = find_values(instructions, live_in, read_later, self._function.classes)
         opcodes: dict[str, Timing] = {}
-        return Region(
+        region = Region(
             name=name,
             target=machine.target,
             machine=machine.name,
@@ -87,6 +88,7 @@ class RegionBuilder:
             origin=self._origin_of(block, nodes, branch),
             llvm=self._facts.view(block, nodes, llvm_edges(links, nodes, machine), values.values),
         )
+        return behind_queues(region, machine.queues)
 
     def _links(self, block: Block, stretch: Stretch, accesses: Accesses) -> list[Link]:
         closing = stretch.closing
