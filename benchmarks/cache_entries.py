@@ -1,5 +1,6 @@
 """Times `gap` on entries of Triton's cache as a whole process, less the solves that its result lists.
 
+The search of the compiled loop is not listed, so it counts; with `--time-limit 0` there is none.
 Each entry runs with an empty cache, and then with only its compilations cached.
 """
 

@@ -27,7 +27,7 @@ def command(
 
     strategies = load_strategies(STANDARD)
     run_and_report(
-        read_inputs(inputs, replace(loading, other_waves=True)),
+        read_inputs(inputs, replace(loading, other_waves=True), solves=not running.cluster),
         lambda regions, observer: run_frontiers(
             regions, strategies, running, observer, machine=loading.machine, overrides=loading.overrides
         ),

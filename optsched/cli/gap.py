@@ -46,7 +46,7 @@ def command(
         inputs = showcase_regions()
         if running.time_limit is None:
             running = replace(running, time_limit=SHOWCASE_SECONDS / (2 * len(inputs)))
-    loaded = read_inputs(inputs, loading, real_orders=True)
+    loaded = read_inputs(inputs, loading, real_orders=True, solves=not running.cluster)
     run = partial(run_gaps, strategies=strategies, options=running)
     run_and_report(loaded, lambda regions, observer: run(regions, observer=observer), format, html, details)
 

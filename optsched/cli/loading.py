@@ -1,5 +1,6 @@
 """Reads a command's inputs, telling the user how it goes."""
 
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +13,18 @@ from optsched.inputs.options import LoadOptions
 from optsched.report.text import printable
 
 
-def read_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False) -> Loaded:
-    """Each failure is printed."""
+def read_inputs(paths: Iterable[Path], options: LoadOptions, real_orders: bool = False, solves: bool = False) -> Loaded:
+    """Each failure is printed. If the command `solves` here, the solver is loaded while the compilers run."""
+    process = os.getpid()
+
+    def load_the_solver() -> None:
+        if os.getpid() == process:
+            from optsched.solver.driver import warm_up  # slow to import
+
+            warm_up(say)
+
     with showing_files() as reading:
-        loaded = load_inputs(paths, options, real_orders, reading)
+        loaded = load_inputs(paths, options, real_orders, reading, load_the_solver if solves else None)
     for failure in loaded.failures:
         say(f"error: {failure.message}")
     return loaded

@@ -1,6 +1,6 @@
 """A MIR file's regions with what real compilers make of them: the code that ships, and each scheduler's order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
@@ -37,6 +37,7 @@ class Request(NamedTuple):
     toolchain: Toolchain
     real_orders: bool
     notes: list[str]  # to add to
+    meanwhile: Callable[[], None] | None = None  # work of the caller's, to do while the compilers run
 
 
 def compiled_regions(request: Request, text: str, made: CompiledIr | None = None) -> list[MirRegion]:
@@ -45,7 +46,10 @@ def compiled_regions(request: Request, text: str, made: CompiledIr | None = None
     compilers = [made.compiler] if made else suited(request.toolchain.compilers, text)
     with compiling() as pool:
         recorder = _Recorder(request, mir, compilers, made.ir if made else None, pool)
-        regions = recorder.record(unlimited_regions(mir, options, made.origin if made else None))
+        unlimited = unlimited_regions(mir, options, made.origin if made else None)
+        if request.meanwhile:
+            request.meanwhile()
+        regions = recorder.record(unlimited)
     return [structs.replace(each, region=_admitting(each.region, options)) for each in with_limits(regions, options)]
 
 

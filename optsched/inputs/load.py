@@ -28,12 +28,14 @@ def load_inputs(
     options: LoadOptions,
     real_orders: bool = False,
     reading: Callable[[Path], None] | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Loaded:
     """Every input's regions, hottest first in each file. A bad file is a failure, and the others are still read.
 
     With `real_orders`, an LLVM at hand records its own orders for MIR and IR. `reading` is told of each file.
+    `meanwhile` is called while compilers run: perhaps never, perhaps often, and perhaps in a forked process.
     """
-    gathered = _gatherer(options, real_orders, reading).gather(paths)
+    gathered = _gatherer(options, real_orders, reading, meanwhile).gather(paths)
     return Loaded(_named(gathered), gathered.failures, [*map(as_text, gathered.notes)], list(gathered.found))
 
 
@@ -48,10 +50,13 @@ def load_regions(paths: Iterable[Path], options: LoadOptions, real_orders: bool 
 
 
 def _gatherer(
-    options: LoadOptions, real_orders: bool, reading: Callable[[Path], None] | None = None
+    options: LoadOptions,
+    real_orders: bool,
+    reading: Callable[[Path], None] | None = None,
+    meanwhile: Callable[[], None] | None = None,
 ) -> Gatherer[list[Region]]:
     check_machine(options)
-    reader = Reader(options, real_orders)
+    reader = Reader(options, real_orders, meanwhile)
     return Gatherer(reader.read, lambda: bool(reader.toolchain.compilers), options.jobs, reading)
 
 

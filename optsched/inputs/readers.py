@@ -4,6 +4,7 @@ Readers are imported on first use, so that a run on region files loads none of t
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,7 +38,8 @@ def looks_like_ir(text: str) -> bool:
 
 
 class Reader:
-    def __init__(self, options: LoadOptions, real_orders: bool) -> None:
+    def __init__(self, options: LoadOptions, real_orders: bool, meanwhile: Callable[[], None] | None = None) -> None:
+        self._meanwhile = meanwhile
         self.options, self.real_orders, self.toolchain = options, real_orders, Toolchain(options)
         self.last_mir: list[MirRegion] = []  # the text behind each region of the last file, if it had MIR
 
@@ -135,6 +137,6 @@ class Reader:
     def _mir(self, text: str, options: LoadOptions, made: "CompiledIr | None" = None) -> list[Region]:
         from optsched.inputs.compilations import Request, compiled_regions
 
-        request = Request(self._source, options, self.toolchain, self.real_orders, self._notes)
+        request = Request(self._source, options, self.toolchain, self.real_orders, self._notes, self._meanwhile)
         self.last_mir = compiled_regions(request, text, made)
         return [validate(each.region) for each in self.last_mir]
