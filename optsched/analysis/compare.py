@@ -92,6 +92,7 @@ def compare_results(
         sides = [by_solution(a, objective), by_solution(b, objective)]
     sides = with_stock_code((a, b), sides)
     unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
+    unfinished += _no_longer_compiled(sides[0], sides[1], names[1])
     compared = _compare(sides[0], sides[1], names, objective, unfinished)
     return structs.replace(compared, accuracy=tuple(dict.fromkeys([*a.accuracy, *b.accuracy])))
 
@@ -111,6 +112,13 @@ def compare_strategies(results: Results, a: str, b: str, objective: Objective = 
 
 def _unfinished(run: Results) -> list[str]:
     return [*(failure.message for failure in run.failures), *["the run was interrupted"] * run.interrupted]
+
+
+def _no_longer_compiled(a: Side, b: Side, name: str) -> Iterator[str]:
+    """An order cannot stand in for the compiled code that the first run was judged by."""
+    for (region, row), after in b.items():
+        if (region, row) in a and a[region, row].score.compiled and not (after.score.compiled or after.score.error):
+            yield f"{name}, {row} on {region}: it has no compiled code"
 
 
 def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unfinished: list[str]) -> Comparison:

@@ -174,6 +174,8 @@ def test_a_result_without_compiled_code_is_compared_by_its_order():
     before = structs.replace(before, regions=(structs.replace(before.regions[0], compiled={}),))
     [change] = optsched.compare_results(before, run_with(500, order=110)).changes
     assert (change.level, change.verdict) == ("order", "worse")
+    assert optsched.compare_results(before, run_with(1000)).passes(0)
+    assert not optsched.compare_results(run_with(1000), before).passes(100)
 
 
 @pytest.mark.parametrize(("machine", "line"), [("hardware", "measured error is 6 %"), ("llvm", "Nothing was measured")])
