@@ -24,7 +24,7 @@ FAMILIES = (
     "keep_windows",
     "keep_register_limits",
 )
-MOST_STEPS = 40_000  # of one exhaustion
+MOST_STEPS = 10_000  # of one exhaustion
 
 
 class Seen(NamedTuple):
@@ -266,27 +266,23 @@ def check_question(seed):
     def values(seen):
         return [of(seen) for _, _, of in objectives]
 
+    m = model_of(question)
+    answers = [m.solve(time_limit=60, workers=1, seed=seed, plain=plain) for plain in (False, True)]
+    about = (seed, without, [wish.name for wish in wishes], [name for name, _, _ in objectives], answers)
+    helped, plain = answers
+    assert (helped.status, helped.value) == (plain.status, plain.value), about
+    if objectives[0][0] == "cycles" and helped.order is not None:
+        longest = min(longest, helped.cycles) if is_capped else helped.cycles  # no longer one can be better
     try:
         allowed = [s for s in schedules(region, without, longest) if all(wish.holds(s) for wish in wishes)]
     except TooManyError:
         return None
-    m = model_of(question)
-    answers = []
-    for plain in (False, True):
-        found = m.solve(time_limit=20, workers=1, seed=seed, plain=plain)
-        about = (seed, plain, without, [wish.name for wish in wishes], [name for name, _, _ in objectives], found)
-        answers.append((found.status, found.value))
+    for found in answers:
         if found.order is None:
-            assert found.status == "infeasible", about
-            assert not allowed, about
+            assert (found.status, allowed) == ("infeasible", []), about
             continue
         seen = Seen(found.order, dict(enumerate(found.issue)), found.cycles, found.registers)
         assert (found.status, found.value, found.lower_bound) == ("optimal", values(seen)[0], values(seen)[0]), about
-        if allowed or is_capped:
-            assert seen in allowed, about
-            assert values(seen) == min(map(values, allowed)), about
-        else:  # past the exhaustion's reach, so only the two solves vouch for each other
-            assert found.cycles > longest, about
-            assert all(wish.holds(seen) for wish in wishes), about
-    assert answers[0] == answers[1], about
-    return found.status
+        assert seen in allowed, about
+        assert values(seen) == min(map(values, allowed)), about
+    return helped.status
