@@ -24,12 +24,14 @@ from optsched.solver.encoding.variables import Variables
 from optsched.solver.model.reading import Demands
 from optsched.solver.problem.problem import carried_of, problem_of
 
-__all__ = ["Relaxed", "can_borrow", "relax", "warm_up"]
+__all__ = ["Pair", "Relaxed", "can_borrow", "relax", "warm_up"]
 
 warm_up = driver.warm_up
 MOST_WAITING = 10**7  # cycles, in all the user's long lags together. The search counts in 32 bits.
 QUICK_SEARCH_SECONDS = 0.02  # what a repeatable run is charged for a search that ends early
-ANCHOR = Instruction("anchor", timing=Timing("none", 0, 0))  # a marker for the region's start or its end
+ANCHOR = Instruction("anchor", timing=Timing("none", 0, 0))  # a marker for the region's start, its end, or an issue
+
+Pair = tuple[int, int]
 
 
 def can_borrow(m: Variables) -> bool:
@@ -94,13 +96,14 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     if length is not None:
         last = length - (rules.loop.branch if rules.loop else 0)
         lags |= {(i, end): last - cycle for i, cycle in demands.latest.items() if last > cycle}
+    lags = _from_issue(rules, lags, first_marker=end + 1)
     longest = max(MAX_CYCLES, MOST_WAITING // max(1, sum(lag > MAX_CYCLES for lag in lags.values())))
     edges = [*rules.edges, *(Edge(a, b, "order", min(lag, longest)) for (a, b), lag in sorted(lags.items()))]
 
-    order = _sorted([*range(size), -1, size], edges)
-    if len(order) < size + 2:
-        return None
     anchored = {i for pair in lags for i in pair}
+    priority = [*range(size), -1, size, *(-1 for i in anchored if i > end)]
+    if len(order := _sorted(priority, edges)) < len(priority):
+        return None
     order = tuple(i for i in order if i < size or i in anchored)
     new = {i: place for place, i in enumerate(order)}
     carried = [*(rules.loop or Loop()).carried]
@@ -122,6 +125,21 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     return Relaxed(region, [i if i < size else None for i in order])
 
 
+def _from_issue(region: Region, lags: dict[Pair, int], first_marker: int) -> dict[Pair, int]:
+    """The lags as edges must have them. A user's counts from issue, but a long edge counts from the turn in a queue.
+
+    So such a lag starts from a new marker, which can share the instruction's cycle.
+    """
+    edges, markers = dict[Pair, int](), dict[int, int]()
+    for (a, b), lag in lags.items():
+        if a >= region.size or not region.timings[a].is_awaited_by(lag):
+            edges[a, b] = lag
+        elif not region.timings[a].is_awaited_by(0):
+            marker = markers.setdefault(a, first_marker + len(markers))
+            edges |= {(a, marker): 0, (marker, b): lag}
+    return edges
+
+
 def _with_own_limit(region: Region, chosen: frozenset[int], most: int) -> Region:
     """The search limits only whole files. So these values become the AGPRs, and the limit on both files still holds."""
     values = tuple(
@@ -132,7 +150,7 @@ def _with_own_limit(region: Region, chosen: frozenset[int], most: int) -> Region
     return region.replace(values=values, limits=limits | {"agpr": most}, split_files=False)
 
 
-def _clearances(region: Region, groups: Iterable[frozenset[int]]) -> set[tuple[int, int]]:
+def _clearances(region: Region, groups: Iterable[frozenset[int]]) -> set[Pair]:
     """What comes before one member of a group that is kept together comes before all, and likewise after."""
     pairs = set()
     for members in groups:

@@ -9,10 +9,8 @@ from itertools import islice, pairwise
 from random import Random
 
 from optsched.solver.encoding.variables import Variables
-from optsched.solver.model.borrowing import relax
+from optsched.solver.model.borrowing import Pair, relax
 from optsched.solver.model.reading import Capacity, Demands
-
-Pair = tuple[int, int]
 
 
 def has_choices(m: Variables, demands: Demands) -> bool:

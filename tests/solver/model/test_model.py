@@ -273,3 +273,17 @@ def test_building_a_model_does_not_load_the_compiler_of_the_search():
         "import optsched, sys; optsched.Model(optsched.gemm(1, 1, 1)).solve(plain=True); print('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "False\n"
+
+
+@both_ways
+def test_a_lag_counts_from_issue_even_if_the_instruction_waits_in_a_queue(plain):
+    region = optsched.build(
+        name="queued",
+        queues={"lds": {"depth": 4}},
+        opcodes={"LOAD": Timing("ds", 1, 2, queued={"lds": 8}), "ADD": Timing("valu", 1, 1)},
+        instructions=[{"op": op} for op in ("LOAD", "LOAD", "ADD")],
+        edges=[(0, 1, "order", 0)],
+    )
+    m = Model(region)
+    m.cp.add(m.start[2] >= m.start[1] + 20)
+    assert proved(m, plain) == 22
