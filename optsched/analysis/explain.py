@@ -6,18 +6,25 @@ from msgspec import Struct, structs
 
 from optsched.analysis.best import best_known, objective_value
 from optsched.analysis.busiest import busiest_resource
+from optsched.analysis.hints.advice import Advice, advise
+from optsched.analysis.hints.groups import GroupReport, report_groups
+from optsched.analysis.plan import Plan
+from optsched.analysis.prices import Pipelining, Price, bound_pipelining, find_prices
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
 from optsched.analysis.turning_point import TurningPoint, order_of, turning_point
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Schedule, Solution, with_bound_of
-from optsched.solver.budget import Budget
+from optsched.inputs.editing import KernelText
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
 from optsched.timing.order import check_schedule, time_order
 from optsched.timing.resources import Resource
 from optsched.timing.stalls import Stall, cycles_by_cause, find_stalls
+
+# How the time is shared. What one part does not use goes to those after it.
+_WEIGHTS = {"optimum": 8, "pick": 7, "pipelining": 0.3, "groups": 4, "hints": 8, "prices": 5}
 
 
 class Account(Struct, frozen=True):
@@ -41,6 +48,10 @@ class Explanation(Struct, frozen=True):
     busiest: Resource
     turning_point: TurningPoint | None
     note: str  # why the strategy is inactive here
+    prices: tuple[Price, ...] = ()
+    pipelining: Pipelining | None = None
+    groups: GroupReport | None = None  # the region's own `sched_group_barrier`s
+    hints: Advice | None = None  # better ones
 
 
 def account(region: Region, name: str, schedule: Schedule) -> Account:
@@ -70,23 +81,32 @@ def explain_gap(
     objective: Objective = "cycles",
     options: SolveOptions | None = None,
     cache: Path | None = None,
+    text: KernelText | None = None,
+    hints: bool = False,
 ) -> Explanation:
-    """Explain `strategy`, or without one the order that the region records under `name`."""
+    """Explain `strategy`, or without one the order that the region records under `name`.
+
+    The time limit is for everything. With the kernel's `text`, its `sched_barrier(0)`s are priced too, and `hints`
+    looks for groups that make its compiled loop faster.
+    """
     options = options or SolveOptions()
+    parts = [part for part in _WEIGHTS if _applies(part, region, objective, hints and text is not None)]
+    plan = Plan(options, {part: _WEIGHTS[part] for part in parts})
     order = region.orders[name] if strategy is None else run_strategy(strategy, region, name)
     own = score_order(region, order)
-    solution = best_known(region, order, objective, options, cache)
+    solution = best_known(region, order, objective, plan.fixed_share("optimum"), cache)
     value = objective_value(own, objective)
 
     turn = None
-    if solution.value is not None and (value is None or value > solution.value):
-        picks = [] if strategy is None else strategy_picks(strategy, region)
-        if order_of(picks) != own.order:
-            picks = [Pick(index, "") for index in own.order]
-        turn = turning_point(region, picks, solution, objective, Budget(options))
+    with plan.part("pick") as budget:
+        if solution.value is not None and (value is None or value > solution.value):
+            picks = [] if strategy is None else strategy_picks(strategy, region)
+            if order_of(picks) != own.order:
+                picks = [Pick(index, "") for index in own.order]
+            turn = turning_point(region, picks, solution, objective, budget)
     if turn is not None:
         solution = with_bound_of(turn.witness, solution)
-    return Explanation(
+    explained = Explanation(
         region,
         objective,
         account(region, name, time_order(region, order)),
@@ -98,3 +118,27 @@ def explain_gap(
         turn,
         (inactive_reason(strategy, region) if strategy is not None else None) or "",
     )
+    return _with_what_would_help(explained, plan, text) if objective == "cycles" else explained
+
+
+def _applies(part: str, region: Region, objective: Objective, hints: bool) -> bool:
+    if objective != "cycles":
+        return part in ("optimum", "pick")
+    needs = {"pipelining": region.loop is not None, "groups": bool(region.llvm and region.llvm.groups), "hints": hints}
+    return needs.get(part, True)
+
+
+def _with_what_would_help(explained: Explanation, plan: Plan, text: KernelText | None) -> Explanation:
+    region, best = explained.region, explained.solution
+    orders = {each.name: each.schedule.order for each in (explained.strategy, explained.best) if each}
+    with plan.part("pipelining") as budget:
+        pipelining = bound_pipelining(region, best, budget)
+    with plan.part("groups") as budget:
+        groups = report_groups(region, orders, best, budget)
+    advice = None
+    if text and "hints" in plan:
+        with plan.part("hints") as budget:
+            advice = advise(text, budget)
+    with plan.part("prices") as budget:
+        prices = find_prices(region, best, budget, text.across_sched_barriers() if text else None)
+    return structs.replace(explained, prices=tuple(prices), pipelining=pipelining, groups=groups, hints=advice)

@@ -21,6 +21,7 @@ COMMANDS = {
     "frontier": ("frontier", "Find the fewest cycles at each register count."),
     "rank": ("rank", "Rank a kernel's configurations by predicted throughput."),
     "explain": ("explain", "Show where and why a strategy loses cycles."),
+    "hints": ("hints", "Print sched_group_barrier lines that make a loop faster."),
     "apply": ("apply", "Write MIR back in the best order."),
     "compare": ("compare", "Compare two saved results, strategies or compilers."),
     "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),

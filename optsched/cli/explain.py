@@ -9,6 +9,7 @@ from typer import Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
 from optsched.cli.options import Html, Inputs
+from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
 from optsched.solver.options import SolveOptions
@@ -26,11 +27,18 @@ def command(
     objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
     format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
     html: Html = None,
+    hints: Annotated[
+        bool | None, Option(help="Compile sched_group_barrier patterns.  [default: for IR and MIR, but not Triton's]")
+    ] = None,
     cache: Annotated[bool, Option(help="Reuse and keep the optimum.")] = True,
 ) -> None:
-    """List a strategy beside the optimum, give each lost cycle a cause, and name the pick that loses it."""
+    """List a strategy beside the optimum, give each lost cycle a cause, and say what would help.
+
+    The time limit is for the whole explanation.
+    """
     from optsched.analysis.explain import explain_gap
     from optsched.formats.files import write_text
+    from optsched.inputs.editing import KernelText
     from optsched.inputs.load import load_regions
     from optsched.report.explanation import explanation_json, explanation_text
     from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
@@ -47,7 +55,12 @@ def command(
         orders = f". {chosen.name} also records the orders {', '.join(chosen.orders)}" if chosen.orders else ""
         raise StrategyError(f"{error}{orders}") from None
     prepare_to_solve("Solving, then looking for the pick that loses")
-    explained = explain_gap(chosen, name, loaded, objective, solving, loading.cache)
+    text = KernelText.if_at_hand(chosen, loading) if objective == "cycles" else None
+    if hints and text is None:
+        raise InputError("--hints needs the objective `cycles`, and a kernel as LLVM IR or MIR")
+    if hints is None:
+        hints = bool(text and chosen.builds and not text.is_from_triton)
+    explained = explain_gap(chosen, name, loaded, objective, solving, loading.cache, text, hints)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
     sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width))
     if html is not None:

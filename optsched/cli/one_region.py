@@ -1,4 +1,4 @@
-"""What `explain` and `reduce` share: each works on one region and one strategy."""
+"""What `explain`, `hints` and `reduce` share: each works on one region."""
 
 import sys
 from collections.abc import Sequence
@@ -42,7 +42,7 @@ def prepare_to_solve(doing: str) -> None:
 
     warm_up(say)
     if sys.stderr.isatty():
-        say(f"{doing}; a hard region takes a few times --time-limit.")
+        say(f"{doing}.")
 
 
 def _some(names: Sequence[str]) -> str:

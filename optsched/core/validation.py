@@ -98,6 +98,7 @@ def _check_timing(region: Region, place: Place, timing: Timing) -> None:
             _refuse((*place, "units", unit), f"{unit} has a queue, so its hold belongs in `queued`")
     for unit, cycles in timing.queued.items():
         _check_range((*place, "queued", unit), "the cycles", cycles, 1, MAX_CYCLES)
+        _check_range((*place, "latency"), "a queued instruction's latency", timing.latency, 1, MAX_CYCLES)
         if unit not in region.queues:
             _refuse((*place, "queued", unit), f"{unit} has no entry in `queues`")
     for slot, stages in timing.window.items():

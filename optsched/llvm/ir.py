@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
 _TARGET_CPU = re.compile(r'"target-cpu"="(gfx\w+)"')
-_TO_MIR = "-stop-before=machine-scheduler"
+TO_MIR = "-stop-before=machine-scheduler"
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
 
@@ -59,11 +59,11 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
 def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:
     """MIR from the first compiler that can read the file."""
     ir = read_ir(path, target)
-    compiler, mir = first_to_read(path, ir, compilers, lambda each: ir.compile(each, [_TO_MIR]))
+    compiler, mir = first_to_read(path, ir, compilers, lambda each: ir.compile(each, [TO_MIR]))
     # llc leaves out, without a word, a function that asks for a feature which the GPU lacks.
     if mir.startswith("--- |") and mir.count("\nname:") < max(len(_KERNEL.findall(ir.text)), 1):
         raise InputError(f'{compiler} drops code whose "target-features" do not suit {ir.target or "its GPU"}', path)
-    origin = Origin(compiler=str(compiler), flags=(*ir.flags, _TO_MIR))
+    origin = Origin(compiler=str(compiler), flags=(*ir.flags, TO_MIR))
     if ir.target is None and (named := _TARGET_CPU.search(mir)):
         ir = read_ir(path, named[1])  # the head of the assembly names the GPU of the flags, not of the functions
     return CompiledIr(mir, ir.target, compiler, origin, ir)

@@ -9,15 +9,18 @@ from msgspec import structs
 from optsched.analysis.description import describe_region
 from optsched.analysis.explain import Account, Explanation
 from optsched.analysis.results import Results
+from optsched.core.final import Final
 from optsched.core.pressure import pressure_curve
 from optsched.core.region import Region
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted
 from optsched.report.final import standing
 from optsched.report.findings import label, located, turning_sentences, verdict, why_not_lower
+from optsched.report.hints import advice_blocks, advice_fields, advice_verdict, group_blocks, groups_verdict
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
 from optsched.report.region_words import accuracy_lines, region_header
 from optsched.report.text import printable
+from optsched.report.what_would_help import price_blocks, reorder_or_pipeline
 from optsched.timing.causes import Cause
 from optsched.timing.stalls import Stall, StallKind, extra_stalls, stall_kind
 
@@ -98,6 +101,7 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     described = describe_region(region, "")
     blocks: list[Block] = [*region_header(described), verdict(explanation)]
     blocks += standing(described.final, is_loop=described.is_in_loop) if described.final else ()
+    blocks += conclusions(explanation, described.final)
     blocks += accuracy_lines(Results(regions=(described,)))
     blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
 
@@ -113,7 +117,29 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     blocks += [Heading("Why it cannot be lower"), *why_not_lower(region, explanation.solution, explanation.objective)]
     if sentences := list(turning_sentences(explanation)):
         blocks += [Heading("The pick that loses it"), *sentences]
+    for title, section in sections(explanation).items():
+        blocks += [Heading(title), *section]
     return terminal(blocks)
+
+
+def conclusions(explanation: Explanation, final: Final | None) -> Iterator[str]:
+    """What to do about it, in a few lines. `final` is the compiled loop."""
+    yield from reorder_or_pipeline(explanation, final)
+    if explanation.groups:
+        yield groups_verdict(explanation.region, explanation.groups)
+    if explanation.hints:
+        yield advice_verdict(explanation.hints)
+
+
+def sections(explanation: Explanation) -> dict[str, list[Block]]:
+    """The figures behind the conclusions, by title."""
+    region, groups, advice = explanation.region, explanation.groups, explanation.hints
+    found = {
+        "What would help": list(price_blocks(explanation)),
+        "Its groups, asked for and achieved": list(group_blocks(region, groups)) if groups else [],
+        "Hints": list(advice_blocks(region, advice)) if advice else [],
+    }
+    return {title: blocks for title, blocks in found.items() if blocks}
 
 
 def _lines(explanation: Explanation) -> Iterator[str]:
@@ -151,6 +177,7 @@ def explanation_json(explanation: Explanation) -> str:
             "limits": region.limits,
             **fields,
             "turning_point": turn and {key: value for key, value in structs.asdict(turn).items() if key != "witness"},
+            "hints": explanation.hints and advice_fields(explanation.hints),
             "instructions": [
                 {"text": each.text or each.op, "line": each.line, "source": each.source} for each in region.instructions
             ],

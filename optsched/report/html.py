@@ -55,6 +55,7 @@ def explanation_page(explained: Explanation) -> str:
         "explain.html",
         title=f"explain: {explained.strategy.name} on {region.name}",
         explained=explained,
+        conclusions=list(explanation.conclusions(explained, result.final)),
         accuracy=region_words.accuracy_lines(results),
         views=_views(results, shown=[explained.strategy], turn=turn.instruction if turn else None),
     )

@@ -15,7 +15,7 @@ from optsched.report.explanation import explanation_text
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Pick
 
-QUICK = SolveOptions(time_limit=5, workers=1, deterministic=True)
+QUICK = SolveOptions(time_limit=60, workers=1, deterministic=True)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import random
 
 from support.brute_force import fewest_cycles, fewest_registers, fits, held, peaks
-from support.random_regions import random_order, random_region, twinned_region
+from support.random_regions import random_order, random_region, twinned_region, with_queues
 
 import optsched
 from optsched.core.region import Edge
@@ -13,7 +13,7 @@ QUICK = {"time_limit": 20, "workers": 1, "deterministic": True}
 
 
 def drawn(seed, most):
-    """A third are loops. Some of the rest have symmetries, which a prefix breaks."""
+    """A third are loops. Some of the rest have symmetries, which a prefix breaks. Some have queues."""
     rng = random.Random(seed)
     if seed % 3 == 0:
         region = random_region(seed, rng.randint(1, min(most, 5)), loop=True)
@@ -21,6 +21,7 @@ def drawn(seed, most):
         region = twinned_region(seed, 2, min(3, most // 2), holes=rng.random() < 0.2)
     else:
         region = random_region(seed, rng.randint(2, most))
+    region = with_queues(region, seed) if seed % 5 == 0 and region.size <= 5 else region
     return region, random_order(rng, region), "registers" if rng.random() < 0.2 else "cycles"
 
 

@@ -19,7 +19,7 @@ from optsched.timing.cu.simulator import cycles_of
 TIE = 0.005
 OTHER_STAGGERS = (0.4, 1.7)
 NEAREST_MEASURED = "gfx942"
-_SCALINGS: dict[str, dict[str, float]] = {
+SCALINGS: dict[str, dict[str, float]] = {
     "memory's latency doubled": {"latency": 2},
     "memory's latency halved": {"latency": 0.5},
     "bank conflicts doubled": {"conflicts": 2},
@@ -62,7 +62,7 @@ class Judge:
         machine, figures, waves = compiled.machine, compiled.figures, compiled.waves
         staggers = [waves.stagger, *OTHER_STAGGERS * (compiled.is_loop and waves.total > waves.in_workgroup)]
         self._usual = [Scenario("the model's figures", machine, figures, waves._replace(stagger=x)) for x in staggers]
-        self._others = [Scenario(name, machine, figures.scaled(**by), waves) for name, by in _SCALINGS.items()]
+        self._others = [Scenario(name, machine, figures.scaled(**by), waves) for name, by in SCALINGS.items()]
         if (measured := measured_machine(machine)) is not machine:
             self._others.append(Scenario("measured latencies", measured, cu_figures(measured.tables), waves))
         self._written = cache(lambda scenario: self._cycles(compiled.routes[0], scenario))

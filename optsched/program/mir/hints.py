@@ -5,6 +5,7 @@ from enum import IntFlag
 from functools import cache
 from itertools import pairwise
 
+from optsched.isa import Instruction
 from optsched.program.dependences import Link
 from optsched.program.dependences.memory import MAX_EXACT_LINKS
 from optsched.program.mir.node import Node
@@ -44,7 +45,7 @@ _FAMILIES = {
 
 def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
     barriers = [index for index, node in enumerate(nodes) if node.written.opcode == "SCHED_BARRIER"]
-    kinds = [int(hint_kind(node)) for node in nodes] if barriers else []
+    kinds = [int(hint_kind(node.instruction)) for node in nodes] if barriers else []
     held = {index: _held_back(nodes[index].written.first_immediate or 0) for index in barriers}
     reach = dict.fromkeys(barriers, range(len(nodes)))
     if len(barriers) * len(nodes) > MAX_EXACT_LINKS:
@@ -76,8 +77,8 @@ def _held_back(mask: int) -> int:
     return int(held)
 
 
-def hint_kind(node: Node) -> Kind:
-    instruction, effects = node.instruction, node.instruction.effects
+def hint_kind(instruction: Instruction) -> Kind:
+    effects = instruction.effects
     if instruction.members or instruction.name == "INLINEASM":
         return ~Kind(0)  # LLVM guesses, so we hold it back wherever it might
     if instruction.name in _NO_CODE or "meta" in instruction.traits or instruction.name.endswith("ASYNCMARK"):

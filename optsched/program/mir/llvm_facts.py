@@ -62,7 +62,7 @@ class FunctionFacts:
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
-            group_kinds=tuple(int(hint_kind(node)) for node in nodes if groups),
+            group_kinds=tuple(int(hint_kind(node.instruction)) for node in nodes if groups),
             carried_fence=self._unfenced.get(block.number, 0) if any(cost.flavor == "Fence" for cost in costs) else 0,
             carried_loads=dict(self._carried_loads(block, instructions)),
         )
