@@ -23,7 +23,7 @@ from optsched.timing.order import time_order
 def small_regions(seeds):
     for seed in seeds:
         loop = seed % 3 == 0
-        yield with_queues(random_region(seed, 1 + seed % (4 if loop else 5), loop=loop), seed)
+        yield with_queues(random_region(seed, 1 + seed % (4 if loop else 5), holes=seed % 5 < 3, loop=loop), seed)
 
 
 def in_order(solution):
@@ -58,7 +58,7 @@ def symmetric_regions(seeds):
 
 
 def test_the_optimum_equals_brute_force():
-    for region in small_regions(range(60)):
+    for region in small_regions(range(150)):
         check_optimum(region)
 
 
