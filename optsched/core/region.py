@@ -52,7 +52,7 @@ class Timing(Struct, frozen=True, omit_defaults=True):
 
     def is_awaited_by(self, latency: int) -> bool:
         """Whether an edge of this latency waits for a queued result, and so counts from its turn, not its issue."""
-        return bool(self.queued) and latency >= self.latency
+        return bool(self.queued) and latency >= max(self.latency, 1)
 
 
 class Queue(Struct, frozen=True):

@@ -11,6 +11,7 @@ from support.compilers import CASES, llc22, triton
 from support.crowded_mir import TARGETS, crowded_mir
 
 import optsched
+from optsched.core.queues import behind_queues
 
 QUICK = "--time-limit=0.1", "--workers=1", "--deterministic"
 PACKED_FINAL = 74  # the cycles of llc-22's final loop
@@ -30,7 +31,7 @@ def step(region, waves):
 def as_released(path, folder, **options):
     """The region file that release 0.1.0 wrote, which has none of the later keys."""
     [region] = optsched.load(path, **options)
-    optsched.save(region, folder / "old.json")
+    optsched.save(behind_queues(region, {}), folder / "old.json")
     data = json.loads((folder / "old.json").read_text())
     data.pop("split_files", None)
     for each in (*data["values"], *data["instructions"]):
@@ -44,7 +45,9 @@ def as_released(path, folder, **options):
 @pytest.fixture(params=["mir", "released"])
 def agpr(request, tmp_path):
     mir = CASES / "agpr.mir"
-    return (mir if request.param == "mir" else as_released(mir, tmp_path, target="gfx942")), "--target=gfx942"
+    if request.param == "released":
+        return as_released(mir, tmp_path, target="gfx942"), "--target=gfx942"
+    return mir, "--target=gfx942", "--set=memory.queue=0"  # its 24 loads fill the queue, which hides the registers
 
 
 @pytest.mark.parametrize("limit", ["--max-vector=512", "--waves=1", "--max-vector=128"])

@@ -40,7 +40,7 @@ def test_any_excerpt_is_a_valid_region():
         assert (whole.instructions, whole.values, whole.edges) == (region.instructions, region.values, region.edges)
 
 
-@pytest.mark.parametrize(("region", "name"), [(gemm(4, 4, 2, unroll=3), "source"), (attention(1, 2, 3), "coexec")])
+@pytest.mark.parametrize(("region", "name"), [(gemm(8, 4, 2, unroll=2), "source"), (attention(1, 2, 3), "coexec")])
 def test_a_large_gap_shrinks_to_a_small_proved_one(region, name):
     reduction = reduce_region(region, load_strategy(name), options=SolveOptions(1, workers=1, deterministic=True))
     small = reduction.after.region
@@ -99,7 +99,7 @@ def test_without_a_gap_nothing_is_written(tmp_path):
 
 
 def test_a_strategy_over_the_limit_is_measured_without_it():
-    region = gemm(4, 4, 2).replace(limits={"vector": 1})
+    region = gemm(8, 4, 2).replace(limits={"vector": 1})
     reduction = reduce_region(region, load_strategy("source"), options=SolveOptions(1, workers=1, deterministic=True))
     assert reduction.lifted and reduction.after.gap[0] > 0 and not reduction.after.region.limits
 
@@ -122,5 +122,5 @@ def test_climbing_finds_a_small_set_by_its_merit():
 
 
 def test_the_costliest_kind_of_stall_is_kept_where_a_small_case_has_it():
-    reduction = reduce_region(gemm(), load_strategy("source"), options=SolveOptions(1, workers=1, deterministic=True))
+    reduction = reduce_region(gemm(8), load_strategy("source"), options=SolveOptions(1, workers=1, deterministic=True))
     assert reduction.before.costliest and reduction.after.costliest == reduction.before.costliest

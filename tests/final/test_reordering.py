@@ -10,6 +10,7 @@ from optsched.core.validation import validate
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
 from optsched.running.cache import open_shelf
+from optsched.solver import driver
 from optsched.solver.options import SolveOptions
 from optsched.timing.order import time_order
 
@@ -115,7 +116,29 @@ def test_no_order_beats_the_floors_or_its_own_time_at_its_fastest(seed):
         route, least = reordered_route(region, compiled, order), time_order(at_its_fastest(region, compiled), order)
         alone = compiled.on_one_wave(route).cycles
         assert floor <= alone + 0.01
+        assert time_order(region, order).cycles < alone + 1
         assert least.cycles < min(alone, 1.01 * compiled.cycles(reordered=route)) + 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_bursts_take_as_long_in_a_region_as_in_their_code_but_for_the_waits(seed):
+    rng = random.Random(seed)
+    accesses = ("ds_read_b128 v[{}:{}], v0", "ds_read_b128 v[{}:{}], v0", "global_load_dwordx4 v[{}:{}], v[0:1], off")
+    loads = [rng.choice(accesses).format(4 * k, 4 * k + 3) for k in range(1, 41)]
+    uses = [f"v_add_f32 v2, v{4 * k}, v2" for k in rng.sample(range(1, 41), 2)]
+    region = loop_of(*loads, "s_waitcnt vmcnt(0) lgkmcnt(0)", *uses)
+    for order in (tuple(random_order(region, rng)) for _ in range(3)):
+        assert 0.9 * (as_code := time_reordered(region, order)) < time_order(region, order).cycles < as_code + 1
+
+
+def test_assembly_has_one_solve_whose_bound_is_the_codes(monkeypatch):
+    region = loop_of(*(f"ds_read_b128 v[{4 * k}:{4 * k + 3}], v0" for k in range(1, 13)), "s_waitcnt lgkmcnt(0)", MFMA)
+    solves, solve_by = [], driver.solve_by
+    monkeypatch.setattr(driver, "solve_by", lambda *given: solves.append(given) or solve_by(*given))
+    source = time_order(region, range(region.size))
+    best, timing, _ = solve_assembly(region, source, SolveOptions(), open_shelf(None, region))
+    assert (len(solves), best.status) == (1, "optimal")
+    assert best.value == timing.bound <= timing.reordered <= timing.cycles
 
 
 def test_a_huge_block_is_timed_and_bounded_without_a_search():

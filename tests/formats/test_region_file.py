@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.random_regions import random_region
+from support.random_regions import random_region, with_queues
 from support.tiny_regions import two_loads
 
 from optsched.core import validation
@@ -31,7 +31,26 @@ def refusal(text):
 def test_a_written_region_reads_back_the_same(loop):
     for seed in range(150):
         region = random_region(seed, loop=loop)
+        region = with_queues(region, seed) if seed % 3 == 0 else region
         assert parse_region(region_text(region), PATH) == region
+
+
+@pytest.mark.parametrize(
+    ("queue", "holds", "cause"),
+    [
+        ({"depth": 0}, {}, "queues.lds: the depth must be from 1"),
+        ({"depth": 8, "sharers": 0}, {}, "sharers must be from 1"),
+        ({"depth": 8}, {"queued": {"lds": 0}}, "queued.lds: the cycles must be from 1"),
+        ({"depth": 8}, {"queued": {"vmem": 4}}, "vmem has no entry in `queues`"),
+        ({"depth": 8}, {"units": {"lds": 4}}, "belongs in `queued`"),
+        ({"depth": 8}, {"slot": "none", "issue": 0, "queued": {"lds": 4}}, "a marker"),
+    ],
+)
+def test_a_bad_queue_is_refused(queue, holds, cause):
+    data = json.loads(region_text(Region(name="", instructions=())))
+    data |= {"queues": {"lds": queue}, "opcodes": {"READ": {"slot": "ds", "issue": 1, "latency": 9} | holds}}
+    with pytest.raises(InputError, match=cause):
+        parse_region(json.dumps(data), PATH)
 
 
 def test_the_file_has_one_record_to_a_line_and_no_key_left_to_a_default():

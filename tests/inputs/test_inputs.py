@@ -11,7 +11,9 @@ from support.tiny_regions import two_loads, write
 import optsched
 from optsched.corpus import bundled_regions
 from optsched.llvm import compiler
+from optsched.timing.order import time_order
 
+NO_QUEUES = "--set=lds.queue=0", "--set=memory.queue=0"
 EXAMPLES = Path(__file__).parents[2] / "regions/examples"
 MIR = """\
 name: kernel
@@ -176,9 +178,11 @@ def test_the_benchmarks_referee_reads_what_import_writes(tmp_path):
     if not referee.exists():
         pytest.skip("the benchmark is not beside this checkout")
     cli("import", EXAMPLES / "gemm.mir", "--all-regions", "--one-pass", "-o", tmp_path)
-    for path in tmp_path.iterdir():
-        theirs, ours = (
-            runpy.run_path(str(referee))["Region"].load(path),
-            optsched.score(optsched.load(path)[0], "default"),
-        )
-        assert theirs.check(ours.order, theirs.issue(ours.order), {}) == (ours.cycles, ours.registers)
+    cli("import", EXAMPLES / "gemm.mir", "--all-regions", "--one-pass", *NO_QUEUES, "-o", tmp_path / "plain")
+    for path in tmp_path.rglob("*.json"):
+        [region], theirs = optsched.load(path), runpy.run_path(str(referee))["Region"].load(path)
+        ours = optsched.score(region, "default")
+        if region.queues:  # it does not know of them, and so sees an easier problem
+            assert theirs.check(ours.order, time_order(region, ours.order).issue, {})[0] <= ours.cycles
+        else:
+            assert theirs.check(ours.order, theirs.issue(ours.order), {}) == (ours.cycles, ours.registers)

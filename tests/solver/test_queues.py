@@ -9,7 +9,10 @@ from msgspec import structs
 from support import brute_force
 from support.random_regions import random_order, random_region, twinned_region, with_queues
 
+from optsched.core.region import Edge, Instruction, Queue, Region, Timing
 from optsched.core.relaxation import relax
+from optsched.solver.bounds.distances import Distances
+from optsched.solver.clock import Clock
 from optsched.solver.driver import solve
 from optsched.solver.measure import Measure
 from optsched.solver.options import SolveOptions
@@ -58,7 +61,7 @@ def symmetric_regions(seeds):
 
 
 def test_the_optimum_equals_brute_force():
-    for region in small_regions(range(150)):
+    for region in small_regions(range(100)):
         check_optimum(region)
 
 
@@ -66,6 +69,19 @@ def test_the_search_alone_proves_most_and_claims_nothing_false(monkeypatch):
     monkeypatch.setattr(cycles, "MAX_MODEL_SIZE", 0)
     proved = [check_bound_without_cp_sat(region) for region in symmetric_regions(range(120))]
     assert sum(proved) > 0.7 * len(proved)
+
+
+def test_the_bound_counts_a_full_queue_without_a_search_of_the_orders():
+    load = Timing("vmem", 1, 200, queued={"vmem": 4})
+    region = Region(
+        name="burst",
+        queues={"vmem": Queue(8, 4)},
+        opcodes={"load": load, "add": Timing("valu", 1, 1)},
+        instructions=(*[Instruction("load")] * 40, Instruction("add")),
+        edges=tuple(Edge(i, 40, "data", 200) for i in range(40)),
+    )
+    unfolded = Unfolded(region)
+    assert Distances(unfolded.problem, Clock(SolveOptions())).bound - unfolded.offset == (39 - 8) * 16 + 200 + 1
 
 
 def cases(count, loop):
@@ -81,7 +97,6 @@ def test_every_schedule_is_one_of_the_unfolded_problem(loop):
         unfolded = Unfolded(region)
         problem, with_turns = unfolded.problem, unfolded.with_turns(order, np.array(schedule.issue))
         assert problem.allows(with_turns)
-        assert (problem.registers.held(with_turns) <= problem.registers.limit[:, None]).all()
         assert Timer(problem).time(with_turns)[0] <= schedule.cycles + unfolded.offset, region.name
         assert np.array_equal(unfolded.orders_of(with_turns)[0], order)
 

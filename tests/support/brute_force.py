@@ -61,7 +61,7 @@ def queues_allow_from(region, past, lap, i):
             cycles.append(turn_of(region, unit, past[: places[-queue.depth] + 1], queue.sharers))
     carried = [edge for edge in region.loop.carried if edge.after == i] if region.loop else []
     for before, _, _, latency, distance in [*((*edge, 0) for edge in region.edges_into[i]), *carried]:
-        for unit in region.timings[before].queued if latency >= region.timings[before].latency else ():
+        for unit in region.timings[before].queued if latency >= max(region.timings[before].latency, 1) else ():
             places = [k for k, each in enumerate(past) if each[:2] == (lap - distance, before)]
             cycles += [turn_of(region, unit, past[: k + 1]) + latency for k in places]
     return max(cycles)

@@ -10,6 +10,7 @@ from support.random_regions import random_order, random_region, with_queues
 from optsched.core.errors import IllegalScheduleError
 from optsched.core.queues import behind_queues
 from optsched.core.region import Edge, Instruction, Loop, Queue, Region, Timing
+from optsched.running.cache import problem_digest
 from optsched.timing.order import check_schedule, time_order
 from optsched.timing.resources import resources_of
 from optsched.timing.stalls import cycles_by_cause, find_stalls
@@ -58,6 +59,11 @@ def test_a_full_queue_is_a_stall_of_its_own(unit, cause):
     region = burst(5, Queue(2), unit=unit)
     stalls = [(each.cycles, each.cause, each.blocker) for each in find_stalls(region, timed(region))]
     assert stalls == [(1, cause, 1), (3, cause, 2), (10, "unit busy", 4)]
+
+
+def test_queues_are_part_of_what_a_cached_result_is_for():
+    regions = [burst(3, Queue(2)), burst(3, Queue(3)), burst(3, Queue(2, 2)), behind_queues(burst(3, Queue(2)), {})]
+    assert len(set(map(problem_digest, regions))) == len(regions)
 
 
 def test_issuing_into_a_full_queue_is_refused():

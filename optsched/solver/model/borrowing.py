@@ -134,7 +134,7 @@ def _from_issue(region: Region, lags: dict[Pair, int], first_marker: int) -> dic
     for (a, b), lag in lags.items():
         if a >= region.size or not region.timings[a].is_awaited_by(lag):
             edges[a, b] = lag
-        elif not region.timings[a].is_awaited_by(0):
+        else:
             marker = markers.setdefault(a, first_marker + len(markers))
             edges |= {(a, marker): 0, (marker, b): lag}
     return edges

@@ -95,7 +95,7 @@ class _RelaxedCycles(Cycles):
     def __init__(self, real: QueuedCycles, unfolded: Unfolded) -> None:
         self._real, self._unfolded, self.offset = real, unfolded, unfolded.offset
         target = None if real.target is None else real.target + self.offset
-        super().__init__(unfolded.region.replace(queues={}), unfolded.problem, real.clock, target)
+        super().__init__(unfolded.region, unfolded.problem, real.clock, target)
 
     @property
     def best(self) -> Ints:

@@ -50,14 +50,6 @@ class Registers(NamedTuple):
             limit=limit, entry=entry, change=change, on_before=on_before, on_after=on_after
         )._with_groups(width, self.member, self.group, width.sum(axis=1) > 0)
 
-    def with_count(self, limit: int, change: Ints) -> "Registers":
-        """With one more limit, on a count that starts at 0 and that each instruction changes by so much."""
-        on_before, on_after, width = (np.pad(each, ((0, 0), (0, 1))) for each in self[3:6])
-        limits, entry, changes = np.append(self.limit, limit), np.append(self.entry, 0), np.c_[self.change, change]
-        return self._replace(
-            limit=limits, entry=entry, change=changes, on_before=on_before, on_after=on_after, width=width
-        )
-
     def part(self, number: Ints, done: Ints) -> "Registers":
         """For the instructions that have a new number, between those that are done and all others. Not reversed."""
         member, groups = self.member, len(self.size)

@@ -10,7 +10,6 @@ from msgspec import structs
 from optsched.core.pressure import binding_limits
 from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing
 from optsched.solver.problem.arrays import chain
-from optsched.solver.problem.pressure import Registers
 from optsched.solver.problem.problem import Problem, problem_of
 from optsched.timing.hazards import Ints
 
@@ -38,86 +37,75 @@ def servers_of(region: Region) -> Iterator[Server]:
         if backlog:
             yield Server(unit, hold, True, queue.depth * (can_fill and queue.sharers == 1), backlog)
         if can_fill and queue.sharers > 1:
-            yield Server(f"{unit}'s queue", hold * queue.sharers, False, queue.depth, backlog * queue.sharers)
+            yield Server(f"{unit} queue", hold * queue.sharers, False, queue.depth, backlog * queue.sharers)
 
 
 class Unfolded:
     """A relaxation in which each turn at a server is an instruction of its own, which needs no port.
 
-    It follows its owner, holds the server, and goes before what awaits the result. A place in a queue is a register
-    that the owner takes and its turn frees. Turns keep the order of issue only where the edges decide it, and an
-    iteration leaves nothing in the queues. A turn can come after the end, so every length here is `offset`
-    cycles too long.
+    It follows its owner, holds the server, and goes before what awaits the result. Turns keep the order of issue only
+    where the edges decide it, and all that is left of a queue's depth is its longest wait. An iteration leaves nothing
+    in the queues.
+
+    A turn can come after the end of the pass, so every length here is `offset` cycles too long.
     """
 
     def __init__(self, region: Region) -> None:
-        self._servers = list(servers_of(region))
+        self._given, self._servers = region, list(servers_of(region))
         uses = np.array([np.ones(region.size, np.int64), *(server.hold for server in self._servers)]).T
-        self.owner, self._role = uses.nonzero()  # 0 for the owner itself, and k for its turn at the k-th server
-        self._node = np.cumsum(uses > 0).reshape(uses.shape) - 1
-        ends = self._ends(region)
+        self._owner, self._role = uses.nonzero()  # 0 for the owner itself, and k for its turn at the k-th server
+        self._node = np.cumsum(uses > 0).reshape(uses.shape) - 1  # by owner and role
+        ends = self._ends()
         self.offset = max(0, -int(ends.min()))
-        self.region = self._unfold(region)
-        problem = problem_of(self.region, binding_limits(region))
-        self.problem = replace(problem, tail=ends + self.offset, registers=self._with_places(problem.registers))
+        self.region = self._unfolded()
+        self.problem = replace(problem_of(self.region, binding_limits(region)), tail=ends + self.offset)
 
     def orders_of(self, order: Ints) -> tuple[Ints, Ints]:
         """An order of this problem as the region's, and the place of each instruction's first turn, or its own."""
-        first_turn = np.minimum(self._node[:, 0] + 1, self._node[:, -1])
-        return self.owner[order[self._role[order] == 0]], np.argsort(order)[first_turn]
+        place, first_turn = np.argsort(order), np.minimum(self._node[:, 0] + 1, self._node[:, -1])
+        return np.argsort(place[self._node[:, 0]]), place[first_turn]
 
     def with_turns(self, order: Ints, issue: Ints) -> Ints:
         """A schedule of the region as an order of this problem."""
-        cycle = issue[self.owner]
+        cycle = issue[self._owner]
         for role, server in enumerate(self._servers, 1):
             users, ahead = _line(server, order)
             cycle[self._node[users, role]] = ahead + np.maximum.accumulate(issue[users] - ahead)
-        return np.lexsort((self._role, np.argsort(order)[self.owner], cycle))
+        return np.lexsort((self._role, np.argsort(order)[self._owner], cycle))
 
-    def _ends(self, region: Region) -> Ints:
+    def _ends(self) -> Ints:
         """The least time from each to the end of the pass, or to the next iteration. It may be negative."""
-        own = np.array([each.issue + region.loop.branch if region.loop else each.span for each in region.timings])
-        turns = (
-            server.hold if server.gives_results and not region.loop else own - server.longest_wait
-            for server in self._servers
-        )
-        ends: Ints = np.array([own, *turns])[self._role, self.owner]
+        loop = self._given.loop
+        own = np.array([each.issue + loop.branch if loop else each.span for each in self._given.timings])
+        turns = (each.hold if each.gives_results and not loop else own - each.longest_wait for each in self._servers)
+        ends: Ints = np.array([own, *turns])[self._role, self._owner]
         return ends
 
-    def _unfold(self, region: Region) -> Region:
-        node, servers = self._node.tolist(), self._servers
-
-        def moved(edge: AnyEdge) -> Iterator[AnyEdge]:
-            roles = [0]
-            if region.timings[edge.before].is_awaited_by(edge.latency):
-                roles = [role for role, each in enumerate(servers, 1) if each.gives_results and each.hold[edge.before]]
-            return (edge._replace(before=node[edge.before][role], after=node[edge.after][0]) for role in roles)
-
-        instructions, edges = [], [each for edge in region.edges for each in moved(edge)]
-        for i, role in zip(self.owner.tolist(), self._role.tolist(), strict=True):
-            instruction = region.instructions[i]
-            if role:
-                server = servers[role - 1]
-                instruction = Instruction(
-                    instruction.op, timing=Timing("none", 0, 0, {server.name: int(server.hold[i])})
-                )
-                edges.append(Edge(node[i][0], node[i][role], "order", 0))
-            instructions.append(instruction)
-        for role, server in enumerate(servers, 1):
-            edges += (Edge(node[a][role], node[b][role], "order", 0) for a, b in _sure_to_follow(region, server))
-        loop = region.loop
-        if loop:
-            carried = (each for edge in loop.carried for each in moved(edge))
-            longer = tuple(each._replace(latency=each.latency + each.distance * self.offset) for each in carried)
-            loop = structs.replace(loop, carried=longer)
-        return region.replace(instructions=tuple(instructions), edges=tuple(edges), loop=loop)
-
-    def _with_places(self, registers: Registers) -> Registers:
+    def _unfolded(self) -> Region:
+        given, node = self._given, self._node.tolist()
+        instructions = [given.instructions[i] for i in self._owner.tolist()]
+        edges = [each for edge in given.edges for each in self._moved(edge)]
+        carried = [each for edge in (given.loop or Loop()).carried for each in self._moved(edge)]
         for role, server in enumerate(self._servers, 1):
-            if server.depth:
-                taken = ((self._role == 0) & (server.hold[self.owner] > 0)).astype(np.int64) - (self._role == role)
-                registers = registers.with_count(server.depth, taken)
-        return registers
+            for i in np.flatnonzero(server.hold).tolist():
+                turn = Timing("none", 0, 0, {server.name: int(server.hold[i])})
+                instructions[node[i][role]] = Instruction(given.instructions[i].op, timing=turn)
+                edges.append(Edge(node[i][0], node[i][role], "order", 0))
+            edges += (Edge(node[a][role], node[b][role], "order", 0) for a, b in _sure_to_follow(given, server))
+        longer = tuple(each._replace(latency=each.latency + each.distance * self.offset) for each in carried)
+        loop = given.loop and structs.replace(given.loop, carried=longer)
+        return given.replace(instructions=tuple(instructions), edges=tuple(edges), loop=loop, queues={})
+
+    def _moved(self, edge: AnyEdge) -> Iterator[AnyEdge]:
+        """From its source's issue, or from the turns whose result it awaits. No other turn is long after the issue."""
+        sources, after = self._node[edge.before].tolist(), int(self._node[edge.after, 0])
+        awaits = self._given.timings[edge.before].is_awaited_by(edge.latency)
+        if not awaits:
+            yield edge._replace(before=sources[0], after=after)
+        for source, server in zip(sources[1:], self._servers, strict=True):
+            latency = edge.latency - (0 if awaits and server.gives_results else server.longest_wait)
+            if server.hold[edge.before] and latency > 0:
+                yield edge._replace(before=source, after=after, latency=latency)
 
 
 def _sure_to_follow(region: Region, server: Server) -> Iterator[tuple[int, int]]:
