@@ -22,7 +22,8 @@ from optsched.solver.clock import Clock
 from optsched.solver.encoding.redundant import add_redundant
 from optsched.solver.encoding.variables import Variables
 from optsched.solver.model.reading import Demands
-from optsched.solver.problem.problem import carried_of, problem_of
+from optsched.solver.problem.problem import carried_of
+from optsched.solver.problem.queues import Unfolded
 
 __all__ = ["Pair", "Relaxed", "can_borrow", "relax", "warm_up"]
 
@@ -186,17 +187,25 @@ class Windows:
         self._relaxed, self._clock = relaxed, clock
 
     @cached_property
+    def _unfolded(self) -> Unfolded:
+        """The region with each turn in a queue as an instruction, so that distances count the unit's rate."""
+        return Unfolded(self._relaxed.region)
+
+    @cached_property
     def _distances(self) -> Distances:
-        return Distances(problem_of(self._relaxed.region, {}), self._clock)
+        return Distances(self._unfolded.problem, self._clock)
 
     def tighten(self, trial: Variables, longest: int) -> bool:
         """Adds what holds of schedules of up to so many cycles. Returns False if there is none."""
-        if self._relaxed.region.size > MAX_SIZE:
+        unfolded = self._unfolded
+        if unfolded.region.size > MAX_SIZE:
             return True
         narrowed: Distances | None = self._distances
-        if (carried := carried_of(self._relaxed.region)) is not None and longest < MOST_WAITING:
-            narrowed = recurrences.within_period(self._distances, carried, longest)
-        if narrowed is None or narrowed.bound > longest:
+        if (carried := carried_of(unfolded.region)) is not None and longest < MOST_WAITING:
+            narrowed = recurrences.within_period(self._distances, carried, longest + unfolded.offset)
+        if narrowed is None or narrowed.bound > longest + unfolded.offset:
             return False
-        add_redundant(trial, relaxations.from_distances(narrowed.problem, narrowed.distances), self._relaxed.original)
+        problem = relaxations.from_distances(narrowed.problem, narrowed.distances)
+        problem = relaxations.keep_only(problem, unfolded.is_original)
+        add_redundant(trial, replace(problem, tail=problem.tail - unfolded.offset), self._relaxed.original)
         return True

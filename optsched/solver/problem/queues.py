@@ -54,6 +54,7 @@ class Unfolded:
         self._given, self._servers = region, list(servers_of(region))
         uses = np.array([np.ones(region.size, np.int64), *(server.hold for server in self._servers)]).T
         self._owner, self._role = uses.nonzero()  # 0 for the owner itself, and k for its turn at the k-th server
+        self.is_original = self._role == 0
         self._node = np.cumsum(uses > 0).reshape(uses.shape) - 1  # by owner and role
         ends = self._ends()
         self.offset = max(0, -int(ends.min()))
