@@ -88,21 +88,13 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     With a `length`, it also has the deadlines. It then holds the schedules that take at least so many cycles.
     """
     rules, size = m.rules, m.rules.size
-    origin, end = size, size + 1
-    lags = dict.fromkeys(demands.orders | _clearances(rules, demands.together), 0)
-    for (a, b), lag in demands.lags.items():
-        if lag > 0 or (lag == 0 and rules.timings[a].issue and rules.timings[b].issue):  # a marker may tie either way
-            lags[a, b] = lag
-    lags |= {(origin, i): cycle for i, cycle in demands.earliest.items()}
-    if length is not None:
-        last = length - (rules.loop.branch if rules.loop else 0)
-        lags |= {(i, end): last - cycle for i, cycle in demands.latest.items() if last > cycle}
-    lags = _from_issue(rules, lags, first_marker=end + 1)
+    lags = _from_issue(rules, _lags_of(rules, demands, length), first_marker=size + 2)
     longest = max(MAX_CYCLES, MOST_WAITING // max(1, sum(lag > MAX_CYCLES for lag in lags.values())))
     edges = [*rules.edges, *(Edge(a, b, "order", min(lag, longest)) for (a, b), lag in sorted(lags.items()))]
 
+    # A region's edges must point forward, so it is numbered anew: the start first, and each marker as soon as it can.
     anchored = {i for pair in lags for i in pair}
-    priority = [*range(size), -1, size, *(-1 for i in anchored if i > end)]
+    priority = [*range(size), -1, size, *(-1 for i in anchored if i >= size + 2)]
     if len(order := _sorted(priority, edges)) < len(priority):
         return None
     order = tuple(i for i in order if i < size or i in anchored)
@@ -124,6 +116,20 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
     for values, most in m.wishes.live[:1]:
         region = _with_own_limit(region, values, most)
     return Relaxed(region, [i if i < size else None for i in order])
+
+
+def _lags_of(region: Region, demands: Demands, length: int | None) -> dict[Pair, int]:
+    """The demands that put one instruction after another. The two indices past the last are the start and the end."""
+    origin, end = region.size, region.size + 1
+    lags = dict.fromkeys(demands.orders | _clearances(region, demands.together), 0)
+    for (a, b), lag in demands.lags.items():
+        if lag > 0 or (lag == 0 and region.timings[a].issue and region.timings[b].issue):  # a marker may tie either way
+            lags[a, b] = lag
+    lags |= {(origin, i): cycle for i, cycle in demands.earliest.items()}
+    if length is not None:
+        last = length - (region.loop.branch if region.loop else 0)
+        lags |= {(i, end): last - cycle for i, cycle in demands.latest.items() if last > cycle}
+    return lags
 
 
 def _from_issue(region: Region, lags: dict[Pair, int], first_marker: int) -> dict[Pair, int]:
