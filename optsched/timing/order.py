@@ -115,7 +115,7 @@ def _cycles(region: Region, flow: Flow, order: Order, issue: Sequence[int], stat
     while any(
         holes >> distance & 1
         for offset, holes in refused
-        for distance in range(offset + period, MAX_WINDOW_STAGES, period)
+        for distance in range(offset + period, MAX_WINDOW_STAGES, period or 1)  # 0 in a model with no port
     ):
         period += 1
     return int(period)
