@@ -1,23 +1,23 @@
 """Takes back the one change of clang's that a loop's first hint is known to prevent.
 
 An author prefetches: `next = load(p)` before the loop, and again at its end. If nothing after those loads may write
-memory, LLVM's InstCombine makes them one load at the top of the loop, from a phi of their addresses. A hint counts as a
-write. So once it is pasted, the loads stay where the author put them, and the hints must be chosen for that loop.
+memory, LLVM's InstCombine makes them one load at the top of the loop, from a phi of their addresses or indices. A hint
+counts as a write. So once it is pasted, the loads stay where the author put them, and the hints must suit that loop.
 
-Such a load is known by its phi, which serves only as the address of loads at the top of its block.
+Such a load is known by its phis, which serve only to address loads at the top of their block.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from optsched.llvm.hinting import LABEL, TERMINATOR
 
 _NAME = r"%[-\w$.]+"
-_POINTER_PHI = re.compile(rf"\s*({_NAME}) = phi ptr\b")
-_INCOMING = re.compile(rf"\[ ({_NAME}), %([-\w$.]+) \]")
-_ADDRESS = re.compile(rf"\s*({_NAME}) = (?:getelementptr |load (?!volatile|atomic)(<.*?>|.*?), ptr)")
+_INCOMING = re.compile(r"\[ ([-\w$.%]+), %([-\w$.]+) \]")
+_LOAD = re.compile(r" = load (?!volatile|atomic)(<.*?>|[^,\[{]*), ptr")
+_ARITHMETIC = re.compile(r" = (getelementptr|zext|sext|add|sub|mul|shl|or) ")
 _WRITES = re.compile(r"\b(store|fence|atomicrmw|cmpxchg|call void) ")
 
 
@@ -29,28 +29,67 @@ class _Block(NamedTuple):
 def with_loads_unsunk(ir: str, hinted_line: int) -> tuple[str, int]:
     """The IR as clang would have made it with a hint at this line, and how many loads that moves."""
     lines = ir.split("\n")
-    blocks = list(_blocks(lines, hinted_line))
-    labelled = {each.label: each for each in blocks}
-    hinted = next(each for each in blocks if hinted_line in each.lines)
+    function = _Function(lines, hinted_line)
+    hinted = next(each for each in function.blocks if hinted_line in each.lines)
     added: dict[int, list[str]] = defaultdict(list)  # before each line
-    moved = 0
-    for block, number in ((each, number) for each in blocks for number in each.lines):
-        incoming = _INCOMING.findall(lines[number]) if _POINTER_PHI.match(lines[number]) else []
-        if hinted.label not in (label for _, label in incoming) or len(incoming) != lines[number].count("["):
-            continue
-        users = _sunk_users(lines, number, block, range(blocks[0].lines.start, blocks[-1].lines.stop))
-        for copy, (address, label) in enumerate(incoming if users else ()):
-            names = {_result(lines[number]): address} | {(x := _result(lines[at])): _copy(x, copy) for at in users}
-            copies = [_renamed(lines[at], names) for at in users]
-            added[_place_of_loads(lines, labelled.get(label, blocks[0]), address)] += copies
-        for at in users:
-            if (load := _ADDRESS.match(lines[at])) and (kind := load[2]):
-                name = load[1]
-                values = ", ".join(f"[ {_copy(name, copy)}, %{label} ]" for copy, (_, label) in enumerate(incoming))
-                added[number].append(f"  {_copy(name, 'phi')} = phi {kind} {values}")
-                lines[at] = f"  {name} = bitcast {kind} {_copy(name, 'phi')} to {kind}"  # numbers must stay in order
-                moved += 1
-    return "\n".join(each for number, line in enumerate(lines) for each in (*added[number], line)), moved
+    replaced: dict[int, str] = {}
+    for block in function.blocks:
+        for load, kind, phis, steps in function.sunk_loads(block, hinted):
+            name, arrivals = _result(lines[load]), []
+            for label in _incoming(lines[phis[0]]):
+                addresses = {_result(lines[at]): _incoming(lines[at])[label] for at in phis}
+                copies = {_result(lines[at]): f"%unsunk.{load}.{at}.{label}" for at in steps}
+                place = function.place_of_load(label, addresses.values())
+                added[place] += [_renamed(lines[at], addresses | copies) for at in steps]
+                arrivals.append(f"[ {copies[name]}, %{label} ]")
+            added[phis[0]].append(f"  %unsunk.{load} = phi {kind} {', '.join(arrivals)}")
+            replaced[load] = f"  {name} = bitcast {kind} %unsunk.{load} to {kind}"  # numbered values must stay in order
+    edited = (each for at, line in enumerate(lines) for each in (*added[at], replaced.get(at, line)))
+    return "\n".join(edited), len(replaced)
+
+
+class _Sunk(NamedTuple):
+    """Instructions are known by their lines."""
+
+    load: int
+    type: str
+    phis: list[int]
+    steps: list[int]  # from the phis to the load, which is the last
+
+
+class _Function:
+    def __init__(self, lines: Sequence[str], inside: int) -> None:
+        self._lines, self.blocks = lines, list(_blocks(lines, inside))
+        self._users: dict[str, list[int]] = defaultdict(list)
+        for at in (at for block in self.blocks for at in block.lines):
+            for operand in _operands(lines[at]):
+                self._users[operand].append(at)
+
+    def sunk_loads(self, block: _Block, hinted: _Block) -> Iterator[_Sunk]:
+        """Those at the top of `block` that came from the end of `hinted`."""
+        lines = self._lines
+        top = range(block.lines.start, next((at for at in block.lines if _WRITES.search(lines[at])), block.lines.stop))
+        only_addresses: set[int] = set()
+        for at in reversed(top):
+            is_phi = hinted.label in _incoming(lines[at])
+            users = self._users[_result(lines[at])] if is_phi or _ARITHMETIC.search(lines[at]) else ()
+            if users and all(x in only_addresses or (x in top and _LOAD.search(lines[x])) for x in users):
+                only_addresses.add(at)
+        defined = {_result(lines[at]): at for at in block.lines}
+        needs: dict[int, set[int]] = {}  # each instruction's operands in the block, theirs, and itself
+        for at in top:
+            sources = () if " = phi " in lines[at] else (defined[x] for x in _operands(lines[at]) if x in defined)
+            needs[at] = {at}.union(*(needs.get(source, {source}) for source in sources))
+            phis = sorted(each for each in needs[at] if " = phi " in lines[each])
+            if (load := _LOAD.search(lines[at])) and phis and needs[at] - {at} <= only_addresses:
+                yield _Sunk(at, load[1], phis, sorted(needs[at].difference(phis)))
+
+    def place_of_load(self, label: str, addresses: Collection[str]) -> int:
+        """As early in a block as it can have been: once its address is known, and after the block's last write."""
+        lines, block = self._lines, next((each for each in self.blocks if each.label == label), self.blocks[0])
+        after = [at for at in block.lines if _result(lines[at]) in addresses or _WRITES.search(lines[at])]
+        end = next(at for at in block.lines if TERMINATOR.match(lines[at]))
+        return after[-1] + 1 if after and " = phi " not in lines[after[-1]] else end
 
 
 def _blocks(lines: Sequence[str], inside: int) -> Iterator[_Block]:
@@ -66,24 +105,10 @@ def _blocks(lines: Sequence[str], inside: int) -> Iterator[_Block]:
             label, start = named[1], number + 1
 
 
-def _sunk_users(lines: Sequence[str], phi: int, block: _Block, function: range) -> list[int]:
-    """The loads from a phi and the addresses between, if it has no other use and they need nothing more."""
-    first_write = next((number for number in block.lines if _WRITES.search(lines[number])), block.lines.stop)
-    in_block = {_result(lines[number]) for number in block.lines}
-    addresses, users = {_result(lines[phi])}, []
-    for number in range(phi + 1, first_write):
-        operands = _operands(lines[number])
-        if operands & addresses and (found := _ADDRESS.match(lines[number])) and operands & in_block <= addresses:
-            users.append(number)
-            addresses |= set() if found[2] else {found[1]}
-    return [] if any(_operands(lines[at]) & addresses for at in function if at not in users) else users
-
-
-def _place_of_loads(lines: Sequence[str], block: _Block, address: str) -> int:
-    """As early as they can have been: once the address is known, and after the block's last write."""
-    after = [at for at in block.lines if _result(lines[at]) == address or _WRITES.search(lines[at])]
-    end = next(number for number in block.lines if TERMINATOR.match(lines[number]))
-    return after[-1] + 1 if after and " = phi " not in lines[after[-1]] else end
+def _incoming(line: str) -> dict[str, str]:
+    """A phi's values by their blocks. Empty for any other line, and unless all are plain names and numbers."""
+    found = {label: value for value, label in _INCOMING.findall(line)} if " = phi " in line else {}
+    return found if len(found) == line.count("[") else {}
 
 
 def _result(line: str) -> str:
@@ -96,7 +121,3 @@ def _operands(line: str) -> set[str]:
 
 def _renamed(line: str, names: dict[str, str]) -> str:
     return re.sub(_NAME, lambda name: names.get(name[0], name[0]), line)
-
-
-def _copy(name: str, which: object) -> str:
-    return f"%unsunk.{name[1:]}.{which}"

@@ -204,6 +204,8 @@ def advice_blocks(region: Region, advice: Advice) -> Iterator[Block]:
                 f"clang seems to have moved {counted(advice.unsunk, 'prefetching load')} from the loop's end to its "
                 "top. Any hint prevents that, and these figures allow for it. To confirm, run this on the new IR."
             )
+        elif advice.without_own is None and any(timing.slot == "vmem" for timing in region.timings):
+            yield "A loop's first hint can change where clang puts its loads. To confirm, run this on the new IR."
 
 
 def _where_to_paste(region: Region) -> str:

@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from contextlib import suppress
-from operator import ge
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from optsched.apply.assembly.judge import SCALINGS
 from optsched.core.code import Build, Builds
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.final import NOISE, Final, slowdown
+from optsched.core.region import Region
 from optsched.final.builds import compiled_loop_of, figures_of
 from optsched.inputs.editing import KernelText
 from optsched.llvm.compiler import compiling
@@ -50,51 +51,89 @@ def advise(text: KernelText, budget: Budget) -> Advice:
             return Advice(stock=stock.final, withheld="the compiled loop has nothing to win")
         bare = _trial(text, (), text.compile(())).final if text.has_hints else None
         hinted_text, unsunk = text.once_hinted()
-        trials = list(_trials(hinted_text, stock, budget))
+        contest = _Contest(text.region, stock)
+        with compiling() as pool:
+            for trial in _trials(hinted_text, pool, budget):
+                contest.enter(trial)
+                if contest.is_over:
+                    break
     except OptschedError as error:
         return Advice(withheld=error.cause if isinstance(error, InputError) else str(error))
-    winners = [each for each in trials if _gain(stock, each) >= LEAST_GAIN and not _spills_more(stock, each)]
-    # Within the noise of the fastest, the shortest is the one to paste.
-    fastest = max((_gain(stock, each) for each in winners), default=0)
-    winners.sort(key=lambda each: (-min(_gain(stock, each), fastest - NOISE), len(each.groups)))
-    least = [(1 - NOISE) * each for each in _throughputs(text, stock)] if winners else []
-    best = next((each for each in winners if all(map(ge, _throughputs(text, each), least))), None)
-    withheld = "no pattern that was tried makes the compiled loop faster"
-    if winners:
-        withheld = "the patterns that win would lose if memory or LDS behaved otherwise than is assumed"
+    best = contest.best
     return Advice(
         groups=best.groups if best else None,
-        withheld="" if best else withheld,
+        withheld="" if best else contest.why_none_won(),
         stock=stock.final,
         hinted=best.final if best else None,
-        gain=_gain(stock, best) if best else None,
+        gain=contest.gain(best) if best else None,
         without_own=bare,
         unsunk=unsunk,
-        tried=len(trials),
-        complete=budget.left > 0,
+        tried=contest.entered,
+        complete=contest.is_over or budget.left > 0,
     )
 
 
-def _trials(text: KernelText, stock: _Trial, budget: Budget) -> Iterator[_Trial]:
+class _Contest:
+    def __init__(self, region: Region, stock: _Trial) -> None:
+        self._region, self._stock = region, stock
+        self._winners: list[_Trial] = []
+        self.entered, self._fragile = 0, 0
+
+    def gain(self, trial: _Trial) -> float:
+        return 1 / (1 + (slowdown(self._stock.final, trial.final) or 0)) - 1
+
+    def enter(self, trial: _Trial) -> None:
+        self.entered += 1
+        to_reach = max([LEAST_GAIN, *(self.gain(each) - NOISE for each in self._winners)])
+        if self.gain(trial) < to_reach or trial.final.spill_bytes > self._stock.final.spill_bytes:
+            return
+        if all(new >= (1 - NOISE) * old for old, new in zip(self._of_stock, self._throughputs(trial), strict=True)):
+            self._winners.append(trial)
+        else:
+            self._fragile += 1
+
+    @property
+    def best(self) -> _Trial | None:
+        """Within the noise of the fastest, the shortest to paste."""
+        fastest = max(map(self.gain, self._winners), default=0)
+        close = (each for each in self._winners if self.gain(each) >= fastest - NOISE)
+        return min(close, key=lambda each: len(each.groups), default=None)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether a winner keeps the stock code's busiest resource, and its own, busy all the time."""
+        least = self._stock.final.most_to_win
+        return any(each.final.most_to_win < NOISE and self.gain(each) >= least for each in self._winners)
+
+    def why_none_won(self) -> str:
+        if self._fragile:
+            return "the patterns that win would lose if memory or LDS behaved otherwise than is assumed"
+        return "no pattern that was tried makes the compiled loop faster" if self.entered else "no pattern was found"
+
+    @cached_property
+    def _of_stock(self) -> list[float]:
+        return list(self._throughputs(self._stock))
+
+    def _throughputs(self, trial: _Trial) -> Iterator[float]:
+        """With each of the figures that the model assumes taken to be wrong."""
+        loop = compiled_loop_of(self._region.replace(builds=Builds(trial.build)))
+        assert loop
+        return (loop.waves.total / loop.cycles(loop.figures.scaled(**scales)) for scales in SCALINGS.values())
+
+
+def _trials(text: KernelText, pool: Executor, budget: Budget) -> Iterator[_Trial]:
     """The next patterns are solved for while the last are being compiled."""
-    region, at_once = text.region, budget.options().workers
-    waiting = patterns(region, text.kinds, budget)
+    waiting = patterns(text.region, text.kinds, budget)
     running: deque[tuple[Pattern, Future[Finished]]] = deque()
-    is_at_floor = False
-    with compiling() as pool:
-        while True:
-            while len(running) < at_once and budget.left > 0 and not is_at_floor:
-                if (groups := next(waiting, None)) is None:
-                    break
-                running.append((groups, pool.submit(text.compile, groups)))
-                budget.count(COMPILING_SECONDS * region.size)
-            if not running:
-                return
-            groups, finished = running.popleft()
-            with suppress(OptschedError):  # a pattern that LLVM cannot compile is no candidate
-                trial = _trial(text, groups, finished.result())
-                is_at_floor |= trial.final.most_to_win < NOISE and _gain(stock, trial) >= stock.final.most_to_win
-                yield trial
+    while True:
+        while len(running) < budget.options().workers and budget.left > 0 and (groups := next(waiting, None)):
+            running.append((groups, pool.submit(text.compile, groups)))
+            budget.count(COMPILING_SECONDS * text.region.size)
+        if not running:
+            return
+        groups, finished = running.popleft()
+        with suppress(OptschedError):  # a pattern that LLVM cannot compile is no candidate
+            yield _trial(text, groups, finished.result())
 
 
 def _trial(text: KernelText, groups: Pattern, finished: Finished) -> _Trial:
@@ -103,18 +142,3 @@ def _trial(text: KernelText, groups: Pattern, finished: Finished) -> _Trial:
     if final is None or final.cycles is None:
         raise InputError("the kernel cannot launch" if final else "the region is in no hot loop of the compiled code")
     return _Trial(groups, build, final)
-
-
-def _gain(stock: _Trial, trial: _Trial) -> float:
-    return 1 / (1 + (slowdown(stock.final, trial.final) or 0)) - 1
-
-
-def _spills_more(stock: _Trial, trial: _Trial) -> bool:
-    return trial.final.spill_bytes > stock.final.spill_bytes
-
-
-def _throughputs(text: KernelText, trial: _Trial) -> Iterator[float]:
-    """With each of the figures that the model assumes taken to be wrong."""
-    loop = compiled_loop_of(text.region.replace(builds=Builds(trial.build)))
-    assert loop
-    return (loop.waves.total / loop.cycles(loop.figures.scaled(**scales)) for scales in SCALINGS.values())

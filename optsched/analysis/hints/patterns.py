@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from optsched.analysis.busiest import busiest_resource
 from optsched.core.llvm_view import Group
+from optsched.core.pressure import peak_pressure
 from optsched.core.region import MAX_CYCLES, Edge, Limit, Order, Region
 from optsched.program.mir.hints import Kind
 from optsched.solver.budget import Budget
@@ -94,7 +95,8 @@ def _best_order(region: Region, classes: Sequence[Kind], recipe: Recipe, budget:
         edges += [Edge(*pair, "order", apart) for pair in pairwise(members)]
     spare: dict[Limit, int] = {"vector": recipe.spare_registers, "vgpr": recipe.spare_registers}
     lowered = {limit: max(0, most - spare.get(limit, 0)) for limit, most in region.limits.items()}
-    for limits in (lowered, region.limits):
+    in_source_order = peak_pressure(region, range(region.size))
+    for limits in (lowered, {limit: max(most, in_source_order[limit]) for limit, most in region.limits.items()}):
         found = budget.solve(region.replace(edges=tuple(edges), limits=limits), "cycles", SOLVE_SECONDS * region.size)
         if found.interrupted:
             raise KeyboardInterrupt
