@@ -35,7 +35,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", help="regions to count proofs on; with none, brute force is run")
     parser.add_argument("--time-limit", type=float, default=10)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--count", type=int, default=4000)
+    parser.add_argument("--count", type=int, default=3000)
     args = parser.parse_args()
     if args.inputs:
         count_proofs(args.inputs, args.time_limit)
