@@ -13,13 +13,15 @@ from support.searching import CLOCK, feasible, search
 from optsched.solver.bounds import hubs
 from optsched.solver.bounds.distances import Distances, precedence
 from optsched.solver.bounds.forced_order import chain_cover, forced_edges
+from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.bounds.pooling import pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
+from optsched.solver.bounds.repertoire import relaxations
 from optsched.solver.bounds.unions import least_union
-from optsched.solver.portfolio.proof import counting_registers, relaxations
+from optsched.solver.portfolio.proof import counting_registers
 from optsched.solver.problem.problem import problem_of
 from optsched.timing.order import time_order
 
@@ -75,6 +77,19 @@ def test_any_pooling_and_any_dropping_is_a_relaxation():
         pool = problem.kind * 2 + rng.integers(1 + seed % 3 // 2, size=region.size)
         assert search(pooled(problem, pool, CLOCK)).length <= best, region.name
         assert search(keep_only(problem, kept)).length <= best, region.name
+
+
+def test_merging_any_kinds_is_a_relaxation():
+    rng, split_and_tight = np.random.default_rng(0), 0
+    for seed in range(400):
+        region = random_region(seed, 4 + seed % 3, holes=seed % 2 == 0, limits=False)
+        problem = problem_of(region, {})
+        relaxed = merged(problem, (rng.random(len(problem.gap)) < 0.75) & (problem.gap.diagonal() > 0))
+        if relaxed is not problem:
+            bound, best = search(relaxed).length, brute_force.fewest_cycles(region)
+            assert max(bound, search(pooled(relaxed, relaxed.kind, CLOCK)).length) <= best, region.name
+            split_and_tight += relaxed.size > problem.size and bound == best
+    assert split_and_tight > 10
 
 
 def test_pooling_keeps_some_of_what_a_limit_costs_and_never_more():

@@ -1,6 +1,7 @@
 """The methods that minimise cycles, or a loop's period."""
 
 import sys
+from math import inf
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.improvement import ROOMY, Improver
-from optsched.solver.portfolio.proof import Prover, counting_registers
+from optsched.solver.portfolio.proof import prove
 from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
-from optsched.solver.portfolio.widening import Ladder
+from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem, carried_of
 from optsched.solver.search.beam import Stage
 from optsched.solver.search.symmetry import break_symmetry
@@ -89,10 +90,9 @@ class Cycles(Standing):
             return [Method(self._bound_in_stretches())]
         is_small = self._region.size < EXHAUSTIBLE_SIZE
         return [
-            Method(self._relax(), 1.5),
+            Method(self._relax(), 2 if is_small else 3.5),
             Method(self._aim_low(), 1.5 if is_small else 0.3),
             Method(self._search_exactly(), 1.3 if is_small else 0.1, spent=0 if is_small else 0.02),
-            Method(self._relax_with_limits(), 1.2, spent=0.02 if is_small else 0.2),
         ]
 
     def opening(self) -> Steps:
@@ -143,9 +143,11 @@ class Cycles(Standing):
             stage, valid_to = self._focused(self._stage)
             ladder = Ladder(iter([break_symmetry(stage.problem, self.clock)]), self.clock, wants_orders=True)
             for _ in self._until_narrower(stage, valid_to):
-                if (outcome := ladder.step(self.bound, min(self.wanted, valid_to), self.best)) is None:
+                goal = Goal(self.bound, min(self.wanted, valid_to), max(self.value - self.bound, 1))
+                if ladder.effort(goal) == inf:
                     return
-                self.offer(outcome.order, outcome.issue)
+                if outcome := ladder.step(goal, self.best):
+                    self.offer(outcome.order, outcome.issue)
                 self.prove(min(ladder.bound, valid_to + 1), EXHAUSTED)
                 yield
 
@@ -159,17 +161,9 @@ class Cycles(Standing):
                     return
 
     def _relax(self) -> Steps:
-        stage, valid_to = self._focused(self._stage)
-        yield from Prover(self, stage.bounded, valid_to, is_loop=self._carried is not None).steps()
-
-    def _relax_with_limits(self) -> Steps:
-        registers = self.problem.registers
-        if (ROOMY * registers.limit > registers.held(self.best).T).all():
-            return
-        stage, valid_to = self._focused(self._stage)
-        problem = yield from counting_registers(stage.bounded, self.clock)
-        if problem is not None:
-            yield from Prover(self, problem, valid_to, is_loop=self._carried is not None).steps()
+        (stage, valid_to), registers = self._focused(self._stage), self.problem.registers
+        limits_bind = bool((ROOMY * registers.limit <= registers.held(self.best).T).any())
+        yield from prove(self, stage.bounded, valid_to, is_loop=self._carried is not None, limits_bind=limits_bind)
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):

@@ -1,74 +1,47 @@
-"""Bounds on cycles from exhaustive searches of relaxations: of the parts on each side of a hub, and of the whole."""
+"""Bounds on cycles from exhaustive searches of relaxations: of the whole, and of the parts on each side of a hub."""
 
 from collections.abc import Generator, Iterator
-from itertools import count
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
 
-import numpy as np
-
+from optsched.solver.bounds import hubs
 from optsched.solver.bounds.distances import Distances
 from optsched.solver.bounds.forced_order import with_forced_edges
-from optsched.solver.bounds.hubs import after, before, hubs_of
-from optsched.solver.bounds.pooling import by_opcode, by_role, pooled
-from optsched.solver.bounds.recurrences import from_window_to_window
-from optsched.solver.bounds.relaxations import keep_only, simplified
-from optsched.solver.bounds.resource_bound import longest_block
+from optsched.solver.bounds.pooling import by_opcode, pooled
+from optsched.solver.bounds.relaxations import simplified
+from optsched.solver.bounds.repertoire import relaxations
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.race import Standing, Steps
-from optsched.solver.portfolio.widening import Ladder
-from optsched.solver.problem.arrays import Mask
+from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.symmetry import break_symmetry
 
 RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
-FIRST_SECONDS = 4e-4  # for each instruction, in the first round
-ROUND_GROWTH = 4
 MOST_HUBS = 5
+BUILDING_SECONDS = 5e-5  # for each instruction, to build one relaxation
+# How many times less a second is worth than on the whole problem.
+MAIN_HUB_DOUBT, OTHER_HUB_DOUBT, RUNNER_UP_DOUBT = 2, 16, 12
+RENEWAL_GROWTH = 2.5  # of the time spent, before the whole is searched afresh with higher heads and tails
 
 
-def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = False) -> Iterator[Problem]:
-    """The likeliest to be both tight and quick come first. Slack is measured against `length`."""
-    whole = Distances(problem, clock, all_pairs=False).bounded
-    free, slack = whole.without_limits(), (length - whole.head - whole.tail) / max(length, 1)
-    is_critical, touched = longest_block(whole, whole.head, whole.tail).users, whole.registers.touched
-    every, urgent, bare = slack < np.inf, slack <= np.where(is_critical, 0.8, 0.5), (slack <= 0.05) | is_critical
-
-    def kinds(kept: Mask) -> Problem:
-        part = keep_only(free, kept)
-        return pooled(part, part.kind, clock)
-
-    def roles(kept: Mask) -> Problem:
-        part = break_symmetry(keep_only(free, kept), clock, matrix_only=True)
-        return pooled(part, by_role(part), clock)
-
-    def unpooled(kept: Mask) -> Problem:
-        return break_symmetry(keep_only(free, kept), clock)
-
-    def limited(kept: Mask) -> Problem:
-        return break_symmetry(keep_only(whole, kept), clock)
-
-    def wrapped_kinds(kept: Mask) -> Problem:
-        return from_window_to_window(kinds(kept))
-
-    def wrapped_roles(kept: Mask) -> Problem:
-        return from_window_to_window(roles(kept))
-
-    wraps, seen = every & (is_loop and whole.window_length[whole.kind].any()), set()
-    for relaxed, kept in [
-        (wrapped_kinds, wraps),
-        (kinds, every),
-        (limited, (touched | (slack <= 0.05)) & touched.any()),
-        (kinds, urgent),
-        (kinds, bare),
-        (wrapped_roles, wraps),
-        (roles, urgent),
-        (roles, bare),
-        (roles, every),
-        (unpooled, urgent),
-        (unpooled, every),
-    ]:
-        if kept.any() and (relaxed, kept.tobytes()) not in seen:
-            seen.add((relaxed, kept.tobytes()))
-            yield relaxed(kept)
+def prove(standing: Standing, problem: Problem, valid_to: int, *, is_loop: bool, limits_bind: bool) -> Steps:
+    """The problem must hold every schedule up to the length `valid_to`."""
+    provers = [Prover(standing, problem, valid_to, is_loop=is_loop)]
+    while True:
+        leader = max(provers, key=lambda each: each.bound)
+        effort, chosen = min(
+            ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers),
+            key=lambda option: option[0],
+        )
+        if limits_bind and effort > 4 * BUILDING_SECONDS * problem.size:
+            limits_bind, counted = False, (yield from counting_registers(problem, standing.clock))
+            provers += [Prover(standing, counted, valid_to, is_loop=is_loop)] if counted else []
+        elif effort < inf:
+            chosen.step()
+        else:
+            return
+        yield
 
 
 def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, Problem | None]:
@@ -80,63 +53,79 @@ def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, 
     return (yield from with_forced_edges(pooled(simplified(forced), pool, clock), pool, clock))
 
 
+class _Side(NamedTuple):
+    hub: int
+    is_after: bool  # then the part bounds the hub's tail; otherwise its head
+
+
 class Prover:
-    """Works in rounds of growing length. Its problem holds every schedule up to the length `valid_to`."""
+    """Keeps the best heads and tails of one problem, and a ladder of searches for the whole and for each part."""
 
     def __init__(self, standing: Standing, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
-        self._is_loop = is_loop
-        self._standing, self._clock, self.valid_to = standing, standing.clock, valid_to
-        self._distances = Distances(problem, standing.clock)
-        self._parts: dict[tuple[int, bool], Ladder | None] = {}  # None once it can prove no more
-        self.bound = 0
-        self._prove(self._distances.bound)
+        self._standing, self._clock, self._valid_to, self._is_loop = standing, standing.clock, valid_to, is_loop
+        distances, self.bound = Distances(problem, self._clock), 0
+        self._adopt(distances)
+        self._seconds = 0.0
+        self._renew()
+        self._hubs = hubs.hubs_of(distances, MOST_HUBS)
+        sides = [_Side(hub, is_after) for hub in self._hubs for is_after in (False, True)]
+        delay = BUILDING_SECONDS * problem.size
+        self._parts = {side: Ladder(self._relaxed_parts(side), self._clock, delay=delay) for side in sides}
 
-    def steps(self) -> Steps:
-        size, clock, standing = self._distances.problem.size, self._clock, self._standing
-        hubs, whole = hubs_of(self._distances, MOST_HUBS), None
-        for turn in count():
-            seconds = FIRST_SECONDS * size * ROUND_GROWTH**turn
-            chosen, earlier = sorted(hubs if turn else hubs[:1]), self._distances
-            sides = [(hub, False) for hub in chosen] + [(hub, True) for hub in reversed(chosen)]
-            sides = [side for side in sides if self._parts.get(side, True)]
-            for hub, is_after in sides:
-                yield from self._raise_distance(hub, is_after, seconds * (0.3 if hub == hubs[0] else 0.04))
-            if whole is None or self._distances is not earlier:
-                whole = Ladder(
-                    relaxations(self._distances.bounded, self._wanted + 1, clock, is_loop=self._is_loop), clock
-                )
-            end = whole.searched + seconds
-            while whole.searched < end and whole.step(self._standing.bound, self._wanted):
-                self._prove(whole.bound)
-                yield
-            is_outdone = standing.bound - self.bound > (standing.value - standing.bound) / 4
-            if turn and (is_outdone or (not sides and whole.searched < end)):
-                return
+    def effort(self) -> float:
+        """As `Ladder.effort`."""
+        return self._next()[0]
 
-    @property
-    def _wanted(self) -> int:
-        return min(self._standing.wanted, self.valid_to)
+    def step(self) -> None:
+        began, side = self._clock.spent, self._next()[1]
+        if side is None:
+            self._whole.step(self._goal(None))
+            self._prove(self._whole.bound)
+        else:
+            self._raise(side)
+        self._seconds += self._clock.spent - began
+        is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._plain_bound > self._renewed_bound
+        if self._problem is not self._renewed_from and (is_due or self._whole.effort(self._goal(None)) == inf):
+            self._renew()
+
+    def _next(self) -> tuple[float, _Side | None]:
+        options: list[tuple[float, _Side | None]] = [(self._whole.effort(self._goal(None)), None)]
+        for side, ladder in self._parts.items():
+            goal, doubt = self._goal(side), MAIN_HUB_DOUBT if side.hub == self._hubs[0] else OTHER_HUB_DOUBT
+            slack = goal.wanted + 1 - goal.known - goal.gap  # of the paths through the hub, against the bound
+            options.append((ladder.effort(goal) * doubt * (1 + min(max(slack, 0) / (goal.gap + 10), 2)), side))
+        return min(options, key=lambda option: option[0])
+
+    def _goal(self, side: _Side | None) -> Goal:
+        known, wanted = self._standing.bound, min(self._standing.wanted, self._valid_to)
+        gap = max(wanted + 1 - known, 1)
+        if side is not None:
+            head, tail = int(self._problem.head[side.hub]), int(self._problem.tail[side.hub])
+            known, wanted = (tail, wanted - head) if side.is_after else (head, wanted - tail)
+        return Goal(known, wanted, gap)
+
+    def _relaxed_parts(self, side: _Side) -> Iterator[Problem]:
+        known = self._goal(side).known
+        part = (hubs.after if side.is_after else hubs.before)(self._problem, side.hub, self._clock)
+        yield from relaxations(part, known + known // 30, self._clock)
+
+    def _raise(self, side: _Side) -> None:
+        ladder, goal = self._parts[side], self._goal(side)
+        ladder.step(goal)
+        if ladder.bound > goal.known:
+            head, tail = self._problem.head.copy(), self._problem.tail.copy()
+            (tail if side.is_after else head)[side.hub] = min(ladder.bound, goal.wanted + 1)
+            self._adopt(Distances(replace(self._problem, head=head, tail=tail), self._clock, all_pairs=False))
+
+    def _adopt(self, distances: Distances) -> None:
+        self._problem, self._plain_bound = distances.bounded, distances.bound
+        self._prove(distances.bound)
+
+    def _renew(self) -> None:
+        self._renewed_from, self._renewed_bound, self._renewed_at = self._problem, self._plain_bound, self._seconds
+        relaxed = relaxations(self._problem, self._goal(None).wanted + 1, self._clock, is_loop=self._is_loop)
+        self._whole = Ladder(relaxed, self._clock)
 
     def _prove(self, bound: int) -> None:
         self.bound = max(self.bound, bound)
-        self._standing.prove(min(bound, self.valid_to + 1), RELAXED)
-
-    def _raise_distance(self, hub: int, is_after: bool, seconds: float) -> Steps:
-        """Raises the tail of a hub by the part after it, or its head by the part before it."""
-        clock, problem = self._clock, self._distances.bounded
-        own, other = (problem.tail, problem.head) if is_after else (problem.head, problem.tail)
-        known, wanted = int(own[hub]), self._wanted - int(other[hub])
-        ladder = self._parts.get((hub, is_after))
-        if ladder is None:
-            part = (after if is_after else before)(problem, hub, clock)
-            ladder = self._parts[hub, is_after] = Ladder(relaxations(part, known + known // 30, clock), clock)
-        end = ladder.searched + seconds
-        while ladder.searched < end:
-            if not ladder.step(known, wanted):
-                self._parts[hub, is_after] = None
-                break
-            yield
-        if ladder.bound > known:
-            own[hub] = min(ladder.bound, wanted + 1)
-            self._distances = Distances(problem, clock, all_pairs=False)
-            self._prove(self._distances.bound)
+        self._standing.prove(min(bound, self._valid_to + 1), RELAXED)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import inf, sqrt
+from typing import NamedTuple
 
 from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
@@ -13,63 +15,101 @@ FIRST_WIDTH, GROWTH = 32, 4
 BY_BOUND = Weights(tightness=0, time=0, tail=0)
 
 
+class Goal(NamedTuple):
+    known: int  # only a bound above this is of use
+    wanted: int  # and none needs to pass this by more than one
+    gap: int  # the gain that would end the solve
+
+
 @dataclass
 class _Rung:
     stage: Stage
+    breadth: float  # from 1, where each kind is a chain; it grows with the ways to choose within a kind
     ceiling: int = NEVER  # its shortest known schedule, which caps what it can prove
 
 
 @dataclass
 class _Attempt:
+    """The searches of one problem in one direction. The figures are those of the last one."""
+
     rung: _Rung
     backward: bool
-    width: int = FIRST_WIDTH
-    bound: int = 0  # from the last search
-    seconds: float = 0.0  # that the last search took
+    bound: int
+    width: int = FIRST_WIDTH  # for the next one
+    gain: int = 0
+    seconds: float = 0.0
+
+    def effort(self, goal: Goal) -> float:
+        """What the next search will cost, weighted by how little it promises."""
+        promise = min(max((self.rung.ceiling - goal.known) / goal.gap, 0.2), 1)
+        behind = max(goal.known - self.bound - 2 * self.gain, 0)
+        doubt = 3 + 12 * min(behind / goal.gap, 1) if behind else 1 if self.gain else 2
+        return GROWTH * self.seconds * doubt * (self.rung.breadth if doubt > 1 else 1) / promise
 
 
 class Ladder:
     """The optimum of each problem must be a bound on the same quantity. The likeliest to prove it come first."""
 
-    def __init__(self, problems: Iterator[Problem], clock: Clock, *, wants_orders: bool = False) -> None:
-        self._problems, self._clock, self._wants_orders = problems, clock, wants_orders
+    def __init__(
+        self, problems: Iterator[Problem], clock: Clock, *, wants_orders: bool = False, delay: float = 0
+    ) -> None:
+        """`delay` is the effort of its first step."""
+        self._problems: Iterator[Problem] | None = problems
+        self._clock, self._wants_orders = clock, wants_orders
         self._attempts: list[_Attempt] = []
-        self._credit = 0.0  # time spent on widening, less that spent on taking up new problems
-        self.searched = 0.0  # seconds, but for building the first problem
+        self._building = delay  # seconds spent on taking up problems, with their first searches
         self.bound = 0
 
-    def step(self, known: int, wanted: int, guide: Ints | None = None) -> Outcome | None:
-        """One search, for a bound above `known` and up to one past `wanted`. None once no search can give that."""
-        began, known = self._clock.spent, max(known, self.bound)
-        if known > wanted:
-            return None
-        self._attempts = [each for each in self._attempts if each.rung.ceiling > known]
-        is_new = any(each.width == FIRST_WIDTH for each in self._attempts)
-        if (not self._attempts or (self._credit > 0 and not is_new)) and (problem := next(self._problems, None)):
-            rung = _Rung(Stage(problem, self._clock))
-            # A backward search cannot see the windows that are open at the start.
-            self._attempts += [_Attempt(rung, False), *([] if problem.closed.any() else [_Attempt(rung, True)])]
-        if not self._attempts:
-            return None
-        attempt = min(self._attempts, key=lambda each: _effort(each, known, wanted))
-        rung, is_first, searching = attempt.rung, attempt.width == FIRST_WIDTH, self._clock.spent
-        wants_order = self._wants_orders or is_first  # a whole schedule shows how much the rung can prove
-        target, weights = min(rung.ceiling - 1, wanted), Weights() if wants_order else BY_BOUND
+    def effort(self, goal: Goal) -> float:
+        """That of the next step, in seconds weighted by doubt. Infinite once no step can reach the goal."""
+        return self._next(goal)[0]
+
+    def _next(self, goal: Goal) -> tuple[float, _Attempt | None]:
+        """None stands for taking up another problem."""
+        goal = goal._replace(known=max(goal.known, self.bound))
+        if goal.known > goal.wanted:
+            return inf, None
+        self._attempts = [each for each in self._attempts if each.rung.ceiling > goal.known]
+        options: list[tuple[float, _Attempt | None]] = [(each.effort(goal), each) for each in self._attempts]
+        options.append((inf if self._problems is None else self._building * (2 if self._attempts else 1), None))
+        return min(options, key=lambda option: option[0])
+
+    def step(self, goal: Goal, guide: Ints | None = None) -> Outcome | None:
+        """One search, or else takes up the next problem."""
+        began, attempt = self._clock.spent, self._next(goal)[1]
+        is_building = attempt is None or attempt.width == FIRST_WIDTH
+        outcome = self._search(attempt, goal.wanted, guide) if attempt else None
+        if attempt is None:
+            self._take_up()
+        self._building += (self._clock.spent - began) * is_building
+        return outcome
+
+    def _take_up(self) -> None:
+        problem = next(self._problems or iter(()), None)
+        if problem is None:
+            self._problems = None
+            return
+        stage = Stage(problem, self._clock)
+        is_alike = problem.kind == problem.kind[:, None]
+        ordered = 2 * int((is_alike & (stage.distances[1:-1, 1:-1] >= 0)).sum()) - problem.size
+        rung = _Rung(stage, 1 + sqrt((is_alike.sum() - ordered) / problem.size))
+        # A backward search cannot see the windows that are open at the start.
+        directions = (False,) if problem.closed.any() else (False, True)
+        self._attempts += [_Attempt(rung, backward, stage.bound) for backward in directions]
+        self.bound = max(self.bound, stage.bound)
+
+    def _search(self, attempt: _Attempt, wanted: int, guide: Ints | None) -> Outcome:
+        """The first one looks for a whole schedule, which shows how much the problem can prove."""
+        rung, began, is_first = attempt.rung, self._clock.spent, attempt.width == FIRST_WIDTH
+        target, wants_order = min(rung.ceiling - 1, wanted), self._wants_orders or is_first
+        weights = Weights() if wants_order else BY_BOUND
         outcome = rung.stage.search(target, attempt.width, attempt.backward, weights, guide, wants_order=wants_order)
         rung.ceiling = min(rung.ceiling, outcome.length)
-        attempt.bound, attempt.seconds = min(outcome.bound, rung.ceiling), self._clock.spent - searching
-        self.bound = max(self.bound, attempt.bound)
+        bound = max(attempt.bound, min(outcome.bound, rung.ceiling))
+        attempt.bound, attempt.gain = bound, bound - attempt.bound
+        attempt.seconds = (self._clock.spent - began) / (GROWTH**2 if is_first and not self._wants_orders else 1)
+        self.bound = max(self.bound, bound)
         if attempt.width >= widest(rung.stage.problem.size, wants_order=self._wants_orders):
             self._attempts.remove(attempt)
         attempt.width *= GROWTH
-        self.searched += self._clock.spent - (began if self.searched else searching)
-        self._credit += (self._clock.spent - began) * (-1 if is_first else 1)
         return outcome
-
-
-def _effort(attempt: _Attempt, known: int, wanted: int) -> float:
-    """What a wider search will cost, weighted by how little it promises."""
-    gap = wanted + 1 - known
-    promise = max((min(attempt.rung.ceiling, wanted + 1) - known) / gap, 0.1)
-    behind = known - attempt.bound
-    return attempt.seconds / promise * (2 + 6 * min(behind / gap, 1) if behind > 0 else 1)

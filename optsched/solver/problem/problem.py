@@ -13,6 +13,9 @@ from optsched.solver.problem.pressure import Registers, registers_of
 from optsched.solver.problem.resources import Cliques, find_cliques
 from optsched.timing.hazards import Ints, hazards
 
+MATRIX, VECTOR, SCALAR, OTHER = range(4)
+PIPE_OF_SLOT = {"matrix": MATRIX, "valu": VECTOR, "packed": VECTOR, "trans": VECTOR, "salu": SCALAR, "control": SCALAR}
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -23,7 +26,7 @@ class Problem:
     gap: Ints
     holes: Ints
     cliques: Cliques
-    is_matrix: NDArray[np.bool_]  # by kind
+    pipe: Ints  # by kind; only a guide
     edges: Ints  # rows of before, after, latency
     head: Ints
     tail: Ints
@@ -36,7 +39,7 @@ class Problem:
 
     @property
     def matrix_instructions(self) -> NDArray[np.bool_]:
-        return self.is_matrix[self.kind]
+        return np.equal(self.pipe[self.kind], MATRIX)
 
     @property
     def phase(self) -> Ints:
@@ -107,7 +110,7 @@ class Problem:
             gap=self.gap[pairs],
             holes=self.holes[pairs],
             cliques=Cliques(*(table[np.ix_(used, is_used)] for table in self.cliques)),
-            is_matrix=self.is_matrix[used],
+            pipe=self.pipe[used],
             closed=self.closed[used],
         )
 
@@ -121,7 +124,7 @@ class Problem:
             zero,
             zero,
             cliques,
-            zero[0] > 0,
+            zero[0] + OTHER,
             self.edges * np.array([1, 1, 0], np.int64),
             nothing,
             nothing,
@@ -158,7 +161,7 @@ class Problem:
             self.gap.T.copy(),
             self.holes.T.copy(),
             self.cliques.reversed(),
-            self.is_matrix,
+            self.pipe,
             np.ascontiguousarray(edges),
             self.tail[::-1].copy(),
             self.head[::-1].copy(),
@@ -177,15 +180,15 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
     edges = np.array([(before, after, latency) for before, after, _, latency in region.edges], np.int64).reshape(-1, 3)
     ends = [timing.issue + region.loop.branch if region.loop else timing.span for timing in table.timings]
     tail = np.array(ends, np.int64)[table.kind]
-    is_matrix = np.array([timing.slot == "matrix" for timing in table.timings])
+    pipe = np.array([PIPE_OF_SLOT.get(timing.slot, OTHER) for timing in table.timings], np.int64)
     opcode = np.unique([each.op for each in region.instructions], return_inverse=True)[1]
     return Problem(
         table.kind,
-        np.where(is_matrix[table.kind], -1, opcode),
+        np.where(pipe[table.kind] == MATRIX, -1, opcode),
         table.gap,
         table.holes,
         find_cliques(table.gap, table.holes, table.kind),
-        is_matrix,
+        pipe,
         edges,
         np.zeros_like(tail),
         tail,

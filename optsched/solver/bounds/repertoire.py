@@ -1,0 +1,81 @@
+"""Which relaxations of a problem are worth searching. Any choice is valid, so this affects only speed and strength."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from optsched.solver.bounds.distances import MAX_SIZE, Distances
+from optsched.solver.bounds.merging import merged
+from optsched.solver.bounds.pooling import by_role, pooled
+from optsched.solver.bounds.recurrences import from_window_to_window
+from optsched.solver.bounds.relaxations import keep_only
+from optsched.solver.bounds.resource_bound import longest_block
+from optsched.solver.clock import Clock
+from optsched.solver.problem.arrays import Mask
+from optsched.solver.problem.problem import SCALAR, VECTOR, Problem
+from optsched.solver.search.symmetry import break_symmetry
+
+Relax = Callable[[Problem, Mask, Clock], Problem | None]
+
+
+def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = False) -> Iterator[Problem]:
+    """The likeliest to be both tight and quick come first. Slack is measured against `length`."""
+    whole = Distances(problem, clock, all_pairs=False).bounded
+    slack, pipe = (length - whole.head - whole.tail) / max(length, 1), whole.pipe[whole.kind]
+    is_critical, touched = longest_block(whole, whole.head, whole.tail).users, whole.registers.touched
+    every, urgent, bare = slack < np.inf, slack <= np.where(is_critical, 0.8, 0.5), (slack <= 0.05) | is_critical
+    commonest_vector = (pipe == VECTOR) & (whole.kind == np.bincount(whole.kind, pipe == VECTOR).argmax())
+    heavy = urgent & ~commonest_vector & (pipe != SCALAR)
+    wraps = every & (is_loop and whole.window_length[whole.kind].any())
+    is_vector_bound = bool(is_critical[commonest_vector].any())
+    choices: list[tuple[Relax, Mask]] = [
+        (_wrapped_kinds, wraps),
+        (_kinds, every),
+        (_pipes, every) if is_vector_bound else (_kinds, heavy),
+        (_limited, (touched | (slack <= 0.05)) & touched.any()),
+        (_kinds, heavy) if is_vector_bound else (_pipes, every),
+        (_kinds, urgent),
+        (_kinds, bare),
+        (_wrapped_roles, wraps),
+        (_roles, urgent),
+        (_roles, bare),
+        (_roles, every),
+        (_unpooled, urgent),
+        (_unpooled, every),
+    ]
+    for relax, kept in {(relax, kept.tobytes()): (relax, kept) for relax, kept in choices if kept.any()}.values():
+        if relaxed := relax(whole, kept, clock):
+            yield relaxed
+
+
+def _kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    part = keep_only(problem.without_limits(), kept)
+    return pooled(part, part.kind, clock)
+
+
+def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
+    part = coarse = keep_only(problem.without_limits(), kept).without_unused_kinds()
+    for pipe in (VECTOR, SCALAR):
+        coarse = merged(coarse, coarse.pipe == pipe)
+    return None if coarse is part or coarse.size > MAX_SIZE else pooled(coarse, coarse.kind, clock)
+
+
+def _roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    part = break_symmetry(keep_only(problem.without_limits(), kept), clock, matrix_only=True)
+    return pooled(part, by_role(part), clock)
+
+
+def _unpooled(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    return _limited(problem.without_limits(), kept, clock)
+
+
+def _limited(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    return break_symmetry(keep_only(problem, kept), clock)
+
+
+def _wrapped_kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    return from_window_to_window(_kinds(problem, kept, clock))
+
+
+def _wrapped_roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    return from_window_to_window(_roles(problem, kept, clock))
