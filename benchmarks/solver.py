@@ -153,6 +153,7 @@ def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("inputs", nargs="*", type=Path, help="anything that optsched reads (default: bundled regions)")
     parser.add_argument("--held-out", action="store_true", help="the regions in benchmarks/held_out")
+    parser.add_argument("--least-size", type=int, default=0, help="leave out regions with fewer instructions")
     parser.add_argument("--problem", choices=SOLVERS_OF, default="cycles")
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS_OF["cycles"], help="default: all that apply")
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
@@ -181,7 +182,7 @@ def main() -> None:
     runs = [SolveOptions(args.time_limit, args.workers, seed) for seed in range(args.seeds)]
     results = []
     for given in regions:
-        if args.problem == "period" and given.loop is None:
+        if given.size < args.least_size or (args.problem == "period" and given.loop is None):
             continue
         region, known = posed(given, args.problem)
         if known:

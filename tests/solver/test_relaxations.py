@@ -19,9 +19,9 @@ from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.bounds.pooling import pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
-from optsched.solver.bounds.repertoire import relaxations
 from optsched.solver.bounds.unions import least_union
 from optsched.solver.portfolio.proof import counting_registers
+from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.problem.problem import problem_of
 from optsched.timing.order import time_order
 

@@ -10,9 +10,9 @@ from optsched.solver.bounds.distances import Distances
 from optsched.solver.bounds.forced_order import with_forced_edges
 from optsched.solver.bounds.pooling import by_opcode, pooled
 from optsched.solver.bounds.relaxations import simplified
-from optsched.solver.bounds.repertoire import relaxations
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.race import Standing, Steps
+from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.symmetry import break_symmetry
