@@ -13,6 +13,7 @@ from optsched.final import read_loops
 from optsched.program.assembly.paths import PathChoice
 
 ADD, LOAD = "v_add_f32_e32 v8, v8, v8", "buffer_load_dword v9, v10, s[0:3], 0 offen"
+STORE = "global_store_dword v[10:11], v9, off"
 
 
 def guarded(branch, *lines):
@@ -28,6 +29,9 @@ def guarded(branch, *lines):
         ("s_cbranch_vccnz", "scratch_load_dword v8, off, off", False),
         ("s_cbranch_vccnz", LOAD, True),  # the next tile's, in all but the last iteration
         ("s_cbranch_vccnz", MFMA, True),
+        ("s_cbranch_vccnz", STORE, False),  # a finished tile
+        ("s_cbranch_vccnz", "global_atomic_add_f32 v[10:11], v9, off", False),
+        ("s_cbranch_execz", STORE, True),
         ("s_cbranch_execz", ADD, True),  # some lane usually needs it
         ("s_cbranch_execnz", LOAD, False),
     ],
@@ -36,6 +40,12 @@ def test_the_usual_path_skips_rare_blocks(branch, line, timed):
     final = final_of(regions_of(guarded(branch, line, ADD))[0])
     assert final.path == (("loop", "middle", "join") if timed else ("loop", "join"))
     assert final.left_out == ({} if timed else {"middle": 2})
+
+
+def test_an_epilogue_is_rare_only_in_a_loop_of_matrix_work():
+    text = guarded("s_cbranch_vccnz", "ds_write_b32 v10, v8", "s_barrier", "ds_read_b32 v9, v10", STORE)
+    assert final_of(regions_of(text)[0]).path == ("loop", "join")
+    assert final_of(regions_of(text.replace(MFMA, ADD))[0]).path == ("loop", "middle", "join")
 
 
 def test_the_path_is_named_and_can_be_chosen(tmp_path):

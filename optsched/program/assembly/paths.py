@@ -12,6 +12,7 @@ MAX_WAYS = 8  # that a trace's iterations are shared among
 
 _MATRIX = re.compile(r"v_s?(mfma|wmma)")
 _MOVES_DATA = re.compile(r"ds_(?!b?permute|swizzle)|t?buffer_|global_|flat_|tensor_|s_barrier")
+_WRITES_RESULTS = re.compile(r"(t?buffer|global|flat|tensor)_(store|atomic)")
 
 
 class PathChoice(NamedTuple):
@@ -27,6 +28,7 @@ class _Merit(NamedTuple):
     wanted: int = 0  # by the user or by the trace
     live_lanes: int = 0  # less one for each branch that needs every lane to be off
     matrix: int = 0
+    no_results: int = 0  # less one for each global store, in a loop of matrix work
     data: int = 0  # accesses and barriers
     brevity: int = 0
 
@@ -51,9 +53,12 @@ def ways_round(blocks: list[Block], loop: Loop, choice: PathChoice) -> list[tupl
     """Ways round a loop, each with its share of the iterations, commonest first.
 
     A trace says which ran. Without one, the usual way is taken to do all the matrix work and move all the data, and
-    to skip a block of arithmetic alone where it can: such a block masks the last tile, or rescales now and then.
+    to skip a block of arithmetic alone where it can: such a block masks the last tile, or rescales now and then. A loop
+    of matrix work also skips global stores where it can: they write a finished tile, as a persistent GEMM's do.
     """
     merits = {each: _merit(blocks[each]) for each in loop.blocks}
+    if any(each.matrix for each in merits.values()):
+        merits = {each: merit._replace(no_results=-_store_count(blocks[each])) for each, merit in merits.items()}
     chosen = {each: (blocks[each].name in choice.through) - (blocks[each].name in choice.skip) for each in loop.blocks}
     left = {each: blocks[each].hits for each in loop.blocks}
     if any(chosen.values()) or not left[loop.blocks[0]]:
@@ -83,6 +88,10 @@ def way_through(blocks: list[Block], reachable: list[int]) -> list[int]:
 def _merit(block: Block) -> _Merit:
     data = sum(1 for each in block.statements if moves_data(each.mnemonic) and not each.is_spill)
     return _Merit(matrix=matrix_count(block), data=data, brevity=-len(block.statements))
+
+
+def _store_count(block: Block) -> int:
+    return sum(1 for each in block.statements if _WRITES_RESULTS.match(each.mnemonic) and not each.is_spill)
 
 
 def _with_wanted(merits: Mapping[int, _Merit], wanted: Mapping[int, int]) -> dict[int, _Merit]:
