@@ -13,7 +13,7 @@ import optsched
 from optsched.analysis.explain import explain_gap
 from optsched.analysis.lifting import lifts
 from optsched.analysis.prices import bound_pipelining, find_prices, recurrence_bound
-from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Queue, Region, Timing, Value
 from optsched.core.validation import validate
 from optsched.report.explanation import explanation_text
 from optsched.solver.budget import Budget
@@ -86,9 +86,10 @@ def test_the_register_limit_has_a_price():
 
 
 def test_the_queues_have_a_price():
-    region = optsched.gemm(2, 2)
-    slow = {unit: structs.replace(queue, depth=1, sharers=8) for unit, queue in region.queues.items()}
-    assert savings(region.replace(queues=slow))["queues"].at_least > 0
+    opcodes = {"LOAD": Timing("ds", 1, 10, queued={"lds": 2})}
+    region = region_of("LOAD LOAD LOAD", [], opcodes=opcodes, queues={"lds": Queue(depth=1, sharers=4)})
+    saved = fewest_cycles(region) - 6  # with room for all, the unit serves them back to back
+    assert saved > 0 and savings(region)["queues"] == (saved, saved)
 
 
 def retimed(region, stages):
