@@ -16,7 +16,7 @@ from optsched.inputs.limits import under_limit
 from optsched.inputs.matching import MirLoops
 from optsched.inputs.options import LoadOptions
 from optsched.machine import Machine, load_machine
-from optsched.machine.occupancy import kernel_launch, limit_keeping
+from optsched.machine.occupancy import declared_waves, kernel_launch, limit_keeping
 from optsched.program.mir import mir_regions
 from optsched.strategy import load_strategy
 
@@ -104,8 +104,9 @@ def with_dynamic_lds(entry: Launch, ir_lines: Iterable[str]) -> Launch:
 
 def _launch(function: Function, machine: Machine, options: LoadOptions, entry: Launch) -> Launch:
     static = _numbers(function.info.get("ldsSize", ""))[0]
-    threads = _numbers(function.ir.attributes.get("amdgpu-flat-work-group-size", ""))[-1]
-    return kernel_launch(Launch(options.workgroup_waves, options.lds), entry, static, threads, machine.registers.lanes)
+    threads = _numbers(function.ir.attributes.get("amdgpu-flat-work-group-size", ""))
+    declared = declared_waves(threads[0], threads[-1], machine.registers.lanes)
+    return kernel_launch(Launch(options.workgroup_waves, options.lds), entry, static, declared)
 
 
 def _numbers(text: str) -> list[int]:

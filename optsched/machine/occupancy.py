@@ -1,5 +1,6 @@
 """How many waves of a kernel really run on a CU: by its registers as allocated, its LDS and its workgroup's size."""
 
+from math import inf
 from typing import NamedTuple
 
 from msgspec import structs
@@ -8,6 +9,7 @@ from optsched.core.code import SIMDS, Allocation, Launch
 from optsched.machine.tables import Tables
 
 MAX_WORKGROUP_THREADS = 1024
+BARRIERS = 16  # in a CU; each workgroup of more than one wave takes one
 USUAL_WORKGROUP_WAVES = 4  # where the launch does not say
 
 
@@ -42,8 +44,11 @@ def occupancy(tables: Tables, vector: int, sgprs: int, launch: Launch) -> Occupa
         return Occupancy(0, size, f"{needs}, and with {vector} vector registers only {slots} fit{'s' * (slots == 1)}")
     by_registers = SIMDS * slots // size
     granted = min(-(-lds_bytes // lds.granule) * lds.granule, lds.bytes)
-    if granted and (by_lds := lds.bytes // granted) <= by_registers:
-        return Occupancy(by_lds, size, "LDS" if by_lds < by_registers else "both LDS and registers")
+    by_lds = lds.bytes // granted if granted else inf
+    if size > 1 and min(by_registers, by_lds) > BARRIERS:
+        return Occupancy(BARRIERS, size, f"the {BARRIERS} workgroups that a CU holds")
+    if by_lds <= by_registers:
+        return Occupancy(int(by_lds), size, "LDS" if by_lds < by_registers else "both LDS and registers")
     if -(-by_registers * size // SIMDS) < slots:
         return Occupancy(by_registers, size, "the workgroup's size")
     return Occupancy(by_registers, size, "the most that a SIMD holds" if slots == registers.max_waves else "registers")
@@ -73,14 +78,21 @@ def limit_keeping(tables: Tables, vector: int, launch: Launch, sgprs: int = 0) -
     return next((limit for limit in steps if limit >= vector), steps[-1])
 
 
-def kernel_launch(given: Launch, entry: Launch, static_lds: int, threads: int, lanes: int) -> Launch:
+def declared_waves(fewest_threads: int, most_threads: int, lanes: int) -> int | None:
+    """The waves of a workgroup by a kernel's own bounds on its threads, each of which is 0 if it has none.
+
+    The largest size is what a kernel with no launch bounds gets, so it says nothing unless the kernel requires it.
+    """
+    says_nothing = most_threads >= MAX_WORKGROUP_THREADS > fewest_threads
+    return None if says_nothing else -(-min(most_threads, MAX_WORKGROUP_THREADS) // lanes) or None
+
+
+def kernel_launch(given: Launch, entry: Launch, static_lds: int, declared: int | None) -> Launch:
     """What the user has `given` outranks the kernel's `entry` in Triton's cache, and that the kernel's own figures.
 
-    The entry's LDS is the dynamic part. `threads` is the kernel's bound on its workgroup, or 0.
+    The entry's LDS is the dynamic part. `declared` is from `declared_waves`.
     """
     lds = None if entry.lds_bytes is None and not static_lds else static_lds + (entry.lds_bytes or 0)
     if given.lds_bytes is not None:
         lds = max(given.lds_bytes, static_lds)
-    # The largest size is what a kernel with no launch bounds gets, and says nothing of its launch.
-    declared = -(-(threads % MAX_WORKGROUP_THREADS) // lanes) or None
     return Launch(given.workgroup_waves or entry.workgroup_waves or declared, lds, given.waves)

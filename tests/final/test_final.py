@@ -78,6 +78,15 @@ def test_the_launch_comes_from_the_options_then_tritons_entry_then_the_metadata(
         launched()
 
 
+@pytest.mark.parametrize(
+    ("required", "waves"), [("", 4), ("    .reqd_workgroup_size:\n      - 1024\n      - 1\n      - 1\n", 16)]
+)
+def test_the_largest_workgroup_counts_only_if_the_kernel_requires_it(required, waves):
+    size = "    .max_flat_workgroup_size: "
+    text = GEMM.read_text().replace(f"{size}256\n", f"{size}1024\n{required}")
+    assert optsched.score_assembly(text)[0].final.workgroup_waves == waves
+
+
 def test_a_kernel_that_cannot_launch_is_called_so():
     final = final_from(GEMM, "--lds", 200_000)
     assert (final["waves"], final["cycles"], final["best"]) == (0, None, None)

@@ -17,6 +17,9 @@ from optsched.machine.occupancy import occupancy
         ("gfx942", 64, 2, 20_000, 2, 6, "LDS"),
         ("gfx950", 32, None, None, 8, 32, "the most that a SIMD holds"),
         ("gfx1250", 256, 4, 69_600, 4, 16, "both LDS and registers"),
+        ("gfx1250", 32, 2, 0, 8, 32, "the 16 workgroups that a CU holds"),  # as llc counts, like the next two
+        ("gfx1250", 32, 3, 0, 12, 48, "the 16 workgroups that a CU holds"),
+        ("gfx1250", 32, 1, 0, 16, 64, "the most that a SIMD holds"),
     ],
 )
 def test_a_cu_takes_whole_workgroups(target, vector, workgroup, lds, waves, cu_waves, limit):

@@ -185,6 +185,8 @@ class _Reader:
             self.closer = ""
         elif found := _TARGET.match(line):
             self.target = self.target or found[1]
+        elif line.lstrip("- ").startswith(".reqd_workgroup_size:"):
+            self._pending["reqd_workgroup_size"] = 1  # its three sizes multiply to `max_flat_workgroup_size`
         elif found := _FACT.match(line):
             key, value = found[1], found[2].strip("'\"")
             if key == "max_flat_workgroup_size" or self.closer == ".end_amdhsa_kernel":

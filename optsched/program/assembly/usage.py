@@ -6,7 +6,7 @@ from optsched.core.code import Allocation, Launch
 from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.machine.classes import dwords
-from optsched.machine.occupancy import kernel_launch
+from optsched.machine.occupancy import declared_waves, kernel_launch
 
 _REGISTER = re.compile(r"(?<![\w.:])([vas])(?:\[\d{1,4}:(\d{1,4})\]|(\d{1,4})\b)")
 _OFFSET = re.compile(r"\boffset:(\d{1,9})\b")
@@ -40,5 +40,7 @@ def launch_of(function: Function, machine: Machine, given: Launch, entry: Launch
         machine.registers.vector_limit(given.waves)  # refuses a number that no SIMD holds
     if entry.lds_bytes is None and not any(_USES_LDS.match(each.mnemonic) for each in function.statements):
         entry = Launch(entry.workgroup_waves, 0)
-    static, threads = (function.facts.get(key, 0) for key in ("group_segment_fixed_size", "max_flat_workgroup_size"))
-    return kernel_launch(given, entry, static, threads, machine.registers.lanes)
+    most_threads = function.facts.get("max_flat_workgroup_size", 0)
+    fewest_threads = most_threads if "reqd_workgroup_size" in function.facts else 0
+    declared = declared_waves(fewest_threads, most_threads, machine.registers.lanes)
+    return kernel_launch(given, entry, function.facts.get("group_segment_fixed_size", 0), declared)
