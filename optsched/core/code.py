@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, structs
 from optsched.core.errors import InputError
 
 SIMDS = 4  # in a CU
+MAX_IN_FLIGHT = 64  # operations on one of a wave's counters; none is wider
 Count = Annotated[int, Meta(ge=0, le=2**60)]
 
 

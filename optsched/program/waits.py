@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from optsched.core.code import MAX_IN_FLIGHT
 from optsched.isa.counters import Counts
-
-MAX_IN_FLIGHT = 64  # no counter is wider
 
 
 class Event(NamedTuple):

@@ -148,6 +148,12 @@ def test_one_wave_keeps_the_rules_of_an_order():
         assert cycles_of(program, FIGURES, ONE_WAVE) == schedule.cycles
 
 
+def test_the_timeline_is_whole_however_often_a_wave_has_to_wait_again():
+    program, waves = program_of([load()] * 8, loop=True), Waves(64, 4)
+    lengths = [sum(span.cycles for span in spans) for spans in timeline(program, FIGURES, waves, iterations=2)]
+    assert lengths == [2 * cycles_of(program, FIGURES, waves)] * 16
+
+
 def test_the_timeline_covers_each_wave_without_a_gap():
     operations = [READ, wait(lds=0), BARRIER, *[MFMA] * 4, structs.replace(SALU, extra=4), BARRIER]
     program, waves = program_of(operations, loop=True), Waves(8, 8, ping_pong=True)

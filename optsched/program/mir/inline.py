@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from optsched.core.code import MAX_IN_FLIGHT
 from optsched.core.region import EdgeKind
 from optsched.isa import Instruction, Operand
 from optsched.isa.counters import ANY_ORDER
@@ -20,7 +21,6 @@ from optsched.machine import Machine
 from optsched.program.dependences import Dependence
 from optsched.program.dependences.registers import RegisterLinker
 from optsched.program.mir.node import Node, Nodes
-from optsched.program.waits import MAX_IN_FLIGHT
 
 _AMBIENT = frozenset({"exec_lo", "exec_hi", "mode"})  # nearly everything reads these
 _SPECIAL = _AMBIENT | {"scc", "vcc_lo", "vcc_hi", "m0"}

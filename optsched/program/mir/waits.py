@@ -7,10 +7,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from optsched.core.code import MAX_IN_FLIGHT
 from optsched.isa import Instruction, Isa
 from optsched.program.dependences import Accesses, Dependence
 from optsched.program.mir.node import Node
-from optsched.program.waits import MAX_IN_FLIGHT, Event, retirements
+from optsched.program.waits import Event, retirements
 
 MAX_READERS = 64  # LDS accesses that are tried against one load to LDS
 # Counters that only the compiler keeps.

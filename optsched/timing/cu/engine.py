@@ -1,4 +1,7 @@
-"""The compiled loop of the simulator. It issues one instruction at a time, always that of the earliest wave."""
+"""The compiled loop of the simulator. It issues one instruction at a time, always that of the earliest wave.
+
+A lap is one wave's iteration of the loop. A wave's turn is the key by which the next to go is chosen.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -6,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from optsched.core.code import SIMDS
+from optsched.core.code import MAX_IN_FLIGHT, SIMDS
 from optsched.timing.causes import CAUSES, NUMBER
 from optsched.timing.cu.paths import Paths, Record, access_lds, access_memory, lds_room, memory_room
-from optsched.timing.cu.program import MAX_COUNTERS, MAX_IN_FLIGHT, Program, Role
+from optsched.timing.cu.program import MAX_COUNTERS, Program, Role
 from optsched.timing.cu.setup import Figures, Waves
 from optsched.timing.hazards import Ints, first_legal, occupy, queue_room
 from optsched.timing.jit import inner, kernel
@@ -25,7 +28,6 @@ MAX_PRIORITY = 3
 # A wave's turn is one number: its time, then its priority, its lap and its own number, in bit fields from the top.
 _NUMBER_BITS, _LAP_BITS, _PRIORITY_BITS = 8, 10, 2
 _NO_TURN = (1 << 63) - 1
-_SPANS_FOR_EACH = 16  # instruction of a timeline, at the most
 
 _WAVE = np.dtype(
     [
@@ -42,6 +44,7 @@ _WAVE = np.dtype(
     ]
 )
 _GROUP = np.dtype([("arrived", np.int64), ("passed", np.int64), ("released", np.int64)])
+_SPAN = np.dtype([(name, np.int64) for name in ("wave", "start", "cycles", "position", "cause")])
 
 
 class State(NamedTuple):
@@ -66,8 +69,8 @@ class Log(NamedTuple):
     first_lap: int  # that counts as steady
     spent: Ints  # [position, cause], over the steady laps of all waves; empty if not wanted
     runs: Ints  # [position]: how many runs those are of
-    spans: Ints  # rows of wave, start, cycles, position and cause, for the first SIMD; empty if not wanted
-    span_count: Ints
+    spans: NDArray[Any]  # of _SPAN, for the first SIMD, as far as there is room
+    span_count: Ints  # one number, which goes on counting when `spans` is full
 
 
 def idle_state(program: Program, waves: Waves, starts: Ints) -> State:
@@ -81,24 +84,30 @@ def idle_state(program: Program, waves: Waves, starts: Ints) -> State:
         return np.zeros(shape, np.int64)
 
     return State(
-        *(records, zeros(total), zeros(total, kinds), zeros(total, kinds), zeros(total, kinds)),
-        np.full((total, program.identities), LONG_AGO, np.int64),
-        *(zeros(total, MAX_COUNTERS, MAX_IN_FLIGHT), zeros(total, MAX_COUNTERS, MAX_IN_FLIGHT)),
-        np.zeros(len(starts), _GROUP),
-        *(zeros(SIMDS, simd_kinds), zeros(SIMDS, simd_kinds), zeros(SIMDS)),
+        waves=records,
+        turns=zeros(total),
+        free=zeros(total, kinds),
+        closed=zeros(total, kinds),
+        unit_free=zeros(total, kinds),
+        issued=np.full((total, program.identities), LONG_AGO, np.int64),
+        results=zeros(total, MAX_COUNTERS, MAX_IN_FLIGHT),
+        result_causes=zeros(total, MAX_COUNTERS, MAX_IN_FLIGHT),
+        groups=np.zeros(len(starts), _GROUP),
+        simd_free=zeros(SIMDS, simd_kinds),
+        simd_closed=zeros(SIMDS, simd_kinds),
+        simd_last_issue=zeros(SIMDS),
     )
 
 
-def empty_log(program: Program, waves: Waves, laps: int, first_lap: int, *, causes: bool, timeline: bool) -> Log:
+def empty_log(program: Program, waves: Waves, laps: int, first_lap: int, *, causes: bool, spans: int) -> Log:
     size = len(program.rows) if causes else 0
-    spans = waves.on_busiest_simd * laps * size * _SPANS_FOR_EACH if timeline else 0
     return Log(
-        np.zeros((waves.total, laps), np.int64),
-        first_lap,
-        np.zeros((size, len(CAUSES)), np.int64),
-        np.zeros(size, np.int64),
-        np.zeros((spans, 5), np.int64),
-        np.zeros(1, np.int64),
+        lap_ends=np.zeros((waves.total, laps), np.int64),
+        first_lap=first_lap,
+        spent=np.zeros((size, len(CAUSES)), np.int64),
+        runs=np.zeros(size, np.int64),
+        spans=np.zeros(spans, _SPAN),
+        span_count=np.zeros(1, np.int64),
     )
 
 
@@ -107,7 +116,7 @@ def last_busy(figures: Figures, state: State, paths: Paths) -> int:
     tally = paths.tally[0]
     memory = queue_room(paths.memory_starts, tally["memory_entered"], 0)
     lds = queue_room(paths.lds_starts, tally["lds_entered"], 0)
-    return math.ceil(max(state.unit_free.max(), lds, tally["way_back_free"] if figures.lone_wave else memory))
+    return math.ceil(max(state.unit_free.max(), lds, tally["burst_free"] if figures.lone_wave else memory))
 
 
 @kernel
@@ -158,10 +167,11 @@ def _spend(wave: Record, until: int, cause: int, log: Log) -> None:
     if until > wave.time and len(log.spent):
         if wave.lap >= log.first_lap:
             log.spent[wave.position, cause] += until - wave.time
-        if wave.number % SIMDS == 0 and log.span_count[0] < len(log.spans):
-            span = log.spans[log.span_count[0]]
-            span[0], span[1], span[2] = wave.number // SIMDS, wave.time, until - wave.time
-            span[3], span[4] = wave.position, cause
+        if wave.number % SIMDS == 0:
+            if log.span_count[0] < len(log.spans):
+                span = log.spans[log.span_count[0]]
+                span.wave, span.start, span.cycles = wave.number // SIMDS, wave.time, until - wave.time
+                span.position, span.cause = wave.position, cause
             log.span_count[0] += 1
     wave.time = max(wave.time, until)
 

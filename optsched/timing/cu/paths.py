@@ -20,7 +20,8 @@ _TALLY = np.dtype(
         ("memory_entered", np.int64),
         ("oldest", np.int64),  # the first request that still counts as in flight
         ("bytes", np.int64),  # of that one and all since
-        ("way_back_free", np.float64),
+        ("return_free", np.float64),  # the path along which results come back
+        ("burst_free", np.float64),  # for a lone wave: when the last request's hold ends
         ("last_result", np.int64),
     ]
 )
@@ -71,8 +72,9 @@ def access_memory(paths: Paths, figures: Figures, row: Record, cycle: int) -> in
     """Issue a request, and return when it finishes.
 
     It waits for the address unit and for room among the bytes in flight. Its result then takes the latency of its
-    role, or longer if the way back is busy. Scratch stays near the CU, and its lanes are always side by side.
-    A lone wave's latency was measured under load, so it counts as if the queue drained at the pace of the holds.
+    role, or longer if the return path is busy. Scratch stays near the CU, and its lanes are always side by side.
+    A lone wave's latency was measured under load, so it already includes the time that other waves keep it in the
+    queue. Its results are only spaced by their own holds.
     """
     tally, ring = paths.tally[0], paths.in_flight
     size, earliest = max(row.size, SMALLEST_REQUEST), cycle
@@ -86,16 +88,16 @@ def access_memory(paths: Paths, figures: Figures, row: Record, cycle: int) -> in
         hold = max(hold, kilobytes * figures.address_cycles)
     start = enqueue(paths.memory_starts, tally.memory_entered, float(earliest), hold)
     if figures.lone_wave:
-        start = max(tally.way_back_free, float(cycle))
-        tally.way_back_free, result = start + row.hold, start + figures.cached_latency
+        start = max(tally.burst_free, float(cycle))
+        tally.burst_free, result = start + row.hold, start + figures.cached_latency
     elif row.role == Role.SCRATCH:
         result = start + figures.scratch_latency
     else:
         streams = row.role == Role.STREAMING
         busy = kilobytes * (figures.streaming_cycles if streams else figures.cached_cycles)
-        tally.way_back_free = max(tally.way_back_free, start) + busy
+        tally.return_free = max(tally.return_free, start) + busy
         latency = figures.streaming_latency if streams else figures.cached_latency
-        result = max(start + latency, tally.way_back_free + figures.return_latency)
+        result = max(start + latency, tally.return_free + figures.return_latency)
     tally.last_result = max(tally.last_result, int(result + row.latency))
     ring[tally.memory_entered % len(ring), 0] = tally.last_result
     ring[tally.memory_entered % len(ring), 1] = size

@@ -8,13 +8,13 @@ import numpy as np
 from msgspec import Struct, structs
 from numpy.typing import NDArray
 
+from optsched.core.code import MAX_IN_FLIGHT
 from optsched.core.errors import InputError
 from optsched.core.region import Timing
 from optsched.timing.causes import NUMBER, Cause
 from optsched.timing.hazards import Ints, hazards
 
 MAX_COUNTERS = 8
-MAX_IN_FLIGHT = 64  # no wait leaves as many operations in flight
 VECTOR_SLOTS = ("matrix", "valu", "trans", "packed")
 QUEUED_UNITS = ("lds", "vmem")
 

@@ -20,10 +20,10 @@ class Figures(NamedTuple):
     cached_latency: float  # from the address unit to the result, on an idle path
     streaming_latency: float
     scratch_latency: float
-    cached_cycles: float  # for which a kilobyte holds the way back from memory
+    cached_cycles: float  # for which a kilobyte holds the return path from memory
     streaming_cycles: float
     return_latency: float  # from the end of that hold to the result
-    lone_wave: bool = False  # its latency is as measured under load: a full queue delays the wave, but no result
+    lone_wave: bool = False  # time it as a region is timed: a full memory queue delays issue, but no result
 
     def scaled(self, *, latency: float = 1, bandwidth: float = 1, queues: float = 1, conflicts: float = 1) -> "Figures":
         """With the assumed figures multiplied: memory's latencies and bandwidths, the queues and bank conflicts."""

@@ -59,19 +59,20 @@ def simulate(program: Program, figures: Figures, waves: Waves, effort: int = EFF
 def timeline(program: Program, figures: Figures, waves: Waves, iterations: int = 2) -> list[list[Span]]:
     """What each wave of one SIMD does during some steady iterations of the first. Cycle 0 is where those begin."""
     laps = FEWEST_LAPS + 3 * iterations if program.loop else 1
-    log = _run(program, figures, waves, laps, causes=True, timeline=True)[1]
+    counted = _run(program, figures, waves, laps, causes=True)[1]
+    log = _run(program, figures, waves, laps, causes=True, spans=int(counted.span_count[0]))[1]
     begins, ends = 0, int(log.lap_ends.max())
     if program.loop:
         done = log.lap_ends[0][log.lap_ends[0] > 0].tolist() or [0]
         begins, ends = (done[min(log.first_lap - 1 + each, len(done) - 1)] for each in (0, iterations))
     found: list[list[Span]] = [[] for _ in range(waves.on_busiest_simd)]
-    for wave, start, cycles, position, cause in log.spans[: log.span_count[0]].tolist():
+    shown = np.maximum(log.spans["start"], begins) < np.minimum(log.spans["start"] + log.spans["cycles"], ends)
+    for wave, start, cycles, position, cause in log.spans[shown].tolist():
         first, last = max(start, begins), min(start + cycles, ends)
-        if first < last:
-            span, spans = Span(first - begins, last - first, position, CAUSES[cause]), found[wave]
-            if spans and (spans[-1].position, spans[-1].cause) == (position, span.cause) and span.cause not in BUSY:
-                span = spans[-1]._replace(cycles=spans.pop().cycles + span.cycles)
-            spans.append(span)
+        span, spans = Span(first - begins, last - first, position, CAUSES[cause]), found[wave]
+        if spans and (spans[-1].position, spans[-1].cause) == (position, span.cause) and span.cause not in BUSY:
+            span = spans[-1]._replace(cycles=spans.pop().cycles + span.cycles)
+        spans.append(span)
     return found
 
 
@@ -89,7 +90,7 @@ def _laps(program: Program, waves: Waves, effort: int) -> int:
 
 
 def _run(
-    program: Program, figures: Figures, waves: Waves, laps: int, *, causes: bool, timeline: bool = False
+    program: Program, figures: Figures, waves: Waves, laps: int, *, causes: bool, spans: int = 0
 ) -> tuple[float, "Log"]:
     from optsched.timing.cu import engine  # Numba is slow to import
     from optsched.timing.cu.paths import idle_paths
@@ -100,7 +101,7 @@ def _run(
     # Numba compiles again for each mix of types, so every field gets its declared one.
     waves = Waves(int(waves.total), int(waves.in_workgroup), bool(offset), float(waves.stagger))
     figures = Figures._make(kind(each) for kind, each in zip(Figures.__annotations__.values(), figures, strict=True))
-    log = engine.empty_log(program, waves, laps, laps // 3, causes=causes or not program.loop, timeline=timeline)
+    log = engine.empty_log(program, waves, laps, laps // 3, causes=causes or not program.loop, spans=spans)
     state, paths = engine.idle_state(program, waves, _starts(program, waves)), idle_paths(figures)
     engine.run(program, figures, waves, state, paths, log)
     if program.loop:
@@ -113,6 +114,7 @@ def _run(
 
 
 def _starts(program: Program, waves: Waves) -> Ints:
+    """The cycle at which each workgroup begins. In a block, they all begin together."""
     groups = -(-waves.total // waves.in_workgroup)
     return np.arange(groups) * int(program.rows["issue"].sum() * waves.stagger * program.loop) // groups
 
