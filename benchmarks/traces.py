@@ -7,19 +7,21 @@ python benchmarks/traces.py FOLDER --without      the error with each mechanism 
 python benchmarks/traces.py FOLDER --calibrate    calibrates on each trace, and predicts the rest of its family
 
 FOLDER holds gzipped traces and assembly, and an `index.tsv` with the columns file, kind, family, target,
-waves_per_simd (the mean in flight), workgroup_waves and measured (cycles of an iteration).
+waves_per_simd (the mean in flight), workgroup_waves, measured (cycles of an iteration) and matrix_cycles (its work).
 """
 
 import argparse
 import csv
 import gzip
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 from statistics import fmean
 
 from tabulate import tabulate
 
 from optsched.core.code import Launch
+from optsched.core.final import NOISE
 from optsched.final import read_loops
 from optsched.final.adapter import cu_figures
 from optsched.final.calibrate import calibrate, descend, value_of, with_values
@@ -42,6 +44,7 @@ NEEDS = {
     "cu.scratch_latency": Role.SCRATCH,
 }
 WHOLE = 0.15  # a mean number of waves this near to a whole one counts as that
+APART = 1.1  # two loops of a family are a pair if one measures so many times the other, for the same work
 WITHOUT = {
     "streaming's own figures": lambda f: f._replace(
         streaming_latency=f.cached_latency, streaming_cycles=f.cached_cycles
@@ -60,10 +63,9 @@ class Loop:
     def __init__(self, folder: Path, row: dict[str, str]) -> None:
         self.name, self.kind, self.family, self.target = (row[key] for key in ("file", "kind", "family", "target"))
         self.measured, waves = float(row["measured"]), float(row["waves_per_simd"])
-        self._text, self._workgroup = (
-            gzip.decompress((folder / self.name).read_bytes()).decode(),
-            row["workgroup_waves"],
-        )
+        self.pace = self.measured / float(row["matrix_cycles"])
+        self._text = gzip.decompress((folder / self.name).read_bytes()).decode()
+        self._workgroup = row["workgroup_waves"]
         fewest = int(waves + WHOLE)
         more = waves - fewest if waves - fewest > WHOLE else 0
         self._shares = {count: share for count, share in ((fewest, 1 - more), (fewest + 1, more)) if share}
@@ -101,7 +103,15 @@ def means(errors):
     kinds = dict.fromkeys(loop.kind for loop in errors)
     by_kind = {kind: [abs(error) for loop, error in errors.items() if loop.kind == kind] for kind in kinds}
     parts = (f"{kind} {fmean(each):.1%} (worst {max(each):.0%})" for kind, each in by_kind.items())
-    return f"{', '.join(parts)}; all {fmean(map(abs, errors.values())):.1%}"
+    return f"{', '.join(parts)}; all {fmean(map(abs, errors.values())):.1%}; {pairs_right(errors)}"
+
+
+def pairs_right(errors):
+    """Whether the model tells which of two variants is slower."""
+    compared = [each for each in errors if each.kind != "spills"]
+    pairs = [(a, b) for a, b in permutations(compared, 2) if a.family == b.family and a.pace >= APART * b.pace]
+    predicted = {each: each.pace * (1 + error) for each, error in errors.items()}
+    return f"{sum(predicted[a] > (1 + NOISE) * predicted[b] for a, b in pairs)} of {len(pairs)} pairs right"
 
 
 def show_each(loops):
@@ -111,6 +121,7 @@ def show_each(loops):
         rows.append([loop.name, final.waves, loop.measured, f"{loop.error():+.1%}", final.bound, final.limit])
     print(tabulate(rows, ["loop", "waves", "measured", "error", "bound", "limit"], "pipe"))
     print(means({loop: loop.error() for loop in loops}))
+    print(f"{sum(bound > measured for _, _, measured, _, bound, _ in rows)} loops beat their bound")
 
 
 def show_fit(loops):
