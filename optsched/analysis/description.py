@@ -51,7 +51,7 @@ def bare_result(region: Region, problem: str) -> RegionResult:
         room=_room(region, machine or (load_machine(region.target) if region.target in TARGETS else None)),
         problem=problem,
         matrix_instructions=len(matrix),
-        matrix_cycles=sum(timing.units.get("xdl", timing.issue) for timing in matrix),
+        matrix_cycles=sum(timing.matrix_cycles for timing in matrix),
         busiest_resource=busiest.name if busiest else "",
         busiest_cycles=busiest.cycles if busiest else 0,
         region=region,

@@ -8,7 +8,7 @@ from optsched.core.final import Final
 
 class Compiled(Struct, frozen=True):
     waves: int  # on one SIMD
-    registers: int  # VGPRs and AGPRs, as allocated
+    registers: int  # the VGPRs and AGPRs that the code uses, with their alignment
     spill_bytes: int  # of scratch memory, for each lane
     spills: int  # grows with what is spilled, to memory or to other registers; comparable between like inputs
     cycles: float | None  # of the loop that holds the region, for one wave alone; None if that loop cannot be told

@@ -52,7 +52,9 @@ class Final(Struct, frozen=True, kw_only=True):
     @property
     def most_to_win(self) -> float:
         """The share of the cycles that no reordering can save more than, on the assumed figures."""
-        return max(0.0, 1 - max(self.floors.values(), default=0) / self.cycles) if self.cycles else 0.0
+        # Where a loop's paths have different largest floors, `bound` is above the mean of each.
+        least = max([self.bound or 0, *self.floors.values()])
+        return max(0.0, 1 - least / self.cycles) if self.cycles else 0.0
 
 
 def slowdown(before: Final, after: Final) -> float | None:

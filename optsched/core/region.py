@@ -41,6 +41,11 @@ class Timing(Struct, frozen=True, omit_defaults=True):
         return self.units | self.queued
 
     @property
+    def matrix_cycles(self) -> int:
+        """For which it keeps the matrix unit busy."""
+        return self.units.get("xdl", self.issue) if self.slot == "matrix" else 0
+
+    @property
     def span(self) -> int:
         """Cycles from issue until the port and every unit are free again, if its queues are empty."""
         return max([self.issue, *self.units.values(), *self.queued.values()])

@@ -72,10 +72,15 @@ def operation_of(step: Step, machine: Machine, inputs: Sequence[tuple[int, int]]
         inputs,
         instruction.counters,
         {name: count for name, count in instruction.waits.items() if name in _timed_counters(machine.isa)},
-        size=4 * opcode.dwords * machine.registers.lanes if role >= Role.CACHED else 0,
+        size=bytes_moved(step, machine.registers.lanes) if role >= Role.CACHED else 0,
         priority=int(level[2]) if level else 0,
         extra=step.timing.issue - opcode.timing.issue,
     )
+
+
+def bytes_moved(step: Step, lanes: int) -> int:
+    """By a wave's access, with every lane on."""
+    return 4 * step.opcode.dwords * lanes
 
 
 @lru_cache(maxsize=64)

@@ -31,6 +31,7 @@ KEYS = {
     Role.LDS: (CONFLICTS,),
 }
 MAX_CONFLICTS = 64
+LONGEST_NAME = 60  # of the trace, once escaped; a machine file limits the sentence that holds it
 # The factors that each round tries on each figure. Small ones come first, so that no figure takes all of an error.
 _SMALL, _LARGE = (0.85, 0.95, 1.05, 1.2), (1 / 3, 1 / 2, 0.7, 0.85, 1.2, 1.4, 2, 3)
 ROUNDS = (_SMALL, _LARGE, _LARGE, _SMALL, _LARGE, _SMALL, _SMALL, (0.98, 1.02), (0.98, 1.02))
@@ -70,11 +71,9 @@ def calibrate(region: Region) -> Calibration:
 
     fitted = descend(start, loss)
     total, before, after = (round(float(each.sum()), 1) for each in (measured, predicted(start), predicted(fitted)))
-    return Calibration(
-        _named(with_values(tables, fitted), Path(region.origin.file).name, after / total - 1),
-        {key: (start[key], fitted[key]) for key in start if fitted[key] != start[key]},
-        *(total, before, after),
-    )
+    machine = _named(with_values(tables, fitted), Path(region.origin.file).name, after / total - 1)
+    changed = {key: (start[key], fitted[key]) for key in start if fitted[key] != start[key]}
+    return Calibration(machine, changed, total, before, after)
 
 
 def descend(start: Values, loss: Callable[[Values], float]) -> dict[str, int]:
@@ -119,6 +118,7 @@ def _check(region: Region, compiled: CompiledLoop) -> None:
 
 
 def _named(tables: Tables, trace: str, error: float) -> Machine:
-    words = f"{100 * abs(error):.1f} % on {ascii(trace[-60:])[1:-1]}, the one trace that these figures were fitted to"
+    name = ascii(trace)[1:-1][-LONGEST_NAME:]
+    words = f"{100 * abs(error):.1f} % on {name}, the one trace that these figures were fitted to"
     tables = structs.replace(tables, profile="calibrated", cu=structs.replace(tables.cu, measured_error=words))
     return Machine(tables, f"{tables.target}/calibrated")

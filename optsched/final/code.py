@@ -1,6 +1,7 @@
 """A part of a listing as the `Code` that its region keeps, and that code decoded again."""
 
 from collections import deque
+from typing import NamedTuple
 
 from optsched.core.code import Allocation, Code, CodeBlock, Launch, Line, Way
 from optsched.formats.assembly.syntax import Statement
@@ -12,14 +13,24 @@ from optsched.program.assembly.hot import Part
 from optsched.program.assembly.steps import steps_along
 from optsched.program.dependences import Dependence
 
-# The dependences found for the last few codes that were read, each with those codes' blocks. Finding them is half the
-# time that a large block takes, and its region and its simulation both need them.
-_recent_links: deque[tuple[tuple[CodeBlock, ...], list[Dependence]]] = deque(maxlen=16)
+
+class _KnownLinks(NamedTuple):
+    """The dependences along the first way of some code."""
+
+    blocks: tuple[CodeBlock, ...]
+    loop: bool  # whether those from one iteration to the next are among them
+    links: list[Dependence]
+
+
+# For the code that was read last. Finding them is half the time that a large block takes, and its region and its
+# simulation both need them.
+_recent_links: deque[_KnownLinks] = deque(maxlen=16)
 
 
 def code_of(part: Part, machine: Machine, allocation: Allocation, launch: Launch) -> Code:
-    routes = [list(dict.fromkeys(step.block for step in body.steps)) for body, _ in part.ways]
-    number = {block: index for index, block in enumerate(dict.fromkeys(each for route in routes for each in route))}
+    ways = [(dict.fromkeys(step.block for step in body.steps), share) for body, share in part.ways]
+    on_a_way = dict.fromkeys(block for visited, _ in ways for block in visited)
+    number = {block: index for index, block in enumerate(on_a_way)}
     blocks = (
         CodeBlock(
             block.name,
@@ -34,9 +45,7 @@ def code_of(part: Part, machine: Machine, allocation: Allocation, launch: Launch
         ping_pong=part.ping_pong,
         modes=tuple(sorted(part.body.modes)),
         machine=saved_text(machine),
-        ways=tuple(
-            Way(tuple(map(number.__getitem__, route)), way[1]) for route, way in zip(routes, part.ways, strict=True)
-        ),
+        ways=tuple(Way(tuple(number[block] for block in visited), share) for visited, share in ways),
         left_out={block.name: len(block.statements) for key, block in part.blocks.items() if key not in number},
         blocks=tuple(blocks),
     )
@@ -49,15 +58,15 @@ def bodies_of(code: Code, machine: Machine, path: str, *, loop: bool) -> list[Bo
         Body(steps_along(blocks, way.blocks, machine, path, loop=loop), machine.isa, frozenset(code.modes), loop)
         for way in code.ways
     ]
-    for known, links in _recent_links:
-        if known is code.blocks:
-            vars(bodies[0])["links"] = links  # as its cached property would
+    for known in tuple(_recent_links):  # another thread may add to it
+        if known.blocks is code.blocks and known.loop == loop:
+            vars(bodies[0])["links"] = known.links  # as its cached property would
     return bodies
 
 
 def keep_links(code: Code, body: Body) -> None:
     """Spares `bodies_of` from finding those of the code's first way again."""
-    _recent_links.append((code.blocks, body.links))
+    _recent_links.append(_KnownLinks(code.blocks, body.loop, body.links))
 
 
 def statement_of(line: Line) -> Statement:

@@ -30,7 +30,7 @@ _WORK = ("issuing", "unit busy", "other waves")  # in these, some wave has the S
 
 
 class Route(NamedTuple):
-    """One way round the loop."""
+    """One of `Code.ways`, decoded and ready to simulate."""
 
     body: Body
     share: float  # of the iterations
@@ -146,7 +146,7 @@ class CompiledLoop:
         spent = self.means(each.by_cause() for each in self.runs)
         spent = largest_first({cause: each * cycles / sum(spent.values()) for cause, each in spent.items()})
         floors = largest_first(floors)
-        matrix = self._mean(sum(_matrix_cycles(each) for each in route.operations) for route in self.routes)
+        matrix = self._mean(sum(each.timing.matrix_cycles for each in route.operations) for route in self.routes)
         return structs.replace(
             facts,
             cycles=round(cycles, 2),
@@ -178,11 +178,6 @@ def largest_first(cycles: Mapping[str, float]) -> dict[str, float]:
 def at_least(cycles: float, floors: Floors) -> float:
     """A short run can end before a queue has filled, and so come out just under what a resource needs."""
     return max(cycles, *(each for table in floors for each in table.values()), 0)
-
-
-def _matrix_cycles(operation: Operation) -> int:
-    timing = operation.timing
-    return timing.units.get("xdl", timing.issue) if timing.slot == "matrix" else 0
 
 
 def _limit(cycles: float, floors: Mapping[str, float], spent: Mapping[str, float]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from optsched.core.code import Launch
 from optsched.core.final import Final
-from optsched.final.adapter import role_of
+from optsched.final.adapter import bytes_moved, role_of
 from optsched.final.code import code_of
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.formats.assembly.syntax import Function
@@ -60,7 +60,7 @@ def work_of(steps: Iterable[Step], lanes: int) -> Work:
         if step.opcode.is_matrix:
             matrix += 2 * _multiply_adds(step, lanes)
         elif role_of(step) in (Role.CACHED, Role.STREAMING):
-            size += 4 * step.opcode.dwords * lanes
+            size += bytes_moved(step, lanes)
         else:
             found = _MULTIPLY_ADD.findall(step.statement.text)  # dual issue has two in one line
             vector += sum(2 * lanes * (2 if packed else int(terms or 1)) for packed, terms in found)

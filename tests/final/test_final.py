@@ -11,6 +11,7 @@ from support.command_line import optsched as run
 
 import optsched
 from optsched.core.code import Launch
+from optsched.core.final import Final
 from optsched.final.compiled_loop import CompiledLoop
 
 SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
@@ -162,6 +163,25 @@ def test_calibration_recovers_the_figures_of_the_machine_that_was_traced(tmp_pat
     assert "fitted to" in final["accuracy"]
     assert "only a thread trace" in run("calibrate", GEMM, "-o", tmp_path / "other.toml").err
     assert run(*calibrate[:3], tmp_path / "code.json", "--waves", 1).status == 2
+
+
+def test_the_machine_fitted_to_a_trace_of_any_name_can_be_read_back(tmp_path):
+    path = tmp_path / ("\u8ddf\u8e2a" * 20 + '".json')
+    path.write_text(trace_of([(MFMA, 1000, 16, 0), ("s_cbranch_scc1 65534", 1000, 20, 0)]))
+    assert run("calibrate", path, "-o", tmp_path / "mine.toml", "--waves", 1).status == 0
+    assert '".json, the one trace' in optsched.load_machine(None, tmp_path / "mine.toml").accuracy
+
+
+def test_no_saving_is_claimed_past_the_bound_of_a_loop_with_several_paths():
+    floors = {"matrix unit": 50, "vector ALU": 50}  # each path needs 100 cycles of one
+    final = Final(waves=1, registers=8, spill_bytes=0, copies=0, cycles=125, bound=100, floors=floors)
+    assert final.most_to_win == pytest.approx(0.2)
+
+
+def test_a_loop_that_is_then_timed_in_one_pass_has_nothing_carried():
+    region = loop_of("v_exp_f32_e32 v0, v0")
+    assert any(each.distance for each in CompiledLoop.of(region).routes[0].body.links)
+    assert not any(each.distance for each in CompiledLoop.of(region.replace(loop=None)).routes[0].body.links)
 
 
 def test_measured_times_change_no_prediction():
