@@ -34,11 +34,11 @@ def main() -> None:
             strategies[f"without {name}"] = replace(tuned, **{name: getattr(stock, name)})
     rows = [
         (name, percent(each.mean_gap), percent(each.worst_gap), f"{each.within_limits} of {each.regions}")
-        for name, each in zip(strategies, corpus.standings(*strategies.values()), strict=True)
+        for name, each in zip(strategies, corpus.summaries(*strategies.values()), strict=True)
     ]
     print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
     both = [a.fits and b.fits for a, b in zip(corpus.scores(stock), corpus.scores(tuned), strict=True)]
-    shared = Corpus(list(compress(corpus.regions, both)), list(compress(corpus.optima, both))).standings(stock, tuned)
+    shared = Corpus(list(compress(corpus.regions, both)), list(compress(corpus.optima, both))).summaries(stock, tuned)
     print(f"Where both keep the limits ({sum(both)}): {percent(shared[0].mean_gap)} and {percent(shared[1].mean_gap)}.")
     print(f"{sum(solution.status == 'optimal' for _, solution in solved)} of {len(solved)} optima are proved.")
 

@@ -14,8 +14,8 @@ from optsched.core.schedule import Schedule, Solution, Status
 from optsched.final.as_written import time_as_written
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
-from optsched.running.cache import Shelf
-from optsched.running.cached_solve import solve_on_shelf
+from optsched.running.cache import CacheEntries
+from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import SolveOptions
 from optsched.timing.cu.program import Role
 
@@ -31,7 +31,7 @@ def as_written(region: Region) -> tuple[AssemblyTiming, Final]:
 
 
 def solve_assembly(
-    region: Region, written: Schedule, options: SolveOptions, shelf: Shelf
+    region: Region, written: Schedule, options: SolveOptions, entries: CacheEntries
 ) -> tuple[Solution, AssemblyTiming, Final]:
     """The region's optimum, and its code's figures with what reordering wins. `written` is the source order's."""
     compiled = CompiledLoop.of(region)
@@ -39,7 +39,7 @@ def solve_assembly(
     floor = max(timing.floors.values(), default=0)
     if region.size > max(LARGE, options.time_limit / SECONDS_FOR_EACH):
         return _unsearched(region, written), structs.replace(timing, bound=floor), compiled.final()
-    best = solve_on_shelf(region, "cycles", options, shelf)
+    best = solve_with_entries(region, "cycles", options, entries)
     order = best.order or written.order
     route = reordered_route(region, compiled, order)
     reordered = min(timing.cycles, round(compiled.on_one_wave(route).cycles, 2))

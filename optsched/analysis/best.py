@@ -7,7 +7,7 @@ from optsched.analysis.results import StrategyResult
 from optsched.analysis.scores import score_all
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution
-from optsched.running.cache import open_shelf
+from optsched.running.cache import read_entries
 from optsched.running.cached_solve import solve_cached
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, load_strategies
@@ -27,7 +27,7 @@ def best_known(
 
 def standard_orders(region: Region) -> list[Order]:
     """The standard strategies' and the legal recorded ones."""
-    scores = score_all(region, load_strategies(STANDARD), open_shelf(None, region))
+    scores = score_all(region, load_strategies(STANDARD), read_entries(None, region))
     return [each.order for each in scores.scored.values()]
 
 

@@ -26,7 +26,7 @@ from optsched.inputs.limits import has_split, needs_moves, with_split
 from optsched.machine import TARGETS, Machine, Registers, load_machine
 from optsched.machine.occupancy import occupancy_steps
 from optsched.machine.tables import Tables
-from optsched.running.cache import Shelf
+from optsched.running.cache import CacheEntries
 from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 from optsched.strategy import Strategy, run_strategy
@@ -64,17 +64,17 @@ def trace_frontier(
     machines: Mapping[str, Tables],
     kernel_sizes: Mapping[object, int],
     options: SolveOptions,
-    shelf: Shelf,
+    entries: CacheEntries,
 ) -> RegionResult:
     from optsched.solver.allowance import frontier_allowing  # slow to import
 
     require_unallocated(region)
-    result = describe_region(region, shelf.problem)
+    result = describe_region(region, entries.problem)
     seconds = options.time_limit * (region.size / kernel_sizes[_kernel_of(region)] if region.size else 1)
     deadline = time.perf_counter() + seconds
     tables = machines.get(region.target)
     registers, waves_at = tables.registers if tables else None, _occupancies(region, tables)
-    starts = _starts(region, strategies, shelf, inf if options.deterministic else deadline - seconds * SEARCH_SHARE)
+    starts = _starts(region, strategies, entries, inf if options.deterministic else deadline - seconds * SEARCH_SHARE)
     roomy = _with_room(region, registers, starts)
     left = seconds if options.deterministic else max(0.0, deadline - time.perf_counter())
     found = frontier_allowing(roomy, replace(options, time_limit=left), starts, waves_at)
@@ -105,9 +105,9 @@ def _occupancies(region: Region, tables: Tables | None) -> dict[int, int | None]
     return found
 
 
-def _starts(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf, deadline: float) -> list[Order]:
+def _starts(region: Region, strategies: Mapping[str, Strategy], entries: CacheEntries, deadline: float) -> list[Order]:
     """The recorded orders, and those of as many strategies as there is time for."""
-    orders = [each.order for each in score_all(region, {}, shelf).scored.values()]
+    orders = [each.order for each in score_all(region, {}, entries).scored.values()]
     for name in sorted(strategies, key=lambda name: name not in _FIRST_TRIED):
         if name in _FIRST_TRIED or time.perf_counter() < deadline:
             with suppress(OptschedError):

@@ -13,8 +13,8 @@ from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Solution, proof_of_no_fit
 from optsched.core.validation import MAX_LIMIT
-from optsched.running.cache import Shelf, open_shelf
-from optsched.running.cached_solve import solve_on_shelf
+from optsched.running.cache import CacheEntries, read_entries
+from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import Engine, SolveOptions
 from optsched.strategy import Strategy
 from optsched.timing.order import time_order
@@ -26,25 +26,25 @@ def require_unallocated(region: Region) -> None:
 
 
 def solve_one(
-    region: Region, objective: Objective, options: SolveOptions, shelf: Shelf, engine: Engine = "search"
+    region: Region, objective: Objective, options: SolveOptions, entries: CacheEntries, engine: Engine = "search"
 ) -> RegionResult:
     """One solve, with no strategy run. Only the search's results are cached."""
     if objective == "registers":
         require_unallocated(region)
     if engine == "search":
-        solution = solve_on_shelf(region, objective, options, shelf)
+        solution = solve_with_entries(region, objective, options, entries)
     else:
         from optsched.solver.model.engine import solve_by_model  # slow to import
 
         solution = solve_by_model(region, objective, options, plain=engine == "plain cp-sat")
-    return structs.replace(describe_region(region, shelf.problem), solutions={objective: solution})
+    return structs.replace(describe_region(region, entries.problem), solutions={objective: solution})
 
 
 def score_orders(
-    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, shelf: Shelf
+    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, entries: CacheEntries
 ) -> RegionResult:
     """The strategies' orders and the recorded ones, with no solve and so with no gap."""
-    return _with_scores(describe_region(region, shelf.problem), score_all(region, strategies, shelf))
+    return _with_scores(describe_region(region, entries.problem), score_all(region, strategies, entries))
 
 
 def _with_scores(result: RegionResult, scores: Scores) -> RegionResult:
@@ -54,20 +54,20 @@ def _with_scores(result: RegionResult, scores: Scores) -> RegionResult:
 
 
 def measure_gaps(
-    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, shelf: Shelf | None = None
+    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, entries: CacheEntries | None = None
 ) -> RegionResult:
     """Run the strategies, then solve both objectives from their orders."""
-    shelf = shelf or open_shelf(None, region)
+    entries = entries or read_entries(None, region)
     if region.code is not None:
-        return _assembly_gap(region, options, shelf)
-    scores = score_all(region, strategies, shelf)
+        return _assembly_gap(region, options, entries)
+    scores = score_all(region, strategies, entries)
     starts = [each.order for each in scores.scored.values()]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
     fits = any(each.within_limits for each in scores.scored.values())
     objectives: tuple[Objective, ...] = ("cycles", "registers") if fits else ("registers", "cycles")
     found: dict[Objective, Solution] = {}
     for objective in objectives:
-        found[objective] = solution = solve_on_shelf(region, objective, options, shelf, starts)
+        found[objective] = solution = solve_with_entries(region, objective, options, entries, starts)
         starts += [solution.order] if solution.order is not None else []
         if solution.interrupted:
             options = replace(options, time_limit=0)
@@ -78,22 +78,22 @@ def measure_gaps(
         fastest = structs.replace(proof, seconds=fastest.seconds, interrupted=fastest.interrupted)
     scores.scored = {name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()}
     return structs.replace(
-        _with_scores(describe_region(region, shelf.problem), scores),
+        _with_scores(describe_region(region, entries.problem), scores),
         solutions={"cycles": fastest, "registers": fewest},
         live_at_peak=_over_the_limit(region, fewest) if fastest.no_order_fits else (),
     )
 
 
-def _assembly_gap(region: Region, options: SolveOptions, shelf: Shelf) -> RegionResult:
+def _assembly_gap(region: Region, options: SolveOptions, entries: CacheEntries) -> RegionResult:
     """Strategies work before register allocation, so only the order as written is scored, and only for cycles."""
     from optsched.analysis.assembly_gap import solve_assembly  # only assembly needs it
 
     written = time_order(region, range(region.size))
-    best, timing, final = solve_assembly(region, written, options, shelf)
+    best, timing, final = solve_assembly(region, written, options, entries)
     gap: dict[Objective, Gap | None] = {"cycles": gap_between(written.cycles, best)}
     source = StrategyResult(written.order, written.cycles, peak_pressure(region, written.order), True, gap)
     return structs.replace(
-        bare_result(region, shelf.problem),
+        bare_result(region, entries.problem),
         solutions={"cycles": best},
         strategies={"source": source},
         assembly=timing,

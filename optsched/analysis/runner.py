@@ -14,15 +14,15 @@ from optsched.core.errors import Failure, OptschedError
 from optsched.core.final import NOISE, Final
 from optsched.core.region import Region
 from optsched.core.schedule import Objective
-from optsched.running.cache import Shelf, open_shelf, save_shelf
+from optsched.running.cache import CacheEntries, read_entries, write_entries
 from optsched.running.options import REPEATABLE_WORKERS, RunOptions
 from optsched.running.processes import CAN_FORK, run_in_processes
 from optsched.solver.options import Engine, SolveOptions, available_cores
 from optsched.strategy import Strategy
 
-Analysis = Callable[..., RegionResult]  # called with `region`, `options` and `shelf`
-Task = tuple[Region, Shelf]
-Outcome = tuple[RegionResult, Shelf] | str  # or why there is none
+Analysis = Callable[..., RegionResult]  # called with `region`, `options` and `entries`
+Task = tuple[Region, CacheEntries]
+Outcome = tuple[RegionResult, CacheEntries] | str  # or why there is none
 
 SMALL_REGION = 100  # instructions; below this a second thread adds little to a solve
 LARGE_RUN = 32  # regions for each core; from here, the single-threaded work around the solves dominates
@@ -132,7 +132,7 @@ def run(
             else:
                 results[number] = structs.replace(outcome[0], region=regions[number])
                 try:
-                    save_shelf(options.cache, outcome[1])
+                    write_entries(options.cache, outcome[1])
                 except OptschedError as error:
                     notes = [f"Results were not cached: {error}"]
             observer.progress(len(results) + len(failures), len(regions))
@@ -162,7 +162,7 @@ def _outcomes(
     work = partial(_attempt, analysis, options.for_one_solve(workers))
 
     def task(number: int) -> Task:
-        return regions[number], open_shelf(options.cache, regions[number])
+        return regions[number], read_entries(options.cache, regions[number])
 
     def work_on(number: int) -> Outcome:
         return work(task(number))
@@ -194,11 +194,11 @@ def _outcomes(
 
 
 def _attempt(analysis: Analysis, options: SolveOptions, task: Task) -> Outcome:
-    region, shelf = task
+    region, entries = task
     try:
-        result = analysis(region=region, options=options, shelf=shelf)
+        result = analysis(region=region, options=options, entries=entries)
     except OptschedError as error:
         return str(error)
     except Exception as error:  # a fault of ours in one region must not lose a corpus's results
         return f"internal error, {type(error).__name__}: {error}"
-    return structs.replace(result, region=None), shelf
+    return structs.replace(result, region=None), entries

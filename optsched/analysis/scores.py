@@ -12,7 +12,7 @@ from optsched.analysis.results import StrategyResult
 from optsched.core.errors import OptschedError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
-from optsched.running.cache import Shelf, digest
+from optsched.running.cache import CacheEntries, digest
 from optsched.strategy import Strategy, inactive_reason, run_strategy
 from optsched.timing.order import checked_order
 
@@ -33,7 +33,7 @@ def score_order(region: Region, order: Sequence[int]) -> StrategyResult:
     return StrategyResult(schedule.order, schedule.cycles, peak, within_limits(peak, region.limits), {})
 
 
-def score_all(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf) -> Scores:
+def score_all(region: Region, strategies: Mapping[str, Strategy], entries: CacheEntries) -> Scores:
     """Every strategy, then every recorded order. One that fails takes no other with it."""
     # A user's strategy may depend on anything at all, so only shipped ones are remembered.
     shipped = {name: strategy for name, strategy in strategies.items() if _is_shipped(strategy)}
@@ -41,10 +41,10 @@ def score_all(region: Region, strategies: Mapping[str, Strategy], shelf: Shelf) 
     # The whole region, encoded as it stands: `digest` sorts keys, and cannot sort those of LLVM's view.
     key = digest(_code_version(), Raw(json.encode(region.replace(builds=None))), parameters, list(strategies))
     recorded = {f"{name} (recorded)" if name in strategies else name: order for name, order in region.orders.items()}
-    known = next((each for each in shelf.read(key, Scores) if _legal(region, each)), None)
+    known = next((each for each in entries.read(key, Scores) if _legal(region, each)), None)
     if known is None:
         known = _score(region, shipped, recorded)
-        shelf.replace(key, known)
+        entries.replace(key, known)
     own = _score(region, {name: each for name, each in strategies.items() if name not in shipped}, {})
     scored = known.scored | own.scored
     return Scores(

@@ -14,7 +14,7 @@ from optsched.core.pressure import pressure_curve
 from optsched.core.region import Region
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted
-from optsched.report.final import standing
+from optsched.report.final import as_it_runs
 from optsched.report.findings import label, located, turning_sentences, verdict, why_not_lower
 from optsched.report.hints import advice_blocks, advice_fields, advice_verdict, group_blocks, groups_verdict
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
@@ -100,7 +100,7 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     region, own, best = explanation.region, explanation.strategy, explanation.best
     described = describe_region(region, "")
     blocks: list[Block] = [*region_header(described), verdict(explanation)]
-    blocks += standing(described.final, is_loop=described.is_in_loop) if described.final else ()
+    blocks += as_it_runs(described.final, is_loop=described.is_in_loop) if described.final else ()
     blocks += conclusions(explanation, described.final)
     blocks += accuracy_lines(Results(regions=(described,)))
     blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]

@@ -27,7 +27,7 @@ def title(final: Final) -> str:
 
 def verdict(final: Final, *, is_loop: bool, traced: bool = False) -> Iterator[str]:
     """The answer, in a few lines."""
-    yield from standing(final, is_loop=is_loop)
+    yield from as_it_runs(final, is_loop=is_loop)
     if final.cycles is None:
         return
     if final.limit in final.floors:
@@ -43,7 +43,7 @@ def limit_text(final: Final) -> str:
     return _STALLS.get(final.limit, final.limit)
 
 
-def standing(final: Final, *, is_loop: bool) -> Iterator[str]:
+def as_it_runs(final: Final, *, is_loop: bool) -> Iterator[str]:
     """How the code runs as it is."""
     if final.cannot_launch:
         anyway = " It is timed all the same, as --waves asks." * (final.cycles is not None)

@@ -40,7 +40,7 @@ def frontier_blocks(loop: Sequence[RegionResult], details: bool) -> Iterator[Blo
 def verdict(result: RegionResult) -> Iterator[str]:
     """The waves that run today, those that are ruled out, and what the compiler makes of others."""
     stock, room = result.final, result.room
-    yield from on_cu.standing(stock, is_loop=result.is_in_loop) if stock else room_lines(result)
+    yield from on_cu.as_it_runs(stock, is_loop=result.is_in_loop) if stock else room_lines(result)
     if room and room.most_waves and room.reason:
         lds = f"each workgroup takes {room.lds_bytes or 0:,} bytes of LDS"
         cause = lds if "LDS" in room.reason else f"a CU takes whole workgroups, of {room.workgroup_waves} waves"

@@ -1,8 +1,8 @@
 """Results kept between runs.
 
 Each problem has a folder, and each result is a file of its own, named by its checksum. So runs that share the cache
-never overwrite each other, and a damaged file is known as such. A `Shelf` is that folder in memory: it travels with
-the region to a worker, which need not see the cache's disk.
+never overwrite each other, and a damaged file is known as such. `CacheEntries` is that folder in memory: it travels
+with the region to a worker, which need not see the cache's disk.
 """
 
 import os
@@ -40,7 +40,7 @@ def problem_digest(region: Region) -> str:
 
 
 @dataclass
-class Shelf:
+class CacheEntries:
     """One problem's entries. Several may share a key."""
 
     problem: str
@@ -73,24 +73,24 @@ def _folder(cache: Path, problem: str) -> Path:
     return cache / LAYOUT / problem[:2] / problem
 
 
-def open_shelf(cache: Path | None, region: Region) -> Shelf:
+def read_entries(cache: Path | None, region: Region) -> CacheEntries:
     """What the cache holds for the region's problem: nothing, when there is no cache."""
-    shelf = Shelf(problem_digest(region))
+    entries = CacheEntries(problem_digest(region))
     if cache is not None:
         with suppress(OSError):
-            for path in _folder(cache, shelf.problem).glob("*.json"):
+            for path in _folder(cache, entries.problem).glob("*.json"):
                 with suppress(OSError):  # another run may have just replaced it
-                    shelf.files[path.name] = path.read_bytes()
-    return shelf
+                    entries.files[path.name] = path.read_bytes()
+    return entries
 
 
-def save_shelf(cache: Path | None, shelf: Shelf) -> None:
+def write_entries(cache: Path | None, entries: CacheEntries) -> None:
     """Write the new entries, and only then remove those that they replace."""
     if cache is None:
         return
-    folder = _folder(cache, shelf.problem)
-    for name in shelf.files.keys() & shelf.added:
-        write_text(folder / name, shelf.files[name].decode())
-    for name in shelf.dropped - shelf.files.keys():
+    folder = _folder(cache, entries.problem)
+    for name in entries.files.keys() & entries.added:
+        write_text(folder / name, entries.files[name].decode())
+    for name in entries.dropped - entries.files.keys():
         with suppress(OSError):
             (folder / name).unlink()

@@ -11,7 +11,7 @@ from optsched.core.errors import IllegalScheduleError
 from optsched.core.pressure import limits_for, peak_pressure, within_limits
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution, with_bound_of
-from optsched.running.cache import Shelf, digest, open_shelf, save_shelf
+from optsched.running.cache import CacheEntries, digest, read_entries, write_entries
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
 from optsched.timing.order import check_schedule, time_order
 
@@ -30,14 +30,18 @@ def solve_cached(
     starts: Iterable[Sequence[int]] = (),
 ) -> Solution:
     """As `solve_allowing`, through the cache in this folder if one is given."""
-    shelf = open_shelf(cache, region)
-    solution = solve_on_shelf(region, objective, options, shelf, starts)
-    save_shelf(cache, shelf)
+    entries = read_entries(cache, region)
+    solution = solve_with_entries(region, objective, options, entries, starts)
+    write_entries(cache, entries)
     return solution
 
 
-def solve_on_shelf(
-    region: Region, objective: Objective, options: SolveOptions, shelf: Shelf, starts: Iterable[Sequence[int]] = ()
+def solve_with_entries(
+    region: Region,
+    objective: Objective,
+    options: SolveOptions,
+    entries: CacheEntries,
+    starts: Iterable[Sequence[int]] = (),
 ) -> Solution:
     began = time.perf_counter()
     orders = {digest(order): order for order in map(tuple, starts)}
@@ -46,7 +50,7 @@ def solve_on_shelf(
     freedom = [each.freedom for each in region.instructions], [each.recomputable for each in region.values]
     repeatable = options.deterministic and (astuple(options), list(orders), region.orders)
     key = digest(SOLVER_VERSION, objective, wording, freedom, region.split_files, repeatable)
-    known = _merged([each for each in shelf.read(key, _Entry) if _holds(region, objective, each.solution)])
+    known = _merged([each for each in entries.read(key, _Entry) if _holds(region, objective, each.solution)])
     if known is not None:
         solution = known.solution
         values = [_value(region, objective, order) for name, order in orders.items() if name not in known.starts]
@@ -65,7 +69,7 @@ def solve_on_shelf(
         searched = dict(known.searched) if known else {}
         if not (solution.interrupted or options.settles(solution)):
             searched[options.seed] = max(options.time_limit, searched.get(options.seed, 0))
-        shelf.replace(key, _Entry(structs.replace(solution, interrupted=False), searched, list(orders)))
+        entries.replace(key, _Entry(structs.replace(solution, interrupted=False), searched, list(orders)))
     return solution
 
 

@@ -9,7 +9,7 @@ from optsched.core.code import Launch
 from optsched.core.validation import validate
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
-from optsched.running.cache import open_shelf
+from optsched.running.cache import read_entries
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
 from optsched.timing.order import time_order
@@ -136,7 +136,7 @@ def test_assembly_has_one_solve_whose_bound_is_the_codes(monkeypatch):
     solves, solve_by = [], driver.solve_by
     monkeypatch.setattr(driver, "solve_by", lambda *given: solves.append(given) or solve_by(*given))
     source = time_order(region, range(region.size))
-    best, timing, _ = solve_assembly(region, source, SolveOptions(), open_shelf(None, region))
+    best, timing, _ = solve_assembly(region, source, SolveOptions(), read_entries(None, region))
     assert (len(solves), best.status) == (1, "optimal")
     assert best.value == timing.bound <= timing.reordered <= timing.cycles
 
@@ -144,6 +144,6 @@ def test_assembly_has_one_solve_whose_bound_is_the_codes(monkeypatch):
 def test_a_huge_block_is_timed_and_bounded_without_a_search():
     [region] = regions_of("\n".join([MFMA, "s_mov_b32 s0, 0"] * 5_001), launch=Launch(waves=2))
     source = time_order(region, range(region.size))
-    best, timing, final = solve_assembly(region, source, SolveOptions(), open_shelf(None, region))
+    best, timing, final = solve_assembly(region, source, SolveOptions(), read_entries(None, region))
     assert (best.value, best.lower_bound, timing.bound, timing.reordered) == (20_004, 20_004, 20_004, None)
     assert (final.cycles, final.best, final.bound) == (40_008, 40_008, 40_008)

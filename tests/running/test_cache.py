@@ -14,8 +14,8 @@ import optsched
 from optsched.core.pressure import peak_pressure
 from optsched.core.schedule import Solution
 from optsched.running import cached_solve
-from optsched.running.cache import open_shelf, save_shelf
-from optsched.running.cached_solve import solve_cached, solve_on_shelf
+from optsched.running.cache import read_entries, write_entries
+from optsched.running.cached_solve import solve_cached, solve_with_entries
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
 from optsched.timing.order import time_order
@@ -95,10 +95,10 @@ def test_a_repeatable_run_takes_nothing_from_other_runs(tmp_path, scripted):
 
 def test_two_runs_that_share_the_cache_both_count(tmp_path, scripted):
     scripted.answers = [bounded(FAST, 5), bounded(SLOW, 12)]
-    shelves = [open_shelf(tmp_path, REGION) for _ in range(2)]
-    for shelf in shelves:
-        solve_on_shelf(REGION, "cycles", limit(1), shelf)
-        save_shelf(tmp_path, shelf)
+    runs = [read_entries(tmp_path, REGION) for _ in range(2)]
+    for entries in runs:
+        solve_with_entries(REGION, "cycles", limit(1), entries)
+        write_entries(tmp_path, entries)
     both = solve_cached(REGION, "cycles", limit(9), tmp_path)
     assert (both.status, both.value, both.lower_bound) == ("optimal", 12, 12)
 

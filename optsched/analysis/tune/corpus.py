@@ -21,7 +21,7 @@ class Score(NamedTuple):
     fits: bool
 
 
-class Standing(Struct, frozen=True):
+class GapSummary(Struct, frozen=True):
     """How a strategy does on a set of regions. As in `gap`, an order over the limits has no cycle gap."""
 
     regions: int
@@ -55,20 +55,20 @@ class Corpus:
         gaps = ((cycles / max(1, best) - 1, fits) for (cycles, fits), best in paired)
         return fmean(gap if fits else max(0, gap) + OVER_LIMITS for gap, fits in gaps)
 
-    def standings(self, *strategies: Strategy) -> list[Standing]:
+    def summaries(self, *strategies: Strategy) -> list[GapSummary]:
         """An order that beats a solve which ran out of time becomes the best known, so that no gap is negative."""
         scored = [self.scores(strategy) for strategy in strategies]
         best = [
             min([optimum, *(score.cycles for score in scores if score.fits)])
             for optimum, *scores in zip(self.optima, *scored, strict=True)
         ]
-        standings = []
+        summaries = []
         for scores in scored:
             gaps = [
                 cycles / least - 1 if least else 0.0 for (cycles, fits), least in zip(scores, best, strict=True) if fits
             ]
-            standings.append(Standing(len(scores), len(gaps), fmean(gaps) if gaps else None, max(gaps, default=None)))
-        return standings
+            summaries.append(GapSummary(len(scores), len(gaps), fmean(gaps) if gaps else None, max(gaps, default=None)))
+        return summaries
 
     def _score(self, number: int, order: Order) -> Score:
         region, known = self.regions[number], self._scores[number]

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from optsched.analysis.description import accuracy_of
 from optsched.analysis.runner import Observer, run_solves
-from optsched.analysis.tune.corpus import Corpus, Standing, held_out_kernels, kernel_of
+from optsched.analysis.tune.corpus import Corpus, GapSummary, held_out_kernels, kernel_of
 from optsched.core.errors import OptschedError
 from optsched.core.region import Region
 from optsched.parameters import parameters_of, with_parameters
@@ -41,8 +41,8 @@ class Change(Struct, frozen=True):
 
 class Comparison(Struct, frozen=True):
     kernels: list[str]
-    stock: Standing
-    tuned: Standing
+    stock: GapSummary
+    tuned: GapSummary
 
 
 class Tuning(Struct, frozen=True):
@@ -173,4 +173,4 @@ def _worthwhile(stock: Values, found: Values, loss: Callable[[Values], float | N
 
 
 def _compare(corpus: Corpus, stock: Strategy, tuned: Strategy) -> Comparison:
-    return Comparison(sorted(set(map(kernel_of, corpus.regions))), *corpus.standings(stock, tuned))
+    return Comparison(sorted(set(map(kernel_of, corpus.regions))), *corpus.summaries(stock, tuned))
