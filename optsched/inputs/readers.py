@@ -5,7 +5,6 @@ Readers are imported on first use, so that a run on region files loads none of t
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +25,7 @@ from optsched.inputs.toolchain import Toolchain
 
 if TYPE_CHECKING:
     from optsched.formats.mir import MirRegion
-    from optsched.llvm.ir import CompiledIr
+    from optsched.inputs.compilations import Request
 
 KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly or a thread trace"
 _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
@@ -77,7 +76,7 @@ class Reader:
         from optsched.formats.mir import looks_like_mir
 
         if suffix == ".mir" or looks_like_mir(text):
-            return self._mir(text, self.options)
+            return self._mir(text)
         if looks_like_ir(text):
             if piped:
                 raise InputError("LLVM IR is not read from a pipe; save it to a file", path)
@@ -127,16 +126,20 @@ class Reader:
         return [validate(each) for each in found]
 
     def _ir(self, path: Path) -> list[Region]:
-        from optsched.llvm.ir import compile_ir
+        from optsched.inputs.compilations import regions_from_ir
 
         if is_unoptimised(path):
             self._notes.append(f"{path} has not been optimised. Give its folder, for the code that was shipped.")
-        compiled = compile_ir(path, self.toolchain.compilers, self.options.target)
-        return self._mir(compiled.mir, replace(self.options, target=compiled.target), compiled)
-
-    def _mir(self, text: str, options: LoadOptions, made: "CompiledIr | None" = None) -> list[Region]:
-        from optsched.inputs.compilations import Request, compiled_regions
-
-        request = Request(self._source, options, self.toolchain, self.real_orders, self._notes, self._meanwhile)
-        self.last_mir = compiled_regions(request, text, made)
+        self.last_mir = regions_from_ir(self._request())
         return [validate(each.region) for each in self.last_mir]
+
+    def _mir(self, text: str) -> list[Region]:
+        from optsched.inputs.compilations import regions_from_mir
+
+        self.last_mir = regions_from_mir(self._request(), text)
+        return [validate(each.region) for each in self.last_mir]
+
+    def _request(self) -> "Request":
+        from optsched.inputs.compilations import Request
+
+        return Request(self._source, self.options, self.toolchain, self.real_orders, self._notes, self._meanwhile)

@@ -1,6 +1,8 @@
 """Compiles a kernel to its final assembly, in as many ways at once as there are cores."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from optsched.llvm.columns import Column
@@ -29,21 +31,23 @@ def finish_mir(text: str, target: str, column: Column, compiler: Compiler) -> Fi
 
 
 class Finisher:
-    """Starts from the IR if there is one: MIR loses alias information and the preloading of kernel arguments."""
+    """Columns that come to the same compilation share it. Its result may raise CompilerError."""
 
-    def __init__(self, pool: ThreadPoolExecutor, mir: str, target: str, ir: Ir | None) -> None:
-        self._pool, self._mir, self._target, self._ir = pool, mir, target, ir
+    def __init__(self, pool: ThreadPoolExecutor) -> None:
+        self.pool = pool
         self._started: dict[tuple[object, ...], Future[Finished]] = {}
 
-    def start(self, column: Column, compiler: Compiler) -> Future[Finished]:
-        """Columns that come to the same compilation share it. Its result may raise CompilerError."""
-        ir = self._ir if self._ir and (self._ir.text or not column.waves) else None  # bitcode cannot be edited
+    def from_ir(self, ir: Ir, column: Column, compiler: Compiler) -> Future[Finished]:
+        return self._once(partial(finish_ir, ir), (ir.flags, column.prepare(ir.text)), column, compiler)
+
+    def from_mir(self, text: str, target: str, column: Column, compiler: Compiler) -> Future[Finished]:
+        return self._once(partial(finish_mir, text, target), (target, column.prepare(text)), column, compiler)
+
+    def _once(
+        self, finish: Callable[[Column, Compiler], Finished], source: object, column: Column, compiler: Compiler
+    ) -> Future[Finished]:
         maker = column.without_rival_flags(compiler)
-        key = maker.command, maker.flags, maker.shipping, column.flags, column.prepare(ir.text if ir else self._mir)
+        key = maker.command, maker.flags, maker.shipping, column.flags, source
         if key not in self._started:
-            self._started[key] = (
-                self._pool.submit(finish_ir, ir, column, compiler)
-                if ir
-                else self._pool.submit(finish_mir, self._mir, self._target, column, compiler)
-            )
+            self._started[key] = self.pool.submit(finish, column, compiler)
         return self._started[key]

@@ -1,7 +1,8 @@
 """The orders that a real compiler gives a file's regions."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from msgspec import structs
@@ -9,7 +10,7 @@ from msgspec import structs
 from optsched.core.region import Order
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
-from optsched.llvm.compiler import Compiler, CompilerError, first_that_works, run_together
+from optsched.llvm.compiler import Compiler, CompilerError, compiling, first_that_works
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 
 
@@ -20,39 +21,63 @@ class RealOrders(NamedTuple):
     failures: dict[str, str]  # for the default column and the user's own: what the compiler said
 
 
+class Scheduler:
+    """Has compilers schedule one file, each column once."""
+
+    def __init__(self, pool: ThreadPoolExecutor, mir: MirFile) -> None:
+        self._pool, self._mir = pool, mir
+        self._started: dict[tuple[str, Column], Future[Places]] = {}
+
+    def start(self, target: str, column: Column, compiler: Compiler) -> Future[Places]:
+        """Its result may raise CompilerError."""
+        key = target, column._replace(compiler=compiler)
+        if key not in self._started:
+            self._started[key] = self._pool.submit(scheduled, self._mir, self._tagged, target, column, compiler)
+        return self._started[key]
+
+    @cached_property
+    def _tagged(self) -> str:
+        return tagged(self._mir)
+
+
 def with_real_orders(
     mir: MirFile,
     regions: Sequence[MirRegion],
     compilers: Sequence[Compiler],
     columns: Sequence[Column] = (DEFAULT, *OTHER_STRATEGIES),
+    scheduler: Scheduler | None = None,
 ) -> RealOrders:
-    """Has each column schedule the file.
+    """Has each column schedule the file, unless the caller's `scheduler` has started that already.
 
     A column that names no compiler gets the first of `compilers` that reads the file.
     """
-    run = partial(scheduled, mir, tagged(mir), regions[0].region.target)
+    if scheduler is None:
+        with compiling() as pool:
+            return with_real_orders(mir, regions, compilers, columns, Scheduler(pool, mir))
+    start = partial(scheduler.start, regions[0].region.target)
     found: dict[Column, Places] = {}
     notes, failures = [], {}
     wanted = [each for each in columns if each.compiler]
     if compilers and len(wanted) < len(columns):
         try:
-            reader, default = first_that_works(compilers, lambda each: run(DEFAULT, each))
+            reader, default = first_that_works(compilers, lambda each: start(DEFAULT, each).result())
             found[DEFAULT._replace(compiler=reader)] = default
             wanted = [each._replace(compiler=each.compiler or reader) for each in columns if each != DEFAULT]
         except CompilerError as error:
             notes.append(f"{mir.path}: LLVM's own orders are left out, because {error}")
             failures = {each.name: str(error) for each in columns if not each.compiler and each not in OTHER_STRATEGIES}
 
-    def attempt(column: Column) -> Places | CompilerError | None:
+    def outcome(column: Column, running: Future[Places]) -> Places | CompilerError | None:
         assert column.compiler
         try:
-            result = run(column, column.compiler)
+            result = running.result()
         except CompilerError as error:
             return error
         plain = found.get(DEFAULT._replace(compiler=column.compiler), result)
         return None if COEXEC in column.flags and result == plain and not has_coexec(column.compiler) else result
 
-    for column, result in zip(wanted, run_together([partial(attempt, each) for each in wanted]), strict=True):
+    for column, running in [(each, start(each, each.compiler)) for each in wanted if each.compiler]:
+        result = outcome(column, running)
         if isinstance(result, Mapping):
             found[column] = result
         elif result or column.name not in BUILT_IN:
