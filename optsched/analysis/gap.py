@@ -7,7 +7,7 @@ from msgspec import structs
 
 from optsched.analysis.description import bare_result, describe_region
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
-from optsched.analysis.scores import Scores, score_all
+from optsched.analysis.scores import score_all
 from optsched.core.errors import InputError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
@@ -44,26 +44,27 @@ def score_orders(
     region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, entries: CacheEntries
 ) -> RegionResult:
     """The strategies' orders and the recorded ones, with no solve and so with no gap."""
-    return _with_scores(describe_region(region, entries.problem), score_all(region, strategies, entries))
-
-
-def _with_scores(result: RegionResult, scores: Scores) -> RegionResult:
+    scores, result = score_all(region, strategies, entries), describe_region(region, entries.problem)
     finals = {name: each.final for name, each in result.compiled.items()}
     scored = {name: structs.replace(each, final=finals.get(name)) for name, each in scores.scored.items()}
     return structs.replace(result, strategies=scored, unscored=scores.unscored)
 
 
 def measure_gaps(
-    region: Region, strategies: Mapping[str, Strategy], options: SolveOptions, entries: CacheEntries | None = None
+    region: Region,
+    strategies: Mapping[str, Strategy],
+    options: SolveOptions,
+    entries: CacheEntries | None = None,
+    scored: RegionResult | None = None,
 ) -> RegionResult:
-    """Run the strategies, then solve both objectives from their orders."""
+    """Run the strategies, unless `score_orders` has `scored` them, then solve both objectives from their orders."""
     entries = entries or read_entries(None, region)
     if region.code is not None:
         return _assembly_gap(region, options, entries)
-    scores = score_all(region, strategies, entries)
-    starts = [each.order for each in scores.scored.values()]
+    scored = scored or score_orders(region, strategies, options, entries)
+    starts = [each.order for each in scored.strategies.values()]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
-    fits = any(each.within_limits for each in scores.scored.values())
+    fits = any(each.within_limits for each in scored.strategies.values())
     objectives: tuple[Objective, ...] = ("cycles", "registers") if fits else ("registers", "cycles")
     found: dict[Objective, Solution] = {}
     for objective in objectives:
@@ -76,9 +77,9 @@ def measure_gaps(
     fastest = found["cycles"]
     if fastest.status == "unknown" and (proof := proof_of_no_fit(fewest, region.limits.get("vector", MAX_LIMIT))):
         fastest = structs.replace(proof, seconds=fastest.seconds, interrupted=fastest.interrupted)
-    scores.scored = {name: _with_gaps(each, fastest, fewest) for name, each in scores.scored.items()}
     return structs.replace(
-        _with_scores(describe_region(region, entries.problem), scores),
+        scored,
+        strategies={name: _with_gaps(each, fastest, fewest) for name, each in scored.strategies.items()},
         solutions={"cycles": fastest, "registers": fewest},
         live_at_peak=_over_the_limit(region, fewest) if fastest.no_order_fits else (),
     )

@@ -47,8 +47,33 @@ def run_gaps(
     regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None = None
 ) -> Results:
     """For MIR and IR, the compiled loop is searched too: a gain counts only if it is still there in that."""
-    results = run(partial(measure_gaps, strategies=dict(strategies)), regions, options, observer, strategies.values())
+    ahead = _scored_on_every_core(regions, strategies, options, observer)
+    if ahead.interrupted:
+        return Results(regions=(), notes=(_interruption(0, len(regions)),), interrupted=True)
+    measure = partial(_measure, dict(strategies), {id(each.region): each for each in ahead.regions})
+    results = run(measure, regions, options, observer, strategies.values())
     return results if results.interrupted else _with_best_reorderings(results, options, observer)
+
+
+def _scored_on_every_core(
+    regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None
+) -> Results:
+    """Scoring uses one core, so it is done ahead where each solve is to have several. Otherwise this gives nothing."""
+    cores, unallocated = available_cores(), [each for each in regions if each.code is None]
+    has_idle_cores = share_cores(regions, options, cores)[0] < min(cores, len(unallocated))
+    if options.jobs or options.cluster or not has_idle_cores or sum(each.size for each in unallocated) < SMALL_RUN:
+        return Results(regions=())
+    return run_scores(unallocated, strategies, replace(options, jobs=cores), observer)
+
+
+def _measure(
+    strategies: Mapping[str, Strategy],
+    scored: Mapping[int, RegionResult],  # by the region's id
+    region: Region,
+    options: SolveOptions,
+    entries: CacheEntries,
+) -> RegionResult:
+    return measure_gaps(region, options=options, strategies=strategies, entries=entries, scored=scored.get(id(region)))
 
 
 def run_scores(
@@ -145,7 +170,7 @@ def run(
             if number not in results and number not in failures
         }
     if interrupted:
-        notes.append(f"Interrupted: this is the best so far, for {len(results)} of {len(regions)} regions.")
+        notes.append(_interruption(len(results), len(regions)))
     named = [(regions[number].name, why) for number, why in sorted(failures.items())]
     return Results(
         regions=tuple(results[number] for number in sorted(results)),
@@ -153,6 +178,10 @@ def run(
         notes=tuple(notes),
         interrupted=interrupted,
     )
+
+
+def _interruption(done: int, total: int) -> str:
+    return f"Interrupted: this is the best so far, for {done} of {total} regions."
 
 
 def _outcomes(

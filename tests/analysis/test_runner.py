@@ -7,6 +7,7 @@ from msgspec import structs
 from support.tiny_regions import distinct
 
 import optsched
+from optsched.analysis import runner
 from optsched.analysis.runner import share_cores
 from optsched.core.region import Instruction, Region
 from optsched.running.options import RunOptions
@@ -30,6 +31,39 @@ def test_processes_give_every_result_in_order_with_a_strategy_that_cannot_be_pic
     assert list(optima(results).items()) == [(f"r{k:04}", 13 + k) for k in range(6)]
     assert all(each.strategies["Local"].cycles == 24 + k for k, each in enumerate(results.regions))
     assert [each.region for each in results.regions] == REGIONS
+
+
+@pytest.mark.parametrize(("jobs", "forks"), [(None, True), (1, False)])
+def test_strategies_use_the_cores_that_only_a_solve_would(monkeypatch, tmp_path, jobs, forks):
+    class Signing:
+        def order(self, region):
+            with (tmp_path / "runs").open("a") as file:
+                print(region.name, os.getpid() != parent, file=file)
+            return range(region.size)
+
+    parent = os.getpid()
+    monkeypatch.setattr(runner, "available_cores", lambda: 2)
+    monkeypatch.setattr(runner, "SMALL_RUN", 0)
+    results = optsched.gap(REGIONS, [Signing()], jobs=jobs, workers=2)
+    assert sorted((tmp_path / "runs").read_text().splitlines()) == [f"{each.name} {forks}" for each in REGIONS]
+    assert list(optima(results).values()) == [13 + k for k in range(6)]
+    rows = [each.strategies["Signing"] for each in results.regions]
+    assert [each.cycles for each in rows] == [24 + k for k in range(6)]
+    assert all(each.gap["cycles"] for each in rows)
+
+
+def test_ctrl_c_while_strategies_run_ahead_starts_no_solve(monkeypatch):
+    class Endless:
+        def order(self, region):
+            if region.name == "r0000":
+                os.kill(parent, signal.SIGINT)
+            time.sleep(60)
+
+    parent = os.getpid()
+    monkeypatch.setattr(runner, "available_cores", lambda: 2)
+    monkeypatch.setattr(runner, "SMALL_RUN", 0)
+    results = optsched.gap(REGIONS, [Endless()], workers=2)
+    assert results.interrupted and not results.regions and "0 of 6" in results.notes[0]
 
 
 def test_a_process_that_dies_costs_only_its_region():
