@@ -60,7 +60,7 @@ def _libraries(program: Path, environment: Mapping[str, str]) -> list[Path]:
     if (ldd := shutil.which("ldd")) is None:
         return sorted(program.resolve().parents[1].glob("lib/*LLVM*"))
     listed = subprocess.run([ldd, program], capture_output=True, text=True, env=environment, timeout=10, check=False)
-    return [Path(each) for each in re.findall(r"=> (/.*) \(0x", listed.stdout)]
+    return [Path(each) for each in re.findall(r"(?m)(?:=> |^\s*)(/.*) \(0x", listed.stdout)]
 
 
 def _of_script(text: str, path: Path, environment: Mapping[str, str], depth: int) -> Facts | None:

@@ -74,7 +74,8 @@ def test_a_wrapper_that_hides_its_compiler_is_never_cached(tmp_path, llc, body):
     assert identity(script(tmp_path / "wrapper", body.format(llc=llc, folder=llc.parent))) is None
 
 
-def test_a_rebuilt_shared_library_is_seen(tmp_path, run):
+@pytest.mark.parametrize("preloaded", [False, True])
+def test_a_rebuilt_shared_library_is_seen(tmp_path, run, monkeypatch, preloaded):
     cc = shutil.which("cc") if shutil.which("ldd") else None
     cc or pytest.skip("needs cc and ldd")
 
@@ -82,10 +83,13 @@ def test_a_rebuilt_shared_library_is_seen(tmp_path, run):
         subprocess.run([cc, "-xc", "-", *flags], input=source, text=True, cwd=tmp_path, check=True)
 
     for said in ("old", "new"):
-        build(f'const char *said(void) {{ return "{said}"; }}', "-shared", "-fPIC", "-o", "libpass.so")
+        library = "preloaded.so" if preloaded and said == "new" else "libpass.so"
+        build(f'const char *said(void) {{ return "{said}"; }}', "-shared", "-fPIC", "-o", library)
         if said == "old":
             main = "int puts(const char *); const char *said(void); int main(void) { puts(said()); }"
             build(main, "-L.", "-lpass", f"-Wl,-rpath,{tmp_path}", "-o", "llc")
+            if preloaded:
+                monkeypatch.setenv("LD_PRELOAD", str(shutil.copy(tmp_path / library, tmp_path / "preloaded.so")))
         assert run(tmp_path / "llc").strip() == said
 
 
