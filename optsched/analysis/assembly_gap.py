@@ -1,11 +1,13 @@
 """The best reordering of assembly, and what that shows of its compiled code."""
 
 import time
+from dataclasses import astuple
 from typing import TypeVar
 
 from msgspec import structs
 
 from optsched.analysis.busiest import busiest_resource
+from optsched.apply.assembly.options import SearchOptions
 from optsched.core.assembly_timing import AssemblyTiming
 from optsched.core.final import Final
 from optsched.core.pressure import peak_pressure
@@ -14,9 +16,9 @@ from optsched.core.schedule import Schedule, Solution, Status
 from optsched.final.as_written import time_as_written
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
-from optsched.running.cache import CacheEntries
+from optsched.running.cache import CacheEntries, digest
 from optsched.running.cached_solve import solve_with_entries
-from optsched.solver.options import SolveOptions
+from optsched.solver.options import SOLVER_VERSION, SolveOptions
 from optsched.timing.cu.program import Role
 
 LARGE = 10_000  # instructions; a larger block is searched only if the time limit is long enough to be of use
@@ -40,15 +42,49 @@ def solve_assembly(
     if region.size > max(LARGE, options.time_limit / SECONDS_FOR_EACH):
         return _unsearched(region, written), structs.replace(timing, bound=floor), compiled.final()
     best = solve_with_entries(region, "cycles", options, entries)
+    on_cu, interrupted = (None, True) if best.interrupted else _applied_cycles(compiled, options, entries)
     order = best.order or written.order
     route = reordered_route(region, compiled, order)
     reordered = min(timing.cycles, round(compiled.on_one_wave(route).cycles, 2))
+    if not compiled.machine.isa.padding_is_complete and compiled.waves.total:
+        on_cu = compiled.cycles(reordered=route)  # `apply` cannot rewrite it, so the solver's order stands in
     on_idle_cu = _bound_on_idle_cu(region, compiled, written)
     # Release 0.1 saved regions without their queues, and the optimum of those is no bound on their code.
     lacks_queues = any(unit in compiled.machine.queues for each in region.timings for unit in each.units)
     bound = max(floor, on_idle_cu if lacks_queues else best.lower_bound or 0)
     timing = structs.replace(timing, reordered=reordered, bound=min(bound, reordered))
-    return best, timing, compiled.final(route, on_idle_cu)
+    return structs.replace(best, interrupted=interrupted), timing, compiled.final(on_cu, on_idle_cu)
+
+
+def search_assembly(region: Region, written: Schedule, options: SolveOptions, entries: CacheEntries) -> Final:
+    """The last of what `solve_assembly` gives, with no solve where none is needed for it."""
+    compiled = CompiledLoop.of(region)
+    if not compiled.machine.isa.padding_is_complete or region.size > LARGE:
+        best, _, final = solve_assembly(region, written, options, entries)
+        interrupted = best.interrupted
+    else:
+        on_cu, interrupted = _applied_cycles(compiled, options, entries)
+        final = compiled.final(on_cu, _bound_on_idle_cu(region, compiled, written))
+    if interrupted:
+        raise KeyboardInterrupt
+    return final
+
+
+def _applied_cycles(compiled: CompiledLoop, options: SolveOptions, entries: CacheEntries) -> tuple[float | None, bool]:
+    """Those of the code that `apply` would write, or None if it would not search; and whether Ctrl-C ended that."""
+    from optsched.apply.assembly.optimise import optimise, why_not_searched  # slow to import
+
+    if why_not_searched(compiled) or not options.time_limit:
+        return None, False
+    search = SearchOptions(options.time_limit, options.seed, options.deterministic)
+    key = digest("applied", SOLVER_VERSION, compiled.code, compiled.machine.tables, astuple(search)[:3])
+    if known := entries.read(key, float):
+        return min(known), False
+    outcome = optimise(compiled, search)
+    cycles = compiled.cycles(reordered=outcome.wins[0].candidate.route if outcome.wins else None)
+    if not outcome.interrupted:
+        entries.replace(key, cycles)
+    return cycles, outcome.interrupted
 
 
 def _bound_on_idle_cu(region: Region, compiled: CompiledLoop, written: Schedule) -> int:
@@ -60,7 +96,8 @@ def _bound_on_idle_cu(region: Region, compiled: CompiledLoop, written: Schedule)
 def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
     """The region with no more in a wave's way than it meets on an idle CU, so that its bound holds there too.
 
-    LDS and memory then have no other wave to serve, and memory answers sooner than under load.
+    LDS and memory then have no other wave to serve, and memory answers sooner than under load. Nor is anything in the
+    way that a rewrite can lift, by renaming a register or by splitting a packed instruction.
     """
     route, figures = compiled.routes[0], compiled.figures
     fastest = {Role.CACHED: figures.cached_latency, Role.STREAMING: figures.streaming_latency}
@@ -73,21 +110,26 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
 
     def relaxed(each: Timing) -> Timing:
         units = {unit: hold for unit, hold in each.units.items() if unit not in compiled.machine.queues}
-        return structs.replace(each, units=units, queued={})
+        return structs.replace(each, units=units, queued={}, slot="valu" if each.slot == "packed" else each.slot)
+
+    def is_kept(edge: Edge | CarriedEdge) -> bool:
+        is_packed = "packed" in (region.timings[edge.before].slot, region.timings[edge.after].slot)
+        return edge.kind == "order" or (edge.kind == "data" and not is_packed)
 
     def sooner(edge: AnyEdge) -> AnyEdge:
         return edge._replace(
             latency=min(edge.latency, latencies.get(region.instructions[edge.before].line, MAX_CYCLES))
         )
 
+    carried = tuple(map(sooner, filter(is_kept, region.loop.carried))) if region.loop else ()
     return region.replace(
         queues={},
         opcodes={op: relaxed(each) for op, each in region.opcodes.items()},
         instructions=tuple(
             structs.replace(each, timing=relaxed(each.timing)) if each.timing else each for each in region.instructions
         ),
-        edges=tuple(map(sooner, region.edges)),
-        loop=region.loop and structs.replace(region.loop, carried=tuple(map(sooner, region.loop.carried))),
+        edges=tuple(map(sooner, filter(is_kept, region.edges))),
+        loop=region.loop and structs.replace(region.loop, carried=carried),
     )
 
 

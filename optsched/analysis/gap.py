@@ -102,6 +102,14 @@ def _assembly_gap(region: Region, options: SolveOptions, entries: CacheEntries) 
     )
 
 
+def search_compiled(region: Region, options: SolveOptions, entries: CacheEntries) -> RegionResult:
+    """Of assembly, only its `final`, with what a rewrite wins."""
+    from optsched.analysis.assembly_gap import search_assembly  # only assembly needs it
+
+    final = search_assembly(region, time_order(region, range(region.size)), options, entries)
+    return structs.replace(bare_result(region, entries.problem), final=final)
+
+
 def values_at_peak(region: Region, fewest: Solution, limit: Limit = "vector") -> tuple[LiveValue, ...]:
     """The values live at the peak of this solution's order, widest first, with the parts of a tuple added up."""
     widths: dict[str, int] = {}

@@ -7,7 +7,7 @@ from statistics import median
 
 from msgspec import structs
 
-from optsched.analysis.gap import measure_gaps, score_orders, solve_one
+from optsched.analysis.gap import measure_gaps, score_orders, search_compiled, solve_one
 from optsched.analysis.loops import by_loop
 from optsched.analysis.results import RegionResult, Results
 from optsched.core.errors import Failure, OptschedError
@@ -29,7 +29,7 @@ LARGE_RUN = 32  # regions for each core; from here, the single-threaded work aro
 MOST_WORKERS = 8  # by default, in one solve
 SMALL_RUN = 500  # instructions in all; below this, starting processes costs more than it saves
 # The compiled loop of a region is searched for this share of the time limit, or for this many seconds if that is more.
-# Its best order for one wave is only a guess at the CU's, so a longer search seldom finds a better one.
+# Most of what a rewrite can win is found by then.
 SEARCH_SHARE, SHORT_SEARCH = 0.1, 1.0
 
 
@@ -93,7 +93,7 @@ def _with_best_reorderings(results: Results, options: RunOptions, observer: Obse
     wanted = [(code, each) for each in loops if each[0].region and (code := stock_loop(each[0].region))]
     limit = options.for_one_solve().time_limit
     brief = replace(options, time_limit=max(min(limit, SHORT_SEARCH), limit * SEARCH_SHARE))
-    searched = run(partial(measure_gaps, strategies={}), [code for code, _ in wanted], brief, observer)
+    searched = run(search_compiled, [code for code, _ in wanted], brief, observer)
     found = {id(each.region): each.final for each in searched.regions}
     changed = {
         id(result): _with_searched(result, final)
@@ -205,6 +205,10 @@ def _outcomes(
             from optsched.timing.cu import simulator
 
             simulator.warm_up(observer.announce)
+        if any(region.code for region in regions):
+            from optsched.apply.assembly.search import annealer
+
+            annealer.warm_up(observer.announce)
     observer.progress(0, len(regions))
     if options.cluster:
         from optsched.running.cluster import run_on_cluster

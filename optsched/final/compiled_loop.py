@@ -81,6 +81,14 @@ class CompiledLoop:
     def floors(self) -> list[Floors]:
         return [floors_of(each.operations, self.figures, self.waves, loop=self.is_loop) for each in self.routes]
 
+    @cached_property
+    def floors_of_any_rewrite(self) -> list[Floors]:
+        """A rewrite may also split packed instructions."""
+        if not any(step.timing.slot == "packed" for each in self.routes for step in each.body.steps):
+            return self.floors
+        figures, waves = self.figures, self.waves
+        return [floors_of(each.operations, figures, waves, loop=self.is_loop, splitting=True) for each in self.routes]
+
     def on_one_wave(self, route: Route) -> Run:
         """Alone on its SIMD, as a region is timed."""
         return simulate(route.program, self.lone_figures, ONE_WAVE)
@@ -100,8 +108,8 @@ class CompiledLoop:
         """What each wave of one SIMD does. A span's position is a place in `routes[0].body.steps`."""
         return timeline(self.routes[0].program, self.figures, self.waves, iterations) if self.waves.total else []
 
-    def final(self, reordered: Route | None = None, one_wave_bound: float = 0) -> Final:
-        """With a reordering of the commonest route, and the solver's bound on one wave's cycles along that route."""
+    def final(self, best: float | None = None, one_wave_bound: float = 0) -> Final:
+        """With the cycles of the best rewrite found, and a bound on one wave's cycles along the commonest route."""
         code, fitting = self.code, self.occupancy
         facts = Final(
             waves=self.waves.on_busiest_simd,
@@ -119,9 +127,9 @@ class CompiledLoop:
             assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code, fitting)),
             accuracy=self.machine.accuracy,
             error=self.machine.tables.cu.error_percent / 100 or None,
-            searched=reordered is not None,
+            searched=best is not None,
         )
-        return self._timed(facts, reordered, one_wave_bound) if self.waves.total else facts
+        return self._timed(facts, best, one_wave_bound) if self.waves.total else facts
 
     @property
     def _registers(self) -> int:
@@ -135,13 +143,13 @@ class CompiledLoop:
             return f"the {self.code.allocation.vector} registers that its descriptor reserves"  # as LLVM caps waves
         return fitting.limit if fitting.workgroups else ""
 
-    def _timed(self, facts: Final, reordered: Route | None, one_wave_bound: float) -> Final:
+    def _timed(self, facts: Final, best: float | None, one_wave_bound: float) -> Final:
         cycles = self._mean(map(at_least, (each.cycles for each in self.runs), self.floors))
-        best = min(cycles, self.cycles(reordered=reordered)) if reordered else cycles
-        certain = [each.shared | each.own for each in self.floors]
+        best = min(cycles, best or cycles)
+        certain = [each.shared | each.own for each in self.floors_of_any_rewrite]
         floors = self.means(sure | each.assumed for sure, each in zip(certain, self.floors, strict=True))
         if one_wave_bound:
-            others = (max(each.own.values(), default=0) for each in self.floors[1:])
+            others = (max(each.own.values(), default=0) for each in self.floors_of_any_rewrite[1:])
             floors[ONE_WAVE_FLOOR] = min(self._mean([one_wave_bound, *others]), best)
         spent = self.means(each.by_cause() for each in self.runs)
         spent = largest_first({cause: each * cycles / sum(spent.values()) for cause, each in spent.items()})

@@ -118,7 +118,7 @@ class _Contest:
         """With each of the figures that the model assumes taken to be wrong."""
         loop = compiled_loop_of(self._region.replace(builds=Builds(trial.build)))
         assert loop
-        return (loop.waves.total / loop.cycles(loop.figures.scaled(**scales)) for scales in SCALINGS.values())
+        return (loop.waves.total / loop.cycles(loop.figures.scaled(**scales)) for scales in SCALINGS)
 
 
 def _trials(text: KernelText, pool: Executor, budget: Budget) -> Iterator[_Trial]:

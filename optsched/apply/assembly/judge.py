@@ -1,7 +1,9 @@
 """Says whether a rewrite is faster on the whole CU, and stays so when what the model assumes is wrong."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from msgspec import structs
@@ -11,27 +13,31 @@ from optsched.final.adapter import cu_figures
 from optsched.final.compiled_loop import CompiledLoop, Route, at_least, route_of
 from optsched.machine import Machine, load_machine
 from optsched.program.assembly.steps import recosted
-from optsched.timing.cu.floors import floors_of
+from optsched.timing.cu.floors import Floors, floors_of
 from optsched.timing.cu.setup import Figures, Waves
-from optsched.timing.cu.simulator import cycles_of
+from optsched.timing.cu.simulator import EFFORT, FEWEST_LAPS, cycles_of
 
-# Where a resource is saturated, no order is faster. This much is a tie.
-TIE = 0.005
+# Where a resource is saturated no order is faster, so a rewrite can only tie. A loss within the noise is a tie.
+TIE = NOISE
 OTHER_STAGGERS = (0.4, 1.7)
 NEAREST_MEASURED = "gfx942"
-SCALINGS: dict[str, dict[str, float]] = {
-    "memory's latency doubled": {"latency": 2},
-    "memory's latency halved": {"latency": 0.5},
-    "bank conflicts doubled": {"conflicts": 2},
-    "bank conflicts halved": {"conflicts": 0.5},
-    "the queues halved": {"queues": 0.5},
-    "the queues doubled": {"queues": 2},
-    "memory's bandwidth halved": {"bandwidth": 0.5},
-    "memory's bandwidth doubled": {"bandwidth": 2},
-    "latency, queues and conflicts doubled": {"latency": 2, "queues": 2, "conflicts": 2},
-    "latency, queues and conflicts halved": {"latency": 0.5, "queues": 0.5, "conflicts": 0.5},
-    "latency and conflicts doubled, and the queues halved": {"latency": 2, "queues": 0.5, "conflicts": 2},
+_FIGURES = {
+    "latency": "memory's latency",
+    "bandwidth": "memory's bandwidth",
+    "queues": "the queues",
+    "conflicts": "bank conflicts",
 }
+_FACTORS = {0.5: "halved", 2: "doubled"}
+# Every candidate is timed with these. They are where an order that suits the model's own figures most often loses.
+_SCREENING: list[dict[str, float]] = [
+    {"latency": 2},
+    {"latency": 0.5, "bandwidth": 2},
+    {"conflicts": 2},
+    {"queues": 0.5},
+    {"latency": 2, "queues": 0.5, "conflicts": 2},
+]
+# Those, and each figure moved alone.
+SCALINGS = [*_SCREENING, *({name: by} for name in _FIGURES for by in _FACTORS if {name: by} not in _SCREENING)]
 
 
 class Scenario(NamedTuple):
@@ -44,10 +50,11 @@ class Scenario(NamedTuple):
 class Verdict(NamedTuple):
     """Gains are the logarithm of the speed-up, so that they average."""
 
-    gain: float  # on the model's own figures, over several ways for the workgroups to fall into step
-    merit: float  # over those and the other scenarios, which count for half
-    least: float  # in any scenario
-    least_in: str
+    gain: float  # on the model's own figures
+    merit: float  # the mean of that, over several ways for workgroups to fall into step, and of the screening's
+    least: float  # in any scenario so far
+    least_in: Scenario
+    is_confirmed: bool = False  # it has met every scenario
 
     @property
     def is_win(self) -> bool:
@@ -59,27 +66,47 @@ class Judge:
 
     def __init__(self, compiled: CompiledLoop) -> None:
         self._compiled = compiled
-        machine, figures, waves = compiled.machine, compiled.figures, compiled.waves
-        staggers = [waves.stagger, *OTHER_STAGGERS * (compiled.is_loop and waves.total > waves.in_workgroup)]
-        self._usual = [Scenario("the model's figures", machine, figures, waves._replace(stagger=x)) for x in staggers]
-        self._others = [Scenario(name, machine, figures.scaled(**by), waves) for name, by in SCALINGS.items()]
-        if (measured := measured_machine(machine)) is not machine:
-            self._others.append(Scenario("measured latencies", measured, cu_figures(measured.tables), waves))
+        usual = Scenario("the model's figures", compiled.machine, compiled.figures, compiled.waves)
+        has_phases = compiled.is_loop and usual.waves.total > usual.waves.in_workgroup
+        self._usual = [
+            usual,
+            *(usual._replace(waves=usual.waves._replace(stagger=x)) for x in OTHER_STAGGERS * has_phases),
+        ]
+        self._screening = [*(_scaled(usual, each) for each in _SCREENING), *_unsaturated(usual), *_measured(usual)]
+        self._rest = [each for each in _all_scenarios(usual, compiled) if each not in self._screening]
+        self._troublesome: list[Scenario] = []  # those of the rest in which a candidate has lost
         self._written = cache(lambda scenario: self._cycles(compiled.routes[0], scenario))
-        self.work = 0  # runs of the simulator
+        self._floors: dict[tuple[Scenario, int], Floors] = {}
+        self._one_run = max(EFFORT, FEWEST_LAPS * len(compiled.routes[0].operations) * usual.waves.total)
+        self.work = 0  # instructions simulated
 
-    def verdict(self, route: Route, to_beat: float = -math.inf) -> Verdict | None:
+    @property
+    def work_to_confirm(self) -> int:
+        return 2 * len(self._rest) * self._one_run
+
+    def screened(self, route: Route, to_beat: float = -math.inf) -> Verdict | None:
         """None as soon as it is plain that the route has no more merit than `to_beat`."""
-        usual = [self._gain(route, each) for each in self._usual]
-        gain = sum(usual) / len(usual)
-        if gain < to_beat - 3 * NOISE:
+        if (gain := self._gain(route, self._usual[0])) < to_beat - 4 * NOISE:
             return None
-        gains = {self._usual[0].name: min(usual)}
-        for scenario in self._others:
-            gains[scenario.name] = self._gain(route, scenario)
-        others = [gains[each.name] for each in self._others]
-        least_in = min(gains, key=gains.__getitem__)
-        return Verdict(min(gain, usual[0]), (gain + sum(others) / len(others)) / 2, gains[least_in], least_in)
+        usual = [gain, *(self._gain(route, each) for each in self._usual[1:])]
+        others = [self._gain(route, each) for each in self._screening]
+        mean = sum(usual) / len(usual)
+        least, least_in = min(zip(usual + others, self._usual + self._screening, strict=True), key=lambda x: x[0])
+        verdict = Verdict(min(gain, mean), (mean + sum(others) / len(others)) / 2, least, least_in)
+        return self._with(verdict, route, self._troublesome)
+
+    def confirmed(self, route: Route, verdict: Verdict) -> Verdict:
+        verdict = self._with(verdict, route, self._rest)
+        if not verdict.is_win and verdict.least_in in self._rest and verdict.least_in not in self._troublesome:
+            self._troublesome.append(verdict.least_in)
+        return verdict._replace(is_confirmed=True)
+
+    def _with(self, verdict: Verdict, route: Route, scenarios: Sequence[Scenario]) -> Verdict:
+        """Up to the first in which it loses."""
+        for scenario in scenarios:
+            if verdict.is_win and (gain := self._gain(route, scenario)) < verdict.least:
+                verdict = verdict._replace(least=gain, least_in=scenario)
+        return verdict
 
     def _gain(self, route: Route, scenario: Scenario) -> float:
         return math.log(self._written(scenario) / self._cycles(route, scenario))
@@ -89,9 +116,41 @@ class Judge:
         if machine is not self._compiled.machine:
             steps = [recosted(each, machine) for each in route.body.steps]
             route = route_of(structs.replace(route.body, steps=steps), machine)
-        self.work += 1
-        floors = floors_of(route.operations, figures, waves, loop=route.body.loop)
-        return at_least(cycles_of(route.program, figures, waves), floors)
+        self.work += self._one_run
+        # Two orders have other floors only if they split other numbers of packed instructions.
+        if (key := (scenario, len(route.body.kept))) not in self._floors:
+            self._floors[key] = floors_of(route.operations, figures, waves, loop=route.body.loop)
+        return at_least(cycles_of(route.program, figures, waves), self._floors[key])
+
+
+def _scaled(usual: Scenario, factors: dict[str, float]) -> Scenario:
+    name = ", ".join(f"{_FIGURES[figure]} {_FACTORS[factor]}" for figure, factor in factors.items())
+    return usual._replace(name=name, figures=usual.figures.scaled(**factors))
+
+
+def _unsaturated(usual: Scenario) -> Iterator[Scenario]:
+    """With its latency doubled, memory is often the limit in any order. That hides one which waits for it sooner."""
+    figures = usual.figures.scaled(latency=2, bandwidth=2)._replace(bytes_in_flight=2 * usual.figures.bytes_in_flight)
+    yield usual._replace(name="memory's latency, its bandwidth and the bytes in flight doubled", figures=figures)
+
+
+def _measured(usual: Scenario) -> Iterator[Scenario]:
+    if (machine := measured_machine(usual.machine)) is not usual.machine:
+        yield Scenario(f"the LDS and memory of {NEAREST_MEASURED}", machine, cu_figures(machine.tables), usual.waves)
+
+
+def _all_scenarios(usual: Scenario, compiled: CompiledLoop) -> Iterator[Scenario]:
+    """Each figure halved and doubled, alone and with all the others; and fewer waves, if LDS might allow no more."""
+    yield from (_scaled(usual, each) for each in SCALINGS)
+    yield from (_scaled(usual, dict(zip(_FIGURES, x, strict=True))) for x in product(_FACTORS, repeat=len(_FIGURES)))
+    figures, waves, launch = usual.figures, usual.waves, compiled.code.launch
+    fewer_bytes = figures._replace(bytes_in_flight=figures.bytes_in_flight // 2)
+    yield usual._replace(name="the bytes in flight halved", figures=fewer_bytes)
+    yield usual._replace(name="no bus to LDS", figures=figures._replace(lds_bus=False))
+    if launch.lds_bytes is None and not launch.waves:
+        for total in range(waves.in_workgroup, waves.total, waves.in_workgroup):
+            name = f"only {total} waves on a CU, as its LDS may allow; --lds says how much that is"
+            yield usual._replace(name=name, waves=waves._replace(total=total))
 
 
 @cache

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from optsched.apply.assembly.candidate import Candidate, candidate_of
@@ -10,23 +11,26 @@ from optsched.apply.assembly.counts import ACCUM_ALIGNMENT
 from optsched.apply.assembly.graph import Graph
 from optsched.apply.assembly.judge import TIE, Judge, Verdict
 from optsched.apply.assembly.options import SearchOptions
-from optsched.apply.assembly.search.annealer import Annealer, State
-from optsched.apply.assembly.search.recipes import Recipe, first_recipes, settings_of
+from optsched.apply.assembly.search.annealer import Annealer, State, warm_up
+from optsched.apply.assembly.search.recipes import Recipe, after, first_recipes, settings_of, variations
 from optsched.apply.assembly.search.tables import Room
 from optsched.core.code import SIMDS
 from optsched.core.final import NOISE
-from optsched.final.compiled_loop import CompiledLoop
+from optsched.final.compiled_loop import CompiledLoop, at_least
 from optsched.machine.occupancy import limit_keeping
 from optsched.program.assembly.liveness import FILE
 from optsched.program.assembly.padding import Padder
 
 # Work is counted in instructions timed by the estimate. A second of the limit buys what a slow core does in one.
 WORK_IN_A_SECOND = 16e6
-FIRST_ROUND = 12_000  # for each node
-JUDGING = 250_000  # one run of the simulator
+SIMULATING = 2.5  # for each instruction that the simulator issues
 PADDING = 2_500  # for each node of a candidate
-LEAST_ROUNDS = 6
-PATIENCE = 6
+FIRST_ROUND = 10_000  # for each node
+GROWTH = 2  # a later round does so many times as much
+LATER_ROUNDS = 4  # first rounds are cut short to leave the work of so many more
+PATIENCE = 4  # rounds in a row that gain less than the next figure; twice as many while nothing wins
+WORTH_GOING_ON = 0.003
+SETBACK = 0.007
 
 
 class Found(NamedTuple):
@@ -43,16 +47,22 @@ class Outcome(NamedTuple):
 
 def optimise(compiled: CompiledLoop, options: SearchOptions) -> Outcome:
     """Searches the orders of the commonest route. Ctrl-C ends the search with what it has."""
-    if reason := _why_not(compiled):
+    if reason := why_not_searched(compiled):
         return Outcome([], reason)
+    written, floors = at_least(compiled.runs[0].cycles, compiled.floors[0]), compiled.floors_of_any_rewrite[0]
+    resource, floor = max((each for table in floors for each in table.items()), key=lambda x: x[1], default=("", 0))
+    most_gain = math.log(written / floor) if floor else math.inf
+    if most_gain < NOISE:
+        return Outcome([], f"it already runs at the limit that {resource} sets")
+    warm_up()
     search, interrupted = _Search(compiled, options), False
     try:
-        search.run()
+        search.run(most_gain)
     except KeyboardInterrupt:
         interrupted = True
-    found = sorted((each.found for each in search.trials), key=lambda each: -each.verdict.merit)
-    wins = [each for each in found if each.verdict.is_win]
-    return Outcome(wins, "" if wins else _why_none(found), search.padder, interrupted)
+    wins = [Found(each.candidate, each.verdict) for each in search.wins()]
+    reason = "" if wins else _why_none([each.verdict for each in search.trials])
+    return Outcome(wins, reason, search.padder, interrupted)
 
 
 def room_of(compiled: CompiledLoop, max_vector: int | None) -> Room:
@@ -64,32 +74,40 @@ def room_of(compiled: CompiledLoop, max_vector: int | None) -> Room:
     return Room(vgprs, max(used.agprs, min(FILE, budget - math.ceil(vgprs / ACCUM_ALIGNMENT) * ACCUM_ALIGNMENT)))
 
 
-def _why_not(compiled: CompiledLoop) -> str:
+def why_not_searched(compiled: CompiledLoop) -> str:
+    """Empty if it can be."""
     if not compiled.waves.total:
         return f"the kernel cannot launch: {compiled.occupancy.limit}"
+    if not compiled.machine.isa.padding_is_complete:
+        return f"code for {compiled.machine.target} can be timed, but not rewritten"
     for step in compiled.routes[0].body.steps:
         if not step.instruction.traits.isdisjoint(("opaque", "added")):
             return f"what `{step.statement.text}` (line {step.statement.line}) touches is not known"
     return ""
 
 
-def _why_none(found: list[Found]) -> str:
-    faster = next((each.verdict for each in found if each.verdict.gain >= NOISE), None)
+def _why_none(verdicts: list[Verdict]) -> str:
+    if not verdicts:
+        return "the time limit is too short for its size"
+    faster = max((each for each in verdicts if each.gain >= NOISE), key=lambda each: each.merit, default=None)
     if faster is None:
         return "no order that was found is faster, beyond the model's noise"
     gain, loss = math.expm1(faster.gain), -math.expm1(faster.least)
-    return f"the best order found gains {gain:.1%}, but loses {loss:.1%} with {faster.least_in}"
+    return f"the best order found gains {gain:.1%}, but loses {loss:.1%} with {faster.least_in.name}"
 
 
-class _Trial(NamedTuple):
+@dataclass(eq=False)
+class _Trial:
     recipe: Recipe
     state: State
-    found: Found
+    candidate: Candidate
+    verdict: Verdict
+    setbacks: int = 0  # rounds from it that came to nothing better
 
     @property
     def promise(self) -> float:
-        verdict = self.found.verdict
-        return verdict.merit + 2 * min(verdict.least + TIE, 0)
+        """As a start for another round."""
+        return self.verdict.merit + min(self.verdict.least + TIE, 0) - self.setbacks * SETBACK
 
 
 class _Search:
@@ -98,31 +116,64 @@ class _Search:
     def __init__(self, compiled: CompiledLoop, options: SearchOptions) -> None:
         self._compiled, self._options = compiled, options
         self._deadline = math.inf if options.deterministic else time.monotonic() + options.time_limit
-        self._budget, self._annealed = options.time_limit * WORK_IN_A_SECOND, 0
         body, used = compiled.routes[0].body, compiled.code.allocation
         self._graph = Graph(body, compiled.code, compiled.machine, options.lifted)
         self._annealer = Annealer(self._graph, room_of(compiled, options.max_vector), Room(used.vgprs, used.agprs))
         self._judge = Judge(compiled)
+        self._budget, self._annealed = options.time_limit * WORK_IN_A_SECOND, 0
+        self._reserve = min(self._judge.work_to_confirm * SIMULATING, self._budget / 3)
         self.padder = Padder(body, compiled.machine)
         self.trials: list[_Trial] = []
 
-    def run(self) -> None:
-        size = len(self._graph.nodes)
-        work = min(FIRST_ROUND * size, self._budget / LEAST_ROUNDS)
-        for recipe in first_recipes(self._compiled):
-            if self._left > 0:
+    def run(self, most_gain: float) -> None:
+        nodes = self._graph.nodes
+        recipes = first_recipes(self._compiled, has_packed=any(each.packed for each in nodes))
+        work = min(FIRST_ROUND * len(nodes), self._budget / (len(recipes) + LATER_ROUNDS))
+        for recipe in recipes:
+            if self._left > 0 and not self._is_done(most_gain):
                 self._try(recipe, self._annealer.start(split=recipe.packed > 0), work)
+        self.wins()  # so that later rounds know where these lose
         stale = 0
-        while self._left > 0 and stale < PATIENCE and self.trials:
-            best = max(self.trials, key=lambda each: each.promise)
-            self._try(best.recipe, best.state, min(2 * work, self._left))
-            stale = 0 if max(each.promise for each in self.trials) > best.promise + TIE / 2 else stale + 1
+        for plan in variations():
+            if (
+                self._left <= 0
+                or stale >= PATIENCE * (1 if self._best else 2)
+                or not self.trials
+                or self._is_done(most_gain)
+            ):
+                break
+            merit, start = self._best_merit, max(self.trials, key=lambda each: each.promise)
+            recipe = after(start.recipe, start.verdict, plan, start.setbacks)
+            start.setbacks += 1
+            self._try(recipe, start.state, min(GROWTH * work, self._left))
+            stale = 0 if self._best_merit > merit + WORTH_GOING_ON else stale + 1
+
+    def wins(self) -> list[_Trial]:
+        """Those that have met every scenario, best first. The best that is left is made to meet them."""
+        while (best := self._best) and not best.verdict.is_confirmed:
+            best.verdict = self._judge.confirmed(best.candidate.route, best.verdict)
+        wins = (each for each in self.trials if each.verdict.is_win and each.verdict.is_confirmed)
+        return sorted(wins, key=lambda each: -each.verdict.merit)
+
+    @property
+    def _best(self) -> _Trial | None:
+        wins = (each for each in self.trials if each.verdict.is_win)
+        return max(wins, key=lambda each: each.verdict.merit, default=None)
+
+    @property
+    def _best_merit(self) -> float:
+        return best.verdict.merit if (best := self._best) else 0
 
     @property
     def _left(self) -> float:
-        """Work."""
-        spent = self._annealed + self._judge.work * JUDGING
-        return min(self._budget - spent, (self._deadline - time.monotonic()) * WORK_IN_A_SECOND)
+        """Work, less that of confirming a last result."""
+        spent = self._annealed + self._judge.work * SIMULATING
+        return min(self._budget - spent, (self._deadline - time.monotonic()) * WORK_IN_A_SECOND) - self._reserve
+
+    def _is_done(self, most_gain: float) -> bool:
+        """Whether an order has reached the floor."""
+        is_there = (best := self._best) and best.verdict.gain > most_gain - WORTH_GOING_ON
+        return bool(is_there and best in self.wins())
 
     def _try(self, recipe: Recipe, start: State, work: float) -> None:
         compiled = self._compiled
@@ -132,11 +183,12 @@ class _Search:
         self._annealed += int(work) + PADDING * len(self._graph.nodes)
         arrangement = self._annealer.arrangement(state)
         candidate = candidate_of(self._graph, arrangement, self.padder, compiled.machine, compiled.routes[0].share)
-        to_beat = max((each.promise for each in self.trials), default=-math.inf)
-        if verdict := self._judge.verdict(candidate.route, to_beat):
-            self.trials.append(_Trial(recipe, state, Found(candidate, verdict)))
+        to_beat = self._best_merit if self._best else -math.inf
+        if verdict := self._judge.screened(candidate.route, to_beat):
+            self.trials.append(_Trial(recipe, state, candidate, verdict))
 
     def _hurry(self) -> Callable[[], float]:
         """The share of the time left that has gone since this call."""
         began = time.monotonic()
-        return lambda: (time.monotonic() - began) / max(self._deadline - began, 1e-9)
+        seconds = max(self._deadline - began - self._reserve / WORK_IN_A_SECOND, 1e-9)
+        return lambda: (time.monotonic() - began) / seconds

@@ -68,8 +68,12 @@ def rewrite_assembly(
     listing = parse_lines(document.lines, path)
     machine = machine_for(listing, loading.target, loading.machine, loading.overrides)
     kernels, unread = _read_kernels(listing, machine, loading, entry or Launch())
-    reason, assembler = _why_not(listing, machine, loading), None
-    if not reason and (assembler := find_assembler(loading.llc, machine.target, document.lines)):
+    reason, assembler = _why_not(listing, loading), None
+    if (
+        not reason
+        and machine.isa.padding_is_complete
+        and (assembler := find_assembler(loading.llc, machine.target, document.lines))
+    ):
         reason = next(
             (f"{assembler.name} refuses line {x.line} of the input: {x.cause}" for x in assembler.of_original), ""
         )
@@ -122,9 +126,7 @@ def _read_kernels(
     return kernels, unread
 
 
-def _why_not(listing: Listing, machine: Machine, loading: LoadOptions) -> str:
-    if not machine.isa.padding_is_complete:
-        return f"code for {machine.target} can be timed, but not rewritten"
+def _why_not(listing: Listing, loading: LoadOptions) -> str:
     if listing.functions[0].statements[0].address is not None:
         return "a disassembly cannot be assembled again; give the compiler's own assembly"
     if not listing.target and not loading.target:

@@ -1,8 +1,12 @@
 """The cycles that each resource of a CU needs for an iteration, in whatever order the instructions come."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
+
+from msgspec import structs
 
 from optsched.core.code import SIMDS
 from optsched.core.region import Timing
@@ -22,8 +26,14 @@ class Floors(NamedTuple):
     assumed: dict[str, float]  # these hold only as far as the figures for memory do
 
 
-def floors_of(operations: Sequence[Operation], figures: Figures, waves: Waves, *, loop: bool) -> Floors:
-    """Waits and nops do not count, since another order may need none."""
+def floors_of(
+    operations: Sequence[Operation], figures: Figures, waves: Waves, *, loop: bool, splitting: bool = False
+) -> Floors:
+    """Waits and nops do not count, since another order may need none.
+
+    With `splitting`, the floors also hold if any of the packed instructions become two plain ones.
+    """
+    port_floors = _least_port_floors if splitting else _port_floors
     needed = [each for each in operations if each.cause not in PADDING]
     uses = Counter((id(each.timing), each.role, each.size) for each in needed)
     examples = {(id(each.timing), each.role, each.size): each for each in needed}
@@ -40,8 +50,8 @@ def floors_of(operations: Sequence[Operation], figures: Figures, waves: Waves, *
         shared["LDS throughput"] += each.timing.units.get("lds", 0) * count * waves.total * figures.lds_share
         memory_share = figures.memory_share if loop else min(figures.memory_share, 1)  # a burst need not drain
         shared["memory throughput"] += each.timing.units.get("vmem", 0) * count * waves.total * memory_share
-    shared |= {name: cycles * on_simd for name, cycles in _port_floors(simd_timings, "vector ALU", 0).items()}
-    own = _port_floors(own_timings, "issue slots", sum(each.extra for each in needed))
+    shared |= {name: cycles * on_simd for name, cycles in port_floors(simd_timings, "vector ALU", 0).items()}
+    own = port_floors(own_timings, "issue slots", sum(each.extra for each in needed))
     assumed = _assumed_floors(needed, figures, waves) if loop and not figures.lone_wave else {}
     return Floors(*({name: cycles for name, cycles in each.items() if cycles} for each in (shared, own, assumed)))
 
@@ -55,6 +65,24 @@ def _port_floors(timings: Sequence[Timing], port: str, branches: int) -> dict[st
         elif each.name.startswith("xdl + "):
             found[f"matrix unit and {port}"] = each.cycles
     return found
+
+
+def _least_port_floors(timings: Sequence[Timing], port: str, branches: int) -> dict[str, float]:
+    """Over the number that are split. Halves fit into windows that refuse the whole, but take twice the slots."""
+    packed = [each for each in timings if each.slot == "packed"]
+    others = [each for each in timings if each.slot != "packed"]
+    if not packed:
+        return _port_floors(timings, port, branches)
+    whole = min(packed, key=lambda each: each.issue)
+    half, name = structs.replace(whole, slot="valu", issue=1), f"matrix unit and {port}"
+
+    @cache
+    def floors(split: int) -> dict[str, float]:
+        return _port_floors([*others, *[whole] * (len(packed) - split), *[half] * (2 * split)], port, branches)
+
+    # The overflow of the windows is the largest of some linear functions, so it falls and then rises.
+    best = bisect_left(range(len(packed)), True, key=lambda n: floors(n + 1).get(name, 0) >= floors(n).get(name, 0))
+    return floors(best) | {port: min(floors(0)[port], floors(len(packed))[port])}
 
 
 def _assumed_floors(operations: Sequence[Operation], figures: Figures, waves: Waves) -> dict[str, float]:

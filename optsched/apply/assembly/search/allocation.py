@@ -30,9 +30,9 @@ class Assignment(NamedTuple):
     price: NDArray[np.float64]  # of placing a group, by its lowest register
 
 
-def assignment_of(registers: Registers, order: NDArray[np.int64]) -> Assignment:
-    """With everything in the registers that it was written with, which may clash in another order."""
-    groups, place = len(registers.groups), np.argsort(order).astype(np.int32)
+def assignment_of(registers: Registers, size: int) -> Assignment:
+    """For so many nodes in their written order, with everything in the registers that it was written with."""
+    groups, place = len(registers.groups), np.arange(size, dtype=np.int32)
     ends = np.zeros(len(registers.spans), np.int32)
     np.maximum.at(
         ends,
@@ -75,17 +75,16 @@ def mend(registers: Registers, assignment: Assignment, first: int, end: int, ste
 
 
 @kernel
-def tidy(registers: Registers, assignment: Assignment, is_valid: bool) -> bool:
-    """Rename as little as will do, and keep writes off registers that would need padding. False if nothing fits."""
+def tidy(registers: Registers, assignment: Assignment) -> None:
+    """Rename as little as will do, and keep writes off registers that would need padding."""
     groups = len(registers.groups)
     keep(assignment)
     for group in range(groups):
         assignment.shift[group] = 0
-    is_valid |= mend(registers, assignment, 0, len(assignment.place), 4 * groups)
-    for turn in range(2 * groups * is_valid):
+    mend(registers, assignment, 0, len(assignment.place), 4 * groups)
+    for turn in range(2 * groups):
         if turn % groups != FIXED:
             _place(registers, assignment, turn % groups, True)
-    return is_valid
 
 
 @outlined

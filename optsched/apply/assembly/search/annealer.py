@@ -1,8 +1,8 @@
 """The search as Python sees it: states to start from, to anneal, and to read an order and its registers out of."""
 
-import heapq
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,6 @@ class Arrangement(NamedTuple):
 
 class Annealer:
     def __init__(self, graph: Graph, room: Room, named: Room) -> None:
-        self._graph = graph
         self._registers = registers_of(graph.values.spans(), graph.values.groups(), room, named)
         self._timed, self._examples = timed_of(graph)
         self._moves = moves_of(graph, self._registers)
@@ -48,24 +47,11 @@ class Annealer:
         return costs_of(self._examples, settings, simds)
 
     def start(self, *, split: bool) -> State:
-        """The written order."""
-        state = self.following(None, split=split)
-        assert state is not None
-        return state
-
-    def following(self, ranks: Sequence[float] | None, *, split: bool) -> State | None:
-        """The legal order that best follows `ranks`. None if that has too few registers."""
-        size = self._timed.size
-        order = np.arange(size) if ranks is None else np.array(self._by_rank(ranks))
-        track, assignment = track_of(self._timed), assignment_of(self._registers, order)
-        track.order[:] = np.resize(order, len(track.order))
-        joined = self._firsts[(assignment.place[self._firsts + 1] == assignment.place[self._firsts] + 1) & (not split)]
-        track.acts_as[joined], track.acts_as[joined + 1] = (
-            self._moves.nodes["packed"][joined],
-            len(self._timed.rows) - 1,
-        )
-        if ranks is not None and not tidy(self._registers, assignment, False):
-            return None
+        """The written order, with its packed instructions whole or split."""
+        track, assignment = track_of(self._timed), assignment_of(self._registers, self._timed.size)
+        if not split:
+            track.acts_as[self._firsts] = self._moves.nodes["packed"][self._firsts]
+            track.acts_as[self._firsts + 1] = len(self._timed.rows) - 1
         return State(track, assignment, scratch_of(self._registers, assignment))
 
     def annealed(
@@ -81,36 +67,26 @@ class Annealer:
 
     def arrangement(self, state: State) -> Arrangement:
         assignment = deepcopy(state.assignment)
-        tidy(self._registers, assignment, True)
+        tidy(self._registers, assignment)
         joined = self._firsts[state.track.acts_as[self._firsts] != self._firsts]
         return Arrangement(
             state.track.order[: self._timed.size].tolist(), {*joined.tolist()}, assignment.shift.tolist()
         )
 
-    def _by_rank(self, ranks: Sequence[float]) -> list[int]:
-        waiting = [len(each) for each in self._graph.predecessors]
-        following: list[list[int]] = [[] for _ in waiting]
-        for node, before in enumerate(self._graph.predecessors):
-            for each in before:
-                following[each].append(node)
-        ready, order = sorted((ranks[node], node) for node, count in enumerate(waiting) if not count), []
-        while ready:
-            order.append(heapq.heappop(ready)[1])
-            for node in following[order[-1]]:
-                waiting[node] -= 1
-                if not waiting[node]:
-                    heapq.heappush(ready, (ranks[node], node))
-        return order
-
 
 def warm_up(announce: Callable[[str], None] | None = None) -> None:
     """Load the compiled search and the simulator, compiling them on a first run, of which `announce` is told."""
     simulator.warm_up(announce)
+    with announced(announce, NOTICE):
+        _search_nothing()
+
+
+@cache
+def _search_nothing() -> None:
     machine = load_machine("gfx942")
     block = CodeBlock("", (Line(1, "v_mov_b32 v0, v1"),))
     code = Code(allocation=Allocation(2, 0, 0, 2, 0, 0), ways=(Way((0,)),), blocks=(block,))
     [body] = bodies_of(code, machine, "", loop=False)
     annealer = Annealer(Graph(body, code, machine, frozenset()), Room(2, 0), Room(2, 0))
     costs = annealer.costs([Setting(1, machine, cu_figures(machine.tables))], 1)
-    with announced(announce, NOTICE):
-        annealer.arrangement(annealer.annealed(annealer.start(split=False), costs, Plan(), 0.5, 1, 0, lambda: 0))
+    annealer.arrangement(annealer.annealed(annealer.start(split=False), costs, Plan(), 0.5, 1, 0, lambda: 0))

@@ -22,7 +22,7 @@ from optsched.apply.assembly.search.estimate import (
     move_start,
     rewind,
 )
-from optsched.apply.assembly.search.tables import MATRIX, NONE, Moves, Numbers, Registers, Timed
+from optsched.apply.assembly.search.tables import MATRIX, MEMORY, NONE, Moves, Numbers, Registers, Timed
 from optsched.apply.assembly.search.times import later, load, weighed
 from optsched.apply.assembly.values import OUTSIDE
 from optsched.timing.jit import inner, kernel, outlined
@@ -44,6 +44,7 @@ class Plan(NamedTuple):
     displacement: float = 0.0005  # of each place between an instruction and where it was written
     pressure: float = 0.0005  # of each live register at each place
     splitting: float = 0.02  # of each packed instruction that is split
+    urgency: float = 0.0  # of each place before a global access
 
 
 class Scratch(NamedTuple):
@@ -54,7 +55,6 @@ class Scratch(NamedTuple):
     before_window: Numbers
     acted_as: Numbers  # before the window
     dragged: Numbers
-    counts: Numbers
 
 
 class Search(NamedTuple):
@@ -76,7 +76,7 @@ def scratch_of(registers: Registers, assignment: Assignment) -> Scratch:
     np.add.at(changes, np.where(spans["opener"] == OUTSIDE, 0, assignment.place[spans["opener"]]), widths)
     np.subtract.at(changes, assignment.end, widths)
     live, stamps = changes.cumsum(axis=0, dtype=np.int32), numbers(size + len(spans) + 1)
-    return Scratch(live, np.zeros(size), stamps, numbers(size), numbers(size), numbers(size), numbers(size), numbers(4))
+    return Scratch(live, np.zeros(size), stamps, numbers(size), numbers(size), numbers(size), numbers(size))
 
 
 @kernel
@@ -283,8 +283,10 @@ def _side_costs(search: Search, plan: Plan, order: Numbers, low: int, high: int,
     """What a move changes, other than time."""
     change = 0.0
     for place in range(low, high):
-        change += abs(order[place] - place) - abs(search.scratch.before_move[place] - place)
-    change *= plan.displacement
+        node, was = order[place], search.scratch.before_move[place]
+        change += plan.displacement * (abs(node - place) - abs(was - place))
+        if search.timed.rows[node].path == MEMORY:
+            change += plan.urgency * (place - search.assignment.place[node])
     if toggled != NONE:
         change += plan.splitting if search.track.acts_as[toggled] == toggled else -plan.splitting
     more, more_over = _count_live(search, order, low, high, False)
@@ -328,12 +330,10 @@ def _count_live(search: Search, order: Numbers, low: int, high: int, commit: boo
 def _assign(search: Search, order: Numbers, first: int, end: int) -> None:
     scratch = search.scratch
     keep(search.assignment)
-    scratch.counts[0] += 1
     if mend(search.registers, search.assignment, first, end, MENDING_STEPS):
         for place in range(first, end):
             scratch.margin[place] = max(scratch.margin[place] - 0.1, 0)
         return
-    scratch.counts[1] += 1
     for place in range(first, end):
         node = order[place] = scratch.before_window[place]
         search.track.acts_as[node] = scratch.acted_as[node]

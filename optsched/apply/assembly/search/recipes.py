@@ -1,37 +1,76 @@
 """What one round of annealing aims at. The estimate cannot know how the waves fall into step, so rounds differ."""
 
+from collections.abc import Iterator
+from itertools import cycle
 from typing import NamedTuple
 
+from optsched.apply.assembly.judge import Scenario, Verdict, measured_machine
 from optsched.apply.assembly.search.annealing import Plan
 from optsched.apply.assembly.search.costs import Setting
+from optsched.final.adapter import cu_figures
 from optsched.final.compiled_loop import CompiledLoop
+
+STRESS = 0.4
+LEAST_URGENCY, MOST_URGENCY = 0.15, 10
+DISTANT = 4  # times memory's latency; in that scenario, loads go early and their results are used late
 
 
 class Recipe(NamedTuple):
     crowded: float = 0  # the weight of the scenarios in which two waves use the SIMD at the same moment
     packed: float = 0  # the cycles that a packed instruction waits for other waves' MFMAs
+    stress: float = 0  # the weight of the scenario in which an earlier round's order lost
+    stressed: Scenario | None = None
     plan: Plan = Plan()
     cold: float = 0.03  # the temperature to end at
 
 
-def first_recipes(compiled: CompiledLoop) -> list[Recipe]:
+def first_recipes(compiled: CompiledLoop, *, has_packed: bool) -> list[Recipe]:
     if compiled.waves.on_busiest_simd == 1:
         return [Recipe()]
-    return [Recipe(0.5, 4), Recipe(0.5, 0), Recipe(0, 4), Recipe(1, 1), Recipe(0, 0)]
+    recipes = [Recipe(0.5, 4), Recipe(0.5, 0), Recipe(0, 4), Recipe(1, 1), Recipe(0, 0)]
+    is_crowded = not compiled.waves.ping_pong
+    return list(dict.fromkeys(Recipe(each.crowded * is_crowded, each.packed * has_packed) for each in recipes))
+
+
+def variations() -> Iterator[Plan]:
+    """For rounds that start from an earlier one's order."""
+    return cycle([Plan(), Plan(temperature=0.3), Plan(temperature=2.5), Plan(temperature=0.5, local=0.05)])
+
+
+def after(recipe: Recipe, verdict: Verdict, plan: Plan, setbacks: int) -> Recipe:
+    """For a round from an earlier one's order, from which so many rounds have started before.
+
+    An order that gains but loses in some scenario gets more weight on that one. Nearly always, it has let memory go
+    idle. The estimate sees little of that, so accesses are hurried too, and more so each time.
+    """
+    if verdict.is_win or verdict.gain <= 0:
+        return recipe._replace(plan=plan._replace(urgency=recipe.plan.urgency / 2))
+    urgency = min(max(3 * recipe.plan.urgency, LEAST_URGENCY) * 3**setbacks, MOST_URGENCY)
+    return recipe._replace(plan=plan._replace(urgency=urgency), stress=STRESS, stressed=verdict.least_in)
 
 
 def settings_of(compiled: CompiledLoop, recipe: Recipe) -> list[Setting]:
+    """Four for each crowd."""
     machine, figures = compiled.machine, compiled.figures
 
-    def scenarios(weight: float, crowd: int) -> list[Setting]:
-        usual = Setting(weight * 0.15, machine, figures, crowd, packed=recipe.packed)
-        return [
-            usual._replace(weight=weight * 0.55),
-            usual._replace(figures=figures.scaled(latency=2), lds_latency=1.5),
-            usual._replace(figures=figures.scaled(conflicts=2, queues=0.5)),
-            usual._replace(figures=figures.scaled(latency=0.5, bandwidth=2)),
-        ]
-
-    if compiled.waves.on_busiest_simd == 1 or compiled.waves.ping_pong:
-        return scenarios(1, 1)
-    return scenarios(1 - recipe.crowded, 1) + scenarios(recipe.crowded / 2, 2)
+    real = measured_machine(machine)
+    real_figures = cu_figures(real.tables)
+    distant = real_figures.scaled(latency=DISTANT, bandwidth=2)
+    distant = distant._replace(bytes_in_flight=DISTANT * distant.bytes_in_flight)
+    last = Setting(0.15, machine, figures.scaled(latency=0.5, bandwidth=2))
+    if stressed := recipe.stressed:
+        last = Setting(0.15 + recipe.stress, stressed.machine, stressed.figures)
+    alone = [
+        Setting(0.55, machine, figures),
+        Setting(0.15 + recipe.stress, real, distant, lds_latency=1.5),
+        Setting(0.15, real, real_figures.scaled(conflicts=2, queues=0.5)),
+        last,
+    ]
+    total = sum(each.weight for each in alone)
+    # In a crowd, an iteration takes twice as long.
+    shares = {1: 1 - recipe.crowded, 2: recipe.crowded / 2} if recipe.crowded else {1: 1.0}
+    return [
+        each._replace(weight=each.weight * share / total, crowd=crowd, packed=recipe.packed)
+        for crowd, share in shares.items()
+        for each in alone
+    ]
