@@ -1,7 +1,7 @@
 """Says whether a rewrite is faster on the whole CU, and stays so when what the model assumes is wrong."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -17,8 +17,9 @@ from optsched.timing.cu.floors import Floors, floors_of
 from optsched.timing.cu.setup import Figures, Waves
 from optsched.timing.cu.simulator import EFFORT, FEWEST_LAPS, cycles_of
 
-# Where a resource is saturated no order is faster, so a rewrite can only tie. A loss within the noise is a tie.
-TIE = NOISE
+# Where a resource is saturated no order is faster, so a rewrite can only tie. A loss within the noise is a tie, and
+# so is one a little larger where several figures have moved at once.
+TIE, TIE_OF_SEVERAL = NOISE, 0.018
 OTHER_STAGGERS = (0.4, 1.7)
 NEAREST_MEASURED = "gfx942"
 _FIGURES = {
@@ -45,6 +46,7 @@ class Scenario(NamedTuple):
     machine: Machine
     figures: Figures
     waves: Waves
+    tie: float = TIE
 
 
 class Verdict(NamedTuple):
@@ -53,12 +55,16 @@ class Verdict(NamedTuple):
     gain: float  # on the model's own figures
     merit: float  # the mean of that, over several ways for workgroups to fall into step, and of the screening's
     least: float  # in any scenario so far
-    least_in: Scenario
+    loss: str = ""  # the first that is more than a tie, in words
     is_confirmed: bool = False  # it has met every scenario
 
     @property
     def is_win(self) -> bool:
-        return self.gain >= NOISE and self.least >= -TIE
+        return self.gain >= NOISE and not self.loss
+
+    def having(self, gain: float, scenario: Scenario) -> "Verdict":
+        loss = f"loses {-math.expm1(gain):.1%} with {scenario.name}" if gain < -scenario.tie else ""
+        return self._replace(least=min(self.least, gain), loss=self.loss or loss)
 
 
 class Judge:
@@ -91,28 +97,26 @@ class Judge:
         usual = [gain, *(self._gain(route, each) for each in self._usual[1:])]
         others = [self._gain(route, each) for each in self._screening]
         mean = sum(usual) / len(usual)
-        least, least_in = min(zip(usual + others, self._usual + self._screening, strict=True), key=lambda x: x[0])
-        verdict = Verdict(min(gain, mean), (mean + sum(others) / len(others)) / 2, least, least_in)
-        return self._with(verdict, route, self._troublesome)
+        verdict = Verdict(min(gain, mean), (mean + sum(others) / len(others)) / 2, gain)
+        for each, scenario in zip(usual + others, self._usual + self._screening, strict=True):
+            verdict = verdict.having(each, scenario)
+        for scenario in self._troublesome:
+            verdict = verdict.having(self._gain(route, scenario), scenario) if verdict.is_win else verdict
+        return verdict
 
     def confirmed(self, route: Route, verdict: Verdict) -> Verdict:
-        verdict = self._with(verdict, route, self._rest)
-        if not verdict.is_win and verdict.least_in in self._rest and verdict.least_in not in self._troublesome:
-            self._troublesome.append(verdict.least_in)
+        for scenario in self._rest:
+            verdict = verdict.having(self._gain(route, scenario), scenario)
+            if verdict.loss:
+                self._troublesome += [scenario] * (scenario not in self._troublesome)
+                break
         return verdict._replace(is_confirmed=True)
-
-    def _with(self, verdict: Verdict, route: Route, scenarios: Sequence[Scenario]) -> Verdict:
-        """Up to the first in which it loses."""
-        for scenario in scenarios:
-            if verdict.is_win and (gain := self._gain(route, scenario)) < verdict.least:
-                verdict = verdict._replace(least=gain, least_in=scenario)
-        return verdict
 
     def _gain(self, route: Route, scenario: Scenario) -> float:
         return math.log(self._written(scenario) / self._cycles(route, scenario))
 
     def _cycles(self, route: Route, scenario: Scenario) -> float:
-        _, machine, figures, waves = scenario
+        _, machine, figures, waves, _ = scenario
         if machine is not self._compiled.machine:
             steps = [recosted(each, machine) for each in route.body.steps]
             route = route_of(structs.replace(route.body, steps=steps), machine)
@@ -125,13 +129,17 @@ class Judge:
 
 def _scaled(usual: Scenario, factors: dict[str, float]) -> Scenario:
     name = ", ".join(f"{_FIGURES[figure]} {_FACTORS[factor]}" for figure, factor in factors.items())
-    return usual._replace(name=name, figures=usual.figures.scaled(**factors))
+    return usual._replace(
+        name=name, figures=usual.figures.scaled(**factors), tie=TIE if len(factors) == 1 else TIE_OF_SEVERAL
+    )
 
 
 def _unsaturated(usual: Scenario) -> Iterator[Scenario]:
     """With its latency doubled, memory is often the limit in any order. That hides one which waits for it sooner."""
     figures = usual.figures.scaled(latency=2, bandwidth=2)._replace(bytes_in_flight=2 * usual.figures.bytes_in_flight)
-    yield usual._replace(name="memory's latency, its bandwidth and the bytes in flight doubled", figures=figures)
+    yield usual._replace(
+        name="memory's latency, its bandwidth and the bytes in flight doubled", figures=figures, tie=TIE_OF_SEVERAL
+    )
 
 
 def _measured(usual: Scenario) -> Iterator[Scenario]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from optsched.apply.assembly.candidate import Candidate, candidate_of
 from optsched.apply.assembly.counts import ACCUM_ALIGNMENT
 from optsched.apply.assembly.graph import Graph
-from optsched.apply.assembly.judge import TIE, Judge, Verdict
+from optsched.apply.assembly.judge import Judge, Verdict
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.search.annealer import Annealer, State, warm_up
 from optsched.apply.assembly.search.recipes import Recipe, after, first_recipes, settings_of, variations
@@ -30,7 +30,7 @@ GROWTH = 2  # a later round does so many times as much
 LATER_ROUNDS = 4  # first rounds are cut short to leave the work of so many more
 PATIENCE = 4  # rounds in a row that gain less than the next figure; twice as many while nothing wins
 WORTH_GOING_ON = 0.003
-SETBACK = 0.007
+SETBACK, FADING = 0.007, 0.85  # what each round from a trial takes from its promise: from a win, and from another
 
 
 class Found(NamedTuple):
@@ -92,8 +92,7 @@ def _why_none(verdicts: list[Verdict]) -> str:
     faster = max((each for each in verdicts if each.gain >= NOISE), key=lambda each: each.merit, default=None)
     if faster is None:
         return "no order that was found is faster, beyond the model's noise"
-    gain, loss = math.expm1(faster.gain), -math.expm1(faster.least)
-    return f"the best order found gains {gain:.1%}, but loses {loss:.1%} with {faster.least_in.name}"
+    return f"the best order found gains {math.expm1(faster.gain):.1%}, but {faster.loss}"
 
 
 @dataclass(eq=False)
@@ -107,7 +106,10 @@ class _Trial:
     @property
     def promise(self) -> float:
         """As a start for another round."""
-        return self.verdict.merit + min(self.verdict.least + TIE, 0) - self.setbacks * SETBACK
+        verdict = self.verdict
+        if verdict.is_win:
+            return verdict.merit - self.setbacks * SETBACK
+        return (verdict.merit + min(verdict.least, 0)) * FADING**self.setbacks
 
 
 class _Search:
@@ -146,6 +148,8 @@ class _Search:
             recipe = after(start.recipe, start.verdict, plan, start.setbacks)
             start.setbacks += 1
             self._try(recipe, start.state, min(GROWTH * work, self._left))
+            if recipe.plan.urgency:  # it is made for a scenario that may not be among those of the screening
+                self.wins()
             stale = 0 if self._best_merit > merit + WORTH_GOING_ON else stale + 1
 
     def wins(self) -> list[_Trial]:

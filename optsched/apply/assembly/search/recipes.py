@@ -4,22 +4,20 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
-from optsched.apply.assembly.judge import Scenario, Verdict, measured_machine
+from optsched.apply.assembly.judge import Verdict, measured_machine
 from optsched.apply.assembly.search.annealing import Plan
 from optsched.apply.assembly.search.costs import Setting
 from optsched.final.adapter import cu_figures
 from optsched.final.compiled_loop import CompiledLoop
 
-STRESS = 0.4
-LEAST_URGENCY, MOST_URGENCY = 0.15, 10
+LEAST_URGENCY, MOST_URGENCY = 0.05, 0.3
+HURRYING, EASING = 1.4, 0.8  # multiply it
 DISTANT = 4  # times memory's latency; in that scenario, loads go early and their results are used late
 
 
 class Recipe(NamedTuple):
     crowded: float = 0  # the weight of the scenarios in which two waves use the SIMD at the same moment
     packed: float = 0  # the cycles that a packed instruction waits for other waves' MFMAs
-    stress: float = 0  # the weight of the scenario in which an earlier round's order lost
-    stressed: Scenario | None = None
     plan: Plan = Plan()
     cold: float = 0.03  # the temperature to end at
 
@@ -40,13 +38,15 @@ def variations() -> Iterator[Plan]:
 def after(recipe: Recipe, verdict: Verdict, plan: Plan, setbacks: int) -> Recipe:
     """For a round from an earlier one's order, from which so many rounds have started before.
 
-    An order that gains but loses in some scenario gets more weight on that one. Nearly always, it has let memory go
-    idle. The estimate sees little of that, so accesses are hurried too, and more so each time.
+    An order that gains but loses in some scenario has nearly always let memory go idle there. The estimate sees
+    little of that, so its global accesses are hurried, and more so each time.
     """
+    urgency = recipe.plan.urgency
     if verdict.is_win or verdict.gain <= 0:
-        return recipe._replace(plan=plan._replace(urgency=recipe.plan.urgency / 2))
-    urgency = min(max(3 * recipe.plan.urgency, LEAST_URGENCY) * 3**setbacks, MOST_URGENCY)
-    return recipe._replace(plan=plan._replace(urgency=urgency), stress=STRESS, stressed=verdict.least_in)
+        return recipe._replace(plan=plan._replace(urgency=urgency * EASING))
+    return recipe._replace(
+        plan=Plan(urgency=min(max(HURRYING * urgency, LEAST_URGENCY) * HURRYING**setbacks, MOST_URGENCY))
+    )
 
 
 def settings_of(compiled: CompiledLoop, recipe: Recipe) -> list[Setting]:
@@ -57,20 +57,16 @@ def settings_of(compiled: CompiledLoop, recipe: Recipe) -> list[Setting]:
     real_figures = cu_figures(real.tables)
     distant = real_figures.scaled(latency=DISTANT, bandwidth=2)
     distant = distant._replace(bytes_in_flight=DISTANT * distant.bytes_in_flight)
-    last = Setting(0.15, machine, figures.scaled(latency=0.5, bandwidth=2))
-    if stressed := recipe.stressed:
-        last = Setting(0.15 + recipe.stress, stressed.machine, stressed.figures)
     alone = [
         Setting(0.55, machine, figures),
-        Setting(0.15 + recipe.stress, real, distant, lds_latency=1.5),
+        Setting(0.15, real, distant, lds_latency=1.5),
         Setting(0.15, real, real_figures.scaled(conflicts=2, queues=0.5)),
-        last,
+        Setting(0.15, machine, figures.scaled(latency=0.5, bandwidth=2)),
     ]
-    total = sum(each.weight for each in alone)
     # In a crowd, an iteration takes twice as long.
     shares = {1: 1 - recipe.crowded, 2: recipe.crowded / 2} if recipe.crowded else {1: 1.0}
     return [
-        each._replace(weight=each.weight * share / total, crowd=crowd, packed=recipe.packed)
+        each._replace(weight=each.weight * share, crowd=crowd, packed=recipe.packed)
         for crowd, share in shares.items()
         for each in alone
     ]
