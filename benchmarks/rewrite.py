@@ -3,7 +3,7 @@
     python benchmarks/rewrite.py                          the matrix kernels of the corpus's test split
     python benchmarks/rewrite.py --split train --every 4  a quarter of those that the search was tuned on
     python benchmarks/rewrite.py FILE.s...                other assembly
-    python benchmarks/rewrite.py --scaling FILE.s         the time for 1, 2, 4 and 8 copies of a kernel
+    python benchmarks/rewrite.py --scaling FILE.s         the time for 1 to 16 copies of a kernel
 
 The search counts work in place of time, so a run repeats. A kernel's gain is that of its hottest loop.
 """
@@ -17,6 +17,8 @@ from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
+import second_simulator
+
 import optsched
 from optsched.apply.check import check_rewrite
 from optsched.corpus import kernels
@@ -28,7 +30,7 @@ from optsched.llvm.compiler import named_llc
 from optsched.running.cache import default_cache
 
 FIGURES = ("latency", "bandwidth", "queues", "conflicts")
-# Each alone, and then every way to move all four at once. The search's own judge has seen few of the latter.
+# Each alone, and then every way to move all four at once.
 SCALINGS = [{name: by} for name in FIGURES for by in (0.5, 2)]
 SCALINGS += [dict(zip(FIGURES, each, strict=True)) for each in product((0.5, 2), repeat=len(FIGURES))]
 
@@ -53,6 +55,7 @@ def measured(name: str, text: str, launch: optsched.Launch, time_limit: float) -
     seconds = time.process_time() - began
     row = {"kernel": name, "seconds": seconds, "speed": 1.0, "slowest": 1.0, "one": 1.0, "all": 1.0, "sound": True}
     row |= {"size": applied.loops[0].instructions, "waves": applied.loops[0].before and applied.loops[0].before.waves}
+    row["second"] = 1.0
     row["note"] = "; ".join(dict.fromkeys(each.reason for each in applied.loops if each.reason))
     if faster == text:
         return row
@@ -67,6 +70,8 @@ def measured(name: str, text: str, launch: optsched.Launch, time_limit: float) -
     target = before[0].machine.target
     assembler = find_assembler(None, target, text.split("\n"))
     sound = not check_rewrite(text, faster, target) and bool(assembler) and not assembler.refusals(faster.split("\n"))
+    if before[0].is_loop:
+        row["second"] = second_simulator.cycles(pairs[0][0]) / second_simulator.cycles(pairs[0][1])
     alone = 2 * len(FIGURES)
     return row | {
         "speed": speeds[0],
@@ -85,7 +90,12 @@ def summarise(rows: list[dict]) -> None:
     for name, some in groups.items():
         if some:
             speed, changed = geometric_mean(each["speed"] for each in some), sum(each["speed"] != 1 for each in some)
-            print(f"{name}: {speed - 1:+.1%} over {len(some)} kernels, {changed} of them changed")
+            second = geometric_mean(each["second"] for each in some)
+            print(
+                f"{name}: {len(some)} kernels, {changed} changed, {speed - 1:+.1%}; second simulator {second - 1:+.1%}"
+            )
+    losses = sorted(each["second"] - 1 for each in rows if each["second"] < 0.98)
+    print("over 2 % slower on the second simulator:", ", ".join(f"{each:+.1%}" for each in losses) or "none")
     for key, what in ("slowest", "slowest loop"), ("one", "with one figure moved"), ("all", "with all four moved"):
         print(f"{what}: {min(each[key] for each in rows) - 1:+.1%}")
     print(f"fail the checker or do not assemble: {sum(not each['sound'] for each in rows)}")
@@ -125,7 +135,7 @@ def main() -> None:
     rows = list(map(json.loads, keep.read_text().splitlines())) if keep and keep.exists() else []
     for name, text, launch in inputs(arguments):
         rows.append(row := measured(name, text, launch, arguments.time_limit))
-        gains = " ".join(f"{row[key] - 1:+7.1%}" for key in ("speed", "one", "all"))
+        gains = " ".join(f"{row[key] - 1:+7.1%}" for key in ("speed", "second", "one", "all"))
         print(f"{name:62} {row['size']:5} x{row['waves']} {gains} {row['seconds']:5.1f} s  {row['note']}", flush=True)
         if keep:
             keep.write_text("".join(json.dumps(each) + "\n" for each in rows))

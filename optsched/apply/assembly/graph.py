@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Set
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import structs
+
 from optsched.apply.assembly.nodes import fence_edges, nodes_by_origin, nodes_of
+from optsched.apply.assembly.options import SETPRIO
 from optsched.apply.assembly.values import Values
 from optsched.core.code import Code
-from optsched.isa import Via
+from optsched.isa import Effects, Via
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
 from optsched.program.dependences import Dependence
@@ -27,6 +31,8 @@ class Graph:
     """Nodes are numbered in the written order. A source is a node and how many iterations back it ran."""
 
     def __init__(self, body: Body, code: Code, machine: Machine, lifted: Set[str]) -> None:
+        if SETPRIO in lifted:
+            body = _with_free_priorities(body)
         self.body, self.nodes = body, nodes_of(body, code, machine, lifted)
         self.values = Values(self.nodes, code)
         self.delays: list[dict[tuple[int, int], Delay]] = [{} for _ in self.nodes]  # by source
@@ -37,6 +43,9 @@ class Graph:
             before[later].add(earlier)
         for first in (index for index, node in enumerate(self.nodes) if node.packed):
             before[first + 1].add(first)
+        priorities = (index for index, x in enumerate(self.nodes) if x.step and x.step.instruction.mnemonic == SETPRIO)
+        for earlier, later in pairwise(priorities):
+            before[later].add(earlier)
         self.dependences = list(dict.fromkeys([*self.values.dependences(), *self._kept_dependences()]))
         for each in self.dependences:
             if not each.distance:
@@ -70,6 +79,17 @@ class Graph:
         if via != "completion" and max(delay) > 0 and distance <= 1:
             known = self.delays[after].get((before, distance), delay)
             self.delays[after][before, distance] = Delay(*map(max, known, delay))
+
+
+def _with_free_priorities(body: Body) -> Body:
+    """Otherwise `s_setprio` counts as a fence, which no access passes."""
+    steps = [
+        each._replace(instruction=structs.replace(each.instruction, effects=Effects()))
+        if each.instruction.mnemonic == SETPRIO
+        else each
+        for each in body.steps
+    ]
+    return structs.replace(body, steps=steps)
 
 
 def _without_implied(before: list[set[int]]) -> list[list[int]]:

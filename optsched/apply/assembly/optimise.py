@@ -124,7 +124,7 @@ class _Search:
         self._judge = Judge(compiled)
         self._budget, self._annealed = options.time_limit * WORK_IN_A_SECOND, 0
         self._reserve = min(self._judge.work_to_confirm * SIMULATING, self._budget / 3)
-        self.padder = Padder(body, compiled.machine)
+        self.padder = Padder(self._graph.body, compiled.machine)
         self.trials: list[_Trial] = []
 
     def run(self, most_gain: float) -> None:
