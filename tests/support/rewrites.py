@@ -6,12 +6,13 @@ import optsched
 from optsched.apply.assembly import judge, optimise
 from optsched.final.compiled_loop import CompiledLoop
 
+MFMA = "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]"
 ONE_WAVE = optsched.Launch(workgroup_waves=4, lds_bytes=60_000)  # on gfx942
 
 
 def serial_reads(count=4, between=""):
     """Each read waits for the MFMA before it, only because they share registers."""
-    step = "ds_read_b128 v[0:3], v8 offset:{} | s_waitcnt lgkmcnt(0) | v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]"
+    step = "ds_read_b128 v[0:3], v8 offset:{} | s_waitcnt lgkmcnt(0) | " + MFMA
     return f" | {between}".join(step.format(16 * each) for each in range(count))
 
 

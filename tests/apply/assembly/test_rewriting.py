@@ -71,7 +71,7 @@ def test_an_instruction_takes_along_its_comments_and_its_place_in_the_source():
         f".loc 1 {n} 0 | ; about {n} | {line} ; is {n}" for n, line in enumerate(lines, 1) if "waitcnt" not in line
     ]
     for place in range(4):
-        marked[2 * place] += " | s_waitcnt lgkmcnt(0) | .Ltmp%d:" % place
+        marked[2 * place] += f" | s_waitcnt lgkmcnt(0) | .Ltmp{place}:"
     text = rewritten(small_kernel(" | ".join(marked))).text
     found = re.findall(r"\.loc 1 (\d+) 0\n; about (\d+)\n(?:\s*s_(?:waitcnt|nop).*\n)*.* ; is (\d+)", text)
     assert len(found) == 8
@@ -198,7 +198,8 @@ def random_kernel(seed):
         lines = random_lines(rng, count)
         return " | ".join(repadded([*lines, "s_cbranch_scc1 1"], "gfx950", seed)[:-1])
 
-    loop = f"{code(12)} | s_cbranch_vccz .Lskip | v_mov_b32 v1, v2 | .Lskip: | {code(12)} | s_cbranch_vccnz .Lout | {code(6)}"
+    skipped = "s_cbranch_vccz .Lskip | v_mov_b32 v1, v2 | .Lskip:"
+    loop = f"{code(12)} | {skipped} | {code(12)} | s_cbranch_vccnz .Lout | {code(6)}"
     before = "buffer_load_dword v20, v21, s[0:3], 0 offen | s_cbranch_scc0 .Lout"
     after = f".Lout: | s_waitcnt vmcnt(0) lgkmcnt(0) | {code(6)}"
     text = small_kernel(loop, before, after, "gfx950")
