@@ -163,6 +163,11 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
     def mode(self) -> Literal["one-pass", "steady-state"]:
         return "one-pass" if self.loop is None else "steady-state"
 
+    @property
+    def in_loop(self) -> bool:
+        """Whether it is a loop or a part of one, however it is timed."""
+        return self.loop is not None or self.origin.loop_depth > 0
+
     @cached_property
     def timings(self) -> tuple[Timing, ...]:
         """The timing of each instruction."""

@@ -42,13 +42,13 @@ def cu_figures(tables: Tables) -> Figures:
     )
 
 
-def lone_wave_figures(tables: Tables) -> Figures:
+def lone_wave_figures(tables: Tables, *, in_loop: bool) -> Figures:
     """One wave as a region sees it: the other SIMDs run as it does, and memory has one latency."""
     return cu_figures(tables)._replace(
         lone_wave=True,
         lds_share=1,
         lds_bus=False,
-        memory_share=tables.memory.sharers,
+        memory_share=tables.memory.sharers_for(in_loop=in_loop),
         address_cycles=0,
         bytes_in_flight=0,
         cached_latency=tables.memory.latency,

@@ -30,7 +30,7 @@ def time_as_written(region: Region, compiled: CompiledLoop) -> AssemblyTiming:
         throughput_bound=int(round(shared.get(resource, 0), 6)),
         throughput_resource=resource,
         waves=compiled.waves.on_busiest_simd,
-        queues={"lds": Queue(figures.lds_queue, 1), "vmem": Queue(figures.memory_queue, machine.tables.memory.sharers)},
+        queues={"lds": Queue(figures.lds_queue, 1), "vmem": Queue(figures.memory_queue, int(figures.memory_share))},
         usage=Usage(allocation.vgprs, allocation.agprs, allocation.sgprs, allocation.scratch, compiled.occupancy.waves),
         assumptions=tuple(machine.assumptions()),
         trace=trace,

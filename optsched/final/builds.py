@@ -74,7 +74,8 @@ def stock_loop(region: Region) -> Region | None:
         return None
     machine = machine_of_build(build, region)
     body = bodies_of(build.code, machine, build.maker, loop=build.is_loop)[0]
-    origin = Origin(build.maker, region.origin.function, build.code.blocks[0].name, region.origin.loop_depth)
+    depth = region.origin.loop_depth if build.is_loop else 0
+    origin = Origin(build.maker, region.origin.function, build.code.blocks[0].name, depth)
     loop = body_region(body, f"{region.name} as compiled", origin, machine)
     return loop.replace(code=build.code) if loop.size else None
 

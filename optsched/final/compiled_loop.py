@@ -46,19 +46,21 @@ def route_of(body: Body, machine: Machine, share: float = 1.0) -> Route:
 class CompiledLoop:
     """A loop or a block. Where a trace saw several ways round it, each is timed apart and counts by its share."""
 
-    def __init__(self, code: Code, machine: Machine, bodies: Sequence[Body]) -> None:
+    def __init__(self, code: Code, machine: Machine, bodies: Sequence[Body], *, in_loop: bool = False) -> None:
+        """`in_loop` is for code that lies in a loop, but is timed in one pass."""
         self.code, self.machine = code, machine
         self.routes = [route_of(body, machine, way.share) for body, way in zip(bodies, code.ways, strict=True)]
         self.is_loop = bodies[0].loop
         self.figures = cu_figures(machine.tables)
-        self.lone_figures = lone_wave_figures(machine.tables)
+        self.lone_figures = lone_wave_figures(machine.tables, in_loop=in_loop or self.is_loop)
 
     @classmethod
     def of(cls, region: Region) -> Self:
         if region.code is None:
             raise InputError(f"{region.name} is not compiled code; give assembly or a thread trace")
         machine = saved_machine(region.machine, region.code.machine)
-        return cls(region.code, machine, bodies_of(region.code, machine, region.origin.file, loop=bool(region.loop)))
+        bodies = bodies_of(region.code, machine, region.origin.file, loop=bool(region.loop))
+        return cls(region.code, machine, bodies, in_loop=region.in_loop)
 
     @cached_property
     def occupancy(self) -> Occupancy:

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from optsched.core.errors import InputError
 from optsched.core.pressure import peak_pressure
-from optsched.core.queues import behind_queues
 from optsched.core.region import MAX_INSTRUCTIONS, CarriedEdge, Edge, Instruction, Loop, Region, RegisterFile, Value
 from optsched.machine import Machine, Opcode, Via
 
@@ -84,7 +83,7 @@ class Builder:
         )
         needed, registers = peak_pressure(region, range(region.size))["vector"], self.machine.registers
         fitting = [limit for limit in registers.steps().values() if limit >= needed]
-        return behind_queues(region.replace(limits={"vector": min(fitting, default=needed)}), self.machine.queues)
+        return self.machine.with_queues(region.replace(limits={"vector": min(fitting, default=needed)}))
 
     def _read(self, variable: Variable, reader: int, via: Via) -> int:
         if variable not in self._current:

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from optsched.core.region import EdgeKind, Queue
+from optsched.core.queues import behind_queues
+from optsched.core.region import EdgeKind, Queue, Region
 from optsched.isa import Instruction, Isa, UnknownOpcodeError, Via, load_isa
 from optsched.isa.decode import by_name
 from optsched.machine import classes, files
@@ -90,9 +91,16 @@ class Machine:
 
     @property
     def queues(self) -> dict[str, Queue]:
-        """By unit. Its opcodes list these units' holds among the others; `behind_queues` moves them for a region."""
+        """By unit. Its opcodes list these units' holds among the others; `with_queues` moves them for a region."""
+        return self._queues(in_loop=True)
+
+    def with_queues(self, region: Region) -> Region:
+        """A region that is timed by this machine's opcodes, with the queues that its code meets."""
+        return behind_queues(region, self._queues(in_loop=region.in_loop))
+
+    def _queues(self, *, in_loop: bool) -> dict[str, Queue]:
         lds, memory = self.tables.lds, self.tables.memory
-        queues = {"lds": Queue(lds.queue), "vmem": Queue(memory.queue, memory.sharers)}
+        queues = {"lds": Queue(lds.queue), "vmem": Queue(memory.queue, memory.sharers_for(in_loop=in_loop))}
         return {unit: queue for unit, queue in queues.items() if queue.depth}
 
     def with_settings(self, settings: Sequence[str]) -> "Machine":

@@ -41,6 +41,10 @@ class Memory(Table, frozen=True):
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
     sharers: Annotated[int, Meta(ge=1, le=64)] = 1  # beyond a burst, each hold on `vmem` lasts this many times as long
 
+    def sharers_for(self, *, in_loop: bool) -> int:
+        """Only a loop keeps the other SIMDs on the path. While code runs once, their waves may be anywhere."""
+        return self.sharers if in_loop else 1
+
 
 class Cu(Table, frozen=True):
     """What only the simulator of a whole CU needs. With the defaults, memory has one latency and no limit."""

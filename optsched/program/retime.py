@@ -8,7 +8,6 @@ from msgspec import structs
 from optsched import isa
 from optsched.core.code import Builds
 from optsched.core.errors import InputError
-from optsched.core.queues import behind_queues
 from optsched.core.region import CarriedEdge, Edge, EdgeKind, Instruction, Loop, Region, Value
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.mir.decode import decode_mir
@@ -56,7 +55,7 @@ def retime(region: Region, machine: Machine) -> Region:
         code=None,  # it names the earlier machine
         builds=_builds_on(region, machine),
     )
-    return behind_queues(timed_again, machine.queues)
+    return machine.with_queues(timed_again)
 
 
 def _builds_on(region: Region, machine: Machine) -> Builds | None:

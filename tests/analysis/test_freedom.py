@@ -47,7 +47,7 @@ def agpr(request, tmp_path):
     mir = CASES / "agpr.mir"
     if request.param == "released":
         return as_released(mir, tmp_path, target="gfx942"), "--target=gfx942"
-    return mir, "--target=gfx942", "--set=memory.queue=0"  # its 24 loads fill the queue, which hides the registers
+    return mir, "--target=gfx942"
 
 
 @pytest.mark.parametrize("limit", ["--max-vector=512", "--waves=1", "--max-vector=128"])

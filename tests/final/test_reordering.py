@@ -6,9 +6,12 @@ from support.assembly import MFMA, loop_of, random_lines, regions_of, written
 
 from optsched.analysis.assembly_gap import at_its_fastest, solve_assembly
 from optsched.core.code import Launch
+from optsched.core.region import Queue
 from optsched.core.validation import validate
+from optsched.final.as_written import time_as_written
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
+from optsched.program.retime import retime
 from optsched.running.cache import read_entries
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
@@ -129,6 +132,18 @@ def test_bursts_take_as_long_in_a_region_as_in_their_code_but_for_the_waits(seed
     region = loop_of(*loads, "s_waitcnt vmcnt(0) lgkmcnt(0)", *uses)
     for order in (tuple(random_order(region, rng)) for _ in range(3)):
         assert 0.9 * (as_code := time_reordered(region, order)) < time_order(region, order).cycles < as_code + 1
+
+
+@pytest.mark.parametrize(("loops", "one_pass", "sharers"), [(False, False, 1), (True, False, 4), (True, True, 4)])
+def test_only_code_in_a_loop_shares_the_memory_path_at_either_level(loops, one_pass, sharers):
+    loads = [f"global_load_dwordx4 v[{4 * k}:{4 * k + 3}], v[0:1], off" for k in range(1, 41)]
+    lines = [".LBB0_1:", *loads, "s_waitcnt vmcnt(0)", "v_add_f32 v2, v160, v2", *["s_cbranch_scc1 .LBB0_1"] * loops]
+    [region] = regions_of("\n".join(lines), one_pass=one_pass)
+    source, compiled = time_order(region, range(region.size)), CompiledLoop.of(region)
+    timing = time_as_written(region, compiled)
+    assert region.queues["vmem"] == retime(region, compiled.machine).queues["vmem"] == Queue(8, sharers)
+    assert timing.queues["vmem"] == Queue(8, sharers) and 0.99 * timing.cycles < source.cycles <= timing.cycles
+    assert time_order(at_its_fastest(region, compiled), source.order).cycles <= compiled.final().cycles
 
 
 def test_assembly_has_one_solve_whose_bound_is_the_codes(monkeypatch):

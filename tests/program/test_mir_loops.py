@@ -25,6 +25,12 @@ def slow_edges(region, least=MEMORY):
     return sorted((before, after, distance) for before, after, _, latency, distance in every if latency >= least)
 
 
+def test_a_part_of_a_loop_shares_the_memory_path_and_code_that_runs_once_does_not():
+    part = body_region(USE, LOAD, "S_SETPRIO 0", "S_BARRIER", loop=True)
+    assert part.loop is None and part.queues["vmem"].sharers == 4
+    assert body_region(USE, LOAD).queues["vmem"].sharers == 1
+
+
 def test_a_load_in_flight_over_the_back_edge_sets_the_period():
     region = body_region(USE, LOAD, loop=True)
     assert slow_edges(region) == [(1, 0, 1)]

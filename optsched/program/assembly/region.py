@@ -1,7 +1,6 @@
 """A path through assembly as a scheduling problem: its orders keep every register where it was allocated."""
 
 from optsched.core.errors import InputError
-from optsched.core.queues import behind_queues
 from optsched.core.region import MAX_INSTRUCTIONS, CarriedEdge, Edge, Instruction, Loop, Origin, Region
 from optsched.core.validation import MAX_DISTANCE
 from optsched.machine import Machine
@@ -47,4 +46,4 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
         loop=Loop(tuple(carried), branch) if body.loop else None,
         origin=origin,
     )
-    return behind_queues(region, machine.queues)
+    return machine.with_queues(region)

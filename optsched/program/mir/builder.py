@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from optsched.core.errors import InputError
-from optsched.core.queues import behind_queues
 from optsched.core.region import MAX_INSTRUCTIONS, Edge, Instruction, Origin, Region, Timing
 from optsched.formats.mir.syntax import Block, Function, MirFile, MirRegion
 from optsched.machine import Machine
@@ -88,7 +87,7 @@ class RegionBuilder:
             origin=self._origin_of(block, nodes, branch),
             llvm=self._facts.view(block, nodes, llvm_edges(links, nodes, machine), values.values),
         )
-        return behind_queues(region, machine.queues)
+        return machine.with_queues(region)
 
     def _links(self, block: Block, stretch: Stretch, accesses: Accesses) -> list[Link]:
         closing = stretch.closing
