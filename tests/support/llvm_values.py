@@ -17,7 +17,9 @@ _BRANCHES_IN_A_WALK = 40
 def values_by_llvm(text, target, walks=8):
     """Digests of what memory and branches are given, along paths that depend only on the conditional branches."""
     blocks = Flow(parse_assembly(text, "k.s").functions[0], "k.s").blocks
-    known = assembled((each.text for block in blocks for each in block.statements if "branch" not in each.text), target)
+    lines = (each.text for block in blocks for each in block.statements)
+    # The lines name their registers in full, so the prefix that selects the high ones adds nothing.
+    known = assembled((line for line in lines if "branch" not in line and "s_set_vgpr_msb" not in line), target)
     wave32, digests = target == "gfx1250", []
     for rng in map(random.Random, range(walks)):
         values, number, branches = {}, 0, 0
