@@ -2,6 +2,7 @@
 
 import _thread
 import random
+import signal
 import threading
 
 import pytest
@@ -131,7 +132,10 @@ def test_a_recorded_order_that_breaks_an_edge_is_passed_over():
     assert solve(broken, options=ONE).value == solve(region, options=ONE).value
 
 
-def test_ctrl_c_returns_the_best_so_far(monkeypatch):
+def test_ctrl_c_returns_the_best_so_far(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     def interrupting(self):
         _thread.interrupt_main()
         assert self.clock.stopped.wait(60)
