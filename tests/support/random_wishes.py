@@ -40,6 +40,7 @@ class Wish(NamedTuple):
     name: str
     add: Callable
     holds: Callable
+    crosses: bool = False  # whether it holds back a loop's next iteration, which lets the period be any that works
 
 
 class Question(NamedTuple):
@@ -82,7 +83,7 @@ def cycles_of(region, rules, start):
     return next(period for period in count(least) if brute_force.repeats(rules, start, period))
 
 
-def schedules(region, without, longest):
+def schedules(region, without, longest, any_period=False):
     """Every legal schedule of up to so many cycles."""
     rules, steps = rules_of(region, without), count()
     ends = [timing.issue + region.loop.branch if region.loop else timing.span for timing in region.timings]
@@ -109,8 +110,10 @@ def schedules(region, without, longest):
     for order in orders(()):
         peaks = brute_force.peaks(region, order)
         for start in timings(order, {}) if brute_force.fits(peaks, rules.limits) else ():
-            if (cycles := cycles_of(region, rules, start)) <= longest:
-                yield Seen(order, start, cycles, peaks)
+            least = cycles_of(region, rules, start)
+            for cycles in range(least, longest + 1):
+                if cycles == least or (any_period and brute_force.repeats(rules, start, cycles)):
+                    yield Seen(order, start, cycles, peaks)
 
 
 def random_wish(rng, region, usual):
@@ -126,6 +129,9 @@ def random_wish(rng, region, usual):
     groups = [(some[:1], 1), (some[1:], 1)][:: rng.choice((1, -1))]
     groups = [(issuing[k::2], rng.randint(1, 1 + len(issuing) // 4)) for k in (0, 1)] if few else groups
 
+    branch = region.loop.branch if region.loop else 0
+    outlasts = any(region.timings[i].latency > region.timings[i].issue + branch for i in some)
+
     def either(m):
         choice = m.cp.new_bool_var("")
         m.cp.add(m.start[a] >= m.start[b] + 3).only_enforce_if(choice)
@@ -135,6 +141,11 @@ def random_wish(rng, region, usual):
         last = m.cp.new_int_var(0, 1000, "")
         m.cp.add_max_equality(last, [m.start[b], m.start[c]])
         m.cp.add(m.start[a] >= last + lag)
+
+    def arrives(m):
+        arrival = m.new_time("arrival")
+        m.cp.add(arrival == m.start[b] + 40)
+        m.cp.add(m.start[a] + 40 >= arrival + lag)
 
     def aligned(m):
         m.cp.add_modulo_equality(few, m.start[a], 3)
@@ -174,9 +185,9 @@ def random_wish(rng, region, usual):
     def place(s, i):
         return s.order.index(i)
 
-    def direct(name, test):
+    def direct(name, test, crosses=False):
         """`test` reads the same on the model as on a schedule."""
-        return Wish(name, lambda m: m.cp.add(test(m)), test)
+        return Wish(name, lambda m: m.cp.add(test(m)), test, crosses)
 
     wishes = [
         direct("lag", lambda s: s.start[a] >= s.start[b] + lag),
@@ -189,7 +200,10 @@ def random_wish(rng, region, usual):
         direct("long", lambda s: s.cycles >= cycles),
         direct("so long", lambda s: s.cycles == cycles),
         direct("short", lambda s: s.cycles <= cycles),
-        direct("drain", lambda s: s.cycles >= s.start[a] + lag + 3),
+        direct("drain", lambda s: s.cycles >= s.start[a] + lag + 3, crosses=True),
+        direct("carried", lambda s: s.start[a] + s.cycles >= s.start[b] + lag + 3, crosses=a != b),
+        Wish("arrives", arrives, lambda s: s.start[a] >= s.start[b] + lag),
+        Wish("late", lambda m: m.cp.add(m.start[a] >= m.new_time("", earliest=at)), lambda s: s.start[a] >= at),
         Wish("few", lambda m: m.cp.add(m.peak(limit) <= registers), lambda s: s.peaks[limit] <= registers),
         Wish("many", lambda m: m.cp.add(m.peak(limit) >= registers), lambda s: s.peaks[limit] >= registers),
         Wish("pin", lambda m: m.pin(a, at), lambda s: s.start[a] == at),
@@ -202,7 +216,9 @@ def random_wish(rng, region, usual):
         Wish("aligned", aligned, lambda s: s.start[a] % 3 == few),
         Wish("apart", apart, is_apart),
         Wish("together", lambda m: m.keep_together(some), is_together),
-        Wish("flight", lambda m: m.limit_in_flight(some, 1 + few // 2), lambda s: in_flight(s) <= 1 + few // 2),
+        Wish(
+            "flight", lambda m: m.limit_in_flight(some, 1 + few // 2), lambda s: in_flight(s) <= 1 + few // 2, outlasts
+        ),
         Wish("live", lambda m: m.limit_live(some, 1 + few), lambda s: live(s) <= 1 + few),
         Wish(
             "near",
@@ -273,8 +289,9 @@ def check_question(seed):
     assert (helped.status, helped.value) == (plain.status, plain.value), about
     if objectives[0][0] == "cycles" and helped.order is not None:
         longest = min(longest, helped.cycles) if is_capped else helped.cycles  # no longer one can be better
+    any_period = region.loop is not None and any(wish.crosses for wish in wishes)
     try:
-        allowed = [s for s in schedules(region, without, longest) if all(wish.holds(s) for wish in wishes)]
+        allowed = [s for s in schedules(region, without, longest, any_period) if all(wish.holds(s) for wish in wishes)]
     except TooManyError:
         return None
     for found in answers:

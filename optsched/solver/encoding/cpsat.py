@@ -37,10 +37,10 @@ class Answer(NamedTuple):
 
 
 def shorten_to(m: Variables, cycles: int) -> None:
-    """Leaves only the schedules of at most so many cycles, by narrowing every variable that measures time."""
+    """Leaves only the schedules of at most so many cycles, by narrowing the times within them."""
     variables = m.cp.proto.variables
-    for index, per_cycle in m.steps_per_cycle.items():
-        domain, latest = variables[index].domain, per_cycle * (cycles + 1)
+    for index in m.times_within:
+        domain, latest = variables[index].domain, m.steps_per_cycle[index] * (cycles + 1)
         # A domain that the user has changed is left alone if it has holes, or would become empty.
         if len(domain) == 2 and domain[0] <= latest < domain[1]:
             domain[1] = latest

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from ortools.sat.python.cp_model import IntVar, LinearExprT
 
 from optsched.solver.encoding.families import closed_stretches
-from optsched.solver.encoding.queues import Line, Wait, lines_of
+from optsched.solver.encoding.queues import Turns, Wait, turns_of
 from optsched.solver.encoding.variables import LONGEST, Variables
 
 EXACT_PEAKS, EXACT_CYCLES = "exact peaks", "exact cycles"  # the parts that hold these constraints
@@ -18,7 +18,7 @@ EXACT_PEAKS, EXACT_CYCLES = "exact peaks", "exact cycles"  # the parts that hold
 def reach_peak(m: Variables, values: Iterable[int], peak: IntVar) -> None:
     """At some moment, these values hold `peak` registers."""
     at_entry, changes = m.live(values)
-    fullest = m.new_time("moment of the peak", earliest=-1, per_cycle=m.moments.per_cycle)
+    fullest = m.new_time_within("moment of the peak", earliest=-1, per_cycle=m.moments.per_cycle)
     held: list[LinearExprT] = [at_entry]
     for events, width in changes.items():
         has_passed = m.cp.new_bool_var("")
@@ -28,14 +28,26 @@ def reach_peak(m: Variables, values: Iterable[int], peak: IntVar) -> None:
     m.cp.add(sum(held) == peak)
 
 
-def start_at_zero(m: Variables) -> None:
-    """An iteration's cycles are counted from its first instruction."""
-    m.cp.add_min_equality(0, m.start)
+def make_cycles_exact(m: Variables) -> None:
+    with m.part(EXACT_CYCLES):
+        if not (m.region.loop and m.region.size):
+            end_with_last(m)
+            return
+        m.cp.add_min_equality(0, m.start)  # an iteration's cycles are counted from its first instruction
+        if m.is_period_least:
+            repeat_soonest(m)
+
+
+def allow_longer_period(m: Variables) -> None:
+    """Lets a loop idle at its back edge, for a constraint of the user's that holds the next iteration back."""
+    m.is_period_least = False
+    m.drop(EXACT_CYCLES)
+    make_cycles_exact(m)
 
 
 def end_with_last(m: Variables) -> None:
     """One pass ends as soon as the port and the units are free."""
-    m.cp.add_max_equality(m.cycles, [0, *_ends(m), *(line.end for line in _lines(m))])
+    m.cp.add_max_equality(m.cycles, [0, *_ends(m), *(turns.end for turns in _queues(m))])
 
 
 def repeat_soonest(m: Variables) -> None:
@@ -43,7 +55,7 @@ def repeat_soonest(m: Variables) -> None:
 
     All rules but the windows set a floor. A window can close again, so each period from there up must meet one.
     """
-    floor = m.new_time("least period but for windows")
+    floor = m.new_time_within("least period but for windows")
     m.cp.add_max_equality(floor, [*_ends(m), *_carried_floors(m), *_unit_floors(m)])
     longest = max((len(stages) for timing in m.rules.timings for stages in timing.window.values()), default=0)
     for extra in range(longest + 1):
@@ -59,17 +71,17 @@ def _ends(m: Variables) -> list[LinearExprT]:
     return [start + m.cycles_to_end(i) for i, start in enumerate(m.start)]
 
 
-def _lines(m: Variables) -> list[Line]:
-    return lines_of(m) if m.rules.queues else []
+def _queues(m: Variables) -> list[Turns]:
+    return turns_of(m) if m.rules.queues else []
 
 
 def _carried_floors(m: Variables) -> Iterator[LinearExprT]:
     """From carried edges, and from what an iteration leaves in the queues."""
     carried = m.rules.loop.carried if m.rules.loop else ()
     waits = [Wait(m.start[before] + latency, m.start[after], laps) for before, after, _, latency, laps in carried]
-    waits += [wait for line in _lines(m) for wait in line.waits() if wait.laps]
+    waits += [wait for turns in _queues(m) for wait in turns.waits() if wait.laps]
     for ready, waiter, laps in waits:
-        floor = m.new_time("", earliest=-LONGEST)
+        floor = m.new_time_within("", earliest=-LONGEST)
         m.cp.add_linear_constraint(laps * floor - (ready - waiter), 0, laps - 1)  # the wait / laps, rounded up
         yield floor
 
@@ -80,7 +92,7 @@ def _unit_floors(m: Variables) -> Iterator[LinearExprT]:
         for unit, cycles in timing.units.items():
             holders[unit].append((start, cycles))
     for unit, holds in holders.items():
-        first = m.new_time(f"first on {unit}")
+        first = m.new_time_within(f"first on {unit}")
         m.cp.add_min_equality(first, [start for start, _ in holds])
         yield from (start + cycles - first for start, cycles in holds)
 
@@ -97,6 +109,6 @@ def _window_clashes(m: Variables, floor: IntVar, extra: int) -> Iterator[IntVar]
 
 
 def _any_start(m: Variables, instructions: list[int]) -> IntVar:
-    start, which = m.new_time(""), m.cp.new_int_var(0, len(instructions) - 1, "")
+    start, which = m.new_time_within(""), m.cp.new_int_var(0, len(instructions) - 1, "")
     m.cp.add_element(which, [m.start[i] for i in instructions], start)
     return start

@@ -14,7 +14,7 @@ from ortools.sat.python.cp_model import IntervalVar, LinearExprT
 
 from optsched.core.pressure import binding_limits
 from optsched.core.region import Region, Timing
-from optsched.solver.encoding.queues import lines_of
+from optsched.solver.encoding.queues import turns_of
 from optsched.solver.encoding.variables import DEFINITION, LONGEST, Variables
 
 FEW_INSTRUCTIONS = 16  # up to which a literal for every pair of them is cheap
@@ -53,11 +53,11 @@ def share_units(m: Variables) -> None:
 
 def pass_queues(m: Variables) -> None:
     """A unit behind a queue serves in the order of issue. Results count from then, and a full queue holds up issue."""
-    for line in lines_of(m):
-        for ready, waiter, laps in line.waits():
+    for turns in turns_of(m):
+        for ready, waiter, laps in turns.waits():
             m.cp.add(waiter + laps * m.cycles >= ready)
         if not m.region.loop:
-            m.cp.add(m.cycles >= line.end)
+            m.cp.add(m.cycles >= turns.end)
 
 
 def keep_windows(m: Variables) -> None:

@@ -26,7 +26,7 @@ class Pace(NamedTuple):
     end: LinearExpr  # of the last turn, from idle
 
 
-class Line:
+class Turns:
     """The instructions of one queue, in the order of their issue. Every variable is a function of that schedule."""
 
     def __init__(self, m: Variables, unit: str) -> None:
@@ -102,6 +102,6 @@ class Line:
         return self._m.cp.new_int_var(0, 2 * LONGEST, "")
 
 
-def lines_of(m: Variables) -> list[Line]:
+def turns_of(m: Variables) -> list[Turns]:
     """One for each queue that an instruction uses."""
-    return [Line(m, unit) for unit in m.region.queues if any(unit in timing.queued for timing in m.region.timings)]
+    return [Turns(m, unit) for unit in m.region.queues if any(unit in timing.queued for timing in m.region.timings)]

@@ -53,21 +53,28 @@ class Variables:
         # What a solve needs in order to tell the user's constraints from ours, and to read them.
         self.part_of: dict[int, str] = {}  # by constraint
         self.steps_per_cycle: dict[int, int] = {}  # by variable, for those that measure time
+        self.times_within: dict[int, IntVar] = {}  # those of them that cannot pass the end of the schedule
+        self.earlier_issues: dict[tuple[int, int], IntVar] = {}  # by instruction and iterations ago
         self.order_literals: dict[tuple[int, int], IntVar] = {}
         self.positions: dict[int, IntVar] = {}
         self.peaks: dict[Limit, IntVar] = {}
         self.spans: dict[frozenset[int], IntervalVar] = {}
         self.wishes = Wishes(patterns=[], near=[], live=[])
-        self._earlier: dict[tuple[int, int], IntVar] = {}
         self._deaths: dict[tuple[Event, ...], IntVar] = {}
 
-        self.start = [self.new_time(f"start[{i}] {each.op}") for i, each in enumerate(region.instructions)]
-        self.cycles = self.new_time("period" if region.loop else "length")
+        self.start = [self.new_time_within(f"start[{i}] {each.op}") for i, each in enumerate(region.instructions)]
+        self.cycles = self.new_time_within("period" if region.loop else "length")
 
     def new_time(self, name: str, *, earliest: int = 0, per_cycle: int = 1) -> IntVar:
-        """A variable for a point in the schedule, which needs no upper bound from the caller."""
+        """A variable for any point in time, which needs no upper bound from the caller."""
         variable = self.cp.new_int_var(earliest, per_cycle * (LONGEST + 1), name)
         self.steps_per_cycle[variable.index] = per_cycle
+        return variable
+
+    def new_time_within(self, name: str, *, earliest: int = 0, per_cycle: int = 1) -> IntVar:
+        """One that is sure to be over when the schedule ends, so that a solve can narrow it to the length it tries."""
+        variable = self.new_time(name, earliest=earliest, per_cycle=per_cycle)
+        self.times_within[variable.index] = variable
         return variable
 
     def checked(self, given: Any) -> int:
@@ -121,11 +128,12 @@ class Variables:
 
     def earlier(self, i: int, laps: int) -> IntVar:
         """When `i` issued so many iterations ago, counted from the start of this one."""
-        if (i, laps) not in self._earlier:
-            self._earlier[i, laps] = self.new_time(f"start[{i}] - {laps} * period", earliest=-laps * LONGEST)
+        if (i, laps) not in self.earlier_issues:
+            issue = self.new_time_within(f"start[{i}] - {laps} * period", earliest=-laps * LONGEST)
             with self.part(DEFINITION):
-                self.cp.add(self._earlier[i, laps] == self.start[i] - laps * self.cycles)
-        return self._earlier[i, laps]
+                self.cp.add(issue == self.start[i] - laps * self.cycles)
+            self.earlier_issues[i, laps] = issue
+        return self.earlier_issues[i, laps]
 
     # Order
 
@@ -143,7 +151,7 @@ class Variables:
         with self.part(DEFINITION):
             for i in portless:
                 turn = self.cp.new_int_var(0, per_cycle - 1, f"turn[{i}]")
-                at[i] = self.new_time(f"moment[{i}]", per_cycle=per_cycle)
+                at[i] = self.new_time_within(f"moment[{i}]", per_cycle=per_cycle)
                 self.cp.add(at[i] == per_cycle * self.start[i] + turn)
                 self.cp.add(turn != middle)
             self.cp.add_all_different(at[i] for i in portless)
@@ -191,8 +199,8 @@ class Variables:
         members, (at, per_cycle) = frozenset(instructions), self.moments
         if members not in self.spans:
             name, moments = f"{sorted(members)}", [at[i] for i in sorted(members)]
-            first, last = (self.new_time(f"{end} of {name}", per_cycle=per_cycle) for end in ("first", "last"))
-            size = self.new_time(f"span of {name}", earliest=len(members), per_cycle=per_cycle)
+            first, last = (self.new_time_within(f"{end} of {name}", per_cycle=per_cycle) for end in ("first", "last"))
+            size = self.new_time_within(f"span of {name}", earliest=len(members), per_cycle=per_cycle)
             with self.part(DEFINITION):
                 self.cp.add_min_equality(first, moments)
                 self.cp.add_max_equality(last, moments)
@@ -249,7 +257,7 @@ class Variables:
         if len(moments) == 1:
             return moments[0]
         if events not in self._deaths:
-            self._deaths[events] = self.new_time(f"last of {[i for i, _ in events]}", per_cycle=per_cycle)
+            self._deaths[events] = self.new_time_within(f"last of {[i for i, _ in events]}", per_cycle=per_cycle)
             with self.part(DEFINITION):
                 self.cp.add_max_equality(self._deaths[events], moments)
         return self._deaths[events]

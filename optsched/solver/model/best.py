@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import structs
-from ortools.sat.python.cp_model import CpSolver
+from ortools.sat.python.cp_model import CpSolver, LinearExpr
 
 from optsched.core.errors import IllegalScheduleError
 from optsched.core.pressure import peak_pressure, within_limits
@@ -14,7 +14,7 @@ from optsched.core.schedule import Schedule
 from optsched.solver.clock import Clock
 from optsched.solver.encoding.cpsat import Effort, run, shorten_to
 from optsched.solver.encoding.exactness import EXACT_CYCLES, EXACT_PEAKS
-from optsched.solver.encoding.families import FAMILIES
+from optsched.solver.encoding.families import FAMILIES, keep_windows
 from optsched.solver.encoding.variables import Variables
 from optsched.solver.model.goal import Goal
 from optsched.timing.order import check_schedule, time_order
@@ -86,9 +86,10 @@ class Best:
         spare = solver.value(m.cycles) - schedule.cycles
         are_cycles_true = list(schedule.issue) == issue and (spare == 0 if m.is_period_least else spare >= 0)
         are_peaks_true = all(solver.value(peak) == registers[limit] for limit, peak in m.peaks.items())
-        if are_cycles_true and are_peaks_true:
+        is_true = are_cycles_true and are_peaks_true
+        if is_true:
             self._keep(schedule, registers, solver)
-        else:
+        if spare or not is_true:
             self.offer(order, issue)
         if not (self.is_settled and self._goal.is_to_lower(m.cycles)):
             self.offer(order)  # without the idle cycles that nothing needs
@@ -109,9 +110,10 @@ class Best:
     def _completed(self, schedule: Schedule, registers: dict[Limit, int]) -> CpSolver | None:
         """The best values for the user's own variables in this schedule; None if it breaks the user's constraints."""
         m = self._m.fork()
-        if m.is_period_least:
-            m.drop(EXACT_CYCLES, EXACT_PEAKS, *FAMILIES)
-            shorten_to(m, schedule.cycles)
+        m.cp.proto.clear_solution_hint()
+        # The schedule keeps the rules. At a longer period it still does, but for a window that closes again.
+        kept = () if m.is_period_least else (keep_windows.__name__,)
+        m.drop(EXACT_CYCLES, EXACT_PEAKS, *(name for name in FAMILIES if name not in kept))
         m.cp.add(m.cycles >= schedule.cycles)
         for start, cycle in zip(m.start, schedule.issue, strict=True):
             m.cp.add(start == cycle)
@@ -120,8 +122,17 @@ class Best:
         if (keys := m.order_keys) is not m.start:
             for a, b in pairwise(schedule.order):
                 m.cp.add(keys[a] < keys[b])
-        m.cp.minimize(self._goal.sum_in(m.cp))
-        m.cp.proto.clear_solution_hint()
+        cycles = schedule.cycles
+        if not m.is_period_least:
+            soonest = self._minimised(m, m.cycles)
+            if soonest is None or self._goal.is_to_lower(m.cycles):
+                return soonest
+            cycles = soonest.value(m.cycles)
+        shorten_to(m, cycles)
+        return self._minimised(m, self._goal.sum_in(m.cp))
+
+    def _minimised(self, m: Variables, objective: LinearExpr) -> CpSolver | None:
+        m.cp.minimize(objective)
         return run(m.cp, Effort(max(CHECKING_SECONDS, self._clock.left / 10)), self._clock).solver
 
     def _keep(self, schedule: Schedule, registers: dict[Limit, int], solver: CpSolver) -> None:

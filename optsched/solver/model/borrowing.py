@@ -186,7 +186,7 @@ def _sorted(priority: Sequence[int], edges: Iterable[Edge]) -> Order:
     return tuple(order)
 
 
-class Windows:
+class Tightening:
     """The search's analysis of a relaxed region, as redundant constraints for the model."""
 
     def __init__(self, relaxed: Relaxed, clock: Clock) -> None:

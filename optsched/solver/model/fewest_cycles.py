@@ -12,10 +12,10 @@ from itertools import chain, pairwise
 from random import Random
 
 from optsched.solver.encoding.cpsat import Effort
-from optsched.solver.model.borrowing import Windows, relax
+from optsched.solver.model.borrowing import Tightening, relax
 from optsched.solver.model.guesses import guess_from, has_choices
 from optsched.solver.model.guide import FIRST_SHARE, MAIN_SHARE, Guide
-from optsched.solver.model.reading import users_constraints
+from optsched.solver.model.stored import users_constraints
 from optsched.solver.model.trials import Help
 
 FIRST_SECONDS = 1e-3  # for each instruction, in a trial of the first round
@@ -182,4 +182,4 @@ class FewestCycles:
         issuing = set(self._m.issuing)
         pairs = {pair for order in orders for pair in pairwise(i for i in order if i in issuing)}
         guess = relax(self._m, replace(self._demands, orders=self._demands.orders | pairs))
-        return guess and Help(self._guide.help.hint, Windows(guess, self._clock).tighten, is_guess=True)
+        return guess and Help(self._guide.help.hint, Tightening(guess, self._clock).tighten, is_guess=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from optsched.core.schedule import Solution
-from optsched.solver.model.borrowing import Relaxed, Windows
+from optsched.solver.model.borrowing import Relaxed, Tightening
 from optsched.solver.model.trials import Help, Trials
 
 FIRST_SHARE = 0.04  # of the time, for the search, before it is known how far it can answer
@@ -15,14 +15,14 @@ class Guide:
     def __init__(self, trials: Trials, relaxed: Relaxed) -> None:
         self.trials, self.relaxed = trials, relaxed
         self.searched = Solution("unknown", None, 0, 0.0)  # the last answer for the fewest cycles
-        self._windows = Windows(relaxed, trials.clock)
+        self._tightening = Tightening(relaxed, trials.clock)
         self._hint: Sequence[int] | None = None
         every = list(range(trials.m.region.size))
         self.known_orders = [order for order in trials.m.known_orders if sorted(order) == every]
 
     @property
     def help(self) -> Help:
-        return Help(self._hint, self._windows.tighten)
+        return Help(self._hint, self._tightening.tighten)
 
     def search_cycles(self, seconds: float) -> bool:
         """Goes on from the last search. Returns whether its schedule meets all the user's constraints."""

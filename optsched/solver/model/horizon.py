@@ -5,27 +5,20 @@ compares a sum of times, or the difference of two, with a number below K. If all
 there is one of at most K cycles for each time variable. So is a best one, unless the objective rewards lateness.
 """
 
-from collections.abc import Iterator
 from math import lcm
 from typing import NamedTuple
 
-from ortools.sat.python.cp_model_helper import ConstraintProto, LinearExpressionProto
+from ortools.sat.python.cp_model_helper import ConstraintProto
 
 from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.goal import Goal
-from optsched.solver.model.reading import UNBOUNDED, Linear, at_least_zero, linears_of, users_constraints
-
-# For each other kind of CP-SAT constraint, its fields that hold integer expressions.
-EXPRESSIONS = {
-    "int_prod": ("target", "exprs"),
-    "int_div": ("target", "exprs"),
-    "int_mod": ("target", "exprs"),
-    "element": ("linear_index", "linear_target", "exprs"),
-    "table": ("exprs",),
-    "automaton": ("exprs",),
-    "cumulative": ("capacity", "demands"),
-    "reservoir": ("time_exprs", "level_changes"),
-}
+from optsched.solver.model.stored import (
+    UNBOUNDED,
+    comparisons_of,
+    points_of,
+    users_constraints,
+    variables_in_arithmetic,
+)
 
 
 class Horizon(NamedTuple):
@@ -43,10 +36,10 @@ def horizon_of(m: Variables, goal: Goal) -> Horizon:
         if divisor := _constant_divisor(m, constraint):
             stride = lcm(stride, divisor)
         else:
-            is_compressible &= not any(index in m.steps_per_cycle for index in _variables_in_arithmetic(constraint))
-        for weights, domain in _comparisons(constraint):
+            is_compressible &= not any(index in m.steps_per_cycle for index in variables_in_arithmetic(constraint))
+        for weights, domain in comparisons_of(constraint):
             steps = [weight * m.steps_per_cycle[i] for i, weight in weights.items() if i in m.steps_per_cycle]
-            if steps or _points(constraint):
+            if steps or points_of(constraint):
                 constant = max((abs(end) for end in domain if abs(end) < UNBOUNDED), default=0)
                 others = sum(
                     abs(weight) * _largest(m, i) for i, weight in weights.items() if i not in m.steps_per_cycle
@@ -56,8 +49,8 @@ def horizon_of(m: Variables, goal: Goal) -> Horizon:
                 is_sum = len({step > 0 for step in steps}) <= 1 and (len(steps) <= 1 or starts >= weights.keys())
                 is_compressible &= is_sum or (len(steps) == 2 and sum(steps) == 0)
                 times |= weights.keys() & m.steps_per_cycle.keys()
-    for start in (*m.start, m.cycles):  # a user may have changed a domain in place
-        reach = max(reach, *(end for end in m.cp.proto.variables[start.index].domain if end <= LONGEST), 0)
+    for index in times:  # a domain is a constraint too
+        reach = max([reach, *(abs(end) for end in m.cp.proto.variables[index].domain if abs(end) < LONGEST)])
     for_any = (len(times) + 2) * (reach + stride + 1) if is_compressible else None
     is_sooner_better = all(i not in m.steps_per_cycle or (i in starts and w > 0) for i, w in goal.weights.items())
     return Horizon(for_any, for_any if is_sooner_better else None, constants)
@@ -81,34 +74,6 @@ def _constant_divisor(m: Variables, constraint: ConstraintProto) -> int:
     remainder, (dividend, divisor) = constraint.int_mod.target, constraint.int_mod.exprs
     is_plain = not len(divisor.vars) and m.steps_per_cycle.keys().isdisjoint(remainder.vars)
     return divisor.offset if is_plain and dividend.offset >= 0 and list(dividend.coeffs) == [1] else 0
-
-
-def _comparisons(constraint: ConstraintProto) -> Iterator[Linear]:
-    """The sums whose signs decide whether it holds, alone or in pairs."""
-    yield from linears_of(constraint)
-    if constraint.has_interval():
-        start, size, end = constraint.interval.start, constraint.interval.size, constraint.interval.end
-        yield at_least_zero((1, start), (1, size), (-1, end))
-    yield from (at_least_zero((1, point)) for point in _points(constraint))
-
-
-def _points(constraint: ConstraintProto) -> list[LinearExpressionProto]:
-    """Expressions that get compared with those of other intervals, or with each other."""
-    if constraint.has_interval():
-        return [constraint.interval.start, constraint.interval.end]
-    return list(constraint.all_diff.exprs) if constraint.has_all_diff() else []
-
-
-def _variables_in_arithmetic(constraint: ConstraintProto) -> Iterator[int]:
-    for kind, fields in EXPRESSIONS.items():
-        if getattr(constraint, f"has_{kind}")():
-            for found in (getattr(getattr(constraint, kind), name) for name in fields):
-                for expression in [found] if isinstance(found, LinearExpressionProto) else found:
-                    yield from expression.vars
-    for point in _points(constraint):
-        yield from point.vars if list(point.coeffs) != [1] else ()
-    if constraint.has_inverse():
-        yield from (*constraint.inverse.f_direct, *constraint.inverse.f_inverse)
 
 
 def _largest(m: Variables, index: int) -> int:

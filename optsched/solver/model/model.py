@@ -51,13 +51,7 @@ class Model(Variables):
         add_families(self, but=absent)
         # What a replacement asks of the next iteration is unknown here, so it may need more than the least period.
         self.is_period_least = not any(FAMILIES[name].crosses_iterations for name in replace) or not region.loop
-        with self.part(exactness.EXACT_CYCLES):
-            if not (region.loop and region.size):
-                exactness.end_with_last(self)
-            else:
-                exactness.start_at_zero(self)
-                if self.is_period_least:
-                    exactness.repeat_soonest(self)
+        exactness.make_cycles_exact(self)
         self.cp.minimize(self.cycles)
         for constrain in replace.values():
             constrain(self)

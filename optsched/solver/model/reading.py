@@ -4,27 +4,20 @@ It works on the model as CP-SAT stores it, so it makes no difference whether a h
 recognise, it passes over: the result is a relaxation.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
-from ortools.sat.python.cp_model_helper import ConstraintProto, LinearExpressionProto
+from ortools.sat.python.cp_model_helper import ConstraintProto
 
 from optsched.core.region import MAX_CYCLES, Limit
 from optsched.solver.encoding.variables import LONGEST, Variables
+from optsched.solver.model.stored import UNBOUNDED, Linear, linears_of, users_constraints, variables_of
 
 ZERO = -1  # stands for the constant 0 among the variables
-UNBOUNDED = 2**62  # CP-SAT writes a missing bound as a number past this
 MOST_INFERRED = 10_000  # differences, through any one of the user's own variables
-
-
-class Linear(NamedTuple):
-    """The weighted sum of some variables lies within the domain."""
-
-    weights: dict[int, int]
-    domain: list[int]  # the two ends of each of its ranges
 
 
 class Capacity(NamedTuple):
@@ -51,29 +44,14 @@ class Demands:
     longest: int = LONGEST
 
 
-def users_constraints(m: Variables) -> list[ConstraintProto]:
-    rows = m.cp.proto.constraints
-    return [rows[row] for row in range(len(rows)) if row not in m.part_of]
-
-
-def linears_of(constraint: ConstraintProto) -> Iterator[Linear]:
-    """Linear constraints that follow from this one."""
-    if constraint.has_linear():
-        linear = constraint.linear
-        yield Linear(dict(zip(linear.vars, linear.coeffs, strict=True)), list(linear.domain))
-    elif constraint.has_lin_max():
-        for each in constraint.lin_max.exprs:
-            yield at_least_zero((1, constraint.lin_max.target), (-1, each))
-
-
-def at_least_zero(*terms: tuple[int, LinearExpressionProto]) -> Linear:
-    """That the sum of these multiples of expressions is not negative."""
-    weights = Counter[int]()
-    for factor, expression in terms:
-        for index, weight in zip(expression.vars, expression.coeffs, strict=True):
-            weights[index] += factor * weight
-    least = -sum(factor * expression.offset for factor, expression in terms)
-    return Linear({index: weight for index, weight in weights.items() if weight}, [least, UNBOUNDED])
+def reaches_next_iteration(m: Variables) -> bool:
+    """Whether a constraint names an earlier iteration, or ties a loop's period to anything but a register count."""
+    if m.region.loop is None:
+        return False
+    earlier = {issue.index for issue in m.earlier_issues.values()}
+    totals = {m.cycles.index, *(peak.index for peak in m.peaks.values())}
+    named = map(variables_of, users_constraints(m))
+    return any(each & earlier or (m.cycles.index in each and each - totals) for each in named)
 
 
 def read_demands(m: Variables) -> Demands:

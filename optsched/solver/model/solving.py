@@ -7,10 +7,12 @@ from ortools.sat.python.cp_model import CpSolver
 from optsched.core.schedule import Solution, Status
 from optsched.solver.clock import Clock
 from optsched.solver.encoding.cpsat import shorten_to
+from optsched.solver.encoding.exactness import allow_longer_period
 from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.best import Best, Found
 from optsched.solver.model.goal import Goal, goal_of
 from optsched.solver.model.horizon import horizon_of
+from optsched.solver.model.reading import reaches_next_iteration
 from optsched.solver.model.trials import Trials
 from optsched.solver.options import SolveOptions
 
@@ -23,17 +25,17 @@ def solve(
 ) -> tuple[Solution, CpSolver | None]:
     """The solution, and the values of all the variables in it."""
     if not plain:
-        from optsched.solver.model import borrowing, guiding  # slow to import, and a second opinion must do without
+        from optsched.solver.model import borrowing, with_help  # slow to import, and a second opinion must do without
 
         borrowing.warm_up()
     clock = Clock(options, CHECKING_SECONDS * model.region.size)
-    m, ranks = model.fork(), list[Best]()
+    m, ranks = _to_solve(model), list[Best]()
     for rank, goal in enumerate(goals, 1):
         best = Best(m, goal, clock, after=ranks[-1].found if ranks else None)
         ranks.append(best)
         trials = Trials(m, goal, best, clock, reserve=LATER_RANKS_SHARE * clock.left * (rank < len(goals)))
         try:
-            trials.solve_plainly() if plain else guiding.solve(trials)
+            trials.solve_plainly() if plain else with_help.solve(trials)
         except KeyboardInterrupt:
             clock.interrupted = True
         if best.found is None:
@@ -41,6 +43,14 @@ def solve(
         m.cp.add(goal.sum_in(m.cp) <= best.found.value)
     found = ranks[-1].found
     return _solution(m, goals[0], ranks, found, clock), found and found.solver
+
+
+def _to_solve(model: Variables) -> Variables:
+    """A copy for one solve to work on."""
+    m = model.fork()
+    if m.is_period_least and reaches_next_iteration(m):
+        allow_longer_period(m)
+    return m
 
 
 def _solution(m: Variables, goal: Goal, ranks: list[Best], found: Found | None, clock: Clock) -> Solution:
@@ -79,7 +89,7 @@ def _solution(m: Variables, goal: Goal, ranks: list[Best], found: Found | None, 
 
 def within_horizon(model: Variables) -> Variables:
     """A copy with the same optimum, and domains no wider than that needs."""
-    m = model.fork()
+    m = _to_solve(model)
     shorten_to(m, min(LONGEST, horizon_of(m, goal_of(m)).for_best or LONGEST))
     if not (m.cp.proto.has_objective() or m.cp.proto.has_floating_point_objective()):
         m.cp.minimize(m.cycles)

@@ -45,7 +45,7 @@ def follow_pattern(m: Variables, pattern: Sequence[Group], repeat: bool) -> None
     m.wishes.patterns.append(groups := list(_filled_groups(pattern, repeat)))
     for kind, count in groups:
         taken[kind] += count
-        cuts.append(m.new_time(f"end of group {len(cuts)}", per_cycle=per_cycle))
+        cuts.append(m.new_time_within(f"end of group {len(cuts)}", per_cycle=per_cycle))
         for i, literals in is_before.items():
             literals.append(m.cp.new_bool_var(f"{i} in groups up to {len(cuts) - 1}"))
             m.cp.add(moment[i] <= cuts[-1]).only_enforce_if(literals[-1])

@@ -175,7 +175,7 @@ def test_a_family_put_back_by_the_user_changes_nothing(name):
 
 def test_a_plain_solve_takes_nothing_from_the_search(monkeypatch):
     monkeypatch.setattr(borrowing.Relaxed, "solve", None)
-    monkeypatch.setattr(borrowing.Windows, "tighten", None)
+    monkeypatch.setattr(borrowing.Tightening, "tighten", None)
     assert proved(Model(two_loads()), plain=True) == 12
 
 
@@ -287,3 +287,35 @@ def test_a_lag_counts_from_issue_even_if_the_instruction_waits_in_a_queue(plain)
     m = Model(region)
     m.cp.add(m.start[2] >= m.start[1] + 20)
     assert proved(m, plain) == 22
+
+
+@both_ways
+def test_a_time_of_the_users_own_may_lie_past_the_end(plain):
+    m = Model(two_loads())
+    arrival = m.new_time("arrival")
+    m.cp.add(arrival == m.start[0] + 1000)
+    assert proved(m, plain) == 12
+    assert m.value(arrival - m.start[0]) == 1000
+
+
+@both_ways
+def test_the_horizon_reaches_the_earliest_value_of_a_users_time(plain):
+    m = Model(two_loads())
+    m.cp.add(m.start[0] >= m.new_time("released", earliest=5000))
+    assert proved(m, plain) == 5011
+
+
+@both_ways
+def test_a_loop_idles_at_its_back_edge_for_a_constraint_that_crosses_it(plain):
+    opcodes = {"LOAD": Timing("ds", 1, 10)}
+    region = optsched.build(name="loads", opcodes=opcodes, instructions=[{"op": "LOAD"}] * 2, loop={})
+    m = Model(region)
+    m.limit_in_flight("ds", 1)
+    assert proved(m, plain) == 20
+
+    m = Model(region)
+    m.keep_order([0, 1])
+    m.cp.add(m.start[0] + m.cycles >= m.start[1] + 10)
+    assert proved(m, plain) == 11
+    m.cp.minimize(m.start[1])
+    assert m.solve(plain=plain).cycles == 11  # no longer than it must be, though that is not the objective
