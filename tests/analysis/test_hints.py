@@ -89,6 +89,12 @@ def test_verdicts_and_smallest_conflicts_are_those_of_brute_force(counting, monk
     assert sizes >= {2, 3}
 
 
+def test_a_conflict_is_found_with_any_seed():
+    region = with_groups(["READ", "MFMA"], [Edge(0, 1, "data", 6)], [Group(MFMA, 1, 0), Group(READ, 1, 0)])
+    found = conflict.fill_groups(region, pipelines_of(region), Budget(SolveOptions(seed=2**40)))
+    assert (found.groups, found.dependences) == ((2, 3), region.edges)
+
+
 def test_obeying_has_a_cost():
     edges = [Edge(0, 1, "data", 6), Edge(2, 3, "data", 6)]
     found = report(with_groups(["READ", "MFMA"] * 2, edges, [Group(READ, 1, 0), Group(MFMA, 1, 0)] * 2))

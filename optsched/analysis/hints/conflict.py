@@ -144,12 +144,10 @@ class _Model:
         if seconds <= 0:
             raise _OutOfTimeError
         settings = self._solver.parameters
-        settings.num_workers, settings.random_seed = 1, options.seed
-        settings.cp_model_presolve, settings.cp_model_probing_level, settings.symmetry_level = (
-            False,
-            0,
-            0,
-        )  # many short calls
+        settings.num_workers, settings.random_seed = 1, options.seed % 2**31
+        settings.catch_sigint_signal = False  # it would hide Ctrl-C from the caller, and remove Python's handler
+        settings.cp_model_presolve = False  # the calls are many and short
+        settings.cp_model_probing_level = settings.symmetry_level = 0
         if options.deterministic:
             settings.max_deterministic_time = seconds
         else:
