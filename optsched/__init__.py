@@ -103,6 +103,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(name for names in _MODULES.values() for name in names)
 
     def __getattr__(name: str) -> object:
+        if name == "triton":
+            return import_module("optsched.triton")
         for module, names in _MODULES.items():
             if name in names:
                 return getattr(import_module(f"optsched.{module}"), name)

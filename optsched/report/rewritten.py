@@ -55,6 +55,17 @@ def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
     yield from dict.fromkeys(applied.accuracy for _, applied in done)
 
 
+def in_one_line(applied: Applied) -> str:
+    """What became of a kernel's loops."""
+    said = (
+        f"{each.loop} {speed_text(each.before, each.after)} by the model"
+        if each.before and each.after
+        else f"{each.loop} is left alone: {each.reason}".lstrip()
+        for each in applied.loops
+    )
+    return "; ".join(said) or "there is nothing to reorder"
+
+
 def _name(change: LoopChange, with_kernel: bool) -> str:
     name = f"{short_name(change.kernel)} " * (with_kernel or not change.loop) + short_name(change.loop)
     return name.strip() + " (no loop)" * (not change.is_loop)
