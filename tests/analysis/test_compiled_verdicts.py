@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -46,7 +47,7 @@ def test_compare_solves_only_when_asked_for_the_gaps(solves):
 
 def test_a_hint_that_helps_the_order_and_hurts_the_loop_is_a_loss():
     files = CASES / "tile4.ll", CASES / "tile4_iglp.ll"
-    arguments = "gap", *files, f"--llc={llc22().name}", *QUICK
+    arguments = "gap", *files, f"--llc={llc22().name}", "--time-limit=0.3", "--workers=1", "--deterministic"
     plain, hinted = cli(*arguments, "--format=json").json["regions"]
     assert hinted["strategies"]["default"]["cycles"] < plain["strategies"]["default"]["cycles"]
     assert (
@@ -77,14 +78,16 @@ def test_each_real_row_has_the_figures_of_its_own_compilation_and_the_api_has_th
     ]
 
 
-def test_a_loop_of_several_regions_has_one_answer_and_is_searched_once(tmp_path, solves):
+def test_a_loop_of_several_regions_has_one_answer_and_is_searched_once(tmp_path, monkeypatch):
+    searches, real = [], runner.search_compiled
+    monkeypatch.setattr(runner, "search_compiled", lambda **given: searches.append(given) or real(**given))
     barrier = r"\g<0>\n  call void @llvm.amdgcn.sched.barrier(i32 0)"
     text = re.sub(r".*call .*@llvm.amdgcn.mfma.*", barrier, (CASES / "tile4.ll").read_text(), count=2)
     (tmp_path / "k.ll").write_text(text)
     arguments = "gap", tmp_path / "k.ll", f"--llc={llc22().name}", *QUICK
     regions = cli(*arguments, "--format=json").json["regions"]
     assert len(regions) > 1 and all(each["final"] == regions[0]["final"] for each in regions)
-    assert regions[0]["final"]["searched"] and len({name for name, *_ in solves if "as compiled" in name}) == 1
+    assert regions[0]["final"]["searched"] and len(searches) == 1
     report, total = said(*arguments), sum(each["strategies"]["source"]["cycles"] for each in regions)
     assert report.count("As compiled:") == 1 and re.search(rf" source[\w, -]* {total} ", report)
     compared = said("compare", "llvm-default", "llvm-max-ilp", tmp_path / "k.ll", f"--llc={llc22().name}")
@@ -217,12 +220,13 @@ def test_the_gate_sees_a_kernel_that_no_longer_launches(tmp_path, lds, status):
 
 @pytest.mark.parametrize(("limit", "share"), [(0.25, 0.25), (None, 1), (60, 6)])
 def test_the_compiled_loop_is_searched_briefly(monkeypatch, limit, share):
-    limits, real = {}, runner.measure_gaps
+    limits = {}
 
-    def spy(region, options, **rest):
+    def spy(real, region, options, **rest):
         limits[region.code is not None] = options.time_limit
         return real(region, options=frontier.replace(options, time_limit=0), **rest)
 
-    monkeypatch.setattr(runner, "measure_gaps", spy)
+    for name in ("measure_gaps", "search_compiled"):
+        monkeypatch.setattr(runner, name, partial(spy, getattr(runner, name)))
     optsched.gap(optsched.load(CASES / "tile4_iglp.ll", llc=llc22().name), [], time_limit=limit)
     assert limits == {False: limit or 10, True: share}
