@@ -51,9 +51,13 @@ def text_tables(text: str, path: str | Path) -> Tables:
     if document.get("format") != FORMAT:
         raise InputError(f'a machine file must have the line: format = "{FORMAT}"', path)
     try:
-        return _checked(_with_bases(document, path), path)
+        tables = _checked(_with_bases(document, path), path)
     except InputError as error:
         raise InputError(error.cause, path, _line_of(error.cause, text)) from None
+    if tables.target in isa_targets() or "measured_error" in document.get("cu", {}):
+        return tables
+    # What was measured on its base says nothing of a target of the user's own.
+    return msgspec.structs.replace(tables, cu=msgspec.structs.replace(tables.cu, measured_error=""))
 
 
 def isa_target(target: str, view: str) -> str:

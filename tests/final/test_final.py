@@ -119,6 +119,15 @@ def test_the_report_says_where_nothing_was_measured(target):
 
 
 @pytest.mark.parametrize(
+    ("own", "said"), [("", "Nothing was measured for gfx999"), ('cu.measured_error = "3 %"', "3 %")]
+)
+def test_a_target_of_ones_own_does_not_inherit_the_measured_error(own, said, tmp_path):
+    path = tmp_path / "next.toml"
+    path.write_text(f'format = "optsched-machine/1"\nbase = "gfx950/hardware"\ntarget = "gfx999"\n{own}\n')
+    assert said in optsched.load_machine(None, path).accuracy
+
+
+@pytest.mark.parametrize(
     ("access", "latency"),
     [
         ("buffer_load_dword v8, v9, s[0:3], 0 offen", 137),
