@@ -7,6 +7,7 @@ from statistics import median
 
 from msgspec import structs
 
+from optsched.analysis.description import timed_on
 from optsched.analysis.gap import measure_gaps, score_orders, search_compiled, solve_one
 from optsched.analysis.loops import by_loop
 from optsched.analysis.results import RegionResult, Results
@@ -93,6 +94,8 @@ def _with_best_reorderings(results: Results, options: RunOptions, observer: Obse
     wanted = [(code, each) for each in loops if each[0].region and (code := stock_loop(each[0].region))]
     limit = options.for_one_solve().time_limit
     brief = replace(options, time_limit=max(min(limit, SHORT_SEARCH), limit * SEARCH_SHARE))
+    if all((machine := timed_on(code)) and machine.isa.padding_is_complete for code, _ in wanted):
+        brief = replace(brief, jobs=options.jobs or available_cores())  # the rewriter's search uses one core
     searched = run(search_compiled, [code for code, _ in wanted], brief, observer)
     found = {id(each.region): each.final for each in searched.regions}
     changed = {
