@@ -94,6 +94,7 @@ def summarise(rows: list[dict]) -> None:
             print(
                 f"{name}: {len(some)} kernels, {changed} changed, {speed - 1:+.1%}; second simulator {second - 1:+.1%}"
             )
+    print(f"median: {median(each['speed'] for each in rows) - 1:+.1%}")
     losses = sorted(each["second"] - 1 for each in rows if each["second"] < 0.98)
     print("over 2 % slower on the second simulator:", ", ".join(f"{each:+.1%}" for each in losses) or "none")
     for key, what in ("slowest", "slowest loop"), ("one", "with one figure moved"), ("all", "with all four moved"):

@@ -52,7 +52,8 @@ class Kernel:
     def registers(self) -> Room:
         """Those that it names, with the best order of each loop."""
         steps = (step for each in self.changed for step in each.outcome.wins[0].candidate.route.body.steps)
-        mask = mask_of(operand for step in steps for operand in step.instruction.writes)
+        # A packed instruction may name a pair of which only one register is ever written.
+        mask = mask_of(each for step in steps for each in (*step.instruction.writes, *step.instruction.reads))
         written = self.loops[0].compiled.code.allocation
         vgprs, agprs = (mask & (1 << FILE) - 1).bit_length(), (mask >> FILE).bit_length()
         return Room(max(written.vgprs, vgprs), max(written.agprs, agprs))

@@ -25,12 +25,14 @@ from optsched.program.assembly.padding import Padder
 WORK_IN_A_SECOND = 16e6
 SIMULATING = 2.5  # for each instruction that the simulator issues
 PADDING = 2_500  # for each node of a candidate
+ALLOCATING = 0.8  # for each pair of instructions; it matters only in blocks of many thousands
 FIRST_ROUND = 10_000  # for each node
 GROWTH = 2  # a later round does so many times as much
 LATER_ROUNDS = 4  # first rounds are cut short to leave the work of so many more
 PATIENCE = 4  # rounds in a row that gain less than the next figure; twice as many while nothing wins
 WORTH_GOING_ON = 0.003
 SETBACK, FADING = 0.007, 0.85  # what each round from a trial takes from its promise: from a win, and from another
+TOO_SHORT = "the time limit is too short for its size"
 
 
 class Found(NamedTuple):
@@ -54,6 +56,8 @@ def optimise(compiled: CompiledLoop, options: SearchOptions) -> Outcome:
     most_gain = math.log(written / floor) if floor else math.inf
     if most_gain < NOISE:
         return Outcome([], f"it already runs at the limit that {resource} sets")
+    if ALLOCATING * len(compiled.routes[0].operations) ** 2 > options.time_limit * WORK_IN_A_SECOND:
+        return Outcome([], TOO_SHORT)
     warm_up()
     search, interrupted = _Search(compiled, options), False
     try:
@@ -88,7 +92,7 @@ def why_not_searched(compiled: CompiledLoop) -> str:
 
 def _why_none(verdicts: list[Verdict]) -> str:
     if not verdicts:
-        return "the time limit is too short for its size"
+        return TOO_SHORT
     faster = max((each for each in verdicts if each.gain >= NOISE), key=lambda each: each.merit, default=None)
     if faster is None:
         return "no order that was found is faster, beyond the model's noise"

@@ -225,3 +225,14 @@ def test_gap_reports_the_code_that_apply_writes(tmp_path):
     final = optsched.gap(optsched.load(path, **launch)[0], time_limit=0.2, deterministic=True).regions[0].final
     assert final.best == final_of(rewritten(SERIAL).text).cycles
     assert final.bound <= max(final.floors.values()) <= final.best
+
+
+def test_the_counts_cover_a_register_that_is_only_named_as_part_of_a_pair():
+    step = (
+        "ds_read_b32 v10, v8 offset:{} | s_waitcnt lgkmcnt(0) | v_pk_mul_f32 v[4:5], v[4:5], v[10:11] op_sel_hi:[1,0]"
+    )
+    before = small_kernel(" | ".join(step.format(4 * each) for each in range(10)))
+    text, applied = rewritten(before)
+    assert applied.loops[0].after.registers > applied.loops[0].before.registers
+    highest = max(map(int, re.findall(r"v\[\d+:(\d+)\]", text)))
+    assert f".set k.num_vgpr, {highest + 1}\n" in text
