@@ -13,6 +13,7 @@ from optsched.core.final import Final
 from optsched.core.region import Origin, Region
 from optsched.final.code import bodies_of, code_of
 from optsched.final.compiled_loop import CompiledLoop
+from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.machine.loading import saved_machine, saved_text
@@ -27,9 +28,10 @@ class CompiledKernel(NamedTuple):
     build: Build  # with no code
     parts: Sequence[Part]  # its hot loops, or its largest block
 
-    def with_part(self, part: Part, machine: Machine) -> Build:
+    def with_part(self, part: Part, machine: Machine, around: Surroundings | None = None) -> Build:
+        """Code that a better order is to be looked for needs what lies `around` it."""
         code = code_of(part, machine, self.build.allocation, self.build.launch)
-        return structs.replace(self.build, code=code, is_loop=part.body.loop)
+        return structs.replace(self.build, code=around.added_to(code) if around else code, is_loop=part.body.loop)
 
 
 def compiled_kernel(

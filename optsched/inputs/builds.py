@@ -9,6 +9,7 @@ from optsched.core.code import Build, Launch
 from optsched.core.errors import InputError
 from optsched.final.builds import compiled_kernel
 from optsched.final.loops import check_choice
+from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly import parse_assembly
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.inputs.compiled import entry_launch, machine_for
@@ -32,13 +33,14 @@ class BuildReader:
         functions = {each.function.name: each.function for each in regions}
         self._loops = {name: MirLoops(each) for name, each in functions.items()}
         self._choice = PathChoice(tuple(options.through), tuple(options.skip))
-        self._known: dict[str, Compilation] = {}  # by the assembly
+        self._known: dict[tuple[str, bool], Compilation] = {}  # by the assembly, and whether it was read as stock
 
-    def read(self, assembly: str, maker: str, *, ships: bool = False) -> Compilation:
-        """Raises InputError if this is not the regions' code."""
-        if assembly not in self._known:
-            self._known[assembly] = self._read(assembly, maker)
-        builds, parts = self._known[assembly]
+    def read(self, assembly: str, maker: str, *, ships: bool = False, is_stock: bool = False) -> Compilation:
+        """Raises InputError if this is not the regions' code. Only stock code keeps what a rewrite needs to know."""
+        key = assembly, is_stock or (assembly, True) in self._known
+        if key not in self._known:
+            self._known[key] = self._read(assembly, maker, is_stock)
+        builds, parts = self._known[key]
         return Compilation([structs.replace(each, maker=maker, ships=ships) for each in builds], parts)
 
     def check_choice(self, stock: Compilation | None) -> None:
@@ -47,7 +49,7 @@ class BuildReader:
             raise InputError("--through and --skip choose a path in compiled code, and none is at hand", self._path)
         check_choice(self._choice, stock.parts if stock else [], self._path)
 
-    def _read(self, assembly: str, maker: str) -> Compilation:
+    def _read(self, assembly: str, maker: str, is_stock: bool) -> Compilation:
         listing, spilled = parse_assembly(assembly, maker), spilled_registers(assembly)
         if listing.target and self._options.machine is None and listing.target != self.machine.target:
             raise InputError(f"its assembly is for {listing.target}")
@@ -61,7 +63,8 @@ class BuildReader:
                 raise InputError(f"its assembly has no function named {name}")
             kernel = compiled_kernel(functions[name], self.machine, maker, given, self._entry, self._choice)
             kernel = kernel._replace(build=structs.replace(kernel.build, spills=spilled.get(name, 0)))
-            by_part = {id(part): kernel.with_part(part, self.machine) for part in kernel.parts}
+            around = Surroundings(functions[name], self.machine, maker) if is_stock else None
+            by_part = {id(part): kernel.with_part(part, self.machine, around) for part in kernel.parts}
             by_block |= {(name, block): by_part[id(part)] for block, part in loops.in_assembly(kernel.parts).items()}
             bare[name] = kernel.build
             parts += kernel.parts

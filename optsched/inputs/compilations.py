@@ -151,7 +151,7 @@ class _Recorder:
         if (path := self._request.source.assembly) is None:
             return None
         try:
-            found = reader.read(read_text(path), str(path), ships=True)
+            found = reader.read(read_text(path), str(path), ships=True, is_stock=True)
             if not any(each.code for each in found.builds):
                 raise InputError("it has other loops")
         except OptschedError as error:
@@ -166,7 +166,7 @@ class _Recorder:
         try:
             compiler, done = first_that_works(self._compilers, lambda each: self._finish(STOCK, each).result())
             self._compilers = [compiler]
-            return reader.read(done.assembly, str(done.compiler), ships=done.as_triton_would)
+            return reader.read(done.assembly, str(done.compiler), ships=done.as_triton_would, is_stock=True)
         except OptschedError as error:
             if not any(note.startswith(str(self._mir.path)) for note in self._request.notes):
                 self._request.notes.append(f"{self._mir.path}: its compiled code is left out, because {error}")

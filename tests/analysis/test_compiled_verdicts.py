@@ -57,6 +57,10 @@ def test_a_hint_that_helps_the_order_and_hurts_the_loop_is_a_loss():
     leads = re.findall(r"== \S+ As compiled: ([\d.]+) cycles", said(*arguments))
     assert list(map(float, leads)) == [plain["final"]["cycles"], hinted["final"]["cycles"]]
     assert hinted["final"]["bound"] <= hinted["final"]["best"] < hinted["final"]["cycles"]
+    applied = optsched.apply_assembly(
+        llc22().run(files[1], ".ll", ["-O3", "-mcpu=gfx950"]), None, 0.3, deterministic=True
+    )
+    assert hinted["final"]["best"] == applied.applied.loops[0].after.cycles
 
 
 def test_each_real_row_has_the_figures_of_its_own_compilation_and_the_api_has_them_too():
