@@ -1,11 +1,10 @@
 """Minimises cycles with the search's help.
 
 The search solves what it can express of the user's constraints. That gives a bound, and a schedule that often meets the
-rest too. If not, CP-SAT is asked for one length at a time, upward from the bound: the shorter the length, the tighter
-each instruction's window, and the sooner it answers either way. In between, guesses look for better schedules.
+rest too. If not, CP-SAT is asked for one length at a time, upward from the bound: the shorter the length, the fewer
+cycles each instruction can take, and the sooner it answers either way. In between, guesses look for better schedules.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -19,8 +18,8 @@ from optsched.solver.model.stored import users_constraints
 from optsched.solver.model.trials import Help
 
 FIRST_SECONDS = 1e-3  # for each instruction, in a trial of the first round
+GROWTH = 1.5  # of that time, from one round to the next
 MOST_MISSES = 2  # guesses in a row that find nothing better
-STRETCH = 40  # instructions that one repair may reorder freely
 
 
 class FewestCycles:
@@ -35,31 +34,53 @@ class FewestCycles:
         if guide.search_cycles(trials.left * (FIRST_SHARE if users_constraints(self._m) else 1)):
             guide.search_cycles(trials.left * MAIN_SHARE)
 
-        # Each method's time grows from round to round, and faster if it has just paid. Proofs need the longest runs.
-        idle_growth = {
-            self._climb_by_search: 1.5,
-            self._climb_from_hint: 1.5,
-            self._guess: 1.3,
-            self._descend: 1.0,
-            self._find_any: 1.5,
-            self._climb_afresh: 2.0,
-            self._search_again: 1.5,
-            self._repair: 1.0,
-            self._ask_outright: 2.5,
-        }
-        seconds = dict.fromkeys(idle_growth, FIRST_SECONDS * max(50, self._m.region.size))
+        methods = (self._meet_deadlines, self._ask_from_hint, self._guess, self._ask_afresh, self._search_again)
+        seconds = FIRST_SECONDS * max(50, self._m.region.size)
         while trials.is_open:
-            for method, growth in idle_growth.items():
-                known = self._best.range
+            for method in methods:
                 if trials.is_open:
-                    method(seconds[method])
-                seconds[method] *= growth if self._best.range == known else max(growth, 1.5)
+                    method(seconds)
+            seconds *= GROWTH
 
-    def _finds(self, length: int, seconds: float, help: Help, *, lean: bool = True) -> bool:
+    # The methods, each of which gives so many seconds to a trial
+
+    def _meet_deadlines(self, seconds: float) -> None:
+        """The search can take a deadline once it is given the length."""
+        if self._demands.latest:
+            self._climb(lambda length: self._search_with_deadlines(length, seconds))
+
+    def _ask_from_hint(self, seconds: float) -> None:
+        self._climb(lambda length: self._ask(length, seconds, self._guide.help))
+
+    def _guess(self, seconds: float) -> None:
+        """Goes on from guess to guess while they pay. If there is still no schedule, settles for any."""
+        if self._demands.latest or has_choices(self._m, self._demands):
+            until, misses = self._trials.left - 2 * seconds, 0
+            while misses < MOST_MISSES and self._trials.is_open and self._trials.left > until:
+                known = self._best.range
+                self._guess_once(seconds)
+                misses = misses + 1 if self._best.range == known else 0
+        if self._best.found is None:
+            self._find_any(seconds)
+
+    def _ask_afresh(self, seconds: float) -> None:
+        """A hint can mislead. And some constraints need all of CP-SAT's reasoning, on all lengths at once."""
+        self._climb(lambda length: self._ask(length, seconds, self._guide.help._replace(hint=None)))
+        if self._trials.is_open:
+            self._ask(self._trials.longest, seconds, self._guide.help, lean=False)
+
+    def _search_again(self, seconds: float) -> None:
+        """Only while the relaxed region's optimum may be above the bound."""
+        searched = self._guide.searched
+        if searched.value is None or searched.value > self._best.bound:
+            self._guide.search_cycles(3 * seconds)
+
+    # Their steps
+
+    def _ask(self, length: int, seconds: float, help: Help, *, lean: bool = True) -> bool:
+        """Whether CP-SAT finds a schedule of up to so many cycles."""
         effort = Effort(seconds, self._clock.options.workers, self._random.randrange(1 << 30), lean)
         return self._trials.ask(length, effort, help).solver is not None
-
-    # Methods that can prove
 
     def _climb(self, ask: Callable[[int], object]) -> None:
         """Asks for lengths from the bound up, in growing steps, and bisects once one is met. Stops at one left open."""
@@ -73,19 +94,8 @@ class FewestCycles:
             elif self._best.found is None or self._best.found.value > length:
                 return
 
-    def _climb_from_hint(self, seconds: float) -> None:
-        self._climb(lambda length: self._finds(length, seconds, self._guide.help))
-
-    def _climb_afresh(self, seconds: float) -> None:
-        """A hint can also mislead."""
-        self._climb(lambda length: self._finds(length, seconds, self._guide.help._replace(hint=None)))
-
-    def _climb_by_search(self, seconds: float) -> None:
-        if self._demands.latest:
-            self._climb(lambda length: self._search_with_deadlines(length, seconds))
-
     def _search_with_deadlines(self, length: int, seconds: float) -> None:
-        """Once the length is given, a deadline is a least time from the instruction to the end."""
+        """A deadline is then a least time from the instruction to the end."""
         rules = self._m.rules
         # A shorter schedule can be padded to that length, unless a window then closes on the next iteration.
         if rules.loop and any("10" in stages for timing in rules.timings for stages in timing.window.values()):
@@ -98,33 +108,12 @@ class FewestCycles:
             elif found.value is not None and found.value <= length:
                 self._guide.offer(found)
 
-    def _search_again(self, seconds: float) -> None:
-        """Only while the relaxed region's optimum may be above the bound."""
-        searched = self._guide.searched
-        if searched.value is None or searched.value > self._best.bound:
-            self._guide.search_cycles(3 * seconds)
-
-    def _ask_outright(self, seconds: float) -> None:
-        """All lengths at once, with all of CP-SAT's reasoning, which some constraints need."""
-        self._finds(self._trials.longest, seconds, self._guide.help, lean=False)
-
-    # Methods that only find schedules
-
     def _orders_in_hand(self) -> list[Sequence[int]]:
         """The best and the search's, of which either may come first, and then all others."""
         found = self._best.found
         good: list[Sequence[int]] = [*filter(None, [found and found.schedule.order, self._guide.searched.order])]
         self._random.shuffle(good)
         return [*good, *self._guide.known_orders, range(self._m.region.size)]
-
-    def _guess(self, seconds: float) -> None:
-        """Goes on from guess to guess while they pay."""
-        if self._demands.latest or has_choices(self._m, self._demands):
-            until, misses = self._trials.left - 2 * seconds, 0
-            while misses < MOST_MISSES and self._trials.is_open and self._trials.left > until:
-                known = self._best.range
-                self._guess_once(seconds)
-                misses = misses + 1 if self._best.range == known else 0
 
     def _guess_once(self, seconds: float) -> None:
         """Has the search solve a guess, made from the first order that gives one with a schedule."""
@@ -142,44 +131,17 @@ class FewestCycles:
                     self._guide.offer(found)
                     return
 
-    def _descend(self, seconds: float) -> None:
-        """Guesses that each class keeps the order that it has so far, and bisects for the least length that allows."""
-        best, by_class = self._best, defaultdict(list)
-        for i in self._orders_in_hand()[0]:
-            by_class[self._m.region.timings[i].slot].append(i)
-        help = self._keeping(*by_class.values())
-        too_short, step, until = best.bound - 1, 1, self._trials.left - 3 * seconds
-        while help and self._trials.is_open and self._trials.left > until:
-            enough = best.found.value if best.found else self._trials.longest + 1
-            length = min(too_short + step, (too_short + enough) // 2)
-            if length <= too_short:
-                return
-            if not self._finds(length, seconds, help):
-                too_short, step = length, step * 4
-
-    def _repair(self, seconds: float) -> None:
-        """Looks for a shorter schedule than the best, with the order kept but for one stretch at a time."""
-        until = self._trials.left - 2 * seconds
-        while (found := self._best.found) and self._trials.is_open and self._trials.left > until:
-            order = found.schedule.order
-            middle = self._random.randrange(len(order))
-            loose = set(order[max(0, middle - STRETCH // 2) : middle + STRETCH // 2])
-            if (help := self._keeping([i for i in order if i not in loose])) is None:
-                return
-            self._finds(found.value - 1, seconds, help._replace(hint=found.schedule.issue))
-
     def _find_any(self, seconds: float) -> None:
         """An order in hand may do as it is, or with some waiting. Failing that, any order may, given more cycles."""
-        if self._best.found or any(self._best.offer(order) for order in self._guide.known_orders):
+        if any(self._best.offer(order) for order in self._guide.known_orders):
             return
         length = min(self._trials.longest, 4 * self._best.bound + self._m.region.size)
         for help in chain(map(self._keeping, self._orders_in_hand()), [self._guide.help._replace(hint=None)]):
-            if help and self._trials.is_open and self._finds(length, 2 * seconds, help):
+            if help and self._trials.is_open and self._ask(length, 2 * seconds, help):
                 return
 
-    def _keeping(self, *orders: Sequence[int]) -> Help | None:
-        """The guess that each of these keeps its order; None if they cannot."""
-        issuing = set(self._m.issuing)
-        pairs = {pair for order in orders for pair in pairwise(i for i in order if i in issuing)}
+    def _keeping(self, order: Sequence[int]) -> Help | None:
+        """The guess that the instructions go in this order; None if they cannot."""
+        pairs = set(pairwise(i for i in order if self._m.region.timings[i].issue))
         guess = relax(self._m, replace(self._demands, orders=self._demands.orders | pairs))
         return guess and Help(self._guide.help.hint, Tightening(guess, self._clock).tighten, is_guess=True)
