@@ -13,7 +13,7 @@ from optsched.solver.compilation import warm_up
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.portfolio.queues import QueuedCycles
-from optsched.solver.portfolio.race import Standing, race
+from optsched.solver.portfolio.race import Incumbent, race
 from optsched.solver.portfolio.registers import Peak
 from optsched.solver.problem.problem import Problem, problem_of
 from optsched.solver.timer import time_quickly
@@ -63,26 +63,26 @@ def solve_by(
         if not within_limits(peak, limits):
             return Solution("infeasible", None, None, clock.seconds, reason="more registers are live than the limit")
         return Solution("optimal", value, value, clock.seconds, (), (), 0, peak)
-    standing: Cycles | Peak
+    incumbent: Cycles | Peak
     if objective == "cycles":
-        standing = (QueuedCycles if region.queues else Cycles)(region, problem_of(region, limits), clock, target)
+        incumbent = (QueuedCycles if region.queues else Cycles)(region, problem_of(region, limits), clock, target)
     else:
         problem = problem_of(region, {"vector": 0, **limits})
-        standing = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region))
+        incumbent = Peak(problem, np.arange(1 + len(limits)) == 0, clock, target, partial(_name, region))
     given = [checked_order(region, order) for order in (*starts, *([resume.order] if resume and resume.order else []))]
-    orders = _legal(standing.problem, [*region.orders.values(), *given])
+    orders = _legal(incumbent.problem, [*region.orders.values(), *given])
     for order in orders:
-        standing.offer(order)
+        incumbent.offer(order)
     if resume:
-        _take_over(standing, region, resume)
-    if standing.order is None:
+        _take_over(incumbent, region, resume)
+    if incumbent.order is None:
         fitting = _fit(region, limits, orders, clock)
         if fitting.bound > 0:
             return Solution("infeasible", None, None, clock.seconds, reason=_why_no_fit(limits, fitting))
-        standing.offer(fitting.order)
-    if standing.order is not None:
-        race(standing)
-    return _checked(region, standing, limits)
+        incumbent.offer(fitting.order)
+    if incumbent.order is not None:
+        race(incumbent)
+    return _checked(region, incumbent, limits)
 
 
 def _legal(problem: Problem, orders: Iterable[Sequence[int]]) -> list[Ints]:
@@ -91,11 +91,11 @@ def _legal(problem: Problem, orders: Iterable[Sequence[int]]) -> list[Ints]:
     return [np.arange(problem.size), *filter(problem.allows, arrays)]
 
 
-def _take_over(standing: Standing, region: Region, earlier: Solution) -> None:
-    if isinstance(standing, Cycles) and earlier.order and earlier.issue and standing.fits(np.array(earlier.order)):
+def _take_over(incumbent: Incumbent, region: Region, earlier: Solution) -> None:
+    if isinstance(incumbent, Cycles) and earlier.order and earlier.issue and incumbent.fits(np.array(earlier.order)):
         cycles = check_schedule(region, earlier.order, earlier.issue).cycles
-        standing.accept(np.array(earlier.order), cycles, np.array(earlier.issue))
-    standing.prove(earlier.lower_bound or 0, earlier.reason)
+        incumbent.accept(np.array(earlier.order), cycles, np.array(earlier.issue))
+    incumbent.prove(earlier.lower_bound or 0, earlier.reason)
 
 
 def _fit(region: Region, limits: Mapping[Limit, int], orders: list[Ints], clock: Clock) -> Peak:
@@ -119,22 +119,22 @@ def _why_no_fit(limits: Mapping[Limit, int], fitting: Peak) -> str:
     return f"every order needs at least {most + fitting.bound} {limit} registers: {fitting.reason}"
 
 
-def _checked(region: Region, standing: Cycles | Peak, limits: Mapping[Limit, int]) -> Solution:
+def _checked(region: Region, incumbent: Cycles | Peak, limits: Mapping[Limit, int]) -> Solution:
     """The result, timed and counted again from the region itself."""
-    clock, bound, reason = standing.clock, standing.bound, standing.reason
-    if isinstance(standing, Cycles):
-        bound, reason = standing.explained_bound()
-    if standing.order is None:
+    clock, bound, reason = incumbent.clock, incumbent.bound, incumbent.reason
+    if isinstance(incumbent, Cycles):
+        bound, reason = incumbent.explained_bound()
+    if incumbent.order is None:
         return Solution("unknown", None, bound, clock.seconds, reason=reason, interrupted=clock.interrupted)
-    order = standing.order.tolist()
+    order = incumbent.order.tolist()
     schedule = (
         time_quickly(region, order)
-        if standing.issue is None
-        else check_schedule(region, order, standing.issue.tolist())
+        if incumbent.issue is None
+        else check_schedule(region, order, incumbent.issue.tolist())
     )
     peak = peak_pressure(region, order)
-    value = schedule.cycles if isinstance(standing, Cycles) else peak["vector"]
-    if not (within_limits(peak, limits) and bound <= value <= standing.value):
+    value = schedule.cycles if isinstance(incumbent, Cycles) else peak["vector"]
+    if not (within_limits(peak, limits) and bound <= value <= incumbent.value):
         raise AssertionError(f"the solver contradicts itself on {region.name}; please report this with the region file")
     return Solution(
         status_of(value, bound),

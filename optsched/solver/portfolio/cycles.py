@@ -13,7 +13,7 @@ from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.improvement import ROOMY, Improver
 from optsched.solver.portfolio.proof import prove
-from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
+from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem, carried_of
 from optsched.solver.search.beam import Stage
@@ -30,7 +30,7 @@ MAX_MODEL_SIZE = 600
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
 
 
-class Cycles(Standing):
+class Cycles(Incumbent):
     def __init__(self, region: Region, problem: Problem, clock: Clock, target: int | None) -> None:
         super().__init__(clock, target)
         self.problem = relaxations.simplified(problem)

@@ -10,7 +10,7 @@ import numpy as np
 
 from optsched.solver.bounds import recurrences
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
-from optsched.solver.portfolio.race import INFINITE, Standing, Steps
+from optsched.solver.portfolio.race import INFINITE, Incumbent, Steps
 from optsched.solver.problem.arrays import chain
 from optsched.solver.problem.problem import Problem, flipped
 from optsched.solver.search.annealing import Plan, shorten
@@ -42,10 +42,10 @@ class Improver:
     """Several threads may take its steps at once."""
 
     def __init__(
-        self, standing: Standing, problem: Problem, carried: Ints | None, rng: np.random.Generator | None = None
+        self, incumbent: Incumbent, problem: Problem, carried: Ints | None, rng: np.random.Generator | None = None
     ) -> None:
-        self._standing, self._problem, self._carried, self._clock = standing, problem, carried, standing.clock
-        self._rng, self._timer, self._segments = rng or standing.random(0), Timer(problem, carried), Segments(problem)
+        self._incumbent, self._problem, self._carried, self._clock = incumbent, problem, carried, incumbent.clock
+        self._rng, self._timer, self._segments = rng or incumbent.random(0), Timer(problem, carried), Segments(problem)
         self._pool: list[_Candidate] = []
         self._guesses = 0
         self._owed_to_guesses = 0.0  # seconds
@@ -68,19 +68,19 @@ class Improver:
             yield
 
     def _admit(self, order: Ints | None) -> None:
-        if order is not None and (value := self._standing.measure(order)) < INFINITE:
-            self._standing.accept(order, value)
+        if order is not None and (value := self._incumbent.measure(order)) < INFINITE:
+            self._incumbent.accept(order, value)
             self._pool = sorted([*self._pool, _Candidate(order, value)], key=lambda each: each.value)[:POOL_SIZE]
 
     def _improve_one(self) -> None:
         """The better a candidate, the more turns it gets."""
-        if not self._pool or (self._standing.value < self._pool[0].value and self._standing.issue is None):
-            self._admit(self._standing.best)
+        if not self._pool or (self._incumbent.value < self._pool[0].value and self._incumbent.issue is None):
+            self._admit(self._incumbent.best)
         chosen = self._pool[min(int(self._rng.geometric(LEADERS_SHARE)), len(self._pool)) - 1]
         order = self._improved(chosen.order)
-        if order is not None and (value := self._standing.measure(order)) <= chosen.value:
+        if order is not None and (value := self._incumbent.measure(order)) <= chosen.value:
             chosen.order, chosen.value = order, value
-            self._standing.accept(order, value)
+            self._incumbent.accept(order, value)
             self._pool = sorted(self._pool, key=lambda each: each.value)
 
     def _one_of(self, *choices: T) -> T:
@@ -94,32 +94,32 @@ class Improver:
 
     def _sweep(self) -> Steps:
         """The source order goes first. A better one may have moved instructions further than a segment can undo."""
-        standing, size = self._standing, self._problem.size
-        source, best = np.arange(size), standing.best
-        for order in (source, best) if standing.measure(source) < INFINITE and (source != best).any() else (best,):
+        incumbent, size = self._incumbent, self._problem.size
+        source, best = np.arange(size), incumbent.best
+        for order in (source, best) if incumbent.measure(source) < INFINITE and (source != best).any() else (best,):
             problem = self._one_pass(order)
             for low in range(0, size, SWEEP_STRIDE):
                 part = self._segments.cut(problem, order, low, min(low + SWEEP_SIZE, size))
                 found = spliced(order, low, self._relisted(part, SWEEP_WIDTH, Weights(), backward=False))
                 order = order if found is None else found
-                standing.offer(order)
+                incumbent.offer(order)
                 yield
 
     def _from_guess(self, guesses: MatrixOrders) -> Ints | None:
         """An order built with no thought for the limits, and then annealed into them."""
-        problem = self._one_pass(self._standing.best).without_limits().with_edges(guesses.guess(self._rng))
+        problem = self._one_pass(self._incumbent.best).without_limits().with_edges(guesses.guess(self._rng))
         original = problem.sorted_by(np.arange(problem.size))
         if original is None:
             return None
         problem, backward = self._bounded(problem.renumbered(original)), self._one_of(False, False, True)
         problem = problem.reversed() if backward else problem
         weights = Weights(tightness=self._one_of(8, 32), tail=0, reach=0.3)
-        found = Beam(problem, -problem.tail, self._clock).search(self._standing.value * 5 // 4, 24, weights).order
+        found = Beam(problem, -problem.tail, self._clock).search(self._incumbent.value * 5 // 4, 24, weights).order
         if found is None:
             return None
         order = original[flipped(found) if backward else found]
-        self._standing.offer(order)
-        sweeps = 120 if self._standing.measure(order) < INFINITE else 500
+        self._incumbent.offer(order)
+        sweeps = 120 if self._incumbent.measure(order) < INFINITE else 500
         return self._annealed(self._problem, self._carried, order, Plan(sweeps * len(order), 0.3, 0.1))
 
     def _improved(self, order: Ints) -> Ints | None:

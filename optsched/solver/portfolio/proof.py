@@ -11,7 +11,7 @@ from optsched.solver.bounds.forced_order import with_forced_edges
 from optsched.solver.bounds.pooling import by_opcode, pooled
 from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
-from optsched.solver.portfolio.race import Standing, Steps
+from optsched.solver.portfolio.race import Incumbent, Steps
 from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem
@@ -25,9 +25,9 @@ MAIN_HUB_DOUBT, OTHER_HUB_DOUBT, RUNNER_UP_DOUBT = 2, 16, 12
 RENEWAL_GROWTH = 2.5  # of the time spent, before the whole is searched afresh with higher heads and tails
 
 
-def prove(standing: Standing, problem: Problem, valid_to: int, *, is_loop: bool, limits_bind: bool) -> Steps:
+def prove(incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool, limits_bind: bool) -> Steps:
     """The problem must hold every schedule up to the length `valid_to`."""
-    provers = [Prover(standing, problem, valid_to, is_loop=is_loop)]
+    provers = [Prover(incumbent, problem, valid_to, is_loop=is_loop)]
     while True:
         leader = max(provers, key=lambda each: each.bound)
         effort, chosen = min(
@@ -35,8 +35,8 @@ def prove(standing: Standing, problem: Problem, valid_to: int, *, is_loop: bool,
             key=lambda option: option[0],
         )
         if limits_bind and effort > 4 * BUILDING_SECONDS * problem.size:
-            limits_bind, counted = False, (yield from counting_registers(problem, standing.clock))
-            provers += [Prover(standing, counted, valid_to, is_loop=is_loop)] if counted else []
+            limits_bind, counted = False, (yield from counting_registers(problem, incumbent.clock))
+            provers += [Prover(incumbent, counted, valid_to, is_loop=is_loop)] if counted else []
         elif effort < inf:
             chosen.step()
         else:
@@ -61,8 +61,8 @@ class _Side(NamedTuple):
 class Prover:
     """Keeps the best heads and tails of one problem, and a ladder of searches for the whole and for each part."""
 
-    def __init__(self, standing: Standing, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
-        self._standing, self._clock, self._valid_to, self._is_loop = standing, standing.clock, valid_to, is_loop
+    def __init__(self, incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
+        self._incumbent, self._clock, self._valid_to, self._is_loop = incumbent, incumbent.clock, valid_to, is_loop
         distances, self.bound = Distances(problem, self._clock), 0
         self._adopt(distances)
         self._seconds = 0.0
@@ -97,7 +97,7 @@ class Prover:
         return min(options, key=lambda option: option[0])
 
     def _goal(self, side: _Side | None) -> Goal:
-        known, wanted = self._standing.bound, min(self._standing.wanted, self._valid_to)
+        known, wanted = self._incumbent.bound, min(self._incumbent.wanted, self._valid_to)
         gap = max(wanted + 1 - known, 1)
         if side is not None:
             head, tail = int(self._problem.head[side.hub]), int(self._problem.tail[side.hub])
@@ -128,4 +128,4 @@ class Prover:
 
     def _prove(self, bound: int) -> None:
         self.bound = max(self.bound, bound)
-        self._standing.prove(min(bound, self._valid_to + 1), RELAXED)
+        self._incumbent.prove(min(bound, self._valid_to + 1), RELAXED)

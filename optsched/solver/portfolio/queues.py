@@ -15,7 +15,7 @@ from optsched.solver.bounds.resource_bound import Block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.portfolio.improvement import Improver
-from optsched.solver.portfolio.race import Method, Standing, Steps
+from optsched.solver.portfolio.race import Incumbent, Method, Steps
 from optsched.solver.problem.problem import Problem, problem_of
 from optsched.solver.problem.queues import FixedTurns, Unfolded
 from optsched.solver.search.beam import Stage
@@ -90,7 +90,7 @@ class QueuedCycles(Cycles):
 
 
 class _RelaxedCycles(Cycles):
-    """The unfolded problem, with the real one's standing in its own terms. What it finds goes there."""
+    """The unfolded problem, with the real one's incumbent in its own terms. What it finds goes there."""
 
     def __init__(self, real: QueuedCycles, unfolded: Unfolded) -> None:
         self._real, self._unfolded, self.offset = real, unfolded, unfolded.offset
@@ -117,8 +117,8 @@ class _RelaxedCycles(Cycles):
 class _QueueImprover(Improver):
     """Its own problem holds each unit from issue. That finds a good order for the queues, but makes no use of them."""
 
-    def __init__(self, standing: Standing, held: Problem, carried: Ints | None, fixed: FixedTurns) -> None:
-        super().__init__(standing, held, carried)
+    def __init__(self, incumbent: Incumbent, held: Problem, carried: Ints | None, fixed: FixedTurns) -> None:
+        super().__init__(incumbent, held, carried)
         self._fixed = fixed
 
     def _from_guess(self, guesses: MatrixOrders) -> Ints | None:
@@ -129,23 +129,23 @@ class _QueueImprover(Improver):
         if self._rng.random() < FIXING_CHANCE:
             return self._with_turns_fixed(order)
         found = super()._improved(order)
-        if found is None or self._standing.measure(found) <= self._standing.measure(order):
+        if found is None or self._incumbent.measure(found) <= self._incumbent.measure(order):
             return found
         return self._with_turns_fixed(found) if self._rng.random() < MENDING_CHANCE else None
 
     def _with_turns_fixed(self, order: Ints) -> Ints:
         """The order, improved a few times."""
         (problem, carried), best = self._fixed.of(order), np.arange(len(order))
-        problem, value = relaxations.simplified(problem), self._standing.measure(order)
+        problem, value = relaxations.simplified(problem), self._incumbent.measure(order)
         if carried is not None:
             period, issue = Timer(problem, carried).time(best)
             before, after, latency, distance = carried.T
             carried = carried[issue[after] + distance * period - issue[before] - latency <= MOST_SLACK]
         self._clock.charge(1e-3 + 2e-8 * problem.size**2)
-        improver = Improver(self._standing, problem, carried, self._rng)
+        improver = Improver(self._incumbent, problem, carried, self._rng)
         for _ in range(2):
             found = improver._improved(best)
-            if found is not None and (length := self._standing.measure(order[found])) <= value:
+            if found is not None and (length := self._incumbent.measure(order[found])) <= value:
                 best, value = found, length
         improved: Ints = order[best]
         return improved

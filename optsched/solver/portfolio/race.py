@@ -15,7 +15,7 @@ INFINITE = 1 << 40
 Steps = Iterator[None]
 
 
-class Standing(ABC):
+class Incumbent(ABC):
     """The best order so far, and the best bound."""
 
     def __init__(self, clock: Clock, target: int | None) -> None:
@@ -86,10 +86,10 @@ class Method:
     spent: float = 0.0  # a start above 0 holds the method back
 
 
-def race(standing: Standing) -> None:
+def race(incumbent: Incumbent) -> None:
     """The opening runs alone. After it, each free thread takes a step of the method that is furthest behind."""
-    clock = standing.clock
-    if standing.settled or not clock.left:
+    clock = incumbent.clock
+    if incumbent.settled or not clock.left:
         return
     clock.start()
     waiting: list[Method] = []
@@ -126,12 +126,12 @@ def race(standing: Standing) -> None:
         return thread
 
     def lead() -> None:
-        opening = standing.opening()
+        opening = incumbent.opening()
         try:
             while running() and next(opening, StopIteration) is None:
                 pass
             if running():
-                waiting.extend(standing.methods())
+                waiting.extend(incumbent.methods())
                 extra = 0 if clock.options.deterministic else clock.options.workers - 1
                 others = [guarded(take_turns) for _ in range(min(extra, len(waiting) - 1))]
                 take_turns()

@@ -12,7 +12,7 @@ from optsched.solver.bounds.distances import MAX_SIZE, precedence
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
 from optsched.solver.clock import Clock
-from optsched.solver.portfolio.race import INFINITE, Method, Standing, Steps
+from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
 from optsched.solver.problem.arrays import Mask, chain, number_rows
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.annealing import Plan, flatten
@@ -30,7 +30,7 @@ FIRST_EFFORT = 1500  # cuts, for one search over milestones
 LARGEST_SEGMENT = 1600
 
 
-class Peak(Standing):
+class Peak(Incumbent):
     """Minimises the excess over the elastic limits, within the others."""
 
     def __init__(

@@ -165,8 +165,6 @@ def test_a_family_put_back_by_the_user_changes_nothing(name):
     for seed in range(8):
         region = random_region(seed, 4, loop=seed % 2)
         region = with_queues(region, seed) if name == "pass_queues" else region
-        if name == "share_port":  # without it, a window's first stage and a hold of 0 mean the same again
-            region = region.replace(limits={})
         m = Model(region, replace={name: families.FAMILIES[name].constrain})
         if name == "keep_dependences":  # the order of a marker and its neighbour is then the user's to give
             m.cp.add_bool_and([m.before(edge.before, edge.after) for edge in region.edges])
