@@ -76,6 +76,8 @@ def _room(region: Region, machine: Machine | None) -> Room | None:
     if region.launch is None or machine is None:
         return None
     most = occupancy(machine.tables, 1, 0, region.launch)
-    at_limit = occupancy(machine.tables, region.limits.get("vector", 1), 0, region.launch)
+    limit = region.limits.get("vector", 1)
+    at_limit = occupancy(machine.tables, limit, 0, region.launch)
     reason = most.limit if most.waves < machine.registers.max_waves else ""
-    return Room(at_limit.waves, most.waves, reason, most.workgroup_waves, region.launch.lds_bytes)
+    without_lds = occupancy(machine.tables, limit, 0, structs.replace(region.launch, lds_bytes=0))
+    return Room(at_limit.waves, most.waves, reason, most.workgroup_waves, region.launch.lds_bytes, without_lds.waves)

@@ -119,7 +119,7 @@ def _with_compiled(step: WaveStep, region: Region, stock: Final | None) -> WaveS
     builds = region.builds
     if builds is None or builds.stock is None or stock is None or step.waves is None:
         return step
-    if (build := builds.stock if step.waves == stock.waves else builds.held.get(step.waves)) is None:
+    if (build := builds.held.get(step.waves, builds.stock if step.waves == stock.waves else None)) is None:
         return step
     from optsched.final.builds import figures_of  # only compiled code needs it
 

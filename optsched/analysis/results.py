@@ -5,7 +5,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from optsched.core.assembly_timing import AssemblyTiming
+from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.core.compiled import Compiled
 from optsched.core.errors import Failure
 from optsched.core.final import Final
@@ -57,6 +57,7 @@ class Room(Struct, frozen=True):
     reason: str  # why no more than that, unless it is all that a SIMD holds
     workgroup_waves: int
     lds_bytes: int | None  # None where the input does not say
+    by_registers: int = 0  # under the register limit, if there were LDS enough
 
 
 class RegionResult(Struct, frozen=True, kw_only=True):
@@ -96,6 +97,10 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     def is_in_loop(self) -> bool:
         """Whether the cycles of `final` are for an iteration."""
         return self.mode == "steady-state" if self.assembly else bool(self.origin.loop_depth)
+
+    @property
+    def trace(self) -> TraceComparison | None:
+        return self.assembly.trace if self.assembly else None
 
     def utilisation(self, cycles: int | None) -> float | None:
         """The share of `cycles` for which the matrix unit is busy."""

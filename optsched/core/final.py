@@ -28,6 +28,8 @@ class Final(Struct, frozen=True, kw_only=True):
     workgroup_waves: int = 0
     lds_bytes: int | None = None  # None where the input does not say
     occupancy_limit: str = ""  # what allows no more waves
+    too_many_waves: str = ""  # why the waves that the user asked for do not fit, if they do not
+    unused_limit: int | None = None  # the registers that these waves allow, if the code spills to stay under fewer
     cannot_launch: str = ""  # why, if it cannot
     ping_pong: bool = False
     path: tuple[str, ...] = ()  # the blocks that are timed

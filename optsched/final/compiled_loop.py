@@ -16,7 +16,7 @@ from optsched.final.assumptions import cu_assumptions
 from optsched.final.code import bodies_of
 from optsched.machine import Machine
 from optsched.machine.loading import saved_machine
-from optsched.machine.occupancy import Occupancy, allocated_occupancy
+from optsched.machine.occupancy import Occupancy, allocated_occupancy, unused_limit
 from optsched.program.assembly.body import Body
 from optsched.timing.cu.floors import Floors, floors_of
 from optsched.timing.cu.program import Operation, Program, program_of
@@ -122,6 +122,8 @@ class CompiledLoop:
             workgroup_waves=fitting.workgroup_waves,
             lds_bytes=code.launch.lds_bytes,
             occupancy_limit=self._occupancy_limit(),
+            too_many_waves=self._too_many_waves(),
+            unused_limit=unused_limit(self.machine.tables, code.allocation, code.launch),
             cannot_launch="" if fitting.workgroups else fitting.limit,
             ping_pong=self.waves.ping_pong,
             path=tuple(code.blocks[each].name for each in code.ways[0].blocks),
@@ -144,6 +146,11 @@ class CompiledLoop:
         if fitting.limit == "registers" and self.machine.registers.waves(self._registers) > fitting.waves:
             return f"the {self.code.allocation.vector} registers that its descriptor reserves"  # as LLVM caps waves
         return fitting.limit if fitting.workgroups else ""
+
+    def _too_many_waves(self) -> str:
+        fitting = self.occupancy
+        is_over = 0 < fitting.waves < (self.code.launch.waves or 0)
+        return f"the most that fit is {fitting.waves}, set by {fitting.limit}" * is_over
 
     def _timed(self, facts: Final, best: float | None, one_wave_bound: float) -> Final:
         cycles = self._mean(map(at_least, (each.cycles for each in self.runs), self.floors))

@@ -29,7 +29,7 @@ from optsched.llvm.ir import CompiledIr, Ir, compile_ir, read_ir, suited
 from optsched.llvm.mir_runs import readable
 from optsched.llvm.orders import RealOrders, Scheduler, with_real_orders
 from optsched.machine import load_machine
-from optsched.machine.occupancy import allocated_occupancy, occupancy_steps
+from optsched.machine.occupancy import allocated_occupancy, occupancy_steps, unused_limit
 from optsched.machine.tables import Tables
 
 
@@ -211,10 +211,12 @@ class _Recorder:
 
 
 def _other_waves(tables: Tables, allocation: Allocation, launch: Launch, asked: int | None) -> set[int]:
+    """Its own too, if it was compiled for more."""
     now = allocated_occupancy(tables, allocation, launch).waves
     allowed = {each.waves for each in occupancy_steps(tables, launch).values()}
     more, fewer = [each for each in allowed if each > now], [each for each in allowed if each < now]
-    return {min(more, default=now), max(fewer, default=now), *(each for each in allowed if each == asked)} - {now}
+    others = {min(more, default=now), max(fewer, default=now), *(each for each in allowed if each == asked)} - {now}
+    return others | {now} if unused_limit(tables, allocation, launch) else others
 
 
 def _read(reader: BuildReader, running: Future[Finished]) -> Compilation:

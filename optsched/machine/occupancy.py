@@ -11,6 +11,7 @@ from optsched.machine.tables import Tables
 MAX_WORKGROUP_THREADS = 1024
 BARRIERS = 16  # in a CU; each workgroup of more than one wave takes one
 USUAL_WORKGROUP_WAVES = 4  # where the launch does not say
+FULL_WITHIN = 3  # registers; with more to spare, scratch memory holds an array or a stack, and not spills
 
 
 class Occupancy(NamedTuple):
@@ -76,6 +77,18 @@ def limit_keeping(tables: Tables, vector: int, launch: Launch, sgprs: int = 0) -
     """
     steps = list(occupancy_steps(tables, launch, sgprs) or tables.registers.steps().values())
     return next((limit for limit in steps if limit >= vector), steps[-1])
+
+
+def unused_limit(tables: Tables, allocation: Allocation, launch: Launch) -> int | None:
+    """The registers that a kernel could have at no cost in waves, if it spills for waves that its launch rules out."""
+    registers = tables.registers
+    aimed_at = registers.vector_limit(max(registers.waves(allocation.vector), 1))
+    if not allocation.scratch or allocation.vector < aimed_at - FULL_WITHIN:
+        return None
+    if not allocated_occupancy(tables, allocation, launch).workgroups:
+        return None
+    limit = limit_keeping(tables, allocation.vector, launch, allocation.scalar)
+    return limit if limit > aimed_at else None
 
 
 def declared_waves(fewest_threads: int, most_threads: int, lanes: int) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from optsched.analysis.results import RegionResult
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.report import final as on_cu
-from optsched.report.cells import counted, cycles_text, machine_text, proof_text, short_name, solution_text
+from optsched.report.cells import counted, cycles_text, error_text, machine_text, proof_text, short_name, solution_text
 from optsched.report.layout import Block, Heading, Table
 
 TEXT_WIDTH = 38  # of an instruction in the listing
@@ -15,7 +15,7 @@ def assembly_blocks(result: RegionResult, timing: AssemblyTiming, details: bool)
     """A result that an earlier release saved has no figures for the CU."""
     yield Heading(short_name(result.name))
     if result.final:
-        yield from on_cu.verdict(result.final, is_loop=result.is_in_loop, traced=bool(timing.trace))
+        yield from on_cu.verdict(result.final, is_loop=result.is_in_loop, trace=timing.trace)
     yield from figures(result, timing, details)
 
 
@@ -71,11 +71,11 @@ def _trace(trace: TraceComparison, each: str) -> Iterator[Block]:
         ("the same, given the waits", trace.predicted_with_waits),
     ):
         if cycles is not None:
-            rows.append([name, cycles_text(cycles), f"{cycles / trace.measured - 1:+.1%}" if trace.measured else "-"])
+            rows.append([name, cycles_text(cycles), error_text(cycles, trace.measured)])
     yield Table(["trace", "cycles", "error"], rows, "lrr")
     yield (
-        f"The waits are the {cycles_text(trace.given)} cycles measured at barriers, and at global memory's waits and "
-        "instructions. `optsched calibrate` fits the machine's memory figures to them."
+        "The waits are the cycles measured at barriers, and at global memory's waits and instructions: "
+        f"{cycles_text(trace.given)}. `optsched calibrate` fits the machine's memory figures to them."
         + " This trace does not record idle cycles, so these predictions leave them out too."
         * (not trace.counts_idle)
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optsched.final.calibrate import Calibration
-from optsched.report.cells import cycles_text, short_name
+from optsched.report.cells import cycles_text, error_text, short_name
 from optsched.report.layout import Block, Heading, Table
 
 
@@ -12,7 +12,7 @@ def calibration_blocks(name: str, found: Calibration, output: Path) -> Iterator[
     yield Heading(short_name(name))
     rows = [["measured", cycles_text(found.measured), ""]]
     for label, cycles in (("predicted before", found.before), ("predicted after", found.after)):
-        rows.append([label, cycles_text(cycles), f"{cycles / found.measured - 1:+.1%}"])
+        rows.append([label, cycles_text(cycles), error_text(cycles, found.measured)])
     yield Table(["an iteration", "cycles", "error"], rows, "lrr")
     if found.changed:
         yield Table(["figure", "before", "after"], [[key, *values] for key, values in found.changed.items()], "lrr")

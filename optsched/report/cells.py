@@ -111,6 +111,10 @@ def signed(change: float | None) -> str:
     return "-" if change is None else f"{'+' if change > 0 else '-' if change < 0 else ''}{percent(abs(change))}"
 
 
+def error_text(predicted: float, measured: float) -> str:
+    return signed(round(predicted / measured - 1, 3) if measured else None)
+
+
 def brief(reason: str) -> str:
     """A broken edge without the text of its two instructions."""
     return re.sub(r"(?<=instruction )(\d+) \(.*?\)(?= to instruction \d|$)", r"\1", reason)

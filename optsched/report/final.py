@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from optsched.core.assembly_timing import TraceComparison
 from optsched.core.code import SIMDS
 from optsched.core.final import NOISE, Final, doubt, slowdown
 from optsched.report.cells import counted, cycles_text, percent, signed, some
@@ -11,6 +12,7 @@ DOUBT = "~"
 DOUBT_LEGEND = f"{DOUBT}: within the model's error or noise."
 LITTLE = 0.05  # about the model's error, so a gain that is not even found cannot be counted on
 UNSEEN = 0.0005  # a change that would be printed as 0.0%
+FAR_OFF = 0.2  # from a trace; more than the model's worst on the traces that it was checked against
 MOST_FLOORS = 6
 MOST_BLOCKS = 6  # that a sentence names
 _STALLS = {
@@ -25,18 +27,34 @@ def title(final: Final) -> str:
     return "As shipped" if final.ships else "As compiled"
 
 
-def verdict(final: Final, *, is_loop: bool, traced: bool = False) -> Iterator[str]:
+def verdict(final: Final, *, is_loop: bool, trace: TraceComparison | None = None) -> Iterator[str]:
     """The answer, in a few lines."""
     yield from as_it_runs(final, is_loop=is_loop)
     if final.cycles is None:
         return
+    if trace and is_far_off(trace):
+        yield (
+            f"The trace CONTRADICTS this: it measured {cycles_text(trace.measured)} cycles, so do not rely on these "
+            f"figures. {remedy(final)}"
+        )
     if final.limit in final.floors:
         yield f"Limited by: {final.limit}, which needs {cycles_text(final.floors[final.limit])} of those cycles."
     else:
         share = percent(final.spent.get(final.limit, 0) / final.cycles)
         yield f"Limited by: {limit_text(final)}, for {share} of each wave's time."
     yield f"Reordering: {_to_win(final)}."
-    yield from filter(None, [path_text(final, traced=traced)])
+    yield from filter(None, [path_text(final, traced=bool(trace))])
+
+
+def is_far_off(trace: TraceComparison) -> bool:
+    return trace.predicted_on_cu is not None and abs(trace.predicted_on_cu - trace.measured) > FAR_OFF * trace.measured
+
+
+def remedy(final: Final) -> str:
+    """For a prediction that its trace contradicts."""
+    if final.occupancy_limit == "--waves":
+        return "Check --waves, or fit the machine with `optsched calibrate`."
+    return "A trace does not say how many waves ran: give --waves."
 
 
 def limit_text(final: Final) -> str:
@@ -53,10 +71,21 @@ def as_it_runs(final: Final, *, is_loop: bool) -> Iterator[str]:
     each = "for each iteration" if is_loop else "for one pass"
     use = f" MFMA use is {percent(final.mfma_use)}." if final.mfma_use else ""
     yield f"{title(final)}: {cycles_text(final.cycles)} cycles {each}, with {_waves(final)}.{use}"
+    if final.too_many_waves:
+        yield f"So many waves CANNOT RUN: {final.too_many_waves}."
     if final.spill_bytes:
-        yield f"The kernel spills: it has {counted(final.spill_bytes, 'byte')} of scratch memory for each lane."
-    if final.lds_bytes is None and final.occupancy_limit != "--waves" and final.waves > 1:
+        yield f"Each lane has {counted(final.spill_bytes, 'byte')} of scratch memory, for spills or private arrays."
+    if final.unused_limit:
+        yield (
+            f"It keeps to {final.registers} registers, though as many waves would run with {final.unused_limit}: "
+            "lower its waves_per_eu or its launch bounds."
+        )
+    if may_have_fewer_waves(final):
         yield "Its LDS may allow fewer waves, but the input does not give the size: --lds or --waves does."
+
+
+def may_have_fewer_waves(final: Final) -> bool:
+    return final.lds_bytes is None and final.occupancy_limit != "--waves" and final.waves > 1
 
 
 def _waves(final: Final) -> str:
@@ -66,9 +95,14 @@ def _waves(final: Final) -> str:
     return f"{counted(final.waves, 'wave')} on each SIMD" + " in ping-pong" * final.ping_pong + cause
 
 
+def _is_assumed(final: Final, floor: float) -> bool:
+    """Whether it rests on the figures for memory. Both are rounded."""
+    return floor > (final.bound or 0) + 0.01
+
+
 def _to_win(final: Final) -> str:
     name, floor = next(iter(final.floors.items()), ("", 0))
-    assumed = ", on the assumed figures" * (floor > (final.bound or 0) + 0.01)
+    assumed = ", on the assumed figures" * _is_assumed(final, floor)
     at_most = f"no order can win more than {percent(final.most_to_win)} ({name}{assumed})"
     if final.won >= NOISE:
         unsure = ", which is within the model's error" * bool(doubt(final.won, final))
@@ -78,7 +112,7 @@ def _to_win(final: Final) -> str:
         return f"nothing to win{assumed}"
     if not final.searched:
         return f"no better order was looked for, but {at_most}"
-    if final.most_to_win < LITTLE:
+    if has_nothing_to_win(final):
         return f"nothing to win. No better order was found, and {at_most}"
     return f"no better order was found, and {at_most}"
 
@@ -87,11 +121,15 @@ def cycles_cell(final: Final) -> str:
     return "no launch" if final.cycles is None else cycles_text(final.cycles)
 
 
+def has_nothing_to_win(final: Final) -> bool:
+    return final.won < NOISE and (final.most_to_win <= NOISE or (final.searched and final.most_to_win < LITTLE))
+
+
 def to_win_cell(final: Final) -> str:
     """From what was found to what cannot be ruled out."""
     if final.cycles is None:
         return "-"
-    if final.won < NOISE and (final.most_to_win <= NOISE or (final.searched and final.most_to_win < LITTLE)):
+    if has_nothing_to_win(final):
         return "nothing"
     return f"{100 * final.won:.1f}..{percent(max(final.won, final.most_to_win))}"
 
@@ -139,7 +177,7 @@ def details(final: Final, *, with_causes: bool = True) -> Iterator[Block]:
     yield "No order can take fewer cycles than these need. They overlap, so the largest decides:"
     rows = [[name, cycles_text(cycles), percent(cycles / final.cycles)] for name, cycles in final.floors.items()]
     yield Table(["floor", "cycles", "share"], rows[:MOST_FLOORS], "lrr")
-    if max(final.floors.values(), default=0) > (final.bound or 0) + 0.01:
+    if _is_assumed(final, max(final.floors.values(), default=0)):
         yield f"Whatever memory does, no order takes fewer than {cycles_text(final.bound or 0)} cycles."
     if final.assumptions:
         yield f"Assumed: {'; '.join(final.assumptions)}. --set changes the machine's figures."

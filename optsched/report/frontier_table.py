@@ -46,7 +46,8 @@ def verdict(result: RegionResult) -> Iterator[str]:
         cause = lds if "LDS" in room.reason else f"a CU takes whole workgroups, of {room.workgroup_waves} waves"
         yield f"However few registers it uses, at most {counted(room.most_waves, 'wave')} can run on a SIMD: {cause}."
     for step in reversed(result.steps):
-        if stock and step.waves and step.waves != stock.waves and step.compiled and step.compiled.final:
+        is_stock = stock is None or (step.waves == stock.waves and not stock.unused_limit)
+        if not is_stock and step.waves and step.compiled and step.compiled.final:
             yield f"Compiled for {counted(step.waves, 'wave')}, it {_outcome(step, step.compiled.final)}."
 
 

@@ -33,8 +33,8 @@ def verdict(loop: Sequence[RegionResult]) -> list[str]:
         return list(frontier_table.verdict(first))
     if first.final is None:
         return []
-    traced = bool(first.assembly and first.assembly.trace)
-    return [*on_cu.verdict(first.final, is_loop=first.is_in_loop, traced=traced), *gap_table.better_scheduler(first)]
+    answer = on_cu.verdict(first.final, is_loop=first.is_in_loop, trace=first.trace)
+    return [*answer, *gap_table.better_scheduler(first)]
 
 
 def loop_view(loop: Sequence[RegionResult], region: Region) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from optsched.analysis.rank import RankedKernel, Ranks
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, percent, short_name, signed, some
-from optsched.report.final import DOUBT, DOUBT_LEGEND, cycles_cell, limit_text
+from optsched.report.final import DOUBT, DOUBT_LEGEND, cycles_cell, limit_text, may_have_fewer_waves
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
 from optsched.report.render import ReportFormat
 from optsched.report.rows import csv_of
@@ -85,8 +85,12 @@ def _time(kernel: RankedKernel) -> str:
 
 def _caveats(kernels: Sequence[RankedKernel]) -> Iterator[str]:
     yield from (f"{_name(x)} CANNOT LAUNCH: {x.final.cannot_launch}." for x in kernels if x.final.cannot_launch)
-    if unknown := [x.name for x in kernels if x.final.lds_bytes is None and x.final.occupancy_limit != "--waves"]:
+    if unknown := [x.name for x in kernels if may_have_fewer_waves(x.final)]:
         yield f"LDS may allow fewer waves, but the input does not give its size, for: {some(unknown, '; ')}."
+    if crowded := [each.name for each in kernels if each.final.too_many_waves]:
+        yield f"So many waves CANNOT RUN in: {some(crowded, '; ')}."
+    if capped := [each.name for each in kernels if each.final.unused_limit]:
+        yield f"These spill to make room for waves that do not fit, so lower their waves_per_eu: {some(capped, '; ')}."
     if wasteful := [f"{each.name} ({percent(each.useful)} counts)" for each in kernels if each.useful < 1]:
         yield f"The tile is too small for its waves, which repeat each other's MFMAs, in: {some(wasteful, '; ')}."
     passes = [each.name for each in kernels if not each.loop]

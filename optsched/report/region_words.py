@@ -31,9 +31,16 @@ def facts(result: RegionResult, regions: int = 1) -> Iterator[str]:
         said.append(f"in {regions} regions, each timed in one pass and added up")
     else:
         said.append("cycles per iteration in steady state" if result.mode == "steady-state" else "one pass")
-    waves = f", for {counted(result.room.waves, 'wave')}" if result.room and result.room.waves else ""
     yield ", ".join(said)
-    yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}{waves}."
+    yield f"Machine: {machine_text(result)}. Register limit: {limits_text(result.limits)}{_waves_at_limit(result)}."
+
+
+def _waves_at_limit(result: RegionResult) -> str:
+    if (room := result.room) is None or not room.waves:
+        return ""
+    if "vector" in result.limits and room.by_registers > room.waves:
+        return f", for {room.by_registers} waves, though LDS leaves room for {room.waves}"
+    return f", for {counted(room.waves, 'wave')}"
 
 
 def room_lines(result: RegionResult) -> Iterator[str]:

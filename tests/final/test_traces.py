@@ -69,7 +69,7 @@ def test_gap_reports_a_trace(format, tmp_path):
     run = optsched("gap", tmp_path / "code.json", f"--format={format}", "--time-limit=1", "--waves=2", "--details")
     assert run.status == 0
     text = " ".join(run.out.split())
-    assert all(each in text for each in ("-32.3%", "+0.0%", "300.0", "2 waves on each SIMD", "137 cycles"))
+    assert all(each in text for each in ("-32.3%", " 0.0%", "300.0", "2 waves on each SIMD", "137 cycles"))
     assert format == "markdown" or max(map(len, run.out.splitlines())) <= 100
 
 
