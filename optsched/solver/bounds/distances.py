@@ -13,7 +13,7 @@ from optsched.timing.jit import kernel
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)
-MAX_SIZE = 1600  # for a matrix over all pairs
+MAX_SIZE = 2000  # for a matrix over all pairs
 MAX_ALL_PAIRS = 350  # for counting the work between all pairs, which takes cubic time
 
 

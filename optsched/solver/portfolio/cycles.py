@@ -27,6 +27,7 @@ CARRIED = "what the next iteration waits for cannot arrive any sooner"
 MODELLED = "CP-SAT proves that the exact model has nothing shorter"
 ORTOOLS_LOADING_SECONDS = 0.7
 MAX_MODEL_SIZE = 600
+NEAR_MISS = 2  # cycles; so small a gap cuts most states, which makes a wider search cheap
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
 
 
@@ -102,6 +103,8 @@ class Cycles(Incumbent):
             self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
             self.prove(self._stage.bound, STRETCHES)
             yield from self._try(*self._focused(self._stage), width)
+        if size < EXHAUSTIBLE_SIZE and self.value - self.bound <= NEAR_MISS:
+            yield from self._try(*self._focused(self._stage), 48)
 
     def _try(self, stage: Stage, valid_to: int, width: int) -> Steps:
         for backward in (False, True):

@@ -193,6 +193,9 @@ class Peak(Incumbent):
     def _improve(self, stream: int) -> Steps:
         """Lowers one peak at a time, by annealing or searching the stretch around it."""
         rng, n = self.random(stream), self.problem.size
+        if n <= LARGEST_SEGMENT:  # the source order goes tile by tile, which a greedy order may have lost for good
+            self.offer(self._flattened(self.problem, np.arange(n), 400, 10, rng))
+            yield
         while True:
             order = self.best
             excess = self._excess(order)[self.elastic].max(axis=0)
@@ -202,7 +205,9 @@ class Peak(Incumbent):
             part = self.problem.part(order[low : low + size], order[:low])
             if anneals:
                 sweeps, heat = int(rng.choice([100, 400])), float(rng.choice([2, 8, 30]))
-                self.offer(spliced(order, low, self._flattened(part, np.arange(size), sweeps, heat, rng)))
+                depth = int(rng.choice([3, 3, 30]))
+                flatter = self._flattened(part, np.arange(size), sweeps, heat * (depth / 3) ** 2, rng, depth)
+                self.offer(spliced(order, low, flatter))
             else:
                 stage = Stage(part, self.clock, all_pairs=False)
                 width, backward = int(rng.choice([4, 32, 256])), rng.random() < 0.5

@@ -15,6 +15,7 @@ from optsched.solver.problem.arrays import Mask
 from optsched.solver.problem.problem import SCALAR, VECTOR, Problem
 from optsched.solver.search.symmetry import break_symmetry
 
+SEARCHABLE_SIZE = 150  # up to this, the search often finishes with nothing pooled or dropped
 Relax = Callable[[Problem, Mask, Clock], Problem | None]
 
 
@@ -31,6 +32,7 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
         (_kinds, every),
+        (_unpooled, every & (whole.size <= SEARCHABLE_SIZE)),
         (_pipes, every) if is_vector_bound else (_kinds, heavy),
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_kinds, heavy) if is_vector_bound else (_pipes, every),

@@ -24,7 +24,7 @@ class Goal(NamedTuple):
 @dataclass
 class _Rung:
     stage: Stage
-    breadth: float  # from 1, where each kind is a chain; it grows with the ways to choose within a kind
+    breadth: float
     ceiling: int = NEVER  # its shortest known schedule, which caps what it can prove
 
 
@@ -90,9 +90,7 @@ class Ladder:
             self._problems = None
             return
         stage = Stage(problem, self._clock)
-        is_alike = problem.kind == problem.kind[:, None]
-        ordered = 2 * int((is_alike & (stage.distances[1:-1, 1:-1] >= 0)).sum()) - problem.size
-        rung = _Rung(stage, 1 + sqrt((is_alike.sum() - ordered) / problem.size))
+        rung = _Rung(stage, _breadth(stage))
         # A backward search cannot see the windows that are open at the start.
         directions = (False,) if problem.closed.any() else (False, True)
         self._attempts += [_Attempt(rung, backward, stage.bound) for backward in directions]
@@ -113,3 +111,9 @@ class Ladder:
             self._attempts.remove(attempt)
         attempt.width *= GROWTH
         return outcome
+
+
+def _breadth(stage: Stage) -> float:
+    """1 where each kind is a chain. It grows with the pairs of one kind that may go either way round."""
+    kind, precedes = stage.problem.kind, stage.distances[1:-1, 1:-1] >= 0
+    return 1 + sqrt(((kind == kind[:, None]) & ~precedes & ~precedes.T).sum()) / 25

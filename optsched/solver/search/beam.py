@@ -23,7 +23,7 @@ MAX_WIDTH = 200_000  # a state takes about 2 kB, with its children
 MAX_HISTORY = 12_000_000  # width x size of a search that returns its order, at 16 bytes each
 CHILDREN_FOR_EACH = 12  # state, on average; any more are dropped
 LIST_TERMS, EXACT_TERMS = 32, 64  # of the bound on the work left
-SECONDS_FOR_A_STATE = 8e-7
+SECONDS_FOR_A_STATE, SECONDS_FOR_AN_EXACT_STATE = 8e-7, 2e-6
 _HASHES = np.random.default_rng(0).integers(0, 1 << 62, MAX_SIZE + 2)
 
 
@@ -103,14 +103,15 @@ class Beam:
                 pressure=space.pressure._replace(registers=self._problem.registers._replace(limit=limit))
             )
         width, target = min(width, widest(n, wants_order=wants_order)), min(max(target, 0), NEVER - 1)
-        allowed = int(min(clock.work_left / SECONDS_FOR_A_STATE, 1 << 60))
+        price = SECONDS_FOR_AN_EXACT_STATE if space.is_exact else SECONDS_FOR_A_STATE
+        allowed = int(min(clock.work_left / price, 1 << 60))
         room = self._workspace(width, wants_order)
         room.progress[0] = (target, NEVER, allowed, 0, 1, NEVER)
         layers = self._first_layer(width), self._empty_layer(width)
         last = beam_kernel.search(space, self._ranking(weights, target, guide), room, *layers, clock.stop)
         progress = room.progress[0]
         length, states = int(progress["length"]), allowed - int(progress["states_left"])
-        clock.charge(3e-4 + SECONDS_FOR_A_STATE * states)
+        clock.charge(3e-4 + price * states)
         bound = min(length, int(progress["unexplored"])) if space.is_exact else 0
         if last < 0 or not wants_order:
             return Outcome(None, length, bound, states)
