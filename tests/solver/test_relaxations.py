@@ -20,9 +20,13 @@ from optsched.solver.bounds.pooling import pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.unions import least_union
-from optsched.solver.portfolio.proof import counting_registers
+from optsched.solver.clock import Clock
+from optsched.solver.options import SolveOptions
+from optsched.solver.portfolio.cycles import Cycles
+from optsched.solver.portfolio.proof import counting_registers, prove
 from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.problem.problem import problem_of
+from optsched.solver.search.states import NEVER
 from optsched.timing.order import time_order
 
 
@@ -66,6 +70,18 @@ def test_no_relaxation_that_the_solver_tries_exceeds_the_optimum():
         assert max(bounds) <= best, region.name
         tight += max(bounds) == best
     assert tight > len(feasible()) // 4
+
+
+def test_all_the_relaxations_together_reach_the_optimum_and_no_more():
+    raised = 0
+    for region, problem, best in limited()[::4]:
+        standing = Cycles(region, problem, Clock(SolveOptions(1000, deterministic=True)), None)
+        standing.value, standing.bound = best + 9, 0
+        for _ in prove(standing, standing.problem, NEVER, is_loop=False, limits_bind=True):
+            pass
+        assert search(problem.without_limits()).length <= standing.bound <= best, region.name
+        raised += standing.bound > Distances(problem, CLOCK).bound
+    assert raised > 10
 
 
 def test_any_pooling_and_any_dropping_is_a_relaxation():
