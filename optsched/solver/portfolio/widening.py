@@ -1,4 +1,7 @@
-"""Widens searches of several problems until they are exact, always taking the one that looks nearest to a proof."""
+"""Widens searches of several problems until they are exact, always taking the one that looks nearest to a proof.
+
+The problems are the rungs of a ladder. None of the figures here affects what is valid, only what is tried first.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

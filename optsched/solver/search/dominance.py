@@ -1,4 +1,7 @@
-"""Choices that the search can skip, because another choice is never worse."""
+"""Choices that the search can skip, because another choice is never worse.
+
+A filler is a ready instruction that adds no register. Two instructions of one kind trade by exchanging their slots.
+"""
 
 from typing import NamedTuple
 
