@@ -1,16 +1,18 @@
 """The optimum that one strategy is held against."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from optsched.analysis.gap import require_unallocated
 from optsched.analysis.results import StrategyResult
-from optsched.analysis.scores import score_all
+from optsched.core.errors import OptschedError
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution
-from optsched.running.cache import read_entries
 from optsched.running.cached_solve import solve_cached
 from optsched.solver.options import SolveOptions
-from optsched.strategy import STANDARD, load_strategies
+from optsched.strategy import STANDARD, load_strategies, run_strategy
+from optsched.timing.order import checked_order
 
 
 def best_known(
@@ -19,16 +21,26 @@ def best_known(
     """Solve as `gap` does: from `order`, the standard strategies' orders and the recorded ones."""
     if objective == "registers":
         require_unallocated(region)
-    solution = solve_cached(region, objective, options, cache, [order, *standard_orders(region)])
+    solution = solve_cached(region, objective, options, cache, [order, *standard_orders(region, options)])
     if solution.interrupted:
         raise KeyboardInterrupt
     return solution
 
 
-def standard_orders(region: Region) -> list[Order]:
-    """The standard strategies' and the legal recorded ones."""
-    scores = score_all(region, load_strategies(STANDARD), read_entries(None, region))
-    return [each.order for each in scores.scored.values()]
+def standard_orders(region: Region, options: SolveOptions) -> list[Order]:
+    """The standard strategies' and the legal recorded ones, for a solve with these options to start from.
+
+    On thousands of instructions a strategy can take seconds, so none is begun once as long has passed as the solve has.
+    """
+    orders, began = [], time.perf_counter()
+    for name, strategy in load_strategies(STANDARD).items():
+        if options.deterministic or time.perf_counter() - began < options.time_limit:
+            with suppress(OptschedError):
+                orders.append(tuple(run_strategy(strategy, region, name)))
+    for order in region.orders.values():
+        with suppress(OptschedError):
+            orders.append(checked_order(region, order))
+    return orders
 
 
 def objective_value(score: StrategyResult, objective: Objective) -> int | None:

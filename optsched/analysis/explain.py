@@ -140,5 +140,6 @@ def _with_what_would_help(explained: Explanation, plan: Plan, text: KernelText |
         with plan.part("hints") as budget:
             advice = advise(text, budget)
     with plan.part("prices") as budget:
-        prices = find_prices(region, best, budget, text.across_sched_barriers() if text else None)
+        joined = text.across_sched_barriers() if text else None
+        prices = find_prices(region, best, budget, joined, pipelining.machine_bound if pipelining else 0)
     return structs.replace(explained, prices=tuple(prices), pipelining=pipelining, groups=groups, hints=advice)

@@ -38,6 +38,11 @@ class Lift(NamedTuple):
     unit: str = ""
     removed: tuple[int, ...] = ()  # instructions; the others close up
 
+    @property
+    def keeps_machine(self) -> bool:
+        """Whether only dependences or limits go, so that the port, the units and the windows have the same work."""
+        return self.family in ("lds-latency", "memory-latency", "other-latency", "registers")
+
 
 def lifts(region: Region) -> Iterator[Lift]:
     """One for each family that the region has."""

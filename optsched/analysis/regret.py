@@ -77,7 +77,8 @@ def find_regrets(
     places = _checked_picks(region, picks)
     given = [] if order is None else [checked_order(region, order)]
     budget = Budget(options)
-    solution = budget.solve(region, objective, WHOLE_SHARE * budget.left, [*given, *standard_orders(region)])
+    starts = [*given, *standard_orders(region, budget.options(WHOLE_SHARE))]
+    solution = budget.solve(region, objective, WHOLE_SHARE * budget.left, starts)
     followed = given[0] if given else solution.order or ()
     decisions: tuple[Decision, ...] = ()
     if followed and solution.lower_bound is not None:
@@ -91,6 +92,8 @@ def find_regrets(
 
 
 def _checked_picks(region: Region, picks: Iterable[int] | None) -> list[int]:
+    if not isinstance(picks, Iterable | None):
+        raise InputError(f"picks are places in the order, such as [0, 8] or range(0, 64, 8), not {picks!r}")
     places = sorted(set(range(region.size) if picks is None else picks))
     for place in places:
         if place not in range(region.size):

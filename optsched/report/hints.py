@@ -1,13 +1,13 @@
 """A region's `sched_group_barrier`s, and the ones that would serve it better, for the terminal and the page."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 from msgspec import structs
 
 from optsched.analysis.hints.advice import LEAST_GAIN, Advice
-from optsched.analysis.hints.groups import COMPILED, Asked, GroupReport, Obeying, Pipeline
+from optsched.analysis.hints.groups import COMPILED, Asked, GroupReport, Pipeline
+from optsched.analysis.hints.obeying import Obeying
 from optsched.core.final import doubt, slowdown
 from optsched.core.llvm_view import Group
 from optsched.core.region import Edge, Region
@@ -104,22 +104,19 @@ def groups_verdict(region: Region, report: GroupReport) -> str:
 
 def _conflict_text(region: Region, report: GroupReport) -> str:
     assert report.conflict
-    involved = [each for pipeline in report.pipelines for each in pipeline.groups]
-    involved = [each for each in involved if each.barrier in report.conflict.groups]
-    if len(involved) == 2 and len(report.pipelines) == 1:
+    sync_id = {each.barrier: pipeline.id for pipeline in report.pipelines for each in pipeline.groups}
+    involved = [each for x in report.pipelines for each in x.groups if each.barrier in report.conflict.groups]
+    if len(involved) == 2 and len({sync_id[each.barrier] for each in involved}) == 1:
         first, second = (f"{_group_text(each)} at {label(region, each.barrier)}" for each in involved)
         return f"the {first} would need some of the {second}, which they are asked to precede"
     return f"{len(involved)} of them conflict with {counted(len(report.conflict.dependences), 'dependence')}"
 
 
 def _cost_text(obeying: Obeying) -> str:
-    members = (
-        f"with the members that {obeying.filled_by} gives them" if obeying.filled_by else "with one set of members"
-    )
     if obeying.lower_bound is None or obeying.cycles is None:
         outcome = "fits the limits (proved)" if obeying.lower_bound is None else "was found within the limits"
-        return f"No order that obeys them, {members}, {outcome}."
-    takes = f"the best order that does, {members}, takes {range_text(obeying.lower_bound, obeying.cycles)}"
+        return f"No order that obeys them {outcome}."
+    takes = f"the best order that does takes {range_text(obeying.lower_bound, obeying.cycles)}"
     if (cost := obeying.cost) is None:
         return f"Obeying them is possible: {takes}."
     amount = cycles_range(cost) if cost.at_most else "nothing"
@@ -139,7 +136,7 @@ def group_blocks(region: Region, report: GroupReport) -> Iterator[Block]:
             not conflict.fewest_dependences
         )
         yield f"{title} is between the groups {some(named, most=MOST_ROWS)}, through {through}:"
-        yield from islice(_dependence_lines(region, conflict.dependences), MOST_ROWS)
+        yield from _dependence_lines(region, conflict.dependences)
 
 
 def _dependence_lines(region: Region, edges: Sequence[Edge]) -> Iterator[str]:
@@ -148,15 +145,18 @@ def _dependence_lines(region: Region, edges: Sequence[Edge]) -> Iterator[str]:
     for edge in edges:
         opcodes = region.instructions[edge.before].op, region.instructions[edge.after].op, edge.kind
         alike.setdefault(opcodes if len(edges) > MOST_ROWS else edge, []).append(edge)
-    for (before, after, kind, _), *others in sorted(alike.values(), key=len, reverse=True):
+    commonest = sorted(alike.values(), key=len, reverse=True)[:MOST_ROWS]
+    for (before, after, kind, _), *others in sorted(commonest):  # in source order, so that a chain reads as one
         verb = "reads the result of" if kind == "data" else "must follow"
         more = f", and {len(others)} more like it" * bool(others)
         yield f"- {located(region, after)} {verb} {located(region, before)}{more}"
 
 
 def _pipeline_blocks(region: Region, pipeline: Pipeline) -> Iterator[Block]:
-    yield f"Asked for: {_sequence_text([Group(each.mask, each.size, 0) for each in pipeline.groups])}."
-    yield from (f"In {name}: {_sequence_text(runs)}." for name, runs in pipeline.runs.items())
+    asked = [Group(each.mask, each.size, pipeline.id) for each in pipeline.groups]
+    yield f"Asked for: {_sequence_text(asked)}."
+    for name, runs in pipeline.runs.items():
+        yield f"In {name}: {'just as asked' if runs == asked else _sequence_text(runs)}."
     groups, names = pipeline.groups, list(pipeline.runs)
     # Of many groups, those that the compiler's own orders leave short say most.
     short = [each for each in groups if each.achieved[COMPILED if COMPILED in names else names[0]] < each.size]

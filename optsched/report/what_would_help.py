@@ -66,7 +66,8 @@ def reorder_or_pipeline(explanation: Explanation, final: Final | None) -> Iterat
         yield f"{said}moving instructions across the back edge can win nothing{' more' * bool(by_order)} (proved)."
     if final and final.cycles and final.floors:
         most = f"at most {percent(final.most_to_win)} of the compiled loop's cycles" if final.most_to_win else "nothing"
-        yield f"At the waves that really run, both together can save {most} ({next(iter(final.floors))})."
+        faster = f", which is {percent(1 / (1 - final.most_to_win) - 1)} faster" if 0 < final.most_to_win < 1 else ""
+        yield f"At the waves that really run, both together can save {most} ({next(iter(final.floors))}){faster}."
 
 
 def _order_is_settled(explanation: Explanation) -> bool:

@@ -1,5 +1,7 @@
 import random
 from dataclasses import dataclass
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from support.brute_force import fewest_cycles
@@ -7,13 +9,15 @@ from support.command_line import optsched
 from support.random_regions import random_order, random_region
 
 from optsched import gemm, load_strategy, save
+from optsched.analysis import best as optimum
+from optsched.analysis import explain
 from optsched.analysis import turning_point as search
 from optsched.analysis.explain import explain_gap
 from optsched.core.region import Edge, Instruction, Region, Timing, Value
 from optsched.core.schedule import Solution
 from optsched.report.explanation import explanation_text
 from optsched.solver.options import SolveOptions
-from optsched.strategy import Pick
+from optsched.strategy import STANDARD, Pick
 
 QUICK = SolveOptions(time_limit=60, workers=1, deterministic=True)
 
@@ -52,7 +56,8 @@ def best_after(region, picks):
 
 
 @pytest.mark.parametrize("loop", [False, True])
-def test_the_pick_is_the_first_that_loses_by_brute_force(loop):
+def test_the_pick_is_the_first_that_loses_by_brute_force(loop, monkeypatch):
+    monkeypatch.setattr(explain, "_with_what_would_help", lambda explained, *_: explained)  # see test_prices.py
     found = 0
     for seed in range(120):
         rng = random.Random(seed)
@@ -142,3 +147,10 @@ def test_without_a_proof_for_the_pick_a_later_proof_is_named(monkeypatch):
     monkeypatch.setattr(search, "_solve_pinned", slow_at_first)
     turn = explain_gap(late_load(orders={"mine": (0, 1, 2, 3, 4)}), "mine", options=QUICK).turning_point
     assert (turn.proved, turn.proved_after) == (False, 3)
+
+
+def test_no_standard_strategy_is_begun_once_the_time_has_passed(monkeypatch):
+    region, ticks = late_load(orders={"mine": (3, 0, 1, 2, 4), "broken": (4, 3, 2, 1, 0)}), count()
+    monkeypatch.setattr(optimum, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    assert optimum.standard_orders(region, SolveOptions(1.5)) == [(0, 1, 2, 3, 4), (3, 0, 1, 2, 4)]
+    assert len(optimum.standard_orders(region, SolveOptions(1.5, deterministic=True))) == len(STANDARD) + 1

@@ -9,12 +9,12 @@ from support.command_line import optsched as run
 from support.compilers import CASES, llc22
 
 import optsched
-from optsched.analysis.hints import conflict
+from optsched.analysis.hints import conflict, obeying
 from optsched.analysis.hints.groups import report_groups
 from optsched.analysis.hints.request import pipelines_of
 from optsched.core.llvm_view import Cost, Group, LlvmView
 from optsched.core.region import Edge, Instruction, Region, Timing
-from optsched.report.hints import hip_lines
+from optsched.report.hints import group_blocks, groups_verdict, hip_lines
 from optsched.solver.budget import Budget
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
@@ -78,7 +78,7 @@ def test_verdicts_and_smallest_conflicts_are_those_of_brute_force(counting, monk
         assert ("source" in found.met_by) == meets(range(5), slots), seed
         if meeting := orders_that_meet(region.edges, slots):
             cycles = {time_order(region, (*order, 5, 6, 7, 8)).cycles for order in meeting}
-            assert found.status == "possible" and found.obeying.cycles == found.obeying.lower_bound in cycles, seed
+            assert found.status == "possible" and found.obeying.cycles == found.obeying.lower_bound == min(cycles), seed
             continue
         groups, edges = [x for x in slots if x.barrier in found.conflict.groups], found.conflict.dependences
         assert found.conflict.fewest_groups and found.conflict.fewest_dependences, seed
@@ -99,6 +99,30 @@ def test_obeying_has_a_cost():
     edges = [Edge(0, 1, "data", 6), Edge(2, 3, "data", 6)]
     found = report(with_groups(["READ", "MFMA"] * 2, edges, [Group(READ, 1, 0), Group(MFMA, 1, 0)] * 2))
     assert (found.obeying.cycles, found.obeying.cost) == (16, (4, 4))
+
+
+def test_obeying_costs_nothing_if_other_members_allow_the_optimum():
+    """The source gives the group the MFMA that waits for the read, but the other could go first."""
+    region = with_groups(
+        ["READ", "MFMA", "MFMA", "ADD"], [Edge(0, 1, "data", 6)], [Group(MFMA, 1, 0), Group(VALU, 1, 0)]
+    )
+    region = region.replace(opcodes=region.opcodes | {"ADD": Timing("valu", 3, 1)})
+    found = report(region).obeying
+    assert (found.cycles, found.lower_bound, found.cost) == (9, 9, (0, 0))
+
+
+def test_without_the_model_one_choice_of_members_proves_no_cost(monkeypatch):
+    monkeypatch.setattr(obeying, "MAX_MODELLED", 0)
+    edges = [Edge(0, 1, "data", 6), Edge(2, 3, "data", 6)]
+    found = report(with_groups(["READ", "MFMA"] * 2, edges, [Group(READ, 1, 0), Group(MFMA, 1, 0)] * 2))
+    assert (found.obeying.cycles, found.obeying.cost) == (16, (0, 4))
+
+
+def test_a_conflict_within_one_of_two_sync_ids_is_spelled_out():
+    groups = [Group(MFMA, 1, 0), Group(READ, 1, 0), Group(READ, 1, 1)]
+    region = with_groups(["READ", "MFMA"], [Edge(0, 1, "data", 6)], groups)
+    assert "the 1 MFMA at #2 would need some of the 1 LDS read at #3" in groups_verdict(region, report(region))
+    assert "In source: just as asked." in list(group_blocks(region, report(region)))
 
 
 def test_a_group_that_asks_for_too_much_takes_what_there_is():

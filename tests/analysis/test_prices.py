@@ -14,6 +14,7 @@ from optsched.analysis.explain import explain_gap
 from optsched.analysis.lifting import lifts
 from optsched.analysis.prices import bound_pipelining, find_prices, recurrence_bound
 from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Queue, Region, Timing, Value
+from optsched.core.schedule import Solution
 from optsched.core.validation import validate
 from optsched.report.explanation import explanation_text
 from optsched.solver.budget import Budget
@@ -21,6 +22,8 @@ from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
 
 QUICK = SolveOptions(time_limit=20, workers=1, deterministic=True)
+BRIEF = SolveOptions(time_limit=0.02, workers=1, deterministic=True)
+NO_ORDER = Solution("unknown", None, 0, 0.0)
 OPCODES = {
     "LOAD": Timing("ds", 1, 10),
     "ADD": Timing("valu", 1, 1),
@@ -60,12 +63,28 @@ def test_each_price_is_that_of_brute_force_or_a_range_around_it(seconds):
         if (best := fewest_cycles(region)) is None:
             continue
         budget = Budget(SolveOptions(seconds, 1, deterministic=True))
-        found = {(x.family, x.unit): x.saves for x in find_prices(region, solve(region, "cycles", QUICK), budget)}
+        solution = solve(region, "cycles", QUICK)
+        floor = bound_pipelining(region, solution, Budget(BRIEF)).machine_bound if region.loop else 0
+        found = {(x.family, x.unit): x.saves for x in find_prices(region, solution, budget, None, floor)}
         for lift in lifts(region):
             saved, (at_least, at_most) = best - fewest_cycles(validate(lift.region())), found[lift.family, lift.unit]
             assert 0 <= at_least <= saved <= at_most and (at_least == at_most or seconds < 1), (seed, lift.family)
             families |= {lift.family} if saved else set()
     assert families >= {"masks", "lds-latency", "other-latency", "unit"}
+
+
+@pytest.mark.parametrize("seconds", [0, 0.03])
+def test_open_prices_agree_with_each_other_and_with_the_bound_on_pipelining(seconds):
+    region = optsched.gemm(3, 3, 2, loop=True)
+    best = solve(region, "cycles", BRIEF)
+    floor = bound_pipelining(region, best, Budget(BRIEF)).machine_bound
+    found = find_prices(region, best, Budget(SolveOptions(seconds, 1, deterministic=True)), None, floor)
+    (units,) = [each for each in found if each.family == "units"]
+    for each in found:
+        if each.family in ("unit", "queues"):
+            assert region.size <= units.lower_bound <= each.lower_bound and units.cycles <= each.cycles
+        elif each.family.endswith("latency"):
+            assert region.size < floor <= each.lower_bound
 
 
 def test_a_barrier_is_lifted_with_its_fences_and_each_has_its_own_price():
@@ -111,7 +130,7 @@ def test_no_pipelining_beats_its_bound():
     reached = 0
     for seed in range(40):
         region, rng = random_region(seed, 3, loop=True, limits=False), random.Random(seed)
-        bound = bound_pipelining(region, solve(region, "cycles", QUICK), Budget(QUICK)).lower_bound
+        bound = bound_pipelining(region, NO_ORDER, Budget(QUICK)).lower_bound
         moved = filter(None, (retimed(region, rng.choices(range(3), k=3)) for _ in range(4)))
         best = min(map(fewest_cycles, [region, *moved]))
         assert bound <= best, seed

@@ -1,17 +1,14 @@
 """A region's groups: what each order achieves of them, and what obeying them costs."""
 
 from collections.abc import Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise, product
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from optsched.analysis.excerpt import excerpt
+from optsched.analysis.hints.obeying import Obeying, cost_of_obeying
 from optsched.analysis.hints.request import Filling, Slot, filling_by_kind, filling_in, is_full, pipelines_of, runs_of
-from optsched.analysis.prices import Difference, difference
 from optsched.core.llvm_view import Group
-from optsched.core.region import Edge, Order, Region
+from optsched.core.region import Order, Region
 from optsched.core.schedule import Solution
 from optsched.final.builds import compiled_loop_of
 from optsched.program.mir.hints import hint_kind
@@ -39,15 +36,6 @@ class Pipeline(Struct, frozen=True):
     runs: dict[str, list[Group]]  # by order: the groups that it has in fact
 
 
-class Obeying(Struct, frozen=True):
-    """The best order that meets the groups, when they have the members that `filled_by` gives them."""
-
-    filled_by: str  # the name of an order; empty if none that is at hand meets them
-    cycles: int | None
-    lower_bound: int | None  # None if no such order fits the limits
-    cost: Difference | None  # over the optimum
-
-
 class GroupReport(Struct, frozen=True):
     pipelines: tuple[Pipeline, ...]
     met_by: tuple[str, ...]  # names of orders
@@ -57,7 +45,7 @@ class GroupReport(Struct, frozen=True):
 
 
 def report_groups(region: Region, orders: Mapping[str, Order], best: Solution, budget: Budget) -> GroupReport | None:
-    """None if it asks for none. The first of `orders` that meets the groups says which instructions they take."""
+    """None if it asks for none. `orders` are those to show beside the request."""
     pipelines = pipelines_of(region)
     slots = [slot for pipeline in pipelines for slot in pipeline]
     if not slots or sum(slot.size for slot in slots) > MAX_MEMBERS:
@@ -70,10 +58,10 @@ def report_groups(region: Region, orders: Mapping[str, Order], best: Solution, b
     shown = tuple(_pipeline(each, fillings, kinds) for each in pipelines)
     met_by = tuple(name for name, filling in fillings.items() if is_full(filling, slots))
 
-    offers = [(name, fillings[name]) for name in met_by if name != COMPILED]
-    for name, filling in (*offers[:1], ("source", {slot.barrier: list(slot.in_source_order) for slot in slots})):
-        if obeying := _obeying(region, pipelines, filling, name, orders, best, budget):
-            return GroupReport(shown, met_by, "possible", obeying=obeying)
+    offers = {name: fillings[name] for name in met_by if name != COMPILED}
+    offers.setdefault("source", {slot.barrier: list(slot.in_source_order) for slot in slots})
+    if obeying := cost_of_obeying(region, pipelines, offers, orders, best, budget):
+        return GroupReport(shown, met_by, "possible", obeying=obeying)
 
     from optsched.analysis.hints.conflict import Conflict, fill_groups  # OR-Tools is slow to import
 
@@ -81,7 +69,8 @@ def report_groups(region: Region, orders: Mapping[str, Order], best: Solution, b
     if found is None or isinstance(found, Conflict):
         return GroupReport(shown, met_by, "impossible" if found else "unknown", found)
     budget.count(CONFLICT_SHARE * budget.left)
-    return GroupReport(shown, met_by, "possible", obeying=_obeying(region, pipelines, found, "", orders, best, budget))
+    obeying = cost_of_obeying(region, pipelines, {"": found}, orders, best, budget)
+    return GroupReport(shown, met_by, "possible", obeying=obeying)
 
 
 def _joined(fillings: Sequence[Filling]) -> Filling:
@@ -103,34 +92,3 @@ def _pipeline(slots: Sequence[Slot], fillings: Mapping[str, Filling], kinds: Map
 
     runs = {name: runs_of(each, slots) for name, each in kinds.items()}
     return Pipeline(slots[0].group.pipeline, tuple(map(asked, slots)), runs)
-
-
-def _obeying(
-    region: Region,
-    pipelines: Sequence[Sequence[Slot]],
-    filling: Filling,
-    filled_by: str,
-    orders: Mapping[str, Order],
-    best: Solution,
-    budget: Budget,
-) -> Obeying | None:
-    """None if no order puts these members in sequence."""
-    edges = list(region.edges)
-    for pipeline in pipelines:
-        for earlier, later in pairwise(filter(None, (filling[slot.barrier] for slot in pipeline))):
-            edges += [Edge(*pair, "order", 0) for pair in product(earlier, later)]
-    graph = TopologicalSorter[int](dict.fromkeys(range(region.size), ()))
-    for edge in edges:
-        graph.add(edge.after, edge.before)
-    try:
-        legal = list(graph.static_order())
-    except CycleError:
-        return None
-    # The solver passes over a recorded order that breaks an edge.
-    number = {index: place for place, index in enumerate(legal)}
-    starts = {name: tuple(number[index] for index in order) for name, order in orders.items()}
-    grouped = excerpt(region.replace(edges=tuple(edges), llvm=None), legal).replace(orders=starts)
-    found = budget.solve(grouped, "cycles", budget.left, at_least=best.bound_on_orders or 0)
-    if found.interrupted:
-        raise KeyboardInterrupt
-    return Obeying(filled_by, found.value, found.lower_bound, difference(found, best))

@@ -29,6 +29,7 @@ ORTOOLS_LOADING_SECONDS = 0.7
 MAX_MODEL_SIZE = 600
 NEAR_MISS = 2  # cycles; so small a gap cuts most states, which makes a wider search cheap
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
+_BEYOND = "; beyond that, "
 
 
 class Cycles(Incumbent):
@@ -65,7 +66,8 @@ class Cycles(Incumbent):
         block, region = self.longest_block()
         if block.cycles >= self.bound:
             return block.cycles, block.in_words(region)
-        return self.bound, f"{block.in_words(region)}, which makes {block.cycles}; beyond that, {self.reason}"
+        reason = self.reason.rpartition(_BEYOND)[2]  # that of a resumed solve has been through here
+        return self.bound, f"{block.in_words(region)}, which makes {block.cycles}{_BEYOND}{reason}"
 
     def methods(self) -> list[Method]:
         size, options = self.problem.size, self.clock.options
