@@ -13,7 +13,7 @@ from optsched.analysis.frontier import run_frontiers
 from optsched.analysis.pinning import Pinned, checked_prefix, legal_recorded_orders
 from optsched.analysis.results import RegionResult, Results, StrategyResult
 from optsched.analysis.runner import run_gaps
-from optsched.analysis.scores import score_order
+from optsched.analysis.scores import score_order, strategy_unless_recorded
 from optsched.core.code import Launch
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Region
@@ -293,7 +293,7 @@ def _one_region_options(objective: Objective, options: Running) -> RunOptions:
 
 
 def _order_of(region: Region, order: Sequence[int] | Strategy | str) -> Sequence[int]:
-    given = load_strategy(order) if isinstance(order, str) else order
+    given = (strategy_unless_recorded(order, [region]) or region.orders[order]) if isinstance(order, str) else order
     return run_strategy(given, region) if isinstance(given, Strategy) else given
 
 

@@ -13,7 +13,7 @@ from optsched.core.errors import OptschedError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
 from optsched.running.cache import CacheEntries, digest
-from optsched.strategy import Strategy, inactive_reason, run_strategy
+from optsched.strategy import Strategy, StrategyError, inactive_reason, load_strategy, run_strategy, strategy_names
 from optsched.timing.order import checked_order
 
 _SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
@@ -31,6 +31,20 @@ def score_order(region: Region, order: Sequence[int]) -> StrategyResult:
     schedule = time_quickly(region, order)
     peak = peak_pressure(region, schedule.order)
     return StrategyResult(schedule.order, schedule.cycles, peak, within_limits(peak, region.limits), {})
+
+
+def strategy_unless_recorded(name: str, regions: Sequence[Region]) -> Strategy | None:
+    """None if `name` is that of a compiler's order in these regions. An installed strategy comes first."""
+    recorded = list(dict.fromkeys(each for region in regions for each in region.orders))
+    if name in recorded and name not in strategy_names():
+        return None
+    try:
+        return load_strategy(name)
+    except StrategyError as error:
+        if not recorded:
+            raise
+        who = f"{regions[0].name} also records" if len(regions) == 1 else "The regions also record"
+        raise StrategyError(f"{error}. {who} the orders {', '.join(recorded)}") from None
 
 
 def score_all(region: Region, strategies: Mapping[str, Strategy], entries: CacheEntries) -> Scores:

@@ -37,23 +37,20 @@ def command(
     The time limit is for the whole explanation.
     """
     from optsched.analysis.explain import explain_gap
+    from optsched.analysis.scores import strategy_unless_recorded
     from optsched.formats.files import write_text
     from optsched.inputs.editing import KernelText
     from optsched.inputs.load import load_regions
     from optsched.report.explanation import explanation_json, explanation_text
-    from optsched.strategy import StrategyError, load_strategy, strategy_name, strategy_names
+    from optsched.strategy import strategy_name, strategy_names
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
     installed = strategy is None or strategy in strategy_names()
     regions = load_regions(inputs, loading, real_orders=not installed)
     chosen = regions[choose_region(regions, region)]
     strategy = strategy or usual_strategy(chosen)
-    recorded = not installed and strategy in chosen.orders
-    try:
-        name, loaded = (strategy, None) if recorded else (strategy_name(strategy), load_strategy(strategy))
-    except StrategyError as error:
-        orders = f". {chosen.name} also records the orders {', '.join(chosen.orders)}" if chosen.orders else ""
-        raise StrategyError(f"{error}{orders}") from None
+    loaded = strategy_unless_recorded(strategy, [chosen])
+    name = strategy if loaded is None else strategy_name(strategy)
     prepare_to_solve("Solving, then looking for the pick that loses")
     text = KernelText.if_at_hand(chosen, loading) if objective == "cycles" else None
     if hints and text is None:

@@ -25,7 +25,10 @@ def command(
         Path | None, Option("--output", "-o", metavar="FILE", dir_okay=False, help="[default: standard output]")
     ] = None,
     strategy: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="Follow this strategy's picks.  [default: the best order's]")
+        str | None,
+        Option(
+            metavar="NAME|FILE", help="Follow a strategy, or an order such as llvm-default.  [default: the best order]"
+        ),
     ] = None,
     every: Annotated[int, Option(metavar="N", min=1, help="Look at every Nth pick only.")] = 1,
     objective: Annotated[Objective, Option(help="What a pick may lose.")] = "cycles",
@@ -39,6 +42,7 @@ def command(
     """
     from optsched.analysis.regret import find_regrets
     from optsched.analysis.runner import share_cores
+    from optsched.analysis.scores import strategy_unless_recorded
     from optsched.cli.loading import read_inputs
     from optsched.formats.files import write_text
     from optsched.report.regrets import regrets_csv, regrets_json, summary
@@ -46,12 +50,12 @@ def command(
     from optsched.running.processes import run_in_processes
     from optsched.solver.driver import warm_up
     from optsched.solver.options import available_cores
-    from optsched.strategy import load_strategy, run_strategy
+    from optsched.strategy import run_strategy, strategy_names
 
     if running.cluster:
         raise InputError("`regrets` runs on this machine only; --jobs shares out the regions")
-    followed = load_strategy(strategy) if strategy else None
-    loaded = read_inputs(inputs, loading)
+    loaded = read_inputs(inputs, loading, real_orders=bool(strategy) and strategy not in strategy_names())
+    followed = strategy_unless_recorded(strategy, loaded.regions) if strategy else None
     if output and output.resolve() in {each.resolve() for each in loaded.files}:
         raise InputError("this is an input, so it is not overwritten", output)
     regions = loaded.regions
@@ -61,7 +65,9 @@ def command(
     def work(number: int) -> "Regrets | str":
         region = regions[number]
         try:
-            order = run_strategy(followed, region) if followed else None
+            order = run_strategy(followed, region) if followed else region.orders.get(strategy or "")
+            if strategy and order is None:
+                return f"it records no order {strategy!r}"
             return find_regrets(region, order, objective, running.for_one_solve(workers), range(0, region.size, every))
         except OptschedError as error:
             return str(error)

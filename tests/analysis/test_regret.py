@@ -89,3 +89,15 @@ def test_the_command_writes_the_data_set(tmp_path):
     (saved,) = json.loads((tmp_path / "out.json").read_text())["regions"]
     assert [each["pick"] for each in saved["decisions"]] == [0, 2] and saved["solution"]["value"] == 12
     assert "not overwritten" in run("regrets", path, "-o", path).err
+
+
+def test_a_compilers_recorded_order_can_be_followed(tmp_path):
+    region = optsched.gemm(1, 2, 1)
+    order = optsched.score(region, "min-reg").order
+    optsched.save(region := region.replace(orders={"llvm-default": order}), tmp_path / "r.json")
+    assert optsched.regrets(region, "llvm-default", picks=[0], time_limit=0.1).order == order
+    found = run("regrets", tmp_path / "r.json", "--strategy=llvm-default", "--format=json", "--time-limit=0.1")
+    assert found.json["regions"][0]["order"] == list(order)
+    assert "also records the orders llvm-default" in run("regrets", tmp_path / "r.json", "--strategy=llvm").err
+    with pytest.raises(optsched.InputError, match="picks are places"):
+        optsched.regrets(region, picks=3)
