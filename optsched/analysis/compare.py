@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from optsched.analysis.pairing import with_loops_paired
 from optsched.analysis.results import Results
 from optsched.analysis.sides import (
     INFEASIBLE,
@@ -17,6 +18,7 @@ from optsched.analysis.sides import (
     Score,
     Side,
     by_solution,
+    by_stock_code,
     by_strategy,
     named_regions,
     with_stock_code,
@@ -87,6 +89,7 @@ def compare_results(
     a: Results, b: Results, names: tuple[str, str] = ("A", "B"), objective: Objective = "cycles"
 ) -> Comparison:
     """Each strategy in one run against itself in another. Runs of `solve` are compared by their best schedules."""
+    a, b = with_loops_paired(a, b)
     sides = [by_strategy(a, objective), by_strategy(b, objective)]
     if not all(sides):
         sides = [by_solution(a, objective), by_solution(b, objective)]
@@ -94,6 +97,18 @@ def compare_results(
     unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
     unfinished += _no_longer_compiled(sides[0], sides[1], names[1])
     compared = _compare(sides[0], sides[1], names, objective, unfinished)
+    return structs.replace(compared, accuracy=tuple(dict.fromkeys([*a.accuracy, *b.accuracy])))
+
+
+def compare_kernels(a: Results, b: Results, names: tuple[str, str], objective: Objective = "cycles") -> Comparison:
+    """Two versions of a kernel, by their compiled loops alone."""
+    a, b = with_loops_paired(a, b, any_name=True)
+    sides = by_stock_code(a), by_stock_code(b)
+    for name, side in zip(names, sides, strict=True):
+        if not side:
+            raise InputError(f"{name} has no compiled code; give assembly, or MIR or IR with an LLVM at hand")
+    unfinished = [f"{name}: {why}" for name, run in zip(names, (a, b), strict=True) for why in _unfinished(run)]
+    compared = _compare(*sides, names, objective, unfinished)
     return structs.replace(compared, accuracy=tuple(dict.fromkeys([*a.accuracy, *b.accuracy])))
 
 

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
+from optsched.analysis.templates import instance_names, instance_of
 from optsched.core.code import SIMDS
 from optsched.core.errors import Failure, InputError
 from optsched.core.final import Doubt, Final, doubt
@@ -83,8 +84,16 @@ def rank_inputs(paths: Iterable[Path], options: LoadOptions, reading: Callable[[
     # With IR first among a kernel's files, its assembly comes along. That is used, so no LLVM is needed.
     gathered = Gatherer(read, lambda: True, options.jobs, reading).gather(paths)
     candidates = [each for found in gathered.found.values() for each in found]
+    _check_blocks(candidates, (*options.through, *options.skip))
     notes = tuple(map(as_text, gathered.notes))
     return Ranks(kernels=ranked(candidates, _names(candidates)), failures=tuple(gathered.failures), notes=notes)
+
+
+def _check_blocks(candidates: Sequence[Candidate], chosen: Sequence[str]) -> None:
+    """Configurations have different blocks, so a name need only be in one."""
+    known = {name for each in candidates for name in (*each.timed.final.path, *each.timed.final.left_out)}
+    if candidates and (unknown := [name for name in chosen if name not in known]):
+        raise InputError(f"no loop that is timed has a block called {unknown[0]}")
 
 
 def candidates_of(text: KernelText, options: LoadOptions) -> list[Candidate]:
@@ -105,13 +114,18 @@ def candidates_of(text: KernelText, options: LoadOptions) -> list[Candidate]:
 
 def ranked(candidates: Sequence[Candidate], names: Sequence[str]) -> tuple[RankedKernel, ...]:
     """Best first. Kernels with the same name are compared with each other; if no name repeats, all are."""
-    by_name = len({(each.function, each.target) for each in candidates}) < max(len(candidates), 2)
+    by_name = len({(_kernel_of(each), each.target) for each in candidates}) < max(len(candidates), 2)
     groups: dict[str, list[tuple[Candidate, str]]] = {}
     for each, name in zip(candidates, names, strict=True):
-        subject = each.function if by_name else f"kernels by {_unit_of([each.timed.work])}s"
+        subject = _kernel_of(each) if by_name else f"kernels by {_unit_of([each.timed.work])}s"
         groups.setdefault(f"{subject} on {each.target}", []).append((each, name))
     found = [each for group, members in groups.items() for each in _ranked_group(group, members)]
     return tuple(sorted(found, key=_merit))
+
+
+def _kernel_of(candidate: Candidate) -> str:
+    """The instances of a template are one kernel."""
+    return instance.template if (instance := instance_of(candidate.function)) else candidate.function
 
 
 def _ranked_group(group: str, members: Sequence[tuple[Candidate, str]]) -> list[RankedKernel]:
@@ -162,7 +176,7 @@ def _names(candidates: Sequence[Candidate]) -> list[str]:
     files = list(functions)
     configurations = configuration_labels(files)
     several = len({each.function for each in candidates}) > 1
-    labels = file_labels(files)
+    labels, instances = file_labels(files), instance_names(each.function for each in candidates)
 
     def name_of(each: Candidate) -> str:
         if names_corpus(each.file):
@@ -171,6 +185,6 @@ def _names(candidates: Sequence[Candidate]) -> list[str]:
             return f"{each.function} " * several + configurations[each.file]
         if functions[each.file] == 1:
             return labels[each.file]
-        return f"{labels[each.file]}/" * (len(files) > 1) + each.function
+        return f"{labels[each.file]}/" * (len(files) > 1) + instances.get(each.function, each.function)
 
     return list(map(name_of, candidates))

@@ -97,6 +97,14 @@ def by_solution(results: Results, objective: Objective) -> Side:
     return side
 
 
+def by_stock_code(results: Results) -> Side:
+    compiled = {name: each for name, each in named_regions(results).items() if each.final}
+    return {
+        (name, ""): _entry(name, each, written) if (written := _as_written(each)) else _stock_entry(name, each)
+        for name, each in compiled.items()
+    }
+
+
 def with_stock_code(runs: tuple[Results, Results], sides: Sequence[Side]) -> list[Side]:
     """The two sides, with a row for each stock loop that may have changed between the runs.
 

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 REGRESSED = 1
 _RESULTS = re.compile(r'"format"\s*:\s*"optsched-results')
-_SIDE = "A saved result. With inputs: a strategy, a compiler's order such as llvm-default, or an llc, or triton."
+_SIDE = (
+    "A saved result or a kernel. With inputs: a strategy, a compiler's order such as llvm-default, an llc or triton."
+)
 
 
 def _percentage(text: str) -> float:
@@ -55,17 +57,19 @@ def command(
     gaps: Annotated[bool, Option("--gaps", help="Also solve each region, for the gaps to its optimum.")] = False,
     cache: Cache = True,
 ) -> None:
-    """Compare two results saved with `--format json`, or two strategies or compilers on the inputs.
+    """Compare two kernels, two results saved with `--format json`, or two strategies or compilers on the inputs.
 
     Regressions from A to B come first.
     """
-    from optsched.analysis.compare import compare_results, compare_strategies
+    from optsched.analysis.compare import compare_kernels, compare_results, compare_strategies
     from optsched.formats.files import read_text, write_text
     from optsched.report.comparison import refusals, render_comparison
     from optsched.report.json_report import read_results
 
     run = None
-    if not inputs:
+    if not inputs and all(map(_is_kernel, (a, b))):
+        compared = compare_kernels(_timed(a, loading, running), _timed(b, loading, running), (a, b), objective)
+    elif not inputs:
         for side in (a, b):
             if not side.endswith(".json") and not Path(side).exists():
                 raise InputError(f"{side} is no saved result; to compare strategies, add inputs: compare A B INPUT...")
@@ -86,6 +90,27 @@ def command(
         for reason in refusals(compared, fail_above):
             say(f"failed: {reason}")
         sys.exit(REGRESSED)
+
+
+def _is_kernel(side: str) -> bool:
+    """A folder, or a file that its suffix shows to be code."""
+    from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
+
+    path = Path(side)
+    return path.is_dir() or path.suffix.lower() in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir")
+
+
+def _timed(side: str, loading: LoadOptions, running: RunOptions) -> "Results":
+    """Its compiled loops. No strategy is run, and nothing is solved."""
+    from optsched.analysis.runner import run_scores
+    from optsched.cli.loading import read_inputs
+    from optsched.cli.reporting import TerminalObserver, with_loading
+
+    loaded = read_inputs([Path(side)], loading)
+    if loaded.failures:
+        sys.exit(BAD_INPUT)
+    with (observer := TerminalObserver()):
+        return with_loading(run_scores(loaded.regions, {}, replace(running, cache=loading.cache), observer), loaded)
 
 
 def _run(

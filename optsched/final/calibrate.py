@@ -15,6 +15,7 @@ from optsched.final.adapter import cu_figures
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.listing import Trace
 from optsched.machine import Machine
+from optsched.machine.loading import CALIBRATED
 from optsched.machine.tables import Tables
 from optsched.timing.cu.program import Role
 from optsched.timing.cu.simulator import simulate
@@ -119,6 +120,6 @@ def _check(region: Region, compiled: CompiledLoop) -> None:
 
 def _named(tables: Tables, trace: str, error: float) -> Machine:
     name = ascii(trace)[1:-1][-LONGEST_NAME:]
-    words = f"{100 * abs(error):.1f} % on {name}, the one trace that these figures were fitted to"
-    tables = structs.replace(tables, profile="calibrated", cu=structs.replace(tables.cu, measured_error=words))
-    return Machine(tables, f"{tables.target}/calibrated")
+    words = f"{100 * abs(error):.1f} % on {name}, the one trace that it was fitted to; on other versions, about 9 %"
+    tables = structs.replace(tables, profile=CALIBRATED, cu=structs.replace(tables.cu, measured_error=words))
+    return Machine(tables, f"{tables.target}/{CALIBRATED}")

@@ -71,7 +71,10 @@ def machine_for(
     listing: Listing, target: str | None, machine: str | Machine | None, settings: Sequence[str] = ()
 ) -> Machine:
     try:
-        return load_machine(listing.target or target or guess_target(listing, _GUESSES), machine, settings)
+        target = listing.target or target
+        if not target and (machine is None or machine in PROFILES):
+            target = guess_target(listing, _GUESSES)
+        return load_machine(target, machine, settings)
     except InputError as error:
         raise InputError(error.cause, error.file or listing.path, error.line) from None
 

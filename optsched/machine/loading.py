@@ -11,6 +11,8 @@ from optsched.machine.model import Machine
 TARGETS = ("gfx950", "gfx942", "gfx90a", "gfx1250")
 PROFILES = ("hardware", "coexec", "llvm")  # a target's default is the first that it has
 
+CALIBRATED = "calibrated"  # the profile of a machine that was fitted to a trace
+
 
 def load_machine(
     target: str | None = None, machine: str | Path | Machine | None = None, settings: Sequence[str] = ()
@@ -29,6 +31,8 @@ def load_machine(
         known = ", ".join([*PROFILES, *files.available_machines()])
         raise InputError(f"the machine {choice!r} is not a file, nor one of {known}")
     tables = files.file_tables(path)
+    if tables.profile == CALIBRATED and target in TARGETS and target != tables.target:
+        raise InputError(f"{path} was calibrated on {tables.target}, and this code is for {target}")
     return Machine(tables, f"{tables.target}/{tables.profile} ({path.name})").with_settings(settings)
 
 

@@ -38,6 +38,8 @@ def change_text(change: Change) -> str:
     figure = DOUBT * bool(change.within) + signed(change.change)
     if change.harm is None:
         return figure + " on one wave" * (change.level == "code" and change.a.as_written)
+    if (made := change.b.compiled) and made.final and made.final.cannot_launch:
+        return "cannot launch"
     words = change.harm if change.verdict == "broken" else _RELIEFS[change.harm]
     return words if change.change is None else f"{words}, {figure}"
 
@@ -146,7 +148,8 @@ def table(changes: Sequence[Change]) -> Table:
     if any(each.level == "cu" for each in changes):
         columns |= {"compiled": _of_final("cycles"), "waves": _of_final("waves"), "spills": _of_final("spill_bytes")}
         columns["copies"] = _of_final("copies")
-    columns["one wave" if all(each.a.as_written for each in changes) else "order"] = _cycles
+    if any(each.a.cycles or each.b.cycles for each in changes):
+        columns["one wave" if all(each.a.as_written for each in changes) else "order"] = _cycles
     if not all(each.level == "cu" for each in changes):
         columns["registers"] = _registers
     if any(each.b.gap for each in changes):

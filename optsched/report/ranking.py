@@ -71,8 +71,8 @@ def _table(kernels: Sequence[RankedKernel]) -> Table:
 
 
 def _name(kernel: RankedKernel) -> str:
-    """The heading has the function."""
-    return short_name(kernel.name.removeprefix(f"{kernel.function} "))
+    """The heading has the function and the target."""
+    return short_name(kernel.name.removeprefix(f"{kernel.function} ").removeprefix(f"{kernel.target} "))
 
 
 def _rate(kernel: RankedKernel) -> str:
