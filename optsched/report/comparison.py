@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from math import isclose
 from typing import Literal
 
 from optsched.analysis.compare import Change, Comparison, Harm
@@ -16,6 +17,7 @@ from optsched.report.region_words import NOT_COMPILED
 ComparisonFormat = Literal["table", "markdown", "json"]
 _MOST_ROWS = 100  # in each table: a pull request's comment holds 65,536 characters
 _MOST_NAMES = 10
+_SAME_WORK = 0.02  # of the matrix unit's cycles, which come from rounded figures
 _FEW = 10  # loops; with no more, those that did not change are listed too
 _LLVM_HAS = ("default", "min-reg", "coexec")  # the strategies that a real compiler can run to the end
 _DOUBTS: dict[Doubt, str] = {"noise": "model's noise", "model error": "model's error"}
@@ -81,6 +83,11 @@ def summary(compared: Comparison) -> Iterator[str]:
     on_cu = [each for each in loops if each.level == "cu"]
     subject = "Compiled, on a whole CU" if len(on_cu) == len(loops) else compared.objective.capitalize()
     yield f"{subject}: {worse} worse, {better} better, {verdicts['same']} the same.{_mean_text(compared, on_cu)}"
+    if unlike := [each.region for each in on_cu if _does_other_work(each)]:
+        yield (
+            f"An iteration does OTHER MATRIX WORK in: {some(unlike)}. The change is for as many iterations, so if the "
+            "tile or the unrolling differs, use `optsched rank`."
+        )
     if on_cu and len(on_cu) < len(loops):
         yield f"{len(on_cu)} of the {len(loops)} are judged by their compiled code on a whole CU."
     if unsure := sum(each.within == "model error" for each in loops):
@@ -101,6 +108,12 @@ def summary(compared: Comparison) -> Iterator[str]:
             yield f"Not compared, as only {side} has them: {some(names)}."
     if compared.incomplete:
         yield f"The comparison is incomplete: {some(compared.incomplete, '; ').rstrip('.')}."
+
+
+def _does_other_work(change: Change) -> bool:
+    finals = [side.compiled.final for side in (change.a, change.b) if side.compiled and side.compiled.final]
+    before, after = ((each.mfma_use or 0) / each.throughput for each in finals)
+    return not isclose(before, after, rel_tol=_SAME_WORK)
 
 
 def _mean_text(compared: Comparison, on_cu: Sequence[Change]) -> str:

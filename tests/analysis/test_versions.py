@@ -29,6 +29,7 @@ def test_loops_are_matched_by_their_order_when_an_edit_renumbers_them(tmp_path, 
     run = cli("compare", *sides, "--format=json", "--fail-above=30")
     assert {each["region"]: each["change"] for each in run.json["changes"]} == {"gemm.L8": 0.25, "gemm.L9": 0}
     assert run.status == 0 and cli("compare", *sides, "--fail-above=20").status == 1
+    assert "OTHER MATRIX WORK in: gemm.L8. " in cli("compare", *sides).out
 
 
 def test_the_gate_sees_a_lost_loop_and_an_entry_that_cannot_launch(tmp_path):
