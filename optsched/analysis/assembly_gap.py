@@ -107,6 +107,7 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
         for step, operation in zip(route.body.steps, route.operations, strict=True)
         if operation.role in fastest
     }
+    waits = {step.statement.line: step.timing.issue for step in route.body.steps if step.is_padding}
 
     def relaxed(each: Timing) -> Timing:
         units = {unit: hold for unit, hold in each.units.items() if unit not in compiled.machine.queues}
@@ -117,9 +118,9 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
         return edge.kind == "order" or (edge.kind == "data" and not is_packed)
 
     def sooner(edge: AnyEdge) -> AnyEdge:
-        return edge._replace(
-            latency=min(edge.latency, latencies.get(region.instructions[edge.before].line, MAX_CYCLES))
-        )
+        before, after = (region.instructions[each].line for each in edge[:2])
+        arrival = latencies.get(before, MAX_CYCLES)
+        return edge._replace(latency=min(edge.latency, max(arrival - waits.get(after, 0), 0)))
 
     carried = tuple(map(sooner, filter(is_kept, region.loop.carried))) if region.loop else ()
     return region.replace(

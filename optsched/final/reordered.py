@@ -9,8 +9,8 @@ from optsched.program.assembly.padding import Padder
 def reordered_route(region: Region, compiled: CompiledLoop, order: Order) -> Route:
     """The commonest route in an order of its region. If that moves nothing and removes nothing, it stays as written.
 
-    An earlier release saved regions that kept some waits as instructions, or that allowed unsafe orders. The first
-    are matched by line, and the second stay as written.
+    The region's own waits are left out, by their lines, since all are written anew. An earlier release saved regions
+    that allowed unsafe orders, and those stay as written.
     """
     written = compiled.routes[0]
     lines = [written.body.steps[each].statement.line for each in written.body.kept]

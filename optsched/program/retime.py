@@ -34,7 +34,8 @@ def retime(region: Region, machine: Machine) -> Region:
         if edge.kind == "order" and edge.latency > 1 and after.kind != "fence":
             # No table gives an order edge such a latency: it is a wait for memory, or the file's own constraint.
             is_wait = before.space and edge.before != edge.after
-            return edge._replace(latency=before.timing.latency) if is_wait else edge
+            own_slot = after.timing.issue if decoded[edge.after].is_padding else 0  # it ends as the result arrives
+            return edge._replace(latency=max(before.timing.latency - own_slot, 0)) if is_wait else edge
         ways = list(_ways(decoded[edge.before], decoded[edge.after], edge.kind))
         ways = ways or ["completion" if edge.kind == "data" else "memory"]
         return edge._replace(latency=max(machine.edge_latency(before, after, edge.kind, each) for each in ways))

@@ -2,7 +2,7 @@ import random
 import re
 
 import pytest
-from support.assembly import MFMA, loop_of, random_lines, regions_of, written
+from support.assembly import MFMA, as_padded, is_wait, loop_of, random_lines, regions_of, written
 
 from optsched.analysis.assembly_gap import at_its_fastest, solve_assembly
 from optsched.core.code import Launch
@@ -55,9 +55,10 @@ def random_order(region, rng):
 def test_every_legal_order_computes_the_same(seed):
     rng = random.Random(seed)
     region = validate(loop_of("s_mov_b32 s9, 0", *random_lines(rng, 20)))
-    texts = [each.text for each in region.instructions]
+    texts = {index: each.text for index, each in enumerate(region.instructions) if not is_wait(each)}
     for _ in range(5):
-        assert executed([texts[each] for each in random_order(region, rng)] * 2) == executed(texts * 2)
+        reordered = [texts[each] for each in random_order(region, rng) if each in texts]
+        assert executed(reordered * 2) == executed([*texts.values()] * 2)
 
 
 def latencies(region):
@@ -66,7 +67,7 @@ def latencies(region):
 
 def test_waits_and_nops_become_latencies():
     region = loop_of("ds_read_b128 v[0:3], v9", "s_waitcnt lgkmcnt(0)", MFMA, "s_nop 7", "v_accvgpr_read_b32 v8, a0")
-    assert latencies(region) == {(0, 1): 14, (1, 2): 9}
+    assert latencies(region) == {(0, 1): 13, (0, 2): 14, (1, 2): 0, (2, 3): 9}
     assert region.loop.branch == 5
 
 
@@ -77,7 +78,7 @@ def test_a_load_to_lds_must_have_finished_some_iterations_later():
 
 
 def test_lds_accesses_that_were_waited_for_finish_before_the_barrier():
-    assert latencies(loop_of("ds_write_b128 v9, v[0:3]", "s_waitcnt lgkmcnt(0)", "s_barrier"))[0, 1] == 18
+    assert latencies(loop_of("ds_write_b128 v9, v[0:3]", "s_waitcnt lgkmcnt(0)", "s_barrier"))[0, 2] == 18
 
 
 def test_scalar_instructions_whose_flag_is_unread_are_free():
@@ -106,8 +107,8 @@ def test_a_reordering_is_timed_with_the_waits_that_it_needs():
     read_b, use_b = "ds_read_b32 v1, v8", "v_add_f32 v3, v1, v1"
     region = loop_of(read_a, wait, use_a, read_b, wait, use_b)
     by_hand = written(loop_of(read_a, read_b, "s_waitcnt lgkmcnt(1)", use_a, wait, use_b)).cycles
-    assert time_reordered(region, (0, 2, 1, 3)) == by_hand < written(region).cycles
-    assert time_reordered(region, (0, 1, 2, 3)) == written(region).cycles
+    assert time_reordered(region, (0, 2, 1, 3, 4)) == by_hand < written(region).cycles
+    assert time_reordered(region, (0, 1, 2, 3, 4)) == written(region).cycles
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -116,7 +117,8 @@ def test_no_order_beats_the_floors_or_its_own_time_at_its_fastest(seed):
     region = loop_of("s_mov_b32 s9, 0", *random_lines(rng, 16), launch=Launch(waves=rng.randrange(1, 4)))
     compiled, floor = CompiledLoop.of(region), max(written(region).floors.values())
     for order in (tuple(random_order(region, rng)) for _ in range(2)):
-        route, least = reordered_route(region, compiled, order), time_order(at_its_fastest(region, compiled), order)
+        route = reordered_route(region, compiled, order)
+        least = time_order(at_its_fastest(region, compiled), order := as_padded(region, route.body))
         alone = compiled.on_one_wave(route).cycles
         assert floor <= alone + 0.01
         assert time_order(region, order).cycles < alone + 1
@@ -130,8 +132,10 @@ def test_bursts_take_as_long_in_a_region_as_in_their_code_but_for_the_waits(seed
     loads = [rng.choice(accesses).format(4 * k, 4 * k + 3) for k in range(1, 41)]
     uses = [f"v_add_f32 v2, v{4 * k}, v2" for k in rng.sample(range(1, 41), 2)]
     region = loop_of(*loads, "s_waitcnt vmcnt(0) lgkmcnt(0)", *uses)
-    for order in (tuple(random_order(region, rng)) for _ in range(3)):
-        assert 0.9 * (as_code := time_reordered(region, order)) < time_order(region, order).cycles < as_code + 1
+    compiled = CompiledLoop.of(region)
+    for route in (reordered_route(region, compiled, tuple(random_order(region, rng))) for _ in range(3)):
+        as_code = compiled.on_one_wave(route).cycles
+        assert 0.9 * as_code < time_order(region, as_padded(region, route.body)).cycles < as_code + 1
 
 
 @pytest.mark.parametrize(("loops", "one_pass", "sharers"), [(False, False, 1), (True, False, 4), (True, True, 4)])

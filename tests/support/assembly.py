@@ -56,6 +56,22 @@ def random_lines(rng, count):
     return [rng.choice(makers)() for _ in range(count)]
 
 
+def is_wait(instruction):
+    return instruction.op.startswith("s_wait")
+
+
+def as_padded(region, body):
+    """The order of a padded body. Each of the region's waits stands where the first that covers its access does."""
+    numbers = {each.line: index for index, each in enumerate(region.instructions) if not is_wait(each)}
+    at = {place: numbers[line] for place in body.kept if (line := body.steps[place].statement.line) in numbers}
+    for wait in (index for index, each in enumerate(region.instructions) if is_wait(each)):
+        [access] = (edge.before for edge in region.edges_into[wait])
+        place = min(each.wait for each in body.retired if at[each.operation] == access and not each.distance)
+        assert place not in at, "two of the region's waits have merged"
+        at[place] = wait
+    return [at[place] for place in sorted(at)]
+
+
 def written(region):
     """Its timing on one wave."""
     return time_as_written(region, CompiledLoop.of(region))

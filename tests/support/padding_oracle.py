@@ -269,6 +269,8 @@ def loop_lines(body):
 def random_orders(body, machine, count, seed):
     """Legal orders, from slight changes of the written one to a uniform choice at every step."""
     region, rng = body_region(body, "loop", Origin(), machine), random.Random(seed)
+    lines = {body.steps[index].statement.line: number for number, index in enumerate(body.kept)}
+    place = {index: lines[each.line] for index, each in enumerate(region.instructions) if each.line in lines}
     after = [[] for _ in range(region.size)]
     for edge in region.edges:
         after[edge.before].append(edge.after)
@@ -283,4 +285,4 @@ def random_orders(body, machine, count, seed):
             for each in after[chosen]:
                 waiting[each] -= 1
                 ready += [each] * (not waiting[each])
-        yield order
+        yield [place[each] for each in order if each in place]
