@@ -60,7 +60,9 @@ def test_the_period_is_that_of_the_loop_unrolled(seed):
     lines = ["s_mov_b32 s9, 0", *random_lines(rng, rng.randrange(2, 14))]
     period = written(loop_of(*lines)).cycles
     unrolled = "\n".join([*lines, f"s_nop {BRANCH - 1}", ""]) * 200
-    each = [row.predicted for row in written(regions_of(unrolled)[0]).listing[: -len(lines) - 1]]
+    [block] = regions_of(unrolled)
+    in_loop = block.replace(origin=structs.replace(block.origin, loop_depth=1))  # so that it shares the memory path
+    each = [row.predicted for row in written(in_loop).listing[: -len(lines) - 1]]
     assert sum(each[-120 * (len(lines) + 1) :]) / 120 == pytest.approx(period, rel=0.02)
 
 
