@@ -10,12 +10,15 @@ from optsched.apply.assembly.search.annealer import Arrangement
 from optsched.apply.assembly.spelling import renamed
 from optsched.final.compiled_loop import Route, route_of
 from optsched.machine import Machine
-from optsched.program.assembly.padding import Padder
+from optsched.program.assembly.body import Body
+from optsched.program.assembly.padding import Padder, padding_statements
+from optsched.program.assembly.padding.nops import Nops
 from optsched.program.assembly.steps import Step, make_step
 
 
 class Candidate(NamedTuple):
-    route: Route  # with its padding. Each other step has the line of the instruction that it stands for.
+    route: Route  # as it is timed
+    body: Body  # with its padding. Each other step has the line of the instruction that it stands for.
     lines: list[tuple[int, int]]  # the block and the line of each of those steps and of each mark, in order
     moved: int  # instructions, as are the next two
     renamed: int
@@ -37,8 +40,18 @@ def candidate_of(graph: Graph, arrangement: Arrangement, padder: Padder, machine
             respelled.add(node.origin)
         placed.append((node.origin, step))
     split = sum(node.packed is not None for node in graph.nodes) - len(arrangement.joined)
-    route = route_of(padder.pad_steps(placed), machine, share)
-    return Candidate(route, lines, _moved([origin for origin, _ in placed]), len(respelled), split)
+    body = padder.pad_steps(placed)
+    route = route_of(_with_exit_wait(body, padder, machine), machine, share)
+    return Candidate(route, body, lines, _moved([origin for origin, _ in placed]), len(respelled), split)
+
+
+def _with_exit_wait(body: Body, padder: Padder, machine: Machine) -> Body:
+    """A block would otherwise seem to gain by leaving a wait to the edge out of it. A loop pays that only once."""
+    last = body.steps[-1]
+    if body.loop or last.instruction.mnemonic.startswith("s_endpgm"):
+        return body
+    waits = padding_statements(padder.exit_counts(body, last.block), Nops(), body.isa)
+    return structs.replace(body, steps=[*body.steps, *(make_step(each, machine, last.block) for each in waits)])
 
 
 def _moved(origins: list[int]) -> int:

@@ -51,7 +51,7 @@ class Kernel:
 
     def registers(self) -> Room:
         """Those that it names, with the best order of each loop."""
-        steps = (step for each in self.changed for step in each.outcome.wins[0].candidate.route.body.steps)
+        steps = (step for each in self.changed for step in each.outcome.wins[0].candidate.body.steps)
         # A packed instruction may name a pair of which only one register is ever written.
         mask = mask_of(each for step in steps for each in (*step.instruction.writes, *step.instruction.reads))
         written = self.loops[0].compiled.code.allocation
@@ -72,10 +72,10 @@ class Kernel:
         for number, block in enumerate(code.blocks):
             writer = BlockWriter(document, block, [line for each, line in candidate.lines if each == number])
             edits.instead |= {line: [] for line in range(writer.first, writer.last)}
-            edits.instead[writer.last] = [*writer.lines([x for x in candidate.route.body.steps if x.block == number])]
+            edits.instead[writer.last] = [*writer.lines([x for x in candidate.body.steps if x.block == number])]
         assert padder is not None
         way = [self._around.number_of(each) for each in code.blocks]
-        return Reordered(way, loop.compiled.routes[0].body, candidate.route.body, padder)
+        return Reordered(way, loop.compiled.routes[0].body, candidate.body, padder)
 
     def _write_edge(
         self, edge: Edge, padding: Sequence[Statement], document: Document, edits: Edits, *, is_only_way_in: bool

@@ -236,3 +236,9 @@ def test_the_counts_cover_a_register_that_is_only_named_as_part_of_a_pair():
     assert applied.loops[0].after.registers > applied.loops[0].before.registers
     highest = max(map(int, re.findall(r"v\[\d+:(\d+)\]", text)))
     assert f".set k.num_vgpr, {highest + 1}\n" in text
+
+
+def test_a_block_pays_for_a_wait_that_it_leaves_to_the_edge_out_of_it():
+    block = "ds_read_b32 v11, v8 | v_mov_b32 v1, 0 | s_waitcnt lgkmcnt(0) | s_branch .Lloop"
+    [first] = [x for x in rewritten(small_kernel("s_barrier", block), all_regions=True).applied.loops if x.loop == "k"]
+    assert "waiting for LDS" in (first.after or first.before).spent
