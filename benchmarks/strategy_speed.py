@@ -1,4 +1,7 @@
-"""CPU seconds that each strategy takes on generated regions of about 1,000 and 10,000 instructions."""
+"""CPU seconds that each strategy takes on generated regions of about 1,000 and 10,000 instructions.
+
+Where `pipeline` is inactive, it reuses the order that `default` has just made.
+"""
 
 import time
 

@@ -1,6 +1,7 @@
 """LLVM's default for AMD GPUs: the first stage of its max-occupancy strategy."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from heuristics.common.dag import Dag
 from heuristics.common.groups import follow_group_hints
@@ -9,6 +10,7 @@ from heuristics.common.picks import ListStrategy, Outcome, source_order
 from heuristics.common.revert import loses_occupancy, peaks, spills_no_less
 from heuristics.common.view import budget_of
 from heuristics.default.bidirectional import Bidirectional
+from heuristics.default.inputs import Inputs
 from heuristics.default.settings import DefaultSettings
 from optsched.core.region import Region
 
@@ -18,6 +20,10 @@ class Default(DefaultSettings, ListStrategy):
     """Keeps occupancy first, then avoids stalls, keeps clusters together and balances resources."""
 
     def schedule(self, region: Region) -> Outcome:
+        # A subclass may look at more of the region.
+        return _remembered(self, Inputs.of(region)) if type(self) is Default else self.schedule_afresh(region)
+
+    def schedule_afresh(self, region: Region) -> Outcome:
         dag = Dag(region)
         if self.hints:
             follow_group_hints(dag)
@@ -37,3 +43,9 @@ class Default(DefaultSettings, ListStrategy):
 
     def scheduler(self, region: Region, dag: Dag) -> Bidirectional:
         return Bidirectional(region, dag, self)
+
+
+@lru_cache(maxsize=32)
+def _remembered(strategy: Default, inputs: Inputs) -> Outcome:
+    """A region is scheduled for its occupancy, again for its limit, and then to be scored."""
+    return strategy.schedule_afresh(inputs.region)

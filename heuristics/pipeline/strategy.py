@@ -1,9 +1,10 @@
 """LLVM's proposed pipeline of LDS reads and MFMAs (pull request 212330), on top of the default strategy."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from heuristics.common.dag import Dag
+from heuristics.common.picks import Outcome
 from heuristics.common.view import view_of
 from heuristics.default.bidirectional import Bidirectional
 from heuristics.default.strategy import Default
@@ -30,9 +31,12 @@ class Pipeline(PipelineSettings, Default):
             return "no LDS read feeds a matrix instruction"
         return f"no {(*self.reads, 'read')[0]} feeds a {(*self.mfmas, 'matrix instruction')[0]}"
 
-    def scheduler(self, region: Region, dag: Dag) -> Bidirectional:
+    def schedule(self, region: Region) -> Outcome:
         if self.inactive(region):
-            return super().scheduler(region, dag)
+            return Default(**{each.name: getattr(self, each.name) for each in fields(Default)}).schedule(region)
+        return super().schedule(region)
+
+    def scheduler(self, region: Region, dag: Dag) -> Bidirectional:
         return FragmentScheduler(region, dag, self, self._kinds(region))
 
     def _kinds(self, region: Region) -> list[int]:
