@@ -44,6 +44,8 @@ class Model(Variables):
         absent = [*([without] if isinstance(without, str) else without), *replace]
         if unknown := [name for name in absent if name not in FAMILIES]:
             raise InputError(f"{unknown[0]!r} is not a family of constraints; they are {', '.join(FAMILIES)}")
+        if wrong := [name for name, constrain in replace.items() if not callable(constrain)]:
+            raise InputError(f"{wrong[0]!r} must be replaced by a function of the model; `without` leaves it out")
         super().__init__(validate(region), lifted(region, absent))
         self._tie_breakers: list[Goal] = []
         self._solver: CpSolver | None = None
@@ -91,6 +93,8 @@ class Model(Variables):
 
     def pin(self, instruction: int, cycle: int) -> None:
         """It issues at this cycle."""
+        if isinstance(cycle, float):
+            raise InputError(f"a cycle is a whole number, not {cycle!r}")
         self.cp.add(self.start[self.checked(instruction)] == cycle)
 
     def keep_order(self, instructions: Instructions) -> None:
@@ -114,6 +118,8 @@ class Model(Variables):
 
         With `repeat`, the pattern goes round until it comes to a group that cannot be filled.
         """
+        if not all(isinstance(group, tuple | list) and len(group) == 2 for group in groups):
+            raise InputError('a pattern is a list of pairs, such as [("ds", 2), ("matrix", 4)]')
         wishes.follow_pattern(self, [(tuple(sorted({*self.select(which)})), count) for which, count in groups], repeat)
 
     def stay_near(self, order: Sequence[int], places: int) -> None:
