@@ -13,9 +13,11 @@ from optsched.analysis import best as optimum
 from optsched.analysis import explain
 from optsched.analysis import turning_point as search
 from optsched.analysis.explain import explain_gap
-from optsched.core.region import Edge, Instruction, Region, Timing, Value
+from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
 from optsched.core.schedule import Solution
 from optsched.report.explanation import explanation_text
+from optsched.solver import driver
+from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, Pick
 
@@ -154,3 +156,10 @@ def test_no_standard_strategy_is_begun_once_the_time_has_passed(monkeypatch):
     monkeypatch.setattr(optimum, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
     assert optimum.standard_orders(region, SolveOptions(1.5)) == [(0, 1, 2, 3, 4), (3, 0, 1, 2, 4)]
     assert len(optimum.standard_orders(region, SolveOptions(1.5, deterministic=True))) == len(STANDARD) + 1
+
+
+def test_a_resumed_solve_gives_its_reason_once():
+    region = late_load(loop=Loop((CarriedEdge(4, 3, "data", 9, 1),)))
+    first = driver.solve(region, "cycles", QUICK)
+    again = driver.solve_by(Clock(QUICK), region, "cycles", (), first, None)
+    assert first.reason.count("beyond that") == 1 and again.reason == first.reason
