@@ -6,7 +6,7 @@ from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 
-from ortools.sat.python.cp_model import CpSolver, IntVar, LinearExprT, ObjLinearExprT
+from ortools.sat.python.cp_model import IntVar, LinearExprT, ObjLinearExprT
 
 from optsched.core.errors import InputError
 from optsched.core.pressure import FILES_OF
@@ -17,6 +17,7 @@ from optsched.solver.encoding import exactness
 from optsched.solver.encoding.families import FAMILIES, add_families, fit_registers, lifted
 from optsched.solver.encoding.variables import DEFINITION, Variables
 from optsched.solver.model import solving, wishes
+from optsched.solver.model.answer import Answer
 from optsched.solver.model.goal import Goal, goal_of, minimising
 from optsched.solver.options import SolveOptions, check_ranges
 from optsched.timing.order import checked_order
@@ -48,7 +49,7 @@ class Model(Variables):
             raise InputError(f"{wrong[0]!r} must be replaced by a function of the model; `without` leaves it out")
         super().__init__(validate(region), lifted(region, absent))
         self._tie_breakers: list[Goal] = []
-        self._solver: CpSolver | None = None
+        self._answer: Answer | None = None
 
         add_families(self, but=absent)
         # What a replacement asks of the next iteration is unknown here, so it may need more than the least period.
@@ -152,10 +153,11 @@ class Model(Variables):
         workers = SolveOptions().workers if workers is None else workers
         options = SolveOptions(time_limit, workers, seed, deterministic, tolerance)
         check_ranges(options)
-        self._solver = None
+        self._answer = None
 
         def as_it_stands(options: SolveOptions) -> Solution:
-            solution, self._solver = solving.solve(self, [goal_of(self), *self._tie_breakers], options, plain=plain)
+            solution, solver = solving.solve(self, [goal_of(self), *self._tie_breakers], options, plain=plain)
+            self._answer = None if solver is None else Answer(self, solution, solver)
             return solution
 
         if allow_for_compiler:
@@ -166,11 +168,9 @@ class Model(Variables):
 
     def value(self, expression: LinearExprT) -> int:
         """What a variable or an expression is in the schedule that the last solve returned."""
-        if self._solver is None:
+        if self._answer is None:
             raise InputError("there is no value: the last solve, if there was one, found no schedule")
-        if len(self._solver.response_proto.solution) < len(self.cp.proto.variables):
-            raise InputError("variables have been made since the last solve; solve again for their values")
-        return self._solver.value(expression)
+        return self._answer.value(self, expression)
 
     def export(self, path: str | PathLike[str]) -> None:
         """Writes the model with its first objective as a CP-SAT file: as text if the name ends in `txt`."""

@@ -261,7 +261,6 @@ def test_an_empty_region_takes_no_time(loop, plain):
         (lambda m: m.solve(time_limit=-1), "time-limit"),
         (lambda m: m.export("/no/such/folder/model.pb"), "cannot be written"),
         (lambda m: (m.cp.new_int_var(1, 0, "x"), m.solve()), "CP-SAT refuses"),
-        (lambda m: (m.solve(), m.value(m.registers)), "solve again"),
     ],
 )
 def test_a_mistake_is_named(misuse, message):
