@@ -1,0 +1,69 @@
+"""Confidence intervals for means over regions or kernels, by resampling whole functions.
+
+The configurations and regions of one function are much alike, so together they count as one observation.
+"""
+
+from collections.abc import Sequence
+from math import exp, log, sqrt
+from statistics import NormalDist
+
+import numpy as np
+from msgspec import Struct
+
+from optsched.core.region import Origin
+
+FEWEST_FUNCTIONS = 5  # from fewer, no resampling reaches 95 %
+RESAMPLES = 4000
+
+Interval = tuple[float, float]
+
+
+class Estimate(Struct, frozen=True):
+    mean: float
+    interval: Interval | None  # at 95 %; None with too few functions
+    functions: int
+
+    def excludes(self, value: float) -> bool:
+        """Whether the mean differs from `value` by more than the choice of functions explains."""
+        return self.interval is not None and not self.interval[0] <= value <= self.interval[1]
+
+
+def function_of(origin: Origin, region_name: str) -> str:
+    """One name for all regions of a function, whichever tile sizes and target it was compiled for."""
+    return origin.function or region_name.partition(".")[0]
+
+
+def mean_of(values: Sequence[float], functions: Sequence[str], seed: int = 0) -> Estimate:
+    """`functions` names the function of each value, of which there is at least one. Their order changes nothing.
+
+    To compare two strategies, give the differences between them.
+    """
+    names, places = np.unique(functions, return_inverse=True)
+    sums, counts = np.bincount(places, values), np.bincount(places)
+    mean = float(sums.sum() / counts.sum())
+    if len(names) < FEWEST_FUNCTIONS:
+        return Estimate(mean, None, len(names))
+    generator = np.random.default_rng(seed)
+    # In batches, so that thousands of functions need little memory.
+    batches = (generator.integers(len(names), size=(RESAMPLES // 20, len(names))) for _ in range(20))
+    means = np.concatenate([sums[drawn].sum(axis=1) / counts[drawn].sum(axis=1) for drawn in batches])
+    tail = _tail(len(names))
+    low, high = np.quantile(means, [tail, 1 - tail])
+    return Estimate(mean, (min(float(low), mean), max(float(high), mean)), len(names))
+
+
+def geometric_mean_of(ratios: Sequence[float], functions: Sequence[str], seed: int = 0) -> Estimate:
+    """As `mean_of`, for positive ratios such as speed-ups."""
+    logs = mean_of([log(each) for each in ratios], functions, seed)
+    interval = logs.interval and (exp(logs.interval[0]), exp(logs.interval[1]))
+    return Estimate(exp(logs.mean), interval, logs.functions)
+
+
+def _tail(functions: int) -> float:
+    """The share of resamples to cut off at each end. 2.5 % would be too many for few functions.
+
+    This widens the interval as Student's t widens a normal one.
+    """
+    freedom = functions - 1
+    student = 1.96 + 2.37 / freedom + 2.82 / freedom**2 + 2.56 / freedom**3  # its 97.5 % point, as a series
+    return NormalDist().cdf(-student * sqrt(functions / freedom))
