@@ -42,6 +42,8 @@ def texts(steps):
         ("gfx950", [MFMA, "s_nop 7", "v_accvgpr_read_b32 v9, a0"]),
         ("gfx950", ["s_nop 6", "v_accvgpr_read_b32 v9, a0", MFMA]),
         ("gfx950", [LOAD_0, "s_nop 0", "global_load_dword v8, v8, s[0:1]", "s_waitcnt vmcnt(0)", "v_not_b32 v2, v8"]),
+        ("gfx942", ["v_fma_mixhi_f16 v0, v1, v2, v3", "s_nop 0", USE_0]),
+        ("gfx950", [MFMA, "s_nop 7", "s_setpc_b64 s[30:31]"]),
         ("gfx942", ["global_store_dwordx4 v8, v[0:3], s[0:1]", "s_nop 1", "v_mov_b32 v0, 0"]),
         ("gfx90a", ["v_mfma_f64_4x4x4f64 a[0:1], v[0:1], v[0:1], 0", "s_nop 1", "v_fma_f64 v[4:5], 1.0, 1.0, 1.0"]),
         ("gfx1250", [WMMA, "s_mov_b32 s0, 0", "v_nop", "v_nop", "v_nop", "v_nop", "v_not_b32 v20, v0"]),

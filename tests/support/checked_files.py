@@ -43,6 +43,12 @@ def causes(before, after, target="gfx950", **options):
     )
 
 
+def causes_in_function(before, after, *, is_whole=True):
+    """As `causes`, for code with no descriptor."""
+    texts = ("\n".join([*[".type f,@function", "f:"] * is_whole, *each.split(" | ")]) for each in (before, after))
+    return "\n".join(each.cause for each in check_rewrite(*texts, "gfx950"))
+
+
 def assert_verdict(cause, found):
     """An empty `cause` expects no fault."""
     assert cause in found if cause else not found

@@ -107,7 +107,8 @@ def _findings(old: _Version, new: _Version, isa: Isa, lifted: Set[str], with_pad
         return declared is not None and unit[1:].isdigit() and int(unit[1:]) >= declared[unit[0]]
 
     returns = any(each.name.startswith(("s_setpc", "s_set_pc")) for each in before)
-    match_values(stretches, is_kernel=bool(old.code.function.facts) or not returns, unseen=is_unseen)
+    function = old.code.function
+    match_values(stretches, is_kernel=bool(function.facts) or not returns, unseen=is_unseen)
     for stretch in stretches:
         yield from position_findings(stretch)
         yield from order_findings(stretch, lifted) if stretch.is_reordered else ()
@@ -115,13 +116,17 @@ def _findings(old: _Version, new: _Version, isa: Isa, lifted: Set[str], with_pad
         return
     had, has = registers_used(old_units), registers_used(new_units)
     yield from count_findings(old.counts, new.counts, had, has, line)
-    if had["a"] and had["v"] > (_values(old.counts).get("accum_offset") or had["v"]):
-        yield Finding(line, "the original names AGPRs as VGPRs too, above its accum_offset")
+    for name, version, used in ("the original", old, had), ("it", new, has):
+        if used["a"] and used["v"] > (_values(version.counts).get("accum_offset") or used["v"]):
+            yield Finding(line, f"{name} names AGPRs as VGPRs too, above its accum_offset")
+            break
     yield from _preload_findings(old.code, new.code)
     for stretch in stretches:
         yield from encoding_findings(stretch, isa.target, new_units) if stretch.is_reordered else ()
-    yield from wait_findings(stretches)
-    yield from hazard_findings(stretches, isa.target, replays="xnack" in old.code.function.modes)
+    # A function that is called waits first of all for its caller's accesses, even if it never returns.
+    is_called = returns or any(each.operation.instruction.waits for each in stretches[0].before)
+    yield from wait_findings(stretches, line, starts_idle=bool(function.facts) or (function.whole and not is_called))
+    yield from hazard_findings(stretches, isa.target, replays="xnack" in function.modes)
 
 
 def _units(code: Code, isa: Isa) -> frozenset[str]:

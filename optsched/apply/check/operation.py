@@ -118,14 +118,14 @@ def _kinds(instruction: Instruction, traits: frozenset[str]) -> Iterator[str]:
     elif "prefetch" in traits:
         return
     elif "loads" in traits or "stores" in traits:
-        yield from _access_kinds(name, traits, has_result=bool(instruction.writes))
+        yield from _access_kinds(name, traits, result_width=sum(each.width for each in instruction.writes))
     elif "side_effects" in traits and traits.isdisjoint(("padding", "pinned")) and "exec_b" not in name:
         yield "fence"  # a barrier, cache control, a message, a sleep or a clock
     elif name.startswith(";;#ASM"):
         yield "inline assembly"
 
 
-def _access_kinds(name: str, traits: frozenset[str], *, has_result: bool) -> Iterator[str]:
+def _access_kinds(name: str, traits: frozenset[str], *, result_width: int) -> Iterator[str]:
     yield "access"
     if name == "s_wakeup":
         yield "fence"
@@ -149,5 +149,8 @@ def _access_kinds(name: str, traits: frozenset[str], *, has_result: bool) -> Ite
     is_scoped_load = loads and not stores and "coherent" in traits
     could_be_atomic = (loads and stores) or is_scoped_load or _LDS_WORD.fullmatch(name) is not None
     yield from ["scoped load"] * is_scoped_load
-    yield from ["flag load"] * (could_be_atomic and loads and has_result)
+    yield from ["flag load"] * (could_be_atomic and loads and result_width > 0)
+    # On gfx90a, one within a workgroup has no scope.
+    is_marked = not traits.isdisjoint(("coherent", "atomic", "acquires_by_order"))
+    yield from ["global flag load"] * ("vmem" in traits and is_marked and 0 < result_width <= 2)
     yield from ["flag store"] * (could_be_atomic and stores and "ds" in traits)

@@ -33,6 +33,7 @@ _RULES = [
     _Rule({"lds load", "lds store", "copy"}, {"copy"}, _MEET),
     # Within a workgroup the vector cache keeps accesses in order, so a release or an acquire may have no wait.
     _Rule({"scoped load"}, {"global load", "copy"}, "that may be an acquire"),
+    _Rule({"global flag load"}, {"shared access"}, "that may be an acquire"),
     _Rule({"global load", "global store"}, {"flag store"}, "this may be a release"),
     *_both_ways({"fence"}, {"access", "fence"}, "no access passes a barrier or a cache instruction"),
     *_both_ways({"inline assembly"}, {"access", "fence", "inline assembly"}, "no access passes inline assembly"),

@@ -11,6 +11,7 @@ all that is kept is an `Agreement`: in which lanes each unit may differ from the
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Set
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -143,13 +144,16 @@ def _spans(lines: list[Line]) -> Iterator[range]:
 class _Comparison:
     """The run of the rewrite's block, from one agreement to the next."""
 
-    def __init__(self, stretch: Stretch, original: _Original, agreement: Agreement, masks: Masks) -> None:
-        self._stretch, self._original, self._masks = stretch, original, masks
-        self.agreement = agreement
+    def __init__(
+        self, stretch: Stretch, original: _Original, agreement: Agreement, masks: Masks, *, by_registers: bool
+    ) -> None:
+        """Loads from one address are paired with the original's `by_registers`, or else in their order."""
+        self._stretch, self._original, self._masks, self._by_registers = stretch, original, masks, by_registers
+        self._agreement = agreement
         self._left = {key: deque(each) for key, each in original.computed.items()}
         self._run = _Run(self._unwritten)
 
-    def run(self) -> None:
+    def run(self) -> Agreement:
         lines, run, matches = self._stretch.after, self._run, set()
         spans = iter(self._original.spans)
         for positions in _spans(lines):  # a write of EXEC too many has no match, so the original has as many spans
@@ -168,9 +172,10 @@ class _Comparison:
             raise Finding(lines[-1].number, f"{lost} (line {lost.number} of the original) is missing from this block")
         self._compare_scalars(self._original.spans[-1].written.scalar)
         self._stretch.matches = sorted(matches)
+        return self._agreement
 
     def _unwritten(self, unit: str, active: bool) -> Term:
-        differing, moved = self.agreement
+        differing, moved = self._agreement
         if unit not in differing:
             return unit
         among = turned_on if active else turned_off
@@ -183,7 +188,7 @@ class _Comparison:
         if not (left := self._left.get(key)):
             raise Finding(line.number, self._mismatch(line, piece, key))
         chosen = left[0]
-        if len(left) > 1 and "access" in line.operation.kinds and piece.writes:
+        if self._by_registers and len(left) > 1 and "access" in line.operation.kinds and piece.writes:
             alike = (each for each in islice(left, _SAME_LOADS) if each.phase == left[0].phase)
             chosen = next((each for each in alike if each.piece.writes == piece.writes), chosen)
         left.remove(chosen)
@@ -209,7 +214,7 @@ class _Comparison:
     def _compare_vectors(self, span: _Span) -> None:
         old, new = span.written, self._run.registers
         on, off = turned_on(span.lanes), turned_off(span.lanes)
-        differing, moved = dict(self.agreement.differing), _unwritten_moves(self.agreement, old.active, new.active)
+        differing, moved = dict(self._agreement.differing), _unwritten_moves(self._agreement, old.active, new.active)
         for unit in old.active.keys() | new.active.keys():
             lanes = turned_off(differing.pop(unit, NO_LANES))
             if unit in old.inactive or unit in new.inactive:
@@ -219,17 +224,17 @@ class _Comparison:
             if lanes:
                 differing[unit] = lanes
         moved |= {unit: (holder, off) for unit, holder in _holders(old.active, new.active)}
-        self.agreement = _advanced(Agreement(differing, moved), lambda lanes: self._masks.after(span.changes, lanes))
+        self._agreement = _advanced(Agreement(differing, moved), lambda lanes: self._masks.after(span.changes, lanes))
 
     def _compare_scalars(self, old: dict[str, Term]) -> None:
         new = self._run.registers.scalar
-        differing, moved = dict(self.agreement.differing), _unwritten_moves(self.agreement, old, new)
+        differing, moved = dict(self._agreement.differing), _unwritten_moves(self._agreement, old, new)
         for unit in old.keys() | new.keys():
             differing.pop(unit, None)
             if old.get(unit) != new.get(unit):
                 differing[unit] = ANY_LANES
         moved |= {unit: (holder, NO_LANES) for unit, holder in _holders(old, new)}
-        self.agreement = Agreement(differing, moved)
+        self._agreement = Agreement(differing, moved)
 
 
 def _unwritten_moves(agreement: Agreement, old: dict[str, Term], new: dict[str, Term]) -> dict[str, tuple[str, Lanes]]:
@@ -289,9 +294,11 @@ def match_values(stretches: list[Stretch], *, is_kernel: bool, unseen: Callable[
         else:
             if stretch not in originals:
                 originals[stretch] = _Original(stretch.before, waves[stretch], masks)
-            comparison = _Comparison(stretch, originals[stretch], agreement, masks)
-            comparison.run()
-            agreement = comparison.agreement
+            compared = partial(_Comparison, stretch, originals[stretch], agreement, masks)
+            try:
+                agreement = compared(by_registers=True).run()
+            except Finding:  # a load may have been renamed into its twin's registers
+                agreement = compared(by_registers=False).run()
         _require_agreement_at_exit(stretch, agreement.differing.keys(), unseen)
         return agreement
 

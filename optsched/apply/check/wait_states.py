@@ -15,6 +15,7 @@ TARGETS = ("gfx90a", "gfx942", "gfx950")
 LONGEST = 20
 _VCC = frozenset({"vcc_lo", "vcc_hi"})
 _FMA64 = ("v_fma_f64", "v_fmac_f64")
+_MIXED_HALVES = ("v_fma_mixlo_f16", "v_fma_mixhi_f16")  # LLVM 22 sees that they write a half only with `op_sel_hi`
 _SHAPE = re.compile(r"_(4|16|32)x\1x\d+_?(\d+b_)?(.*)")
 _ACCESSES_VECTORS = frozenset({"valu", "matrix", "memory"})
 
@@ -58,7 +59,9 @@ def reach(operation: Operation, target: str) -> int:
 
 
 def wait_states(first: Operation, second: Operation, target: str) -> int:
-    """Of an instruction that is not understood, the worst is assumed."""
+    """Of an instruction that is not understood, and of the code that a return leads to, the worst is assumed."""
+    if second.name.startswith("s_setpc"):
+        return reach(first, target) - 1  # the jump is one of them
     if "opaque" in first.traits or "opaque" in second.traits:
         return reach(first, target) if second.is_vector or "pinned" in second.kinds else 0
     if second.name in _FMA64 and "matrix" in first.traits and _matrix(first, target).pipe == "dgemm":
@@ -161,7 +164,7 @@ def _after_vector_result(first: Operation, second: Operation, target: str) -> It
         return
     if (reads and "trans" in traits and "trans" not in later) or (reads and "lane_read" in later):
         yield 1
-    if "half_write" in traits and (reads or overwrites):
+    if ("half_write" in traits or first.name in _MIXED_HALVES) and (reads or overwrites):
         yield 1
     if reads and "lane_swap" in later:
         yield 2

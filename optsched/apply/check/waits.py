@@ -2,7 +2,8 @@
 
 LDS operations finish in the order of issue, and so do vector memory operations. One with N younger ones in its queue
 has therefore finished once the counter is at most N, whatever else is in flight. Scalar loads, flat accesses and cache
-instructions are in no queue: they count as younger than nothing, and only a wait for 0 covers them.
+instructions are in no queue: they count as younger than nothing, and only a wait for 0 covers them. A cache
+instruction does raise the counter, though, so the original is taken to have waited for what that makes it cover.
 """
 
 from bisect import bisect_right
@@ -49,6 +50,13 @@ class _Flight(NamedTuple):
     new_younger: int
 
 
+class _Issuer(NamedTuple):
+    """What put an operation in flight."""
+
+    number: int  # of its line
+    name: str
+
+
 @cache
 def _counters(traits: frozenset[str]) -> dict[str, bool]:
     """The counters that an instruction raises, and whether it is in the queue of each."""
@@ -71,7 +79,7 @@ def _relied_on_by(kinds: frozenset[str]) -> frozenset[str]:
 class _Timeline:
     """One counter along one version of a stretch. What never finishes in it does so at `end`."""
 
-    def __init__(self, lines: list[Line], counter: str) -> None:
+    def __init__(self, lines: list[Line], counter: str, *, is_original: bool) -> None:
         self.end, self.issued, self._largest = len(lines), 0, _LARGEST_COUNT[counter]
         self.own: dict[int, tuple[int, int]] = {}  # for each operation: where it finishes, and the queued ones up to it
         self._earlier: list[int] = []  # where what was in flight before finishes, from the most younger ones down to 0
@@ -88,7 +96,7 @@ class _Timeline:
                     self.own |= dict.fromkeys(loose, (position, 0))
                     loose, self._drained = [], min(self._drained, position)
             elif (queued := _counters(operation.traits).get(counter)) is not None:
-                self.issued += queued
+                self.issued += queued or (is_original and "vector_cache" in operation.traits)
                 self.own[position] = self.end, self.issued
                 queue.append((position, self.issued)) if queued else loose.append(position)
 
@@ -106,12 +114,12 @@ class _Passage:
 
     def __init__(self, stretch: Stretch, loaded: frozenset[str]) -> None:
         self.stretch, self._loaded = stretch, loaded
-        self._old = {counter: _Timeline(stretch.before, counter) for counter in _LARGEST_COUNT}
-        self._new = {counter: _Timeline(stretch.after, counter) for counter in _LARGEST_COUNT}
+        self._old = {counter: _Timeline(stretch.before, counter, is_original=True) for counter in _LARGEST_COUNT}
+        self._new = {counter: _Timeline(stretch.after, counter, is_original=False) for counter in _LARGEST_COUNT}
         self._earliest: dict[frozenset[str], list[int]] = {}
-        self.findings: list[tuple[Line, Line, str]] = []
+        self.findings: list[tuple[Line, _Issuer, str]] = []
 
-    def issued(self) -> Iterator[tuple[_Flight, Line]]:
+    def issued(self) -> Iterator[tuple[_Flight, _Issuer]]:
         """Checks its own operations, and gives those that it leaves in flight."""
         for old, new in self.stretch.matches:
             operation, line = self.stretch.before[old].operation, self.stretch.after[new]
@@ -128,10 +136,11 @@ class _Passage:
                     -old_place,
                     -new_place,
                 )
-                if left := self._followed(flight, line, (old, new), (old_end, new_end)):
-                    yield left, line
+                issuer = _Issuer(line.number, f"{line} (line {line.number})")
+                if left := self._followed(flight, issuer, (old, new), (old_end, new_end)):
+                    yield left, issuer
 
-    def passed(self, flight: _Flight, issuer: Line) -> _Flight | None:
+    def passed(self, flight: _Flight, issuer: _Issuer) -> _Flight | None:
         """Checks an operation that was in flight before, and gives it if it still is."""
         old, new = self._old[flight.counter], self._new[flight.counter]
         old_end = (
@@ -146,7 +155,7 @@ class _Passage:
         )
 
     def _followed(
-        self, flight: _Flight, issuer: Line, starts: tuple[int, int], ends: tuple[int, int]
+        self, flight: _Flight, issuer: _Issuer, starts: tuple[int, int], ends: tuple[int, int]
     ) -> _Flight | None:
         old, new = self._old[flight.counter], self._new[flight.counter]
         old_end, new_end = ends
@@ -234,21 +243,32 @@ def _is_early(operation: Operation, results: frozenset[str], flight: _Flight) ->
     return not results.isdisjoint(operation.units)
 
 
-def wait_findings(stretches: list[Stretch]) -> Iterator[Finding]:
+def _inherited() -> Iterator[_Flight]:
+    """All that code which is not shown may have left in flight."""
+    for counter, largest in _LARGEST_COUNT.items():
+        for queued, younger in [(False, 0), *((True, each) for each in range(largest + 1))]:
+            yield _Flight(counter, queued, frozenset({"any"}), False, frozenset(), frozenset(), younger, younger)
+
+
+def wait_findings(stretches: list[Stretch], line: int, *, starts_idle: bool) -> Iterator[Finding]:
+    """`line` is the function's. Unless it `starts_idle`, as a kernel does, anything may be in flight at its start."""
     operations = {line.operation for stretch in stretches for line in stretch.before + stretch.after}
     loaded = frozenset[str]().union(*(each.writes for each in operations if _counters(each.traits)))
     passages = {stretch: _Passage(stretch, loaded) for stretch in stretches}
     waiting = [(stretch, *each) for stretch in stretches for each in passages[stretch].issued()]
+    earlier = _Issuer(line, "what earlier code has left in flight")
+    inherited = (passages[stretches[0]].passed(each, earlier) for each in _inherited() if not starts_idle)
+    waiting += [(stretches[0], each, earlier) for each in inherited if each]
     seen: set[tuple[Stretch, _Flight]] = set()
     while waiting:
         stretch, flight, issuer = waiting.pop()
         if not stretch.successors and not stretch.matches and flight.old_younger == _FINISHED:
-            yield Finding(issuer.number, f"{issuer} may now be in flight where the code ends")
+            yield Finding(issuer.number, f"{issuer.name} may now be in flight where the code ends")
         for following in stretch.successors:
             if (following, flight) not in seen:
                 seen.add((following, flight))
                 if left := passages[following].passed(flight, issuer):
                     waiting.append((following, left, issuer))
     for passage in passages.values():
-        for line, issuer, cause in {each[0]: each for each in passage.findings}.values():
-            yield Finding(line.number, f"{line} {cause} {issuer} (line {issuer.number})")
+        for follower, issuer, cause in {each[0]: each for each in passage.findings}.values():
+            yield Finding(follower.number, f"{follower} {cause} {issuer.name}")

@@ -119,6 +119,12 @@ def test_the_counts_of_registers_are_true(result, counts, cause):
     assert_verdict(cause, causes_of(kernel(code("v0"), threads=512), after))
 
 
+def test_a_first_agpr_must_not_be_one_of_the_vgprs():
+    code = "v_mov_b32 v40, 1 | ds_read_b32 {}, v4".format
+    before, after = (kernel(code(each), offset=4) for each in ("v5", "a0"))
+    assert "above its accum_offset" in causes_of(before, after)
+
+
 def test_the_count_of_scalar_registers_keeps_room_for_the_special_ones():
     before, code = kernel("s_mov_b32 s31, 0"), "s_mov_b32 s33, 0"
     assert not causes_of(before, kernel(code, scalars=34, sgpr_count=40))

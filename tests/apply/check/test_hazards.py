@@ -29,6 +29,8 @@ ONE_MORE = "needs 1 more wait state"
         ("v_cmp_eq_u32 vcc, v0, v1 | @ | v_div_fmas_f32 v2, v3, v3, v3", 4),
         ("global_store_dwordx4 v8, v[0:3], s[0:1] | @ | v_mov_b32 v0, 0", 2),
         ("s_mov_b32 m0, 0 | @ | global_load_lds_dword v0, s[0:1]", 1),
+        ("v_fma_mixhi_f16 v0, v1, v2, v3 | @ | v_not_b32 v4, v0", 1),
+        (f"{MFMA} | @ | s_setpc_b64 s[30:31]", 7),
         ("v_exp_f32 v0, v1 | @ | v_not_b32 v2, v0", 1),
         ("global_load_dword v0, v1, s[0:1] | @ | global_load_dword v1, v2, s[0:1]", 1),
     ],

@@ -61,6 +61,19 @@ def test_two_loads_of_one_address_keep_their_sides_of_a_store():
     assert "another value" in causes(code(0, WRITE, 1), code(1, WRITE, 0))
 
 
+def test_a_load_may_be_renamed_into_the_registers_of_a_later_one_from_its_address():
+    code = "ds_read_b32 v{0}, v20 | s_waitcnt lgkmcnt(0) | v_not_b32 v2, v{0} | {1}".format
+    later = "ds_read_b32 v1, v20 | s_waitcnt lgkmcnt(0) | v_bfrev_b32 v3, v1"
+    assert not causes(code(0, later), code(1, later))
+
+
+@pytest.mark.parametrize(("target", "scope"), [("gfx90a", ""), ("gfx942", " sc0")])
+@pytest.mark.parametrize("later", [READ, "buffer_load_dwordx4 v[0:3], v20, s[0:3], 0 offen"])
+def test_no_access_passes_an_acquire_that_needs_no_wait(target, scope, later):
+    assert "may be an acquire" in swapped(LOAD + scope, later, target=target)
+    assert not swapped(later, LOAD + scope, target=target)
+
+
 @pytest.mark.parametrize(
     ("mark", "name"),
     [

@@ -1,7 +1,7 @@
 """Results in flight, and what the original had waited for."""
 
 import pytest
-from support.checked_files import assert_verdict, causes, looped
+from support.checked_files import assert_verdict, causes, causes_in_function, looped
 
 EARLY, RELIED = "does not wait for the result", "no longer waits"
 LOAD, READ = "global_load_dword v{}, v20, s[0:1]".format, "ds_read_b128 v[{0}0:{0}3], v20 offset:{0}".format
@@ -38,6 +38,8 @@ NONE = "s_nop 0"
         (f"global_load_dword v0, v20, s[0:1] sc1 | @ | buffer_inv sc1 | {LOAD(1)}", "s_waitcnt 0", VM(0), NONE, RELIED),
         (f"ds_read_b32 v0, v20 | @ | {LOAD(1)}", "s_waitcnt 0", LGKM(0), NONE, RELIED),
         (f"{COPY} | @", "s_waitcnt 0", VM(0), NONE, RELIED),
+        # The original may count on a cache instruction to raise the counter. A rewrite may not.
+        (f"{COPY} | buffer_inv sc0 | @ | {READ(1)}", VM(1), VM(0), NONE, RELIED),
         # Three buffers: the barrier relies on the copy of two iterations ago.
         (looped(f"{COPY} | @ | s_barrier"), VM(2), VM(1), VM(3), RELIED),
     ],
@@ -84,3 +86,29 @@ def test_what_the_original_waited_for_on_one_path_counts_on_that_path():
 def test_a_race_of_the_original_is_no_new_fault(after, cause):
     before = f"{LOAD(0)} | {USE(0)} | {VM(0)} | v_bfrev_b32 v7, v0 | v_mov_b32 v8, 0"
     assert_verdict(cause, causes(before, after))
+
+
+@pytest.mark.parametrize("end", ["s_setpc_b64 s[30:31]", "s_endpgm"])
+@pytest.mark.parametrize(
+    ("after", "cause"),
+    [
+        (f"s_waitcnt 0 | {READ(1)} | {USE(0)}", ""),
+        (f"{READ(1)} | {USE(0)}", "earlier code"),
+        (f"{USE(0)} | s_waitcnt 0 | {READ(1)}", "earlier code"),
+        (f"{VM(0)} | {USE(0)} | {READ(1)}", "earlier code"),
+    ],
+)
+def test_a_called_function_still_waits_for_what_its_caller_left_in_flight(after, cause, end):
+    before = f"s_waitcnt 0 | {USE(0)} | {READ(1)}"
+    assert_verdict(cause, causes_in_function(*(f"{each} | {LGKM(0)} | {end}" for each in (before, after))))
+
+
+def test_a_pasted_piece_keeps_its_waits_for_the_code_before_it():
+    before, same, weaker = (f"{VM(each)} | {USE(0)}" for each in (2, 1, 3))
+    assert not causes_in_function(before, same, is_whole=False)
+    assert "earlier code" in causes_in_function(before, weaker, is_whole=False)
+
+
+def test_a_return_keeps_its_wait():
+    code = "s_waitcnt 0 | " + LOAD(0) + " | {} | s_setpc_b64 s[30:31]"
+    assert RELIED in causes_in_function(code.format(VM(0)), code.format(NONE))

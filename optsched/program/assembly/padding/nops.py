@@ -8,15 +8,19 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from msgspec import structs
+
 from optsched.core.region import EdgeKind
 from optsched.isa import Instruction, Operand, Via
 from optsched.isa.hazards import WaitStates, rules_between, via_of
-from optsched.machine import Machine
+from optsched.machine import Machine, Opcode
 from optsched.program.assembly.padding.masks import Masks
 from optsched.program.assembly.padding.steady import steady
 
 LONGEST_PASSES = 16  # of any matrix instruction
 ANYTHING = -1  # as a mask
+_HALF_WRITES = ("v_fma_mixlo_f16", "v_fma_mixhi_f16")  # whatever their `op_sel_hi`, which is all that LLVM 22 asks
+_RETURN = "s_setpc_b64"
 
 
 class Nops(NamedTuple):
@@ -142,8 +146,13 @@ class NopWriter:
                 opened.append((each, slots, vectors))
         return (_rewound(opened, slots, vectors), (clause, clause_reads, clause_writes)), found
 
+    def _opcode(self, instruction: Instruction) -> Opcode:
+        if instruction.mnemonic in _HALF_WRITES:
+            instruction = structs.replace(instruction, traits=instruction.traits | {"half_write"})
+        return self._costs.cost(instruction)
+
     def _hazards_of(self, instruction: Instruction) -> _Hazards:
-        opcode, traits = self._costs.cost(instruction), instruction.traits
+        opcode, traits = self._opcode(instruction), instruction.traits
         reads, writes = self._masks.of(instruction.reads), self._masks.of(instruction.writes)
         # Most VALU instructions write no SGPR, and so need not be watched for as long as one that does.
         rules = [
@@ -158,7 +167,7 @@ class NopWriter:
         reach = _most(rules, [rule.states_after(opcode) for rule in rules])
         if "opaque" in traits:
             watched, reach = ANYTHING, self._longest
-        elif any("nothing" in rule.ways for rule in rules):
+        elif instruction.mnemonic == _RETURN or any("nothing" in rule.ways for rule in rules):
             watched = ANYTHING
         clause = next((each for each in self._clauses if each in traits), "")
         return _Hazards(instruction, reads, writes, watched, reach, bool(traits & {"valu", "matrix"}), clause)
@@ -166,6 +175,8 @@ class NopWriter:
     def _needed_between(self, before: Instruction, after: Instruction) -> tuple[Nops, list[WaitStates]]:
         """With the rules that hold only across a third instruction."""
         if "opaque" in before.traits or "opaque" in after.traits:
+            return self._hazards(before).reach, []
+        if after.mnemonic == _RETURN:  # anything may follow
             return self._hazards(before).reach, []
         ways: set[tuple[EdgeKind, Via]] = {("order", "nothing")}
         sides: dict[EdgeKind, tuple[Sequence[Operand], Sequence[Operand]]] = {
@@ -176,7 +187,7 @@ class NopWriter:
         for kind, operands in sides.items():
             sharing = ((one, other) for one, other in product(*operands) if not set(one.units).isdisjoint(other.units))
             ways.update((kind, via_of(kind, before, one, after, other)) for one, other in sharing)
-        first, second = self._costs.cost(before), self._costs.cost(after)
+        first, second = self._opcode(before), self._opcode(after)
         is_mixed = "matrix" in before.traits and (before.mnemonic, first.passes) != (after.mnemonic, second.passes)
         if is_mixed and self._costs.isa.mixed_chains_overlap and ("data", "accumulator") in ways:
             ways.add(("data", "overlap"))
