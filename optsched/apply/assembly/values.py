@@ -98,6 +98,7 @@ class Values:
             if before != after:
                 via = via_of(kind, self._instruction(before), first, self._instruction(after), second)
                 yield Dependence(before, after, kind, via)
+        yield from (Dependence(before, after, "order", "memory") for before, after in self._repeated_loads())
 
     def groups(self) -> list[Group]:
         aligned, stays = set(), {FIXED}
@@ -133,6 +134,15 @@ class Values:
         return [
             self._group(self._of_halves(index, each, is_result=not place)[0]) for place, each in enumerate(operands)
         ]
+
+    def _repeated_loads(self) -> Iterator[tuple[int, int]]:
+        """Two loads from one address keep their order: the second may not see an older value than the first."""
+        loads: dict[object, list[int]] = defaultdict(list)
+        for index, node in enumerate(self._nodes):
+            if node.step and (load := node.step.instruction).effects.loads and load.writes:
+                address = tuple(self._named.get((index, each), each.register) for each in load.reads)
+                loads[load.mnemonic, address, *load.constants.items()].append(index)
+        return (pair for each in loads.values() for pair in pairwise(each))
 
     def _follow(self, index: int, node: Node, step: Step) -> None:
         instruction = step.instruction

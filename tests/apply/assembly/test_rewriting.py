@@ -242,3 +242,14 @@ def test_a_block_pays_for_a_wait_that_it_leaves_to_the_edge_out_of_it():
     block = "ds_read_b32 v11, v8 | v_mov_b32 v1, 0 | s_waitcnt lgkmcnt(0) | s_branch .Lloop"
     [first] = [x for x in rewritten(small_kernel("s_barrier", block), all_regions=True).applied.loops if x.loop == "k"]
     assert "waiting for LDS" in (first.after or first.before).spent
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_loads_from_one_address_keep_their_order(monkeypatch, seed):
+    take_any_order(monkeypatch)
+    reads = (f"ds_read_b32 v{each}, v8 ; read {each}" for each in range(4))
+    users = (f"v_add_f32 v11, v{each}, v11" for each in reversed(range(4)))
+    before = small_kernel(" | ".join([*reads, "s_waitcnt lgkmcnt(0)", *users]))
+    text = rewritten(before, seconds=0.01, seed=seed).text
+    assert text != before
+    assert re.findall(r"; read (\d)", text) == list("0123")
