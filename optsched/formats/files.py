@@ -1,5 +1,8 @@
 """Reading and writing whole files, with errors that a user can act on."""
 
+import os
+import shutil
+from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,14 +28,23 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Write the whole file or none of it, making its folder if need be."""
-    partial = path.with_name(f".{uuid4().hex}.part")
+    """Write the whole file or none of it, making its folder if need be. A link is followed, and a pipe is fed."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        if path.exists() and not path.is_file():
+            path.write_bytes(content)
+        else:
+            _replace(Path(os.path.realpath(path)), content)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", path) from None
+
+
+def _replace(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid4().hex}.part")
+    try:
+        partial.write_bytes(content)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
