@@ -115,11 +115,10 @@ def _checked(job: Job, judge: Judge) -> tuple[Plan, Applied]:
 
 
 def _asked_for(job: Job, plans: dict[str, Plan]) -> Plan:
-    """The hot regions in the order of the user's strategy, which joins `plans`."""
+    """The hot regions in the order of the user's strategy."""
     assert job.strategy is not None
     if job.strategy not in BUILT_IN:
-        plan = plans[strategy_name(job.strategy)] = _strategy_plan(job, job.strategy, job.hot)
-        return plan
+        return _strategy_plan(job, job.strategy, job.hot)
     if job.strategy not in plans:
         raise OptschedError(f"the LLVM that reads {job.mir.path} gives no order for {job.strategy}")
     return {name: plans[job.strategy][name] for name in job.hot}
