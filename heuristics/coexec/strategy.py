@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from heuristics.coexec.hardware import MEASURED_TARGETS
 from heuristics.coexec.scheduler import CoexecScheduler
 from heuristics.coexec.settings import CoexecSettings
-from heuristics.common.dag import DATA, Dag
+from heuristics.common.dag import Dag
 from heuristics.common.groups import follow_group_hints
 from heuristics.common.mutations import delay_barriers, lengthen_latencies
 from heuristics.common.picks import ListStrategy, Outcome, source_order
-from heuristics.common.revert import peaks, spill_rank, spills_no_less
+from heuristics.common.revert import is_lighter, rough_length, spill_rank, spills
 from heuristics.common.view import budget_of
+from optsched.core.llvm_occupancy import llvm_peak
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
 
@@ -51,22 +52,13 @@ class Coexec(CoexecSettings, ListStrategy):
         return outcome
 
     def _spills(self, region: Region, dag: Dag, order: Sequence[int]) -> bool:
-        budget, (before, after) = budget_of(region), peaks(region, order)
-        if not spills_no_less(budget, before, after):
+        budget, source, after = budget_of(region), range(region.size), llvm_peak(region, order)
+        if after.waves(budget) > budget.min_waves or not spills(budget, after) or is_lighter(region, order, source):
             return False
+        before = llvm_peak(region, source)
         alike = self.revision == "latest" and spill_rank(budget, before) == spill_rank(budget, after)
-        return not (alike and _length(dag, order) < _length(dag, range(dag.size)))
+        return not (alike and rough_length(dag, order) < rough_length(dag, source))
 
 
 def _fits(region: Region, order: Sequence[int]) -> bool:
     return within_limits(peak_pressure(region, order), region.limits)
-
-
-def _length(dag: Dag, order: Sequence[int]) -> int:
-    """Cycles by LLVM's rough count, in which only operands stall."""
-    issued, now = [0] * dag.size, 0
-    for node in order:
-        links = dag.predecessors[node]
-        issued[node] = max([now, *(issued[n] + dag.costs[n].latency for n, kind, _ in links if kind in DATA)])
-        now = issued[node] + 1
-    return now

@@ -1,52 +1,100 @@
-"""`sched_group_barrier`: LLVM fills each group greedily with instructions of its kind, and orders the groups."""
+"""Requests for a pattern: LLVM fills each group greedily with instructions of its kind, and orders the groups."""
 
 from collections import defaultdict
+from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from heuristics.common.dag import Dag
+from optsched.core.llvm_view import LlvmView
+from optsched.core.region import Region
 
 MAX_MEMBERS = 512  # the edges between groups grow with its square, so a larger request is not followed
+_MATRIX, _DS, _TRANS = 8, 128, 1024  # bits of a mask
+# The arguments of `iglp_opt` that repeat one pattern of masks and sizes. 1 and 2 have rules of their own.
+_IGLP_PATTERNS = {0: ((_MATRIX, 1), (_DS, 2)), 3: ((_MATRIX, 1), (_TRANS, 1))}
+_IGLP_REPEATS = 3  # for each matrix instruction
+
+
+@dataclass
+class _Group:
+    mask: int
+    size: int
+    barrier: int | None = None  # the `sched_group_barrier` that asks for it, and takes only what is above it
+    members: list[int] = field(default_factory=list)
+    bits: int = 0  # the same
 
 
 def follow_group_hints(dag: Dag) -> None:
-    pipelines: dict[int, list[int]] = defaultdict(list)
-    for barrier, group in sorted(dag.view.groups.items()):
-        pipelines[group.pipeline].append(barrier)
-    if not pipelines or min(dag.size, sum(group.size for group in dag.view.groups.values())) > MAX_MEMBERS:
+    pipelines = _pipelines(dag.view)
+    if not pipelines:
         return
     paths = _Paths(dag)
-    filled = [_fill(dag, paths, barriers) for _, barriers in sorted(pipelines.items())]
-    for members in filled:
-        for barrier, nodes in reversed(members.items()):
-            for node in nodes:
-                dag.add(node, barrier, "artificial")
-    for members in filled:
-        for (_, earlier), (barrier, later) in combinations(members.items(), 2):
-            for after, before in product([barrier, *later], earlier):
+    for groups in pipelines:
+        _fill(dag, paths, groups)
+    for groups in pipelines:
+        for group in reversed(groups):
+            if group.barrier is not None:
+                for node in group.members:
+                    dag.add(node, group.barrier, "artificial")
+    for groups in pipelines:
+        nodes = [group.members if group.barrier is None else [group.barrier, *group.members] for group in groups]
+        for (earlier, _), (_, later) in combinations([each for each in zip(groups, nodes, strict=True) if each[1]], 2):
+            for after, before in product(later, earlier.members):
                 dag.add(before, after, "artificial")
 
 
-def _fill(dag: Dag, paths: "_Paths", barriers: list[int]) -> dict[int, list[int]]:
+def unfollowed_hints(region: Region, followed: bool) -> list[str]:
+    """The requests in a region that `follow_group_hints` leaves out, or all of them if they are not `followed`."""
+    opcodes, view = {each.op for each in region.instructions}, region.llvm
+    pipelines = _pipelines(view) if view and followed else []
+    met = {"IGLP_OPT" if groups[0].barrier is None else "SCHED_GROUP_BARRIER" for groups in pipelines}
+    if view and followed and view.group_kinds and view.iglp is None:
+        met.add("IGLP_OPT")  # LLVM passes over it too
+    return [opcode.lower() for opcode in ("SCHED_GROUP_BARRIER", "IGLP_OPT") if opcode in opcodes - met]
+
+
+def _pipelines(view: LlvmView) -> list[list[_Group]]:
+    pipelines: dict[int, list[_Group]] = defaultdict(list)
+    for barrier, (mask, size, pipeline) in sorted(view.groups.items()):
+        pipelines[pipeline].append(_Group(mask, size, barrier))
+    members = min(len(view.cost_of), sum(group.size for group in view.groups.values()))
+    if not pipelines and view.iglp is not None and (pattern := _IGLP_PATTERNS.get(view.iglp)):
+        members = sum(any(kind & mask for mask, _ in pattern) for kind in view.group_kinds)
+        matrix = sum(view.costs[cost].flavor == "WMMA" for cost in view.cost_of)
+        pipelines[0] = [_Group(*each) for each in pattern * _IGLP_REPEATS * matrix] or [_Group(0, 0)]
+    return [groups for _, groups in sorted(pipelines.items())] if members <= MAX_MEMBERS else []
+
+
+def _fill(dag: Dag, paths: "_Paths", groups: list[_Group]) -> None:
     """Each instruction joins the first group with room in which it is out of order with the fewest members."""
-    members: dict[int, list[int]] = {barrier: [] for barrier in barriers}
+    taken = 0
     for node, kind in enumerate(dag.view.group_kinds):
-        best: tuple[int, int, int, int] | None = None
-        above, earlier, later = paths.above[node], 0, sum(1 << each for nodes in members.values() for each in nodes)
-        for barrier, nodes in members.items():
-            group, own = dag.view.groups[barrier], sum(1 << each for each in nodes)
-            later &= ~own
-            if node < barrier and kind & group.mask and len(nodes) < group.size:
-                missed = (earlier & paths.below[node] | later & above).bit_count()
+        open_to = [
+            place
+            for place, group in enumerate(groups)
+            if kind & group.mask and len(group.members) < group.size and (group.barrier is None or node < group.barrier)
+        ]
+        if not open_to:
+            continue
+        best: tuple[int, _Group, int, int] | None = None
+        above, below, earlier, later, eligible = paths.above[node], paths.below[node], 0, taken, set(open_to)
+        for place, group in enumerate(groups[: open_to[-1] + 1]):
+            later &= ~group.bits
+            if place in eligible:
+                missed = (earlier & below | later & above).bit_count()
                 if best is None or missed < best[0]:
-                    best = missed, barrier, above, later & ~above
-            earlier |= own
-            for each in nodes:
-                if not paths.below[node] >> each & 1:
+                    best = missed, group, above, later & ~above
+                if not missed:
+                    break
+            earlier |= group.bits
+            for each in group.members:
+                if not below >> each & 1:
                     above |= paths.above[each] | 1 << each
-        if best:
-            members[best[1]].append(node)
-            paths.pin(node, above=best[2], successors=best[3])
-    return members
+        assert best
+        best[1].members.append(node)
+        best[1].bits |= 1 << node
+        taken |= 1 << node
+        paths.pin(node, above=best[2], successors=best[3])
 
 
 class _Paths:

@@ -5,9 +5,8 @@ from typing import NamedTuple
 from heuristics.common.dag import Dag
 from heuristics.common.picks import ONLY_CHOICE, Outcome, Rule, narrow
 from heuristics.common.registers import SGPR, VGPR, BottomTracker, Registers, TopTracker, Tracker, in_excess, over_limit
-from heuristics.common.view import budget_of
 from heuristics.default.balance import BalancedSide, Policy, is_latency_bound_loop, lead_with_deepest
-from heuristics.default.settings import DefaultSettings
+from heuristics.default.settings import DefaultSettings, Limits
 from optsched.core.region import Region
 from optsched.strategy import Pick
 
@@ -22,7 +21,7 @@ class Choice(NamedTuple):
 
 
 class Bidirectional:
-    def __init__(self, region: Region, dag: Dag, settings: DefaultSettings) -> None:
+    def __init__(self, region: Region, dag: Dag, settings: DefaultSettings, limits: Limits) -> None:
         self.dag, self.settings = dag, settings
         self.scheduled = [False] * (dag.size + 1)
         paths = [dag.depths(), dag.heights()]
@@ -36,7 +35,8 @@ class Bidirectional:
         self.loop_mode = is_latency_bound_loop(region, dag, paths[0], paths[1], self.critical_path)
         registers = Registers(region, whole=True)
         self.trackers: dict[bool, Tracker] = {True: TopTracker(registers), False: BottomTracker(registers)}
-        self.excess, self.critical = settings.register_limits(budget_of(region))
+        self.excess, self.critical = limits
+        self.met_limit = False  # some candidate would have reached a critical limit
         self.widest = max(
             (sum(registers.width[r] for r in each) for each in registers.reads + registers.writes), default=0
         )
@@ -120,6 +120,9 @@ class Bidirectional:
         rules.append(("register excess", lambda nodes: in_excess(tracker, nodes, excess, self.settings.look_ahead)))
         if any(tracker.pressure[file] + self.widest >= self.critical[file] for file in (VGPR, SGPR)):
             rules.append(("registers for occupancy", lambda nodes: self._critical_keys(tracker, nodes)))
+            if not self.met_limit:
+                scanned = side.available + side.pending if self.scans_pending(side) else side.available
+                self.met_limit = any(self._critical_keys(tracker, scanned))
         return rules
 
     def later_rules(self, side: BalancedSide, policy: Policy) -> list[Rule]:

@@ -20,5 +20,7 @@ class Inputs:
     def of(cls, region: Region) -> "Inputs":
         instructions = [structs.replace(each, freedom=None) for each in region.instructions]
         values = [structs.replace(each, recomputable=False) for each in region.values]
-        seen = region.opcodes, instructions, values, region.edges, region.loop, region.llvm, budget_of(region)
+        view = region.llvm and structs.replace(region.llvm, budget=None)
+        budget = structs.replace(budget_of(region), occupancy=1, stages=None)  # each stage is told its waves
+        seen = region.opcodes, instructions, values, region.edges, region.loop, view, budget
         return cls(sha256(json.encode(seen)).digest(), region)

@@ -7,6 +7,7 @@ from heuristics.common.dag import Dag
 from heuristics.common.picks import Rule, narrow
 from heuristics.default.balance import BalancedSide, Policy
 from heuristics.default.bidirectional import Bidirectional, Choice
+from heuristics.default.settings import Limits
 from heuristics.pipeline.fragments import MFMA, NO_SCORE, OTHER, READ, Consumers, Fragments
 from heuristics.pipeline.rules import Comparison
 from heuristics.pipeline.settings import PipelineSettings
@@ -16,8 +17,8 @@ from optsched.core.region import Region
 class FragmentScheduler(Bidirectional):
     settings: PipelineSettings
 
-    def __init__(self, region: Region, dag: Dag, settings: PipelineSettings, kinds: list[int]) -> None:
-        super().__init__(region, dag, settings)
+    def __init__(self, region: Region, dag: Dag, settings: PipelineSettings, limits: Limits, kinds: list[int]) -> None:
+        super().__init__(region, dag, settings, limits)
         self.kinds = kinds
         self.consumers = Consumers(self.top, kinds, settings.walk_depth)
         self.states = {side.top: Fragments(side, self.consumers, settings) for side in (self.top, self.bottom)}

@@ -7,6 +7,7 @@ from heuristics.common.dag import Dag
 from heuristics.common.picks import Outcome
 from heuristics.common.view import view_of
 from heuristics.default.bidirectional import Bidirectional
+from heuristics.default.settings import Limits
 from heuristics.default.strategy import Default
 from heuristics.pipeline.fragments import MFMA, OTHER, READ
 from heuristics.pipeline.scheduler import FragmentScheduler
@@ -36,8 +37,8 @@ class Pipeline(PipelineSettings, Default):
             return Default(**{each.name: getattr(self, each.name) for each in fields(Default)}).schedule(region)
         return super().schedule(region)
 
-    def scheduler(self, region: Region, dag: Dag) -> Bidirectional:
-        return FragmentScheduler(region, dag, self, self._kinds(region))
+    def scheduler(self, region: Region, dag: Dag, limits: Limits) -> Bidirectional:
+        return FragmentScheduler(region, dag, self, limits, self._kinds(region))
 
     def _kinds(self, region: Region) -> list[int]:
         """The kind of each node, the exit included. A bundle counts as what it holds."""

@@ -8,6 +8,8 @@ from optsched.core.llvm_view import Budget
 from optsched.core.pressure import vector_count
 from optsched.core.region import Region
 
+_KINDS = ("vgpr", "av", "agpr", "sgpr")
+
 
 class Peak(NamedTuple):
     vgprs: int
@@ -25,15 +27,9 @@ class Peak(NamedTuple):
 
 def llvm_peak(region: Region, order: Sequence[int]) -> Peak:
     """Unlike `peak_pressure`, this counts dying sources beside results, and adds the `av_*` registers' own peak."""
-    first, last = [0] * len(region.values), [len(order)] * len(region.values)
-    for point, index in enumerate(order):
-        instruction = region.instructions[index]
-        for each in instruction.uses:
-            last[each] = point
-        for each in instruction.defs:
-            first[each] = last[each] = point
+    first, last = _lives(region, order)
     either_bank = set(region.llvm.either_bank if region.llvm else ())
-    steps = {kind: [0] * (len(order) + 2) for kind in ("vgpr", "av", "agpr", "sgpr")}
+    steps = {kind: [0] * (len(order) + 2) for kind in _KINDS}
     for value, born, dies in zip(region.values, first, last, strict=True):
         kind = steps["av" if value.name in either_bank else value.file]
         kind[born] += value.width
@@ -42,6 +38,35 @@ def llvm_peak(region: Region, order: Sequence[int]) -> Peak:
         _discount_rewrites(region, index, point, last, steps, either_bank)
     vgprs, either, agprs, sgprs = (max(accumulate(kind)) for kind in steps.values())
     return Peak(vgprs + either, agprs, sgprs)
+
+
+def tuple_peak(region: Region, order: Sequence[int]) -> Peak:
+    """As `llvm_peak`, but of the registers wider than 32 bits alone, each counted whole while any part is live."""
+    widths, either_bank = (region.llvm.tuples, set(region.llvm.either_bank)) if region.llvm else ({}, set())
+    steps = {kind: [0] * (len(order) + 2) for kind in _KINDS}
+    counted_until: dict[str, int] = {}
+    for born, dies, index in sorted(zip(*_lives(region, order), range(len(region.values)), strict=True)):
+        value = region.values[index]
+        start, end = max(born, counted_until.get(value.name, 0)), 1 + (len(order) if value.live_out else dies)
+        if value.name in widths and start < end:
+            counted_until[value.name] = end
+            kind = steps["av" if value.name in either_bank else value.file]
+            kind[start] += widths[value.name]
+            kind[end] -= widths[value.name]
+    vgprs, either, agprs, sgprs = (max(accumulate(kind)) for kind in steps.values())
+    return Peak(vgprs + either, agprs, sgprs)
+
+
+def _lives(region: Region, order: Sequence[int]) -> tuple[list[int], list[int]]:
+    """For each value, the places of the first and the last instruction that name it."""
+    first, last = [0] * len(region.values), [len(order)] * len(region.values)
+    for point, index in enumerate(order):
+        instruction = region.instructions[index]
+        for each in instruction.uses:
+            last[each] = point
+        for each in instruction.defs:
+            first[each] = last[each] = point
+    return first, last
 
 
 def _discount_rewrites(

@@ -55,6 +55,15 @@ class Group(NamedTuple):
     pipeline: int
 
 
+class Stages(NamedTuple):
+    """The function's waves at points in the run of `default`, which all its regions decide together."""
+
+    starting: int  # before any region is scheduled
+    settled: int  # after the first stage
+    unclustered: int  # as the unclustered stage comes to this region; 0 if that stage does not run
+    clustered: int  # as the low-occupancy stage comes to it
+
+
 class Budget(Struct, frozen=True, omit_defaults=True):
     """The function's registers and occupancy."""
 
@@ -64,9 +73,10 @@ class Budget(Struct, frozen=True, omit_defaults=True):
     vector_steps: tuple[int, ...]  # the largest vector count at 1, 2, ... waves
     scalar_steps: tuple[int, ...]  # the largest SGPR count, likewise
     scalar_targets: tuple[int, ...]  # the SGPR count that `default` aims to stay under, likewise
-    occupancy: int  # what `default` aims at here: the function's, less what earlier regions have lost
+    occupancy: int  # what `default` first aims at here: the function's, less what earlier regions have lost
     min_waves: int = 1
     memory_bound: bool = False
+    stages: Stages | None = None  # without them, the region is taken for the whole function
 
 
 class LlvmView(Struct, frozen=True, omit_defaults=True):
@@ -88,7 +98,8 @@ class LlvmView(Struct, frozen=True, omit_defaults=True):
     fused: dict[int, int] = {}  # an instruction that reads a carry or a condition, and the one that it is fused to
     waiting_fences: tuple[int, ...] = ()  # the fences whose scope makes them wait for loads
     groups: dict[int, Group] = {}
-    group_kinds: tuple[int, ...] = ()  # where there are groups: the mask bits that each instruction matches
+    iglp: int | None = None  # the argument of the `iglp_opt` that LLVM acts on
+    group_kinds: tuple[int, ...] = ()  # where there is either kind of request: the mask bits of each instruction
     carried_fence: int = 0  # the cost of the LDS accesses that a predecessor block leaves unfenced
     carried_loads: dict[int, int] = {}  # the cost of a load, outside the region or later in it, that this reads
 

@@ -167,7 +167,7 @@ def _check_view(view: LlvmView, size: int) -> None:
         "cost_of": len(view.cost_of) == size and all(0 <= cost < len(view.costs) for cost in view.cost_of),
         "edges": all(0 <= edge.before < edge.after <= size for edge in view.edges),
         "": all(0 <= index < size for index in (*named, *view.waiting_fences, *view.carried_loads)),
-        "group_kinds": len(view.group_kinds) == size or not (view.group_kinds or view.groups),
+        "group_kinds": len(view.group_kinds) == size or not (view.group_kinds or view.groups or view.iglp is not None),
     }
     for key in (key for key, fits in fitting.items() if not fits):
         place = ("llvm", key) if key else ("llvm",)
@@ -178,6 +178,8 @@ def _check_view(view: LlvmView, size: int) -> None:
             _refuse(("llvm", "budget"), "its three lists must be equally long")
         _check_range(("llvm", "budget", "occupancy"), "the waves", budget.occupancy, 1, most)
         _check_range(("llvm", "budget", "min_waves"), "the waves", budget.min_waves, 1, most)
+        for name, waves in budget.stages._asdict().items() if budget.stages else ():
+            _check_range(("llvm", "budget", "stages"), f"the {name} waves", waves, int(name != "unclustered"), most)
 
 
 def _backward(region: Region, before: int, after: int) -> str:

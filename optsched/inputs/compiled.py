@@ -18,6 +18,7 @@ from optsched.inputs.options import LoadOptions
 from optsched.machine import Machine, load_machine
 from optsched.machine.occupancy import declared_waves, kernel_launch, limit_keeping
 from optsched.program.mir import mir_regions
+from optsched.program.mir.llvm_budget import FunctionScheduler
 from optsched.strategy import load_strategy
 
 _DYNAMIC_LDS = re.compile(r"external .*addrspace\(3\) global \[0 x")
@@ -41,12 +42,14 @@ def unlimited_regions(
     mir: MirFile, options: LoadOptions, origin: Origin | None = None, amend: Callable[[MirRegion], Region] | None = None
 ) -> list[MirRegion]:
     """Until `with_limits`, their only limit is that of the waves which LLVM's scheduler is predicted to reach."""
+    default = load_strategy("default")
+    assert isinstance(default, FunctionScheduler)
     found = mir_regions(
         mir,
         lambda target: load_machine(target, options.machine, options.overrides),
         target=options.target,
         all_regions=options.all_regions,
-        default_order=lambda region: load_strategy("default").order(region),
+        default=default,
         origin=origin or Origin(),
         amend=amend,
     )

@@ -9,6 +9,7 @@ from optsched.core.validation import validate
 from optsched.formats.mir import parse_mir
 from optsched.machine import load_machine
 from optsched.program.mir import mir_regions
+from optsched.strategy import load_strategy
 
 READ = "%2 = DS_READ_B32_gfx9 %0, 0, 0, implicit $exec :: (load (s32), addrspace 3)"
 WRITE = "DS_WRITE_B32_gfx9 %1, %3, 0, 0, implicit $exec :: (store (s32), addrspace 3)"
@@ -169,7 +170,7 @@ def test_the_default_limit_keeps_the_occupancy_of_the_whole_function(file, live,
     wide = [f"%w{n}:{file}_1024_align2 = IMPLICIT_DEF" for n in range(live)]
     held = [*wide, "S_NOP 0, " + ", ".join(f"implicit %w{n}" for n in range(live))]
     text = function_text("f", [ADD, ADD, "S_CBRANCH_SCC1 %bb.1, implicit undef $scc", "bb.3:", *held])
-    found = regions_of(text, default_order=lambda region: range(region.size), all_regions=True)
+    found = regions_of(text, default=load_strategy("default"), all_regions=True)
     by_name = {each.name: each.limits for each in found}
     assert by_name["f.bb3"] == limits
     assert by_name["f.bb1"]["vector"] == limits["vector"]

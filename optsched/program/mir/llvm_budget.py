@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from typing import Protocol, runtime_checkable
 
 from msgspec import structs
 
@@ -19,6 +20,15 @@ _LARGEST_WORKGROUP = 1024
 _FULLEST = 4  # regions; the others seldom decide a function's registers
 # On gfx9: the SGPRs of a SIMD, the granule that they are given out in, and those that a wave holds besides its own.
 _SGPR_FILE, _SGPR_GRANULE, _TRAP_SGPRS, _SPECIAL_SGPRS = 800, 16, 16, 6
+
+
+@runtime_checkable
+class FunctionScheduler(Protocol):
+    """The strategy `default`, which also knows how a function's regions bear on each other."""
+
+    def order(self, region: Region) -> Sequence[int]: ...
+
+    def settle(self, regions: Sequence[Region]) -> tuple[list[Budget], int]: ...
 
 
 def function_budget(function: Function, registers: Registers) -> Budget:
@@ -46,23 +56,13 @@ def function_budget(function: Function, registers: Registers) -> Budget:
     )
 
 
-def settle_occupancy(
-    regions: Sequence[Region], default_order: Callable[[Region], Sequence[int]]
-) -> tuple[list[Region], int]:
-    """A function's regions, each with the occupancy that those before it left, and the waves left at the end.
+def settle_occupancy(regions: Sequence[Region], default: FunctionScheduler) -> tuple[list[Region], int]:
+    """A function's regions, each with the waves that the others leave it at each stage, and the waves left at the end.
 
     They come in LLVM's order: blocks from the top, and a block's regions from the bottom.
     """
-    settled, waves = [], 0
-    for region in regions:
-        assert region.llvm and region.llvm.budget
-        waves = waves or region.llvm.budget.occupancy
-        budget = region.llvm.budget
-        settled.append(_aiming_at(region, waves))
-        # LLVM goes back to a source order that keeps the occupancy, so most regions need no scheduling here.
-        if budget.memory_bound or llvm_peak(region, range(region.size)).waves(budget) < waves:
-            waves = min(waves, llvm_peak(region, default_order(settled[-1])).waves(budget))
-    return settled, waves
+    budgets, waves = default.settle(regions)
+    return list(map(_with_budget, regions, budgets)), waves
 
 
 def wins_a_wave(
@@ -80,8 +80,7 @@ def wins_a_wave(
 
     def allows_it(each: MirRegion) -> bool:
         lighter = without_values(each.region, freedoms.sunk_by_scheduler(each))
-        # By then it has scheduled each region again, with all the registers that the lower occupancy leaves.
-        return llvm_peak(lighter, default_order(_aiming_at(each.region, waves))).waves(budget) > waves
+        return llvm_peak(lighter, default_order(each.region)).waves(budget) > waves
 
     # The fullest region nearly always settles it, so that the others need no scheduling.
     return all(
@@ -104,9 +103,8 @@ def allocated_waves(regions: Sequence[Region], default_order: Callable[[Region],
     return min(waves, budget.occupancy)
 
 
-def _aiming_at(region: Region, waves: int) -> Region:
-    assert region.llvm and region.llvm.budget
-    budget = structs.replace(region.llvm.budget, occupancy=waves)
+def _with_budget(region: Region, budget: Budget) -> Region:
+    assert region.llvm
     return region.replace(llvm=structs.replace(region.llvm, budget=budget))
 
 

@@ -62,7 +62,8 @@ class FunctionFacts:
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
-            group_kinds=tuple(int(hint_kind(node.instruction)) for node in nodes if groups),
+            iglp=_iglp(instructions),
+            group_kinds=tuple(int(hint_kind(node.instruction)) for node in nodes if not is_mutated),
             carried_fence=self._unfenced.get(block.number, 0) if any(cost.flavor == "Fence" for cost in costs) else 0,
             carried_loads=dict(self._carried_loads(block, instructions)),
         )
@@ -147,6 +148,12 @@ def _group(instruction: MirInstruction) -> Group | None:
     if instruction.opcode != "SCHED_GROUP_BARRIER" or len(instruction.sources) < 3:
         return None
     return Group(*(integer(each.text) or 0 for each in instruction.sources[:3]))
+
+
+def _iglp(instructions: Sequence[MirInstruction]) -> int | None:
+    """LLVM passes over an `iglp_opt` that has any other hint after it."""
+    hints = [each for each in instructions if each.opcode in ("SCHED_BARRIER", "SCHED_GROUP_BARRIER", "IGLP_OPT")]
+    return hints[-1].first_immediate if hints and hints[-1].opcode == "IGLP_OPT" else None
 
 
 def _fused(instructions: Sequence[MirInstruction]) -> Iterator[tuple[int, int]]:

@@ -11,9 +11,7 @@ from optsched.formats.mir.target import target_of
 from optsched.machine import Machine, Registers
 from optsched.program.mir.builder import RegionBuilder
 from optsched.program.mir.freedom import Freedoms
-from optsched.program.mir.llvm_budget import allocated_waves, settle_occupancy, wins_a_wave
-
-Orderer = Callable[[Region], Sequence[int]]
+from optsched.program.mir.llvm_budget import FunctionScheduler, allocated_waves, settle_occupancy, wins_a_wave
 
 
 def mir_regions(
@@ -22,13 +20,13 @@ def mir_regions(
     *,
     target: str | None = None,
     all_regions: bool = False,
-    default_order: Orderer | None = None,
+    default: FunctionScheduler | None = None,
     origin: Origin | None = None,
     amend: Callable[[MirRegion], Region] | None = None,
 ) -> list[MirRegion]:
     """Each function's hot regions, or all of them, hottest first.
 
-    With `default_order` they get the vector limit that keeps the occupancy which it reaches over their function.
+    With `default` they get the vector limit that keeps the occupancy which it reaches over their function.
     `amend` may change each region before that is worked out.
     """
     found: list[MirRegion] = []
@@ -40,8 +38,8 @@ def mir_regions(
         largest = sorted(range(len(every)), key=lambda i: (-every[i].region.size, every[i].instructions[0].line))[:1]
         chosen = range(len(every)) if all_regions else looping or largest
         regions = [each.region for each in every]
-        if default_order and regions:
-            regions = _limited(every, machine.registers, default_order, builder.freedoms)
+        if default and regions:
+            regions = _limited(every, machine.registers, default, builder.freedoms)
         located = [structs.replace(every[index], region=regions[index]) for index in chosen]
         found += [structs.replace(each, region=builder.freedoms.marked(each)) for each in located]
     if not found:
@@ -50,19 +48,12 @@ def mir_regions(
 
 
 def _limited(
-    every: Sequence[MirRegion], registers: Registers, default_order: Orderer, freedoms: Freedoms
+    every: Sequence[MirRegion], registers: Registers, default: FunctionScheduler, freedoms: Freedoms
 ) -> list[Region]:
     """A function's regions, under the limit of the waves that its compiled code is likely to have."""
-    orders: dict[int, tuple[Region, Sequence[int]]] = {}
-
-    def order_once(region: Region) -> Sequence[int]:
-        if id(region) not in orders:
-            orders[id(region)] = region, default_order(region)
-        return orders[id(region)][1]
-
-    regions, waves = settle_occupancy([each.region for each in every], order_once)
+    regions, waves = settle_occupancy([each.region for each in every], default)
     settled = [structs.replace(each, region=region) for each, region in zip(every, regions, strict=True)]
-    waves = max(waves + wins_a_wave(settled, waves, default_order, freedoms), allocated_waves(regions, order_once))
+    waves = max(waves + wins_a_wave(settled, waves, default.order, freedoms), allocated_waves(regions, default.order))
     limits = {"vector": registers.vector_limit(min(waves, registers.max_waves))}
     return [region.replace(limits=limits) for region in regions]
 
