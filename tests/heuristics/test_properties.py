@@ -43,12 +43,16 @@ def test_the_picks_make_up_a_legal_order(strategy, regions):
         assert tuple(top + bottom[::-1]) == run_strategy(strategy, region)
 
 
+class Unremembered(Default):
+    """Only `Default` itself remembers."""
+
+
 def test_a_remembered_schedule_is_the_one_that_a_fresh_run_gives(regions):
     for region in regions:
         narrower = tuple(structs.replace(value, width=1) for value in region.values)
         for variant in (region, region.replace(limits={"vector": 4}), region.replace(values=narrower)):
-            for strategy in (Default(), Default(direction="top-down")):
-                assert strategy.schedule(variant) == strategy.schedule_afresh(variant)
+            for direction in ("both", "top-down"):
+                assert Default(direction).schedule(variant) == Unremembered(direction).schedule(variant)
 
 
 @each_strategy
