@@ -75,6 +75,8 @@ class RegionStages:
         suffix = "" if stage == "first" else f", in the {stage} stage"
         picks = [Pick(old_order[node], rule + suffix, top) for node, rule, top in picks]
         outcome, peak = Outcome([old_order[node] for node in order], picks), llvm_peak(region, order)
+        if stage != "first" and outcome.order == list(old_order):
+            outcome = before.outcome  # the stage that made the order explains it
         after = Progress(outcome, peak, waves, before.pressed or scheduler.met_limit, before.spilling)
         if peak.sgprs <= limits.critical[SGPR] and peak.vector <= limits.critical[VGPR]:
             return after
