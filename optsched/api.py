@@ -204,8 +204,9 @@ def apply_file(
 ) -> "Applied":
     """Write assembly to `output` as faster assembly; or MIR or LLVM IR as MIR, in the best order or `strategy`'s."""
     from optsched.apply import files
+    from optsched.apply.assembly.options import marks_named
 
-    request = files.Request(_load_options(loading), options or SolveOptions(), strategy, frozenset(lift))
+    request = files.Request(_load_options(loading), options or SolveOptions(), strategy, marks_named(lift))
     return files.apply_file(Path(path), Path(output), request)
 
 
@@ -223,10 +224,10 @@ def apply_assembly(
 
     The LDS of `launch` is what is asked for at launch, on top of the kernel's own. `seconds` is for the whole search.
     """
-    from optsched.apply.assembly.options import SearchOptions
+    from optsched.apply.assembly.options import SearchOptions, marks_named
     from optsched.apply.assembly.run import rewrite_assembly
 
-    options = SearchOptions(seconds, seed, deterministic, frozenset(lift), loading.get("max_vector"))
+    options = SearchOptions(seconds, seed, deterministic, marks_named(lift), loading.get("max_vector"))
     given = _load_options(loading)
     if launch and launch.waves:
         given = replace(given, waves=launch.waves)

@@ -1,14 +1,16 @@
 """For programs that use Triton: faster assembly for each kernel, and fewer configurations to time."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from optsched.apply.assembly.options import SearchOptions
+from optsched.apply.assembly.options import SearchOptions, marks_named
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.inputs.options import LoadOptions
@@ -20,22 +22,27 @@ log = logging.getLogger(__name__)
 Metadata = dict[str, Any]
 Stage = Callable[[Any, Metadata], Any]
 
+_TARGETS = ("gfx950", "gfx942", "gfx90a")
+_hooks: list["_Hook"] = []  # the one that is on, if any
+_wants_stock = ContextVar("wants_stock", default=False)
+
 
 def enable(seconds: float = 3.0, *, lift: Iterable[str] = (), seed: int = 0) -> None:
     """Optimise each AMD kernel that Triton compiles from now on, searching for at most so many seconds on each."""
-    options = SearchOptions(seconds, seed, lifted=frozenset(lift))
+    options = SearchOptions(seconds, seed, lifted=marks_named(lift))
     disable()
-    _runtime().add_stages_inspection_hook = _Hook(options, _runtime().add_stages_inspection_hook)
-    if not log.level:
-        log.setLevel(logging.INFO)
-    if not log.hasHandlers():
-        log.addHandler(logging.StreamHandler())
+    _hooks.append(hook := _Hook(options, _runtime().add_stages_inspection_hook))
+    _runtime().add_stages_inspection_hook = hook
+    _show_log()
 
 
 def disable() -> None:
     """Go back to Triton's stock code, and to any hook that was there before."""
-    if isinstance(hook := _runtime().add_stages_inspection_hook, _Hook):
-        _runtime().add_stages_inspection_hook = hook.earlier
+    while _hooks:
+        hook = _hooks.pop()
+        hook.is_on = False  # a later hook may go on calling it
+        if _runtime().add_stages_inspection_hook is hook:
+            _runtime().add_stages_inspection_hook = hook.earlier
 
 
 def pruner(kernel: Any, keep: int = 3) -> Callable[..., list[Any]]:
@@ -45,13 +52,14 @@ def pruner(kernel: Any, keep: int = 3) -> Callable[..., list[Any]]:
     """
     if keep < 1:
         raise InputError(f"at least one configuration must be kept, not {keep}")
+    _show_log()
 
     def prune(configs: Sequence[Any], arguments: Mapping[str, Any], **keywords: Any) -> list[Any]:
         from optsched.analysis.rank import ranked  # slow to import
 
         if len(configs) <= keep:
             return list(configs)
-        timed, unknown = {}, []
+        timed, unknown, cause = {}, [], ""
         for number, config in enumerate(configs):
             try:
                 with _stock_code():  # only those that are kept are worth a search
@@ -60,9 +68,12 @@ def pruner(kernel: Any, keep: int = 3) -> Callable[..., list[Any]]:
             except Exception as error:  # whatever the compiler raises
                 log.debug("optsched: %s is not ranked: %s", config, error)
                 unknown.append(config)
+                cause = f"; {len(unknown)} could not be ranked, the last because: {_in_one_line(error)}"
         order = ranked(list(timed.values()), list(timed)) if timed else ()
         best = [configs[int(each.name)] for each in order if not each.final.cannot_launch][:keep]
-        return best + unknown or list(configs)
+        kept = best + unknown or list(configs)
+        log.info("optsched: kept %d of %d configurations%s", len(kept), len(configs), cause)
+        return kept
 
     return prune
 
@@ -71,25 +82,34 @@ class _Hook:
     """Triton calls it with no arguments at each launch, for its cache key, and with the stages of each compilation."""
 
     def __init__(self, options: SearchOptions, earlier: Callable[..., Any] | None) -> None:
-        self._options, self.earlier = options, earlier
+        self._options, self.earlier, self.is_on = options, earlier, True
+        self._thread = threading.local()
         self._key = digest(
             "optsched", version("optsched"), SOLVER_VERSION, options.time_limit, options.seed, options.lifted
         )
 
     def __call__(self, *arguments: Any) -> tuple[str, str] | None:
-        if not arguments:
+        is_on = self.is_on and not _wants_stock.get()
+        if not any(arguments):
             key, checksum = self.earlier() if self.earlier else ("", "")
-            return key + self._key, f"{checksum}{self._key}"
+            self._thread.gave_key = is_on
+            return (key + self._key, f"{checksum}{self._key}") if is_on else (key, checksum)
         if self.earlier:
             self.earlier(*arguments)
         stages: dict[str, Stage] = arguments[1]
-        if stock := stages.get("amdgcn"):
+        # The key decides, so that each entry of the cache holds what its key stands for.
+        if (stock := stages.get("amdgcn")) and getattr(self._thread, "gave_key", False):
             stages["amdgcn"] = lambda source, metadata: self._faster(stock(source, metadata), metadata, stages["hsaco"])
+        elif stock and is_on:
+            log.warning("optsched: stock code, since Triton did not ask for the hook's cache key")
         return None
 
     def _faster(self, stock: str, metadata: Metadata, assemble: Stage) -> str:
         began, name = time.monotonic(), metadata.get("name", "")
         try:
+            if (target := metadata["target"].arch) not in _TARGETS:
+                log.info("optsched: %s: stock code, since %s is none of %s", name, target, ", ".join(_TARGETS))
+                return stock
             from optsched.apply.assembly.run import rewrite_assembly  # slow to import
             from optsched.report.rewritten import in_one_line
 
@@ -104,7 +124,7 @@ class _Hook:
                 assemble(text, dict(metadata))
             log.info("optsched: %s: %s (%.1f s)", name, in_one_line(applied), time.monotonic() - began)
         except Exception as error:  # nothing of ours may stop the user's program
-            log.warning("optsched: %s: stock code, after an error: %s", name, " ".join(str(error).split()))
+            log.warning("optsched: %s: stock code, after an error: %s", name, _in_one_line(error))
             return stock
         return text
 
@@ -121,12 +141,24 @@ def _timed(compiled: Any) -> Any:
 
 @contextmanager
 def _stock_code() -> Iterator[None]:
-    hook = _runtime().add_stages_inspection_hook
-    disable()
+    """For this thread alone."""
+    token = _wants_stock.set(True)
     try:
         yield
     finally:
-        _runtime().add_stages_inspection_hook = hook
+        _wants_stock.reset(token)
+
+
+def _in_one_line(error: Exception) -> str:
+    return " ".join(str(error).split()) or type(error).__name__
+
+
+def _show_log() -> None:
+    if not log.level:
+        log.setLevel(logging.INFO)
+    if not log.hasHandlers():
+        log.addHandler(handler := logging.StreamHandler())
+        handler.addFilter(lambda _: not logging.getLogger("optsched").hasHandlers())  # if it is set up later
 
 
 def _runtime() -> Any:

@@ -1,11 +1,17 @@
 """What a user can ask of a rewrite. Importing this loads no Numba."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from optsched.core.errors import InputError
 from optsched.solver.options import check_ranges
 
 SETPRIO, SCHED_BARRIER, INLINE_ASSEMBLY = MARKS = "s_setprio", "sched_barrier", "inline-assembly"
+
+
+def marks_named(lift: Iterable[str]) -> frozenset[str]:
+    """One name, or any number of them."""
+    return frozenset([lift] if isinstance(lift, str) else lift)
 
 
 @dataclass(frozen=True)
