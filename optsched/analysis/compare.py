@@ -5,13 +5,13 @@ compared is listed in `Comparison.incomplete`.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from statistics import geometric_mean
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
+from optsched.analysis.change import Change, Harm, Level, Verdict
 from optsched.analysis.pairing import with_loops_paired
-from optsched.analysis.results import Results
+from optsched.analysis.results import Gap, Results
 from optsched.analysis.sides import (
     INFEASIBLE,
     Entry,
@@ -23,37 +23,12 @@ from optsched.analysis.sides import (
     named_regions,
     with_stock_code,
 )
+from optsched.analysis.totals import Totals, totals_by_target
 from optsched.core.errors import InputError
 from optsched.core.final import Doubt, doubt, slowdown
 from optsched.core.schedule import Objective
 
-Verdict = Literal["broken", "worse", "better", "mended", "same"]
-# What no gain in cycles makes up for, worst first.
-Harm = Literal["compiler failed", "no order", "new spill", "lost wave", "over limit"]
-# What a verdict rests on: the compiled loop on a whole CU, compiled code by itself, or an order before allocation.
-Level = Literal["cu", "code", "order"]
 _WORST_FIRST: Mapping[Verdict, int] = {"broken": 0, "worse": 1, "mended": 2, "better": 3, "same": 4}
-
-
-class Change(Struct, frozen=True, kw_only=True):
-    region: str
-    strategy: str  # empty where the two sides are two strategies
-    verdict: Verdict
-    change: float | None  # of the objective from A to B, as a fraction of A's; on a CU, of the time for the same work
-    level: Level = "order"
-    within: Doubt | None = None  # what the change is too small to stand out from
-    order_change: float | None = None  # the same in the order, and for assembly on one wave
-    a: Score
-    b: Score
-    same_problem: bool  # otherwise the instructions, the machine or the limits differ too
-    harm: Harm | None = None  # B's if the verdict is `broken`, and A's if it is `mended`
-    loop: str = ""  # the same for the regions of one loop
-
-    def is_refused(self, percent: float) -> bool:
-        """By a gate at `percent`. One that is set under the noise gets what it asks for."""
-        if self.verdict == "broken" or self.change is None:
-            return self.verdict in ("broken", "worse")
-        return round(100 * self.change, 9) > percent
 
 
 class Comparison(Struct, frozen=True, kw_only=True):
@@ -67,6 +42,12 @@ class Comparison(Struct, frozen=True, kw_only=True):
     only_in_b: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()  # why something that should have been compared was not
     accuracy: tuple[str, ...] = ()  # the measured error of each machine
+    totals: dict[str, Totals] = {}  # for `all`, and for each target
+    # The rest is for two compilers.
+    kernels: int = 0  # that were compared
+    neither_compiles: tuple[str, ...] = ()  # kernels of the corpus, as are the next
+    only_b_compiles: tuple[str, ...] = ()
+    other_mir: int = 0  # kernels for which the two sides' schedulers are given different code
 
     @property
     def by_loop(self) -> list[Change]:
@@ -141,13 +122,14 @@ def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unf
     if not changes:
         raise InputError(f"{names[0]} and {names[1]} have no region and strategy in common")
     changes.sort(key=lambda each: (_WORST_FIRST[each.verdict], -abs(each.change or 0)))
-    ratios = [1 + each.change for each in _by_loop(changes, objective) if each.change is not None and each.change > -1]
+    totals = totals_by_target(_by_loop(changes, objective))
     return Comparison(
         a=names[0],
         b=names[1],
         objective=objective,
         changes=tuple(changes),
-        mean_change=geometric_mean(ratios) - 1 if ratios else None,
+        mean_change=mean.mean if (mean := totals["all"].change) else None,
+        totals=totals,
         only_in_a=_missing(a, b),
         only_in_b=_missing(b, a),
         incomplete=tuple(dict.fromkeys([*unfinished, *_unjudged(a, b, names, objective)])),
@@ -231,6 +213,8 @@ def _change(region: str, strategy: str, a: Entry, b: Entry, objective: Objective
         same_problem=a.problem == b.problem,
         harm=(harm or relief) if verdict in ("broken", "mended") else None,
         loop=b.loop,
+        function=b.function,
+        target=b.target,
     )
 
 
@@ -267,11 +251,22 @@ def _joined(changes: Sequence[Change], objective: Objective) -> Change:
         if any(each.cycles is None for each in scores):
             return structs.replace(scores[0], cycles=None, registers=None, gap=None)
         cycles, registers = sum(each.cycles or 0 for each in scores), max(each.registers or 0 for each in scores)
-        return structs.replace(scores[0], cycles=cycles, registers=registers, gap=None)
+        gap = _added_gap(scores) if objective == "cycles" else None
+        return structs.replace(scores[0], cycles=cycles, registers=registers, gap=gap)
 
     a, b = added([each.a for each in changes]), added([each.b for each in changes])
     order_change, same = _of_orders(a, b, objective).change, all(each.same_problem for each in changes)
     return structs.replace(changes[0], region=changes[0].loop, a=a, b=b, order_change=order_change, same_problem=same)
+
+
+def _added_gap(scores: Sequence[Score]) -> Gap | None:
+    """In the cycles of the regions together."""
+    parts = [(each.cycles, *each.gap) for each in scores if each.cycles and each.gap and each.gap[1] is not None]
+    if len(parts) < len(scores):
+        return None
+    cycles = sum(own for own, _, _ in parts)
+    best, bound = sum(own / (1 + low) for own, low, _ in parts), sum(own / (1 + (high or 0)) for own, _, high in parts)
+    return cycles / best - 1, cycles / bound - 1
 
 
 def _missing(side: Side, other: Side) -> tuple[str, ...]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from optsched.analysis.loops import loop_name
+from optsched.analysis.resampling import function_of
 from optsched.analysis.results import Gap, RegionResult, Results, StrategyResult
 from optsched.core.compiled import Compiled
 from optsched.core.final import Final
@@ -34,6 +35,8 @@ class Entry(NamedTuple):
     problem: tuple[object, ...]
     score: Score
     loop: str
+    function: str
+    target: str
 
 
 Side = dict[tuple[str, str], Entry]  # by region and strategy
@@ -152,4 +155,5 @@ def named_regions(results: Results) -> dict[str, RegionResult]:
 
 def _entry(name: str, region: RegionResult, score: Score) -> Entry:
     problem = region.problem, region.instructions, region.mode, region.limits
-    return Entry(problem, score, loop_name(region) if name == region.name else name)
+    loop = loop_name(region) if name == region.name else name
+    return Entry(problem, score, loop, function_of(region.origin, region.name), region.target)

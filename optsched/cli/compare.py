@@ -1,10 +1,7 @@
 """`optsched compare`"""
 
 import math
-import os
 import re
-import shlex
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,19 +11,20 @@ from typer import Argument, BadParameter, Option
 
 from optsched.cli.options import Cache, Html
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
+from optsched.cli.real_compilers import COMPILER_HELP, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
 from optsched.running.options import RunOptions
 
 if TYPE_CHECKING:
+    from optsched.analysis.compare import Comparison
     from optsched.analysis.results import Results
 
 REGRESSED = 1
 _RESULTS = re.compile(r'"format"\s*:\s*"optsched-results')
-_SIDE = (
-    "A saved result or a kernel. With inputs: a strategy, a compiler's order such as llvm-default, an llc or triton."
-)
+CORPUS = Path("corpus:")
+_SIDE = f"A saved result, a kernel, a strategy, or a compiler: {COMPILER_HELP}."
 
 
 def _percentage(text: str) -> float:
@@ -45,7 +43,7 @@ def command(
     loading: LoadOptions,
     running: RunOptions,
     inputs: Annotated[
-        list[Path] | None, Argument(metavar="[INPUT]...", help="The corpus, or one saved result.", show_default=False)
+        list[Path] | None, Argument(metavar="[INPUT]...", help="Kernels, or one saved result.  [default: corpus]")
     ] = None,
     objective: Annotated[Objective, Option(help="What counts as better or worse.")] = "cycles",
     fail_above: Annotated[
@@ -54,7 +52,7 @@ def command(
     ] = None,
     format: Annotated[Literal["table", "markdown", "json"], Option("--format", help="How to print it.")] = "table",
     html: Html = None,
-    gaps: Annotated[bool, Option("--gaps", help="Also solve each region, for the gaps to its optimum.")] = False,
+    gaps: Annotated[bool, Option("--gaps", help="Solve every region in full, for its gaps.")] = False,
     cache: Cache = True,
 ) -> None:
     """Compare two kernels, two results saved with `--format json`, or two strategies or compilers on the inputs.
@@ -66,18 +64,20 @@ def command(
     from optsched.report.comparison import refusals, render_comparison
     from optsched.report.json_report import read_results
 
-    run = None
+    run, running = None, replace(running, cache=loading.cache)
+    with_real, real = with_compilers(loading, (a, b))
     if not inputs and all(map(_is_kernel, (a, b))):
         compared = compare_kernels(_timed(a, loading, running), _timed(b, loading, running), (a, b), objective)
-    elif not inputs:
-        for side in (a, b):
-            if not side.endswith(".json") and not Path(side).exists():
-                raise InputError(f"{side} is no saved result; to compare strategies, add inputs: compare A B INPUT...")
+    elif not inputs and all(side not in real and _is_saved(side) for side in (a, b)):
         compared = compare_results(read_results(Path(a)), read_results(Path(b)), (a, b), objective)
-    elif len(inputs) == 1 and inputs[0].suffix == ".json" and _RESULTS.search(read_text(inputs[0])):
+    elif inputs and len(inputs) == 1 and inputs[0].suffix == ".json" and _RESULTS.search(read_text(inputs[0])):
         compared = compare_strategies(read_results(inputs[0]), a, b, objective)
+    elif a in real and b in real:
+        compared, run = _of_compilers((a, b), inputs or [CORPUS], with_real, running, objective, gaps, bool(html))
     else:
-        run, names = _run((a, b), inputs, loading, replace(running, cache=loading.cache), gaps)
+        if not inputs:
+            _check_names((a, b), real)
+        run, names = _of_strategies((a, b), inputs or [CORPUS], with_real, running, gaps)
         compared = compare_strategies(run, *names, objective=objective)
     sys.stdout.write(render_comparison(compared, format))
     if html is not None:
@@ -100,6 +100,10 @@ def _is_kernel(side: str) -> bool:
     return path.is_dir() or path.suffix.lower() in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir")
 
 
+def _is_saved(side: str) -> bool:
+    return side.endswith(".json") or Path(side).exists()
+
+
 def _timed(side: str, loading: LoadOptions, running: RunOptions) -> "Results":
     """Its compiled loops. No strategy is run, and nothing is solved."""
     from optsched.analysis.runner import run_scores
@@ -110,10 +114,10 @@ def _timed(side: str, loading: LoadOptions, running: RunOptions) -> "Results":
     if loaded.failures:
         sys.exit(BAD_INPUT)
     with (observer := TerminalObserver()):
-        return with_loading(run_scores(loaded.regions, {}, replace(running, cache=loading.cache), observer), loaded)
+        return with_loading(run_scores(loaded.regions, {}, running, observer), loaded)
 
 
-def _run(
+def _of_strategies(
     sides: tuple[str, str], inputs: list[Path], loading: LoadOptions, running: RunOptions, gaps: bool
 ) -> tuple["Results", tuple[str, str]]:
     """The scores of both sides, and the names that they go by. Only what the two sides need is compiled."""
@@ -121,19 +125,13 @@ def _run(
     from optsched.cli.loading import read_inputs
     from optsched.cli.reporting import TerminalObserver, with_loading
     from optsched.llvm.columns import BUILT_IN
-    from optsched.llvm.compiler import TRITON_BUILDS
     from optsched.strategy import load_strategies, strategy_names
 
     installed, named = strategy_names(), [each.partition("=")[0] for each in loading.compilers]
     sources = [side for side in dict.fromkeys(sides) if side in installed or ".py:" in side or side.endswith(".json")]
     strategies = load_strategies(sources) if sources else {}
     names = {side: side for side in sides} | dict(zip(sources, strategies, strict=True))
-    others = [side for side in names if side not in (*sources, *named, *BUILT_IN)]
-    programs = {side: side if side in TRITON_BUILDS else _program(side) for side in others}
-    names |= {side: side.replace("=", " ") for side, program in programs.items() if program}
-    columns = [f"{names[side]}={shlex.quote(program)}" for side, program in programs.items() if program]
-    loading = replace(loading, compilers=(*loading.compilers, *columns), only_rows=tuple(names.values()))
-    loaded = read_inputs(inputs, loading, real_orders=len(sources) < len(names))
+    loaded = read_inputs(inputs, replace(loading, only_rows=sides), real_orders=len(sources) < len(names))
     builds = [region.builds for region in loaded.regions if region.builds]
     tried = (name for each in builds for name in (*each.rows, *each.failed))
     known = dict.fromkeys([*strategies, *(name for region in loaded.regions for name in region.orders), *tried])
@@ -148,8 +146,36 @@ def _run(
     return with_loading(results, loaded), (names[sides[0]], names[sides[1]])
 
 
-def _program(side: str) -> str | None:
-    """A file, or the name of an llc on the path."""
-    if Path(side).is_file() and os.access(side, os.X_OK):
-        return str(Path(side).absolute())
-    return shutil.which(side) if "llc" in side else None
+def _of_compilers(
+    sides: tuple[str, str],
+    inputs: list[Path],
+    loading: LoadOptions,
+    running: RunOptions,
+    objective: Objective,
+    gaps: bool,
+    for_page: bool,
+) -> tuple["Comparison", "Results"]:
+    from optsched.analysis.compilers import compare_compilers
+    from optsched.cli.loading import showing_files
+    from optsched.cli.reporting import TerminalObserver
+
+    with (observer := TerminalObserver()), showing_files() as reading:
+        compared, run = compare_compilers(
+            *(sides, inputs, loading, running, objective),
+            full_solves=gaps,
+            keep_code=for_page,
+            observer=observer,
+            reading=reading,
+        )
+    for failure in run.failures:
+        say(f"error: {failure.message}")
+    return compared, run
+
+
+def _check_names(sides: tuple[str, str], real: list[str]) -> None:
+    """Before the corpus is read, which takes minutes."""
+    from optsched.strategy import strategy_names
+
+    for side in sides:
+        if side not in (*real, *strategy_names()) and ".py:" not in side and not side.endswith(".json"):
+            raise InputError(f"{side} is no saved result, kernel, strategy or compiler")

@@ -1,5 +1,6 @@
 """Chooses kernels by filters, and by the input `corpus:FILTERS` that commands take in place of a file."""
 
+import os
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -48,7 +49,7 @@ def some_kernels(filters: str) -> list[Kernel]:
 
 def names_corpus(path: Path) -> bool:
     """Whether this input is the corpus, or a part of it. A real file or folder of that name comes first."""
-    return f"{path}:".startswith(PREFIX) and not path.exists()
+    return f"{path}:".startswith(PREFIX) and not os.path.exists(path)  # noqa: PTH110 (long filters are no error)
 
 
 def kernels_named(path: Path) -> list[Kernel]:

@@ -47,6 +47,11 @@ def entry_beside(path: Path) -> CacheEntry | None:
     return decode(text, beside, CacheEntry) if '"num_warps"' in text and '"shared"' in text else None
 
 
+def is_from_corpus(text: str) -> bool:
+    """For IR or MIR, wherever it has been copied to."""
+    return '"optsched-compiler"=' in text
+
+
 def launch_in_ir(text: str) -> Launch:
     """From the attributes that the corpus gives a kernel, in its IR or MIR. `lds_bytes` is the dynamic part."""
     found = _ATTRIBUTES.search(text)

@@ -37,6 +37,7 @@ class BuildReader:
 
     def read(self, assembly: str, maker: str, *, ships: bool = False, is_stock: bool = False) -> Compilation:
         """Raises InputError if this is not the regions' code. Only stock code keeps what a rewrite needs to know."""
+        is_stock &= self._options.may_rewrite
         key = assembly, is_stock or (assembly, True) in self._known
         if key not in self._known:
             self._known[key] = self._read(assembly, maker, is_stock)

@@ -23,7 +23,9 @@ class LoadOptions:
     through: tuple[str, ...] = ()  # blocks of an assembly loop that the timed path passes
     skip: tuple[str, ...] = ()
     other_waves: bool = False  # also compile for the occupancies on either side of the stock code's
+    programs: tuple[str, ...] = ()  # `llc flags`, each a column by that name. They read the files unless `llc` does
     only_rows: tuple[str, ...] | None = None  # of the real compilers' orders, record only these
+    may_rewrite: bool = True  # keep what a search for a better order of the stock code needs
     cache: Path | None = None  # a folder that keeps what compilers write
     jobs: int | None = None  # files at once; by default, one for each core
 

@@ -1,5 +1,6 @@
 """Ways to run a real scheduler, each of which becomes a column of the report."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
-from optsched.llvm.compiler import Compiler, CompilerError, chosen_llc, split_command
+from optsched.llvm.compiler import TRITON_BUILDS, Compiler, CompilerError, chosen_llc, split_command
 from optsched.llvm.ir import target_flags
 from optsched.strategy import STANDARD
 
@@ -44,6 +45,12 @@ class Column(NamedTuple):
     @property
     def chooses_strategy(self) -> bool:
         return self.name == DEFAULT.name or any(map(_STRATEGY_FLAG.match, self.flags))
+
+    @property
+    def whole_compiler(self) -> Compiler:
+        """The one that it names, with its flags, for the passes before the scheduler too."""
+        assert self.compiler
+        return self.without_rival_flags(self.compiler).set_up(self.flags, self.compiler.cache)
 
     def prepare(self, text: str) -> str:
         """IR or MIR as this column compiles it. A function's own choice of strategy would outrank the column's."""
@@ -83,6 +90,15 @@ def parse_columns(texts: Sequence[str], flags: Sequence[str] = (), cache: Path |
             raise InputError(f"--compiler {text}: the name {name} is taken")
         columns.append(Column(name, own, chosen_llc(program).set_up(flags, cache) if program else None))
     return columns
+
+
+def program_column(command: str, flags: Sequence[str] = (), cache: Path | None = None) -> Column:
+    """From `LLC [FLAG...]`, which is also its name."""
+    program, own = split_command(command, "")
+    assert program
+    path = Path(program)
+    is_here = program not in TRITON_BUILDS and path.is_file() and os.access(path, os.X_OK)
+    return Column(command, own, chosen_llc(str(path.absolute()) if is_here else program).set_up(flags, cache))
 
 
 @cache

@@ -47,7 +47,7 @@ class Finisher:
         self, finish: Callable[[Column, Compiler], Finished], source: object, column: Column, compiler: Compiler
     ) -> Future[Finished]:
         maker = column.without_rival_flags(compiler)
-        key = maker.command, maker.flags, maker.shipping, column.flags, source
+        key = maker.command, maker.shipping and maker.shipping.command, (*maker.flags, *column.flags), source
         if key not in self._started:
             self._started[key] = self.pool.submit(finish, column, compiler)
         return self._started[key]

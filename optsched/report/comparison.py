@@ -6,13 +6,15 @@ from itertools import islice
 from math import isclose
 from typing import Literal
 
-from optsched.analysis.compare import Change, Comparison, Harm
+from optsched.analysis.change import Change, Harm
+from optsched.analysis.compare import Comparison
 from optsched.core.final import Doubt, doubt
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, cycles_text, gap_text, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
 from optsched.report.region_words import NOT_COMPILED
+from optsched.report.totals import chance_text, gaps_text, interval_text, totals_table
 
 ComparisonFormat = Literal["table", "markdown", "json"]
 _MOST_ROWS = 100  # in each table: a pull request's comment holds 65,536 characters
@@ -83,6 +85,12 @@ def summary(compared: Comparison) -> Iterator[str]:
     on_cu = [each for each in loops if each.level == "cu"]
     subject = "Compiled, on a whole CU" if len(on_cu) == len(loops) else compared.objective.capitalize()
     yield f"{subject}: {worse} worse, {better} better, {verdicts['same']} the same.{_mean_text(compared, on_cu)}"
+    overall = compared.totals["all"]
+    if len(loops) > 1 and overall.change and any(each.change for each in loops):
+        yield chance_text(overall.change)
+    if len(loops) > 1 and overall.gaps:
+        yield gaps_text(overall.gaps, overall.with_gaps)
+    yield from _kernel_counts(compared)
     if unlike := [each.region for each in on_cu if _does_other_work(each)]:
         yield (
             f"An iteration does OTHER MATRIX WORK in: {some(unlike)}. The change is for as many iterations, so if the "
@@ -110,6 +118,20 @@ def summary(compared: Comparison) -> Iterator[str]:
         yield f"The comparison is incomplete: {some(compared.incomplete, '; ').rstrip('.')}."
 
 
+def _kernel_counts(compared: Comparison) -> Iterator[str]:
+    left_out = {"neither side compiles": compared.neither_compiles, "only B compiles": compared.only_b_compiles}
+    if compared.kernels > 1 or any(left_out.values()):
+        yield f"Compared: {counted(len(compared.by_loop), 'loop')} of {counted(compared.kernels, 'kernel')}."
+    for why, names in left_out.items():
+        if names:
+            yield f"Left out, as {why} them: {counted(len(names), 'kernel')} of the corpus ({some(names, most=3)})."
+    if compared.other_mir:
+        yield (
+            f"In {counted(compared.other_mir, 'kernel')} the code differs before the scheduler. There each side's "
+            "order, and its gap, are of its own MIR."
+        )
+
+
 def _does_other_work(change: Change) -> bool:
     finals = [side.compiled.final for side in (change.a, change.b) if side.compiled and side.compiled.final]
     before, after = ((each.mfma_use or 0) / each.throughput for each in finals)
@@ -121,7 +143,10 @@ def _mean_text(compared: Comparison, on_cu: Sequence[Change]) -> str:
         return ""
     final = on_cu[0].b.compiled.final if on_cu and on_cu[0].b.compiled else None
     within = doubt(mean, final) if final else None
-    return f" The geometric mean changes by {signed(mean)}" + (f", within the {_DOUBTS[within]}." if within else ".")
+    estimate = compared.totals["all"].change
+    interval = f" (95% interval: {interval_text(estimate)})" if estimate and estimate.interval else ""
+    doubted = f", within the {_DOUBTS[within]}" if within else ""
+    return f" The geometric mean changes by {signed(mean)}{interval}{doubted}."
 
 
 def accuracy_lines(compared: Comparison) -> list[str]:
@@ -132,10 +157,18 @@ def accuracy_lines(compared: Comparison) -> list[str]:
     return [NOT_COMPILED + advice, *compared.accuracy]
 
 
+def totals_of(compared: Comparison) -> Table | None:
+    """Only where there are too many loops to take in one by one."""
+    loops = compared.by_loop
+    return totals_table(compared.totals, any(each.level == "cu" for each in loops)) if len(loops) > _FEW else None
+
+
 def _blocks(compared: Comparison) -> Iterator[Block]:
     yield Heading(f"From {compared.a} (A) to {compared.b} (B)")
     yield from summary(compared)
     loops = compared.by_loop
+    if totals := totals_of(compared):
+        yield totals
     for title, verdicts in (("Regressions", ("broken", "worse")), ("Improvements", ("mended", "better"))):
         if changes := [each for each in loops if each.verdict in verdicts]:
             yield from (Heading(title), table(changes[:_MOST_ROWS]))
@@ -165,10 +198,13 @@ def table(changes: Sequence[Change]) -> Table:
         columns["one wave" if all(each.a.as_written for each in changes) else "order"] = _cycles
     if not all(each.level == "cu" for each in changes):
         columns["registers"] = _registers
+    if any(each.a.gap for each in changes):
+        columns["A's gap"] = lambda each: gap_text(each.a.gap)
     if any(each.b.gap for each in changes):
         columns["B's gap"] = lambda each: gap_text(each.b.gap)
     rows = [[cell(each) for cell in columns.values()] for each in changes]
-    return Table(list(columns), rows, ("l" * names).ljust(len(columns), "r"))
+    # With both gaps, the figures alone fill a line.
+    return Table(list(columns), rows, ("l" * names).ljust(len(columns), "r"), wraps="A's gap" not in columns)
 
 
 def _of_final(field: str) -> Callable[[Change], str]:

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
     align: str
+    wraps: bool = True
 
 
 class Verbatim(NamedTuple):
@@ -64,7 +65,7 @@ def _wrapped(text: str) -> str:
 def _fitted(table: Table) -> str:
     rows = [[printable(str(cell)) for cell in row] for row in (table.headers, *table.rows)]
     lines = _ruled(rows, table.align)
-    if len(lines[1]) > WIDTH:
+    if table.wraps and len(lines[1]) > WIDTH:
         room = max(len(lines[1].split()[0]) - (len(lines[1]) - WIDTH), len(rows[0][0]), 12)
         lines = _ruled([[fill(row[0], room, break_on_hyphens=False), *row[1:]] for row in rows], table.align)
     return "\n".join(line.rstrip() for line in lines)

@@ -101,7 +101,7 @@ def test_nothing_to_compare_is_an_error(tmp_path, before):
     for arguments, message in [
         ((before, saved(tmp_path / "b.json", {"other": 1})), "in common"),
         ((before, tmp_path / "region.json"), "optsched-region/1"),
-        (("default", "coexec"), "add inputs"),
+        (("default", "coexek"), "coexek is no saved result, kernel, strategy or compiler"),
     ]:
         run = optsched("compare", *arguments)
         assert run.status == 2 and message in run.err

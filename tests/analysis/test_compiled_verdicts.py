@@ -36,7 +36,7 @@ def test_an_order_that_is_better_but_compiles_to_the_same_loop_is_no_change(solv
         assert (run.status, change["verdict"], change["level"], run.json["mean_change"]) == (0, "same", "cu", 0)
         assert abs(change["order_change"]) > 0.09
     assert "by -9.3%, but that does not survive compilation" in said("compare", *sides, CASES / "tile3.ll")
-    assert solves == []
+    assert solves == [("tile.bb6", "cycles", None)]  # one brief solve, for the gaps
 
 
 def test_compare_solves_only_when_asked_for_the_gaps(solves):
