@@ -97,6 +97,8 @@ def _change(operation: Operation) -> Change:
     lost = frozenset(_mask_of(unit) for each in instruction.writes if each.file == "sgpr" for unit in each.units)
     if "unreadable" in operation.traits:
         return Change(frozenset({"exec"}))
+    if operation.name.startswith("v_cmpx"):  # it only ever turns lanes off
+        return Change(lost, "and", ("exec", "its condition"), "exec")
     if "opaque" in operation.traits or not (form := _MASK_LOGIC.fullmatch(operation.name)):
         return Change(lost)
     named = {each.role: each for each in instruction.writes + instruction.reads if not each.implicit}

@@ -94,6 +94,12 @@ def test_a_rename_in_a_loop_must_not_be_seen_on_any_path(head, tail, cause):
     assert_verdict(cause, causes(before, after))
 
 
+@pytest.mark.parametrize(("mask", "cause"), [("v_cmpx_eq_u32 vcc, v8, v9", ""), ("s_mov_b64 exec, s[6:7]", OTHER)])
+def test_a_renamed_value_lives_on_where_lanes_are_only_turned_off(mask, cause):
+    code = f"{IF} | v_not_b32 v{{0}}, v8 | {mask} | s_nop 4 | {STORE('{0}')}".format
+    assert_verdict(cause, causes(code(0), code(4)))
+
+
 def test_a_renamed_value_may_live_through_a_branch():
     code = "v_not_b32 v{0}, v8 | s_cbranch_vccz .L1 | {1} | .L1: | global_store_dword v9, v{0}, s[0:1]".format
     assert not causes(looped(code(0, "v_mov_b32 v1, 0")), looped(code(4, "v_mov_b32 v1, 0")))
