@@ -14,6 +14,7 @@ from optsched.apply.assembly.kernel import Kernel, Loop
 from optsched.apply.assembly.optimise import Outcome, optimise
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.search.annealer import warm_up
+from optsched.apply.assembly.search.tables import Room
 from optsched.apply.check import check_rewrite
 from optsched.apply.result import AS_WRITTEN, Applied, LoopChange
 from optsched.core.code import Launch
@@ -84,7 +85,7 @@ def rewrite_assembly(
         warm_up(announce)
     interrupted = not reason and _search(loops, options, seconds)
     version = _checked(document, kernels, machine, options, assembler)
-    changes = [*(_change(kernel, each) for kernel in kernels for each in kernel.loops), *unread]
+    changes = [*(each for kernel in kernels for each in _changes(kernel)), *unread]
     is_faster = any(each.after for each in changes)
     applied = Applied(
         verdict="faster" if is_faster else "same",
@@ -196,7 +197,12 @@ def _objections(
         yield _Objection("", line, f"the new order does not assemble: {cause}")
 
 
-def _change(kernel: Kernel, loop: Loop) -> LoopChange:
+def _changes(kernel: Kernel) -> Iterator[LoopChange]:
+    used = kernel.registers() if kernel.loops else Room(0, 0)
+    return (_change(kernel, each, used) for each in kernel.loops)
+
+
+def _change(kernel: Kernel, loop: Loop, used: Room) -> LoopChange:
     compiled = loop.compiled
     change = LoopChange(
         kernel=kernel.function.name,
@@ -208,7 +214,7 @@ def _change(kernel: Kernel, loop: Loop) -> LoopChange:
     )
     if not loop.outcome.wins:
         return structs.replace(change, reason=loop.outcome.reason)
-    (candidate, verdict), used = loop.outcome.wins[0], kernel.registers()
+    candidate, verdict = loop.outcome.wins[0]
     allocation = structs.replace(compiled.code.allocation, vgprs=used.vgprs, agprs=used.agprs)
     code = structs.replace(compiled.code, allocation=allocation)
     return structs.replace(

@@ -5,6 +5,7 @@ waits only for those accesses in flight that the path's own waits no longer cove
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from itertools import cycle, islice, pairwise
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class EdgePadder:
                 goes_on = flow.blocks[number].leaves or (number == last and not flow.blocks[last].ends_flow)
                 self._after[number] = self._after[number] + [OUTSIDE] * goes_on
             self._after[OUTSIDE] = [0]
-        self._before = predecessors(self._after)
+        self._before, self._written = predecessors(self._after), cache(self._decoded)
         self._path_of = {block: (path, place) for path in paths for place, block in enumerate(path.way)}
         self._new: dict[int, list[Instruction]] = {block: [] for block in self._path_of}
         for path in paths:
@@ -78,7 +79,7 @@ class EdgePadder:
         states = self._nops.across(behind, self._near(target, self._after, lambda code: code))
         return padding_statements(counts, Nops(max(states - bool(counts), 0)), self._isa)
 
-    def _written(self, block: int) -> list[Instruction]:
+    def _decoded(self, block: int) -> list[Instruction]:
         if block == OUTSIDE:
             return [unknown_code(self._isa)]
         return [decoded_or_opaque(each, self._isa) for each in self._flow.blocks[block].statements]
