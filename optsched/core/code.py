@@ -92,6 +92,8 @@ class Code(Struct, frozen=True, omit_defaults=True, kw_only=True):
     ways: Annotated[tuple[Way, ...], Meta(min_length=1, max_length=64)]  # the region is the first, and the commonest
     left_out: dict[str, int] = {}  # the instructions in each block of the loop that is on no way
     most_registers: Count = 0  # that its descriptor could be changed to allocate; 0 if it cannot be changed
+    given_vgprs: Count = 0  # those below its descriptor's first AGPR, if that leaves some to spare
+    meets_caller: bool = False  # it holds the first block, or a return, of a function that is called
     blocks: tuple[CodeBlock, ...]
     recovered_from: dict[str, Any] = {}  # the `assembly` key of a file of release 0.1, kept only to be written back
 

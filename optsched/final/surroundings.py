@@ -11,7 +11,6 @@ from optsched.machine import Machine
 from optsched.machine.occupancy import MAX_WORKGROUP_THREADS
 from optsched.program.assembly.flow import Flow
 from optsched.program.assembly.liveness import Liveness
-from optsched.program.assembly.usage import allocation_of
 
 
 class Surroundings:
@@ -24,11 +23,27 @@ class Surroundings:
 
     def added_to(self, code: Code) -> Code:
         blocks = tuple(map(self._completed, code.blocks))
-        return structs.replace(code, blocks=blocks, most_registers=self._most_registers)
+        meets_caller = not self._ends_of_call.isdisjoint(map(self.number_of, blocks))
+        facts = self._function.facts
+        if self._most_registers and facts["accum_offset"] > -(-code.allocation.vgprs // 4) * 4:
+            code = structs.replace(code, given_vgprs=min(facts["accum_offset"], facts["next_free_vgpr"]))
+        return structs.replace(code, blocks=blocks, most_registers=self._most_registers, meets_caller=meets_caller)
 
     def number_of(self, block: CodeBlock) -> int:
         """Its place in `flow.blocks`."""
         return bisect_left(self._starts, block.lines[0].line)
+
+    @property
+    def is_held_by_its_counts(self) -> bool:
+        """Whether it is only the way in which its registers are counted that keeps it from taking more."""
+        return self._function.has_fixed_counts and self._liveness is not None and not self._liveness.has_opaque
+
+    @cached_property
+    def _ends_of_call(self) -> set[int]:
+        """The blocks where a caller hands over, and takes over again. A kernel has none."""
+        function, blocks = self._function, self.flow.blocks
+        returns = {number for number, each in enumerate(blocks) if each.statements[-1].mnemonic.startswith("s_setpc")}
+        return {0, *returns} if returns and function.whole and not function.facts else set()
 
     @cached_property
     def _liveness(self) -> Liveness | None:
@@ -42,9 +57,8 @@ class Surroundings:
         facts, registers = self._function.facts, self._machine.registers
         if not self._liveness or self._liveness.has_opaque or not facts.keys() >= {"next_free_vgpr", "accum_offset"}:
             return 0
-        used = allocation_of(self._function, self._machine)
-        if facts["accum_offset"] > -(-used.vgprs // 4) * 4 and facts["next_free_vgpr"] > facts["accum_offset"]:
-            return 0  # its AGPRs start higher than they need to, which a count of the registers named would miss
+        if self._function.has_fixed_counts:
+            return 0
         threads = facts.get("max_flat_workgroup_size") or MAX_WORKGROUP_THREADS
         return registers.vector_limit(min(-(-threads // (registers.lanes * SIMDS)), registers.max_waves))
 

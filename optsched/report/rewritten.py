@@ -1,5 +1,6 @@
 """The report of `apply` on assembly, and on a folder."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,7 +22,9 @@ def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> I
         assembles = (
             f"assembles with {applied.assembler}" if applied.assembler else "was not assembled, for lack of llvm-mc"
         )
-        yield f"Wrote {output}, with {counted(len(changed), 'loop')} rewritten. It passes the checker, and {assembles}."
+        kinds = Counter("loop" if each.is_loop else "block" for each in changed)
+        what = " and ".join(counted(count, kind) for kind, count in kinds.items())
+        yield f"Wrote {output}, with {what} rewritten. It passes the checker, and {assembles}."
         yield CHECK_ON_A_GPU
     else:
         yield f"Wrote {output} unchanged."
@@ -67,8 +70,8 @@ def in_one_line(applied: Applied) -> str:
 
 
 def _name(change: LoopChange, with_kernel: bool) -> str:
-    name = f"{short_name(change.kernel)} " * (with_kernel or not change.loop) + short_name(change.loop)
-    return name.strip() + " (no loop)" * (not change.is_loop)
+    names = dict.fromkeys([*[change.kernel] * (with_kernel or not change.loop), change.loop])
+    return " ".join(map(short_name, names)).strip() + " (no loop)" * (not change.is_loop)
 
 
 def _loops(named: Sequence[tuple[str, LoopChange]], details: bool) -> Iterator[Block]:

@@ -10,7 +10,8 @@ from optsched.core.code import CodeBlock
 from optsched.program.assembly.steps import Step
 
 _LABELS = re.compile(r'(?:\s*(?:[\w.$@]+|"[^"]*"):(?!:))*')
-_INSTRUCTION = re.compile(r"(\s*).*?(\s*(?:;|//).*)?")
+_INSTRUCTION = re.compile(r"(\s*).*?(\s*(?:;|//).*|\s*/\*(?:(?!\*/).)*(?:\*/\s*(?:(?:;|//).*)?)?)?")
+_ASSIGNMENT = re.compile(r"\s*(?:\.(?:set|equ|equiv)\s|[\w.$]+\s*=)")
 _LOC = re.compile(r"\s*\.loc\s")
 
 
@@ -56,6 +57,7 @@ class BlockWriter:
         self._items: dict[int, _Item] = {}
         self._anchored: deque[tuple[int, str]] = deque()
         self._comments: list[str] = []
+        self._assigns = False
         self._files: list[str] = []  # each must come before any `.loc` that names it
         has_locs = any(_LOC.match(document[each]) for each in range(self.first, self.last))
         earlier = (document[each] for each in range(self.first - 1, 0, -1)) if has_locs else ()
@@ -79,21 +81,29 @@ class BlockWriter:
                 continue
             while not (statement := waiting.popleft().statement).line:
                 yield self._indent + statement.text
-            yield item.lines[0] if statement.text == self._texts[number] else respelled(item.lines[0], statement.text)
+            # A symbol may have another value at the instruction's new place. The statement has the value.
+            is_as_written = statement.text == self._texts[number] and not self._assigns
+            yield item.lines[0] if is_as_written else respelled(item.lines[0], statement.text)
+            yield from item.lines[1:]
         yield from (line for _, line in anchored)
         yield from self._comments
         yield from [self._last_loc] if self._last_loc and self._last_loc != loc else ()
 
     def _read(self, document: Document, block: CodeBlock) -> None:
         stays, marks = set(self._order), {each.line: each.name for each in block.marks}
+        opened: list[str] = []  # the lines that end with the start of the comment that is open
         for number in range(self.first, self.last + 1):
+            if number in document.in_comments and number not in self._texts:
+                opened.append(document[number])
+                continue
             labels, line = split_labels(document[number])
             if labels:
                 self._anchored.append((len(self._items), labels if number in self._texts else document[number]))
             if number in stays:
                 self._items[number], self._comments = _Item(self._comments, self._last_loc, [line]), []
+                opened = self._items[number].lines
             elif number in self._texts or labels:
-                continue
+                opened = []
             elif _LOC.match(line):
                 self._last_loc = line
             elif line.lstrip().startswith(".file"):
@@ -101,7 +111,8 @@ class BlockWriter:
             elif marks.get(number) == "ASMEND" and marks.get(start := next(reversed(self._items), 0)) == "ASMSTART":
                 self._items[start].lines.extend([*self._comments, line])  # an empty block moves as one
                 self._comments = []
-            elif number in marks or line.lstrip().startswith(".") or "=" in line.partition(";")[0]:
+            elif number in marks or line.lstrip().startswith(".") or _ASSIGNMENT.match(line):
                 self._anchored.append((len(self._items), line))
+                self._assigns |= bool(_ASSIGNMENT.match(line))
             else:
-                self._comments.append(line)
+                (opened := self._comments).append(line)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from optsched.apply.assembly.search.tables import Room
+from optsched.formats.assembly.facts import ENTRY_START
 from optsched.machine.registers import Registers
 
 ACCUM_ALIGNMENT = 4  # the AGPRs start at a multiple of this
@@ -49,7 +50,7 @@ def _stated_counts(lines: Sequence[str]) -> Iterator[tuple[int, str, re.Match[st
         if code.startswith((".amdgpu_metadata", ".end_amdgpu_metadata")):
             in_metadata, depth, kernel = code.startswith(".amdgpu"), None, ""
         elif in_metadata:
-            if code.startswith("- .") and (depth := depth or line.index("-") + 1) == line.index("-") + 1:
+            if (start := ENTRY_START.match(line)) and (depth := depth or start.end()) == start.end():
                 entries.append(([], []))
             if entries and (symbol := _ENTRY.match(line)):
                 entries[-1][0].append(symbol[1])

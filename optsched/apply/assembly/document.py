@@ -3,7 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
+
+from optsched.formats.assembly.comments import lines_in_comments
 
 _BOM = "\ufeff"
 _ENDING = re.compile(r"(\r\n|\r|\n)")
@@ -31,6 +34,11 @@ class Document:
 
     def __getitem__(self, number: int) -> str:
         return self.lines[number - 1]
+
+    @cached_property
+    def in_comments(self) -> set[int]:
+        """The lines that start within a comment."""
+        return lines_in_comments(self.lines)
 
     def edited(self, edits: Edits) -> Version:
         version = Version([], [])

@@ -43,7 +43,7 @@ class Loop:
 class Kernel:
     def __init__(self, function: Function, around: Surroundings, machine: Machine, loops: list[Loop]) -> None:
         self.function, self.loops = function, loops
-        self._around, self._machine, self._blocks = around, machine, around.flow.blocks
+        self.around, self._machine, self._blocks = around, machine, around.flow.blocks
 
     @property
     def changed(self) -> list[Loop]:
@@ -62,7 +62,7 @@ class Kernel:
         """The best order of each loop, with the padding of the edges into and out of it."""
         paths = [self._write_loop(each, document, edits) for each in self.changed]
         is_whole = self.function.whole or bool(self.function.facts)
-        padder = EdgePadder(self._around.flow, self._machine, self.function.modes, paths, is_whole=is_whole)
+        padder = EdgePadder(self.around.flow, self._machine, self.function.modes, paths, is_whole=is_whole)
         for edge in dict.fromkeys(each for path in paths for each in padder.side_edges(path)):
             if padding := padder.padding(edge):
                 self._write_edge(edge, padding, document, edits, is_only_way_in=padder.is_only_way_in(edge))
@@ -74,7 +74,7 @@ class Kernel:
             edits.instead |= {line: [] for line in range(writer.first, writer.last)}
             edits.instead[writer.last] = [*writer.lines([x for x in candidate.body.steps if x.block == number])]
         assert padder is not None
-        way = [self._around.number_of(each) for each in code.blocks]
+        way = [self.around.number_of(each) for each in code.blocks]
         return Reordered(way, loop.compiled.routes[0].body, candidate.body, padder)
 
     def _write_edge(

@@ -74,7 +74,7 @@ def room_of(compiled: CompiledLoop, max_vector: int | None) -> Room:
     code, used = compiled.code, compiled.code.allocation
     keeping = limit_keeping(compiled.machine.tables, used.vector, code.launch, used.scalar)
     budget = min(code.most_registers, keeping, keeping if max_vector is None else max_vector)
-    vgprs = max(used.vgprs, min(FILE, (budget - used.agprs) // ACCUM_ALIGNMENT * ACCUM_ALIGNMENT))
+    vgprs = max(used.vgprs, code.given_vgprs, min(FILE, (budget - used.agprs) // ACCUM_ALIGNMENT * ACCUM_ALIGNMENT))
     return Room(vgprs, max(used.agprs, min(FILE, budget - math.ceil(vgprs / ACCUM_ALIGNMENT) * ACCUM_ALIGNMENT)))
 
 
@@ -84,6 +84,8 @@ def why_not_searched(compiled: CompiledLoop) -> str:
         return f"the kernel cannot launch: {compiled.occupancy.limit}"
     if not compiled.machine.isa.padding_is_complete:
         return f"code for {compiled.machine.target} can be timed, but not rewritten"
+    if compiled.code.meets_caller:
+        return "a called function starts or returns here, and its waits are for its caller too"
     for step in compiled.routes[0].body.steps:
         if not step.instruction.traits.isdisjoint(("opaque", "added")):
             return f"what `{step.statement.text}` (line {step.statement.line}) touches is not known"

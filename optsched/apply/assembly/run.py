@@ -10,6 +10,7 @@ from msgspec import structs
 
 from optsched.apply.assembly.counts import raised_counts
 from optsched.apply.assembly.document import Document, Edits, Version
+from optsched.apply.assembly.expansion import EXPANDED, expansion_of
 from optsched.apply.assembly.kernel import Kernel, Loop
 from optsched.apply.assembly.optimise import Outcome, optimise
 from optsched.apply.assembly.options import SearchOptions
@@ -23,7 +24,7 @@ from optsched.final.code import bodies_of, code_of, keep_links
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.loops import check_choice, machine_for
 from optsched.final.surroundings import Surroundings
-from optsched.formats.assembly.parser import parse_lines
+from optsched.formats.assembly.parser import EXPANDING, UnexpandedError, parse_lines
 from optsched.formats.assembly.syntax import Listing
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.assembler import Assembler, find_assembler
@@ -66,7 +67,11 @@ def rewrite_assembly(
     if loading.one_pass:
         raise InputError("--one-pass does not apply here: a loop is rewritten for all of its iterations")
     document = Document(text)
-    listing = parse_lines(document.lines, path)
+    try:
+        listing, is_expanded = parse_lines(document.lines, path), False
+    except UnexpandedError as error:
+        document = Document(expansion_of(document.lines, error, loading, path))
+        listing, is_expanded = parse_lines(document.lines, f"{path}, as expanded"), True
     machine = machine_for(listing, loading.target, loading.machine, loading.overrides)
     kernels, unread = _read_kernels(listing, machine, loading, entry or Launch())
     reason, assembler = _why_not(listing, loading), None
@@ -94,10 +99,10 @@ def rewrite_assembly(
         baseline=AS_WRITTEN,
         loops=tuple(changes),
         assembler=assembler.name if assembler and is_faster else "",
-        warnings=tuple(listing.notes),
+        warnings=(*listing.notes, *[EXPANDED] * is_expanded, *_held_by_counts(kernels, machine.target)),
         interrupted=interrupted,
     )
-    return Rewritten(document.text(version), applied)
+    return Rewritten(document.text(version) if is_faster else text, applied)
 
 
 def _read_kernels(
@@ -125,6 +130,14 @@ def _read_kernels(
         parts += hot
     check_choice(choice, parts, listing.path)
     return kernels, unread
+
+
+def _held_by_counts(kernels: Sequence[Kernel], target: str) -> Iterator[str]:
+    if names := [each.function.name for each in kernels if each.around.is_held_by_its_counts]:
+        yield (
+            f"No register can be added to {', '.join(names)}, since the file does not count them in plain numbers. "
+            f"The output of `{EXPANDING.format(target=target)}` does, and may gain more."
+        )
 
 
 def _why_not(listing: Listing, loading: LoadOptions) -> str:
@@ -180,9 +193,9 @@ def _written(document: Document, kernels: Sequence[Kernel], machine: Machine) ->
     edits, grown = Edits(), {}
     for kernel in kernels:
         kernel.write(document, edits)
-        written = kernel.loops[0].compiled.code.allocation
-        if (used := kernel.registers()) != (written.vgprs, written.agprs):
-            grown[kernel.function.name] = used
+        code = kernel.loops[0].compiled.code
+        if (used := kernel.registers()) != (code.allocation.vgprs, code.allocation.agprs):
+            grown[kernel.function.name] = used._replace(vgprs=max(used.vgprs, code.given_vgprs))
     edits.instead |= {number: [line] for number, line in raised_counts(document.lines, grown, machine.registers)}
     return document.edited(edits)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Set
 from typing import NamedTuple
 
+from optsched.formats.assembly.comments import without_block_comments
 from optsched.formats.assembly.parser import parse_lines
 from optsched.formats.assembly.syntax import Function
 
@@ -49,6 +50,7 @@ def read_source(text: str, lifted: Set[str]) -> Source:
     """Marks that are lifted are left out. Raises InputError."""
     lines = text.removeprefix("\ufeff").split("\n")
     listing = parse_lines(lines, "")
+    lines = without_block_comments(lines)
     functions, frame, done = [], [], 0
     for function in listing.functions:
         first, last = max(min(function.line, function.statements[0].line), done + 1), function.statements[-1].line
@@ -70,7 +72,7 @@ def _plain(line: str) -> str:
     if '"' not in line and (";" in line or "//" in line):
         line = _COMMENT.sub("", line)
     words = line.split()
-    return "" if not words or words[0] == ".loc" or words[0][0] == ";" else " ".join(words)
+    return "" if not words or words[0] == ".loc" or words[0][0] in ";#" else " ".join(words)
 
 
 def _items(

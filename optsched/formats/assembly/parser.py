@@ -7,10 +7,13 @@ from pathlib import Path, PurePosixPath
 from optsched.core.code import Mark
 from optsched.core.errors import InputError
 from optsched.formats.assembly.expressions import evaluate, substituted
+from optsched.formats.assembly.facts import Facts
 from optsched.formats.assembly.syntax import Function, Listing, Statement
 
+EXPANDING = "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} -preserve-comments"
 MAX_LINE = 100_000
 MAX_STATEMENTS = 2_000_000
+PREPROCESSOR = re.compile(r"#\s*(define|include|if\w*)\b")
 
 _SIGN = re.compile(
     r"^[ \t]*(?:\.amdgcn_target\b|(?:[sv]|ds|buffer|global|flat|scratch)_[a-z0-9_]+(?:[ \t]+[-|\w.]|[ \t]*$))"
@@ -25,14 +28,29 @@ _HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.
 _VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
 _COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
-_FACT = re.compile(r"[\s-]*\.(?:amdhsa_)?(\w+):?\s+(\S+)")
-_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b|#\s*(define|include|if\w*)\b")
+_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b")
 _ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
 _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
 _RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
+
+
+class UnexpandedError(InputError):
+    """Only an assembler or a preprocessor can tell what the file's instructions are."""
+
+    @classmethod
+    def at(cls, line: str, path: str, number: int) -> "UnexpandedError":
+        if found := PREPROCESSOR.match(line):
+            cause = f"`#{found[1]}` needs a preprocessor; give the output of `clang -E -P -x assembler-with-cpp`"
+        else:
+            cause = f"`{line.split()[0]}` needs an assembler; give the output of `{EXPANDING.format(target='TARGET')}`"
+        return cls(cause, path, number)
+
+
+def declared_target(lines: Iterable[str]) -> str:
+    return next((found[1] for line in lines if (found := _TARGET.match(line.strip()))), "")
 
 
 def is_assembly(text: str) -> bool:
@@ -49,14 +67,15 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
     for reader.number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE:
             raise reader.error(f"the line is over the limit of {MAX_LINE:,} characters")
-        reader.read(line.strip())
+        reader.read(line)
     if reader.closer and not excerpt:
         raise reader.error(f"the file is cut short: `{reader.closer}` is missing")
     functions = [each for each in reader.functions if each.statements]
     if not functions:
         raise InputError("there is no instruction in this assembly", path)
     for each in functions:
-        each.facts = reader.facts.get(each.name, {})
+        each.facts = reader.facts.of_kernel.get(each.name, {})
+        each.has_fixed_counts = reader.facts.has_fixed_counts(each.name)
         expert = any("SCHED_MODE" in line.operands or "va_vdst" in line.operands for line in each.statements)
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
         if not excerpt:
@@ -82,7 +101,7 @@ class _Reader:
     def __init__(self, path: str) -> None:
         self.path, self.number = path, 0
         self.functions: list[Function] = []
-        self.facts: dict[str, dict[str, int]] = {}
+        self.facts = Facts()
         self.target = ""
         self.replays = True  # unless the target says that XNACK is off
         self.owes_metadata = False  # a compiler wrote the file, and it ends each with that
@@ -90,7 +109,7 @@ class _Reader:
         self._current: Function | None = None
         self._declared: set[str] = set()
         self._branched_to: set[str] = set()
-        self._pending: dict[str, int] = {}  # facts of the kernel being described
+        self._described = ""  # the kernel whose descriptor is open
         self._files: dict[str, str] = {}
         self._symbols: dict[str, int] = {}
         self._source = ""
@@ -99,13 +118,14 @@ class _Reader:
     def error(self, cause: str) -> InputError:
         return InputError(cause, self.path, self.number)
 
-    def read(self, line: str) -> None:
+    def read(self, written: str) -> None:
+        line = written.strip()
         if self.closer == "*/":
             _, closed, line = line.partition("*/")
             self.closer = "" if closed else self.closer
             line = line.strip()
         elif self.closer:
-            self._metadata(line)
+            self._metadata(written.rstrip())
             return
         if not line or line[0] == ";":
             self._comment(line)
@@ -168,8 +188,8 @@ class _Reader:
             self._declared.add(words[0].strip('"'))
         elif name in _RAW_DATA and self._current and self._current.statements:
             self._add(name, " ".join(words), line)
-        elif _NEEDS_ASSEMBLER.match(line):
-            raise self.error(f"`{name}` needs an assembler; assemble the file and give `llvm-objdump -d` of it")
+        elif _NEEDS_ASSEMBLER.match(line) or PREPROCESSOR.match(line):
+            raise UnexpandedError.at(line, self.path, self.number)
         elif found := _TARGET.match(line):
             self.target, self.replays = found[1], "xnack-" not in line
         if name in _ENDS_CODE and self._current and self._current.statements:
@@ -178,22 +198,17 @@ class _Reader:
             self.owes_metadata = name != ".amdgpu_metadata"
         if name in _CLOSERS:
             self.closer = _CLOSERS[name]
-            self._pending = self.facts.setdefault(words[0].strip('"'), {}) if words else {}
+            self._described = words[0].strip('"') if words else ""
 
     def _metadata(self, line: str) -> None:
-        if line.startswith(self.closer):
+        if line.lstrip().startswith(self.closer):
             self.closer = ""
-        elif found := _TARGET.match(line):
+        elif found := _TARGET.match(line.lstrip()):
             self.target = self.target or found[1]
-        elif line.lstrip("- ").startswith(".reqd_workgroup_size:"):
-            self._pending["reqd_workgroup_size"] = 1  # its three sizes multiply to `max_flat_workgroup_size`
-        elif found := _FACT.match(line):
-            key, value = found[1], found[2].strip("'\"")
-            if key == "max_flat_workgroup_size" or self.closer == ".end_amdhsa_kernel":
-                self._pending |= {key: int(value)} if re.fullmatch("[0-9]{1,9}", value) else {}
-            elif key == "symbol":  # the keys are sorted, so this one follows the workgroup's size
-                self.facts.setdefault(value.removesuffix(".kd"), {}).update(self._pending)
-                self._pending = {}
+        elif self.closer == ".end_amdhsa_kernel":
+            self.facts.read_descriptor(self._described, line, self._symbols)
+        else:
+            self.facts.read_metadata(line)
 
     def _statement(self, line: str) -> None:
         code = _HIGH_REGISTER.sub(r"\1", line) if "/*v" in line else line

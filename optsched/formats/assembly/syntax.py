@@ -37,6 +37,7 @@ class Function:
     labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
     jumps: dict[int, int] = field(default_factory=dict)  # the statement that a branch leads to, if it does not say
     facts: dict[str, int] = field(default_factory=dict)  # from its descriptor and metadata, such as `next_free_vgpr`
+    has_fixed_counts: bool = False  # its registers are counted by an expression, or otherwise not by a plain number
     marks: list[Mark] = field(default_factory=list)
     modes: frozenset[str] = frozenset()  # `xnack`: accesses may be replayed; `expert`: gfx12's expert scheduling mode
 

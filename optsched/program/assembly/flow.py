@@ -101,7 +101,9 @@ class Flow:
         elif _NUMBER.fullmatch(name):
             if statement.address is None:
                 raise InputError(
-                    "a branch by offset needs the addresses of `llvm-objdump -d`", self._path, statement.line
+                    "a branch by offset needs the addresses of `llvm-objdump -d`, or a label",
+                    self._path,
+                    statement.line,
                 )
             found = self._addresses.get(statement.address + 4 + 4 * ((int(name, 0) + 0x8000) % 0x10000 - 0x8000))
         if function.whole and found in (None, len(function.statements)):

@@ -65,6 +65,54 @@ def test_a_file_saved_on_windows_gets_the_same_order_and_keeps_its_endings():
     assert rewritten(saved(SERIAL)).text == saved(rewritten(SERIAL).text)
 
 
+@pytest.mark.parametrize(("total", "offset"), [(64, 64), (128, 64)])
+def test_registers_that_the_descriptor_has_to_spare_are_used(total, offset):
+    roomy = SERIAL.replace("free_vgpr 28", f"free_vgpr {total + 16}").replace("offset 12", f"offset {offset}")
+    roomy = roomy.replace(".vgpr_count: 28", f".vgpr_count: {offset + 16}")
+    text, applied = rewritten(roomy)
+    assert applied.loops[0].after.cycles == rewritten(SERIAL).applied.loops[0].after.cycles
+    assert check_rewrite(roomy, text, "gfx942") == []
+    assert final_of(text).registers == applied.loops[0].after.registers
+
+
+@pytest.mark.parametrize(
+    ("plain", "other"),
+    [
+        ("free_vgpr 28", "free_vgpr 20 + 8"),
+        (".vgpr_count: 28", ".vgpr_count: 0x1c"),
+        (".vgpr_count: 28", ".more: 0, .vgpr_count: 28 }"),
+    ],
+)
+def test_counts_that_cannot_be_raised_stay_true(plain, other):
+    applied = rewritten(SERIAL.replace(plain, other)).applied
+    assert applied.loops[0].after.registers == 28
+    assert "No register can be added to k" in applied.warnings[0]
+
+
+def test_the_start_and_the_return_of_a_called_function_are_left_alone():
+    lines = [".type f,@function", "f:", "s_waitcnt vmcnt(0) lgkmcnt(0)", "v_mul_f32 v0, v0, v0", "s_setpc_b64 s[30:31]"]
+    text, applied = rewritten(called := "\n".join(lines), target="gfx942")
+    assert text == called
+    assert "its waits are for its caller too" in applied.loops[0].reason
+
+
+@pytest.mark.parametrize("comment", ["/* c = a b, {} */", "# step {}", "/* step {} | v_mov_b32 v0, 0 | .end */"])
+def test_comments_of_any_kind_change_nothing_but_move_along(comment):
+    reads = serial_reads().replace("ds_read", f"{comment} | ds_read").format(*range(4))
+    text = rewritten(small_kernel(reads)).text
+    for each in range(4):
+        written = comment.format(each).replace(" | ", "\n") + "\n"
+        assert re.search(rf"{re.escape(written)}(\s*s_(waitcnt|nop).*\n)*ds_read.* offset:{16 * each}\n", text)
+        text = text.replace(written, "")
+    assert text == rewritten(SERIAL).text
+
+
+def test_a_symbol_that_is_set_again_within_the_loop_keeps_each_value():
+    reads = re.sub(r"(ds_read[^|]*offset:)(\d+)", r".set at, \2 | \1at", serial_reads())
+    text = rewritten(small_kernel(reads)).text
+    assert re.sub(r"\.set at.*\n", "", text) == rewritten(SERIAL).text
+
+
 def test_an_instruction_takes_along_its_comments_and_its_place_in_the_source():
     lines = serial_reads().split(" | ")
     marked = [
