@@ -93,14 +93,16 @@ def _fill(dag: Dag, paths: "_Paths", groups: list[_Group]) -> None:
         assert best
         best[1].members.append(node)
         best[1].bits |= 1 << node
+        if not paths.pinned and taken & ~best[1].bits:
+            paths.pin(node, above=best[2], successors=best[3])
         taken |= 1 << node
-        paths.pin(node, above=best[2], successors=best[3])
 
 
 class _Paths:
-    """Each node's ancestors and descendants as bits, with the order of the members chosen so far."""
+    """Each node's ancestors and descendants as bits. Of the choices made so far, LLVM 24 allows only for the first."""
 
     def __init__(self, dag: Dag) -> None:
+        self.pinned = False
         self.above, self.below = [0] * (dag.size + 1), [0] * (dag.size + 1)
         for reach, nodes, links in (
             (self.above, dag.sorted, dag.predecessors),
@@ -111,6 +113,7 @@ class _Paths:
                     reach[node] |= reach[other] | 1 << other
 
     def pin(self, node: int, above: int, successors: int) -> None:
+        self.pinned = True
         below = self.below[node] | successors
         for each in _bits(successors):
             below |= self.below[each]

@@ -22,7 +22,8 @@ class Peak(NamedTuple):
 
     def waves(self, budget: Budget) -> int:
         steps = zip(budget.vector_steps, budget.scalar_steps, strict=True)
-        return max(1, sum(self.vector <= vector and self.sgprs <= scalar for vector, scalar in steps))
+        sgprs = min(self.sgprs, budget.scalar_steps[0])  # those that spill cost no more waves
+        return max(1, sum(self.vector <= vector and sgprs <= scalar for vector, scalar in steps))
 
 
 def llvm_peak(region: Region, order: Sequence[int]) -> Peak:

@@ -91,7 +91,7 @@ def wins_a_wave(
 def allocated_waves(regions: Sequence[Region], default_order: Callable[[Region], Sequence[int]]) -> int:
     """The waves that the allocator is likely to reach, from the values that are really live in the fullest regions.
 
-    The scheduler's own count is higher: it adds up peaks at different places, and takes spilled SGPRs for lost waves.
+    The scheduler's own count is higher: it adds up peaks at different places.
     """
     view = regions[0].llvm
     assert view and view.budget
