@@ -15,8 +15,8 @@ from pathlib import Path
 from tabulate import tabulate
 
 from heuristics.default import Default
+from optsched.core.llvm_view import REQUESTS
 from optsched.corpus import kernels
-from optsched.inputs.editing import REQUESTS
 from optsched.llvm.compiler import named_llc
 from optsched.running.cache import default_cache
 from optsched.strategy import run_strategy

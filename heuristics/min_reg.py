@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heuristics.common.dag import DATA, Dag
-from heuristics.common.groups import follow_group_hints
+from heuristics.common.groups import FollowsHints, follow_group_hints
 from heuristics.common.picks import ONLY_CHOICE, ListStrategy, Outcome, source_order
 from optsched.core.region import Region
 from optsched.parameters import Fixed, Ranking, check_ranking
@@ -23,12 +23,12 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class MinReg(ListStrategy):
+class MinReg(FollowsHints, ListStrategy):
     """Finishes what it has begun, so that few values are live at once."""
 
     rules: Annotated[tuple[str, ...], Ranking] = RULES
     bump: bool = True  # after a pick that readies nothing, go on to what its readers still need
-    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier`
+    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier` and `iglp_opt`
     smallest_region: Annotated[int, Fixed] = 3
 
     def __post_init__(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from optsched.core.errors import IllegalScheduleError, InputError, OptschedError
+from optsched.core.llvm_view import REQUESTS
 from optsched.core.region import Order, Region
 from optsched.core.rematerialisation import as_scheduled
 from optsched.formats.files import read_text, write_text
@@ -26,9 +27,10 @@ Result = TypeVar("Result")
 
 @runtime_checkable
 class Strategy(Protocol):
-    """A frozen dataclass whose fields are its parameters. It may also have either of these methods:
+    """A frozen dataclass whose fields are its parameters. It may also have any of these methods:
 
     - `inactive(region) -> str | None`: why its own rules do nothing in this region;
+    - `followed_hints(region) -> Sequence[str]`: which of `sched_group_barrier` and `iglp_opt` it follows there;
     - `picks(region) -> Sequence[Pick]`: its picks in the order that it made them.
     """
 
@@ -102,6 +104,17 @@ def inactive_reason(strategy: Strategy, region: Region) -> str | None:
     """Why the strategy's own rules do nothing in this region, if it says so."""
     ask = getattr(strategy, "inactive", None)
     return _guarded(f"strategy {type(strategy).__name__}", lambda: ask(region)) if callable(ask) else None
+
+
+def unfollowed_hints(strategy: Strategy, region: Region) -> tuple[str, ...]:
+    """The requests in this region that the strategy does not say it follows."""
+    opcodes = {each.op for each in region.instructions}
+    asked = [opcode.lower() for opcode in REQUESTS if opcode in opcodes]
+    ask = getattr(strategy, "followed_hints", None)
+    if not asked or not callable(ask):
+        return tuple(asked)
+    followed = _guarded(f"strategy {type(strategy).__name__}", lambda: list(ask(region)))
+    return tuple(hint for hint in asked if hint not in followed)
 
 
 def strategy_picks(strategy: Strategy, region: Region) -> list[Pick]:

@@ -24,7 +24,7 @@ class CoexecSettings:
     available_limit: Annotated[int, Fixed] = 256
     pending_limit: Annotated[int, Fixed] = 1024  # LLVM has none; this keeps the time linear on huge regions
     revert: bool = True
-    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier`
+    hints: Annotated[bool, Fixed] = True  # follow `sched_group_barrier` and `iglp_opt`
 
     # Only in the latest revision.
     vgpr_percent: Annotated[int, Between(50, 100)] = 100  # of the allocatable VGPRs; 0 takes the margin off instead

@@ -7,7 +7,7 @@ from heuristics.coexec.hardware import MEASURED_TARGETS
 from heuristics.coexec.scheduler import CoexecScheduler
 from heuristics.coexec.settings import CoexecSettings
 from heuristics.common.dag import Dag
-from heuristics.common.groups import follow_group_hints
+from heuristics.common.groups import FollowsHints, follow_group_hints
 from heuristics.common.mutations import delay_barriers, lengthen_latencies
 from heuristics.common.picks import ListStrategy, Outcome, source_order
 from heuristics.common.revert import is_lighter, rough_length, spill_rank, spills
@@ -20,7 +20,7 @@ _RETRY_MARGIN = 8  # registers, doubled at each further retry
 
 
 @dataclass(frozen=True)
-class Coexec(CoexecSettings, ListStrategy):
+class Coexec(CoexecSettings, FollowsHints, ListStrategy):
     """Avoids spills, then stalls, and then feeds the unit that has the most work left."""
 
     def schedule(self, region: Region) -> Outcome:

@@ -43,14 +43,17 @@ def follow_group_hints(dag: Dag) -> None:
                 dag.add(before, after, "artificial")
 
 
-def unfollowed_hints(region: Region, followed: bool) -> list[str]:
-    """The requests in a region that `follow_group_hints` leaves out, or all of them if they are not `followed`."""
-    opcodes, view = {each.op for each in region.instructions}, region.llvm
-    pipelines = _pipelines(view) if view and followed else []
-    met = {"IGLP_OPT" if groups[0].barrier is None else "SCHED_GROUP_BARRIER" for groups in pipelines}
-    if view and followed and view.group_kinds and view.iglp is None:
-        met.add("IGLP_OPT")  # LLVM passes over it too
-    return [opcode.lower() for opcode in ("SCHED_GROUP_BARRIER", "IGLP_OPT") if opcode in opcodes - met]
+class FollowsHints:
+    """For a strategy that calls `follow_group_hints` if its parameter `hints` is set."""
+
+    hints: bool
+
+    def followed_hints(self, region: Region) -> list[str]:
+        view = region.llvm
+        if not self.hints or view is None or not view.group_kinds:
+            return []
+        met = ["sched_group_barrier" if view.groups else "iglp_opt"] if _pipelines(view) else []
+        return [*met, "iglp_opt"] if view.iglp is None else met  # LLVM passes over that one too
 
 
 def _pipelines(view: LlvmView) -> list[list[_Group]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from heuristics.common.dag import Dag
+from heuristics.common.groups import FollowsHints
 from heuristics.common.picks import ListStrategy, Outcome
 from heuristics.common.view import budget_of
 from heuristics.default.bidirectional import Bidirectional
@@ -17,7 +18,7 @@ from optsched.core.region import Region
 
 
 @dataclass(frozen=True)
-class Default(DefaultSettings, ListStrategy):
+class Default(DefaultSettings, FollowsHints, ListStrategy):
     """Keeps occupancy first, then avoids stalls, keeps clusters together and balances resources."""
 
     def schedule(self, region: Region) -> Outcome:

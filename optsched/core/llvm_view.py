@@ -13,6 +13,7 @@ DependenceKind = Literal["data", "physical", "anti", "output", "barrier", "memor
 PhysicalMove = Literal["copy-from", "copy-to", "copy-between", "immediate"]
 Cycles = Annotated[int, Meta(ge=0, le=100_000)]
 Fact = TypeVar("Fact")
+REQUESTS = ("SCHED_GROUP_BARRIER", "IGLP_OPT")  # the hints that ask for a pattern, and bind no order
 
 
 class Dependence(NamedTuple):

@@ -12,7 +12,7 @@ from msgspec import structs
 
 from optsched.core.code import Build
 from optsched.core.errors import InputError, OptschedError
-from optsched.core.llvm_view import Group
+from optsched.core.llvm_view import REQUESTS, Group
 from optsched.core.region import Region
 from optsched.corpus.selection import names_corpus
 from optsched.formats.files import read_text
@@ -34,7 +34,6 @@ from optsched.program.mir import mir_regions
 from optsched.program.mir.hints import hint_kind
 from optsched.program.mir.node import function_nodes
 
-REQUESTS = ("SCHED_GROUP_BARRIER", "IGLP_OPT")
 _MARK = 0  # as a group's mask, it matches no instruction
 _LEAST_MARKED = 3  # lines of IR; a mark in a block that is all but empty would keep LLVM from removing the block
 _HOLDS_ALL = 4096  # as a `sched_barrier`'s mask, it lets nothing pass, as 0 does, but does not end the region

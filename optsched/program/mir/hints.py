@@ -5,18 +5,14 @@ from enum import IntFlag
 from functools import cache
 from itertools import pairwise
 
+from optsched.core.llvm_view import REQUESTS
 from optsched.isa import Instruction
 from optsched.program.dependences import Link
 from optsched.program.dependences.memory import MAX_EXACT_LINKS
 from optsched.program.mir.node import Node
 
 _NO_CODE = ("COPY", "IMPLICIT_DEF", "KILL", "REG_SEQUENCE")
-_NOTES = {
-    "SCHED_GROUP_BARRIER": "sched_group_barrier is a request, not an edge: LLVM's strategies follow it, and the "
-    "optimum need not. All are scored on one DAG.",
-    "IGLP_OPT": "iglp_opt is a request, not an edge: neither the optimum nor the strategies follow it. A real LLVM "
-    "does, and its orders are scored on the same DAG.",
-}
+_NOTE = "{} is a request, not an edge: the optimum need not follow it, and all orders are scored on one DAG."
 
 
 class Kind(IntFlag):
@@ -63,7 +59,7 @@ def hint_links(nodes: Sequence[Node]) -> Iterator[Link]:
 
 def hint_notes(nodes: Sequence[Node]) -> list[str]:
     opcodes = {node.written.opcode for node in nodes}
-    return [note for opcode, note in _NOTES.items() if opcode in opcodes]
+    return [_NOTE.format(opcode.lower()) for opcode in REQUESTS if opcode in opcodes]
 
 
 @cache

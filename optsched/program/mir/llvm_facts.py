@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from optsched.core.llvm_view import Cost, Dependence, Group, LlvmView, PhysicalMove
+from optsched.core.llvm_view import REQUESTS, Cost, Dependence, Group, LlvmView, PhysicalMove
 from optsched.core.region import Value
 from optsched.formats.mir.module import IrModule
 from optsched.formats.mir.syntax import Block, Function, MirInstruction
@@ -47,7 +47,7 @@ class FunctionFacts:
         names = dict.fromkeys(value.name for value in values)
         groups = {index: group for index, each in enumerate(instructions) if (group := _group(each))}
         # These two hints switch every other mutation off.
-        is_mutated = not any(each.opcode in ("SCHED_GROUP_BARRIER", "IGLP_OPT") for each in instructions)
+        is_mutated = not any(each.opcode in REQUESTS for each in instructions)
         mutated = instructions if is_mutated else []
         return LlvmView(
             costs=tuple(costs),
@@ -152,7 +152,7 @@ def _group(instruction: MirInstruction) -> Group | None:
 
 def _iglp(instructions: Sequence[MirInstruction]) -> int | None:
     """LLVM passes over an `iglp_opt` that has any other hint after it."""
-    hints = [each for each in instructions if each.opcode in ("SCHED_BARRIER", "SCHED_GROUP_BARRIER", "IGLP_OPT")]
+    hints = [each for each in instructions if each.opcode in ("SCHED_BARRIER", *REQUESTS)]
     return hints[-1].first_immediate if hints and hints[-1].opcode == "IGLP_OPT" else None
 
 
