@@ -1,4 +1,4 @@
-"""How often each strategy gives the first-stage order of the LLVM in Triton, over every region of some IR files.
+"""How often each strategy gives the order in the log of the LLVM in Triton, over every region of some IR files.
 
     python benchmarks/agreement.py kernel.gfx950.ll other.llir:gfx1250 ...
 

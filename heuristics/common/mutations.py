@@ -1,16 +1,18 @@
 """What LLVM does to the graph before a strategy sees it: clusters, fused pairs and the latency of barriers."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import islice
 
-from heuristics.common.dag import DATA, WEAK, Dag
+from heuristics.common.dag import DATA, WEAK, Dag, Link
 from optsched.core.llvm_view import Access, Flavor
 from optsched.core.region import Region
 
 # Above this many accesses times instructions, LLVM groups accesses by a predecessor and tests no paths.
 _QUICK_CLUSTERING = 1_001_000
 _REUSES = ("anti", "output")
+_LEAVES_COPIES = re.compile(r"S_WAIT_(TENSOR|ASYNC)CNT [1-9]")
 
 
 def cluster_accesses(dag: Dag, most_dwords: int) -> None:
@@ -78,6 +80,9 @@ def fuse_pairs(dag: Dag) -> None:
 
 def delay_barriers(dag: Dag, region: Region, signal_latency: int) -> None:
     """Makes a fence wait for the loads before it, and a barrier's wait for its signal."""
+    if dag.view.group_kinds:  # a request for a pattern switches the other mutations off
+        return
+    _spare_latest_copies(dag, region)
     fences, instructions = set(dag.view.waiting_fences), region.instructions
     for before, cost in enumerate(dag.costs):
         signal = instructions[before].op.startswith("S_BARRIER_SIGNAL")
@@ -88,6 +93,15 @@ def delay_barriers(dag: Dag, region: Region, signal_latency: int) -> None:
                 dag.set_latency(before, link, link.latency + signal_latency)
             elif not signal and link.node in fences and link.kind == "barrier":
                 dag.set_latency(before, link, link.latency + cost.latency)
+
+
+def _spare_latest_copies(dag: Dag, region: Region) -> None:
+    """A wait that leaves some asynchronous copies in flight does not wait for the last one."""
+    for wait, instruction in enumerate(region.instructions):
+        if _LEAVES_COPIES.match(instruction.text):
+            for before, kind, latency in tuple(dag.predecessors[wait]):
+                if kind == "physical":
+                    dag.set_latency(before, Link(wait, kind, latency), 1)
 
 
 def lengthen_latencies(dag: Dag, extra: Mapping[Flavor, int], fences_wait_for_lds: bool) -> None:

@@ -18,7 +18,7 @@ from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Schedule, Solution, with_bound_of
 from optsched.inputs.editing import KernelText
 from optsched.solver.options import SolveOptions
-from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks
+from optsched.strategy import Pick, Strategy, inactive_reason, run_strategy, strategy_picks, unfollowed_hints
 from optsched.timing.order import check_schedule, time_order
 from optsched.timing.resources import Resource
 from optsched.timing.stalls import Stall, cycles_by_cause, find_stalls
@@ -52,6 +52,7 @@ class Explanation(Struct, frozen=True):
     pipelining: Pipelining | None = None
     groups: GroupReport | None = None  # the region's own `sched_group_barrier`s
     hints: Advice | None = None  # better ones
+    unfollowed_hints: tuple[str, ...] = ()  # the region's requests that the strategy passes over
 
 
 def account(region: Region, name: str, schedule: Schedule) -> Account:
@@ -117,6 +118,7 @@ def explain_gap(
         busiest_resource(region),
         turn,
         (inactive_reason(strategy, region) if strategy is not None else None) or "",
+        unfollowed_hints=unfollowed_hints(strategy, region) if strategy is not None else (),
     )
     return _with_what_would_help(explained, plan, text) if objective == "cycles" else explained
 

@@ -30,6 +30,7 @@ class StrategyResult(Struct, frozen=True):
     recorded: bool = False  # from the region's `orders`
     note: str = ""  # such as why the strategy is inactive here
     final: Final | None = None  # for a real compiler: the loop that it finally made
+    unfollowed_hints: tuple[str, ...] = ()  # the region's requests that the strategy passes over
 
 
 class LiveValue(Struct, frozen=True):

@@ -13,7 +13,15 @@ from optsched.core.errors import OptschedError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
 from optsched.running.cache import CacheEntries, digest
-from optsched.strategy import Strategy, StrategyError, inactive_reason, load_strategy, run_strategy, strategy_names
+from optsched.strategy import (
+    Strategy,
+    StrategyError,
+    inactive_reason,
+    load_strategy,
+    run_strategy,
+    strategy_names,
+    unfollowed_hints,
+)
 from optsched.timing.order import checked_order
 
 _SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
@@ -73,7 +81,11 @@ def _score(region: Region, strategies: Mapping[str, Strategy], recorded: Mapping
         try:
             if name in strategies:
                 result = once(run_strategy(strategies[name], region, name))
-                scores.scored[name] = structs.replace(result, note=inactive_reason(strategies[name], region) or "")
+                scores.scored[name] = structs.replace(
+                    result,
+                    note=inactive_reason(strategies[name], region) or "",
+                    unfollowed_hints=unfollowed_hints(strategies[name], region),
+                )
             else:
                 scores.scored[name] = structs.replace(once(tuple(recorded[name])), recorded=True)
         except OptschedError as error:

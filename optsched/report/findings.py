@@ -48,6 +48,8 @@ def verdict(explanation: Explanation) -> str:
         said += ", so there is nothing to win" if gap[1] == 0 else f", so the gap is {gap_text(gap)}"
     if explanation.region.code and (written := describe_region(explanation.region, "").assembly):
         said += f". Waits are edges here; with its real counters and nops the code as written takes {written.cycles:g}"
+    if explanation.unfollowed_hints:
+        said += f". The strategy does not follow the region's {' or '.join(explanation.unfollowed_hints)}"
     return said + (f". The strategy is inactive: {explanation.note.rstrip('.')}." if explanation.note else ".")
 
 

@@ -9,10 +9,9 @@ from optsched.analysis.hints.advice import LEAST_GAIN, Advice
 from optsched.analysis.hints.groups import COMPILED, Asked, GroupReport, Pipeline
 from optsched.analysis.hints.obeying import Obeying
 from optsched.core.final import doubt, slowdown
-from optsched.core.llvm_view import Group
+from optsched.core.llvm_view import REQUESTS, Group
 from optsched.core.region import Edge, Region
 from optsched.formats.json_text import json_text
-from optsched.inputs.editing import REQUESTS
 from optsched.program.mir.hints import Kind
 from optsched.report.cells import counted, cycles_text, percent, some
 from optsched.report.final import speed_text

@@ -89,11 +89,19 @@ def remarks(results: Results, details: bool = True) -> Iterator[str]:
     said: dict[str, list[str]] = {}
     for result in results.regions:
         inactive = [f"{name} is inactive: {each.note}" for name, each in result.strategies.items() if each.note]
-        for remark in (*_makers(result), *result.origin.notes, *(inactive if details else ())):
+        for remark in (*_makers(result), *result.origin.notes, *_unfollowed(result), *(inactive if details else ())):
             said.setdefault(remark.rstrip("."), []).append(short_name(result.name))
     for remark, names in said.items():
         everywhere = len(names) == len(results.regions)
         yield remark + ("." if everywhere else f" ({names[0] if len(names) == 1 else counted(len(names), 'region')}).")
+
+
+def _unfollowed(result: RegionResult) -> Iterator[str]:
+    names: dict[str, list[str]] = {}
+    for name, each in result.strategies.items():
+        for hint in each.unfollowed_hints:
+            names.setdefault(hint, []).append(name)
+    return (f"{hint} is not followed by {', '.join(each)}" for hint, each in names.items())
 
 
 def _makers(result: RegionResult) -> Iterator[str]:

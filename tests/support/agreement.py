@@ -1,4 +1,4 @@
-"""Holds each strategy's order against the first-stage order in the log of an LLVM built with assertions."""
+"""Holds each strategy's order against the last one, short of rematerialising, in the log of an LLVM."""
 
 import re
 import subprocess
@@ -56,7 +56,7 @@ def verdicts(compiler, source, target, folder):
         for name, log in logs.items():
             logged = log.find(found)
             assert logged or found.region.size <= 2, f"LLVM's {name} has no region like {found.region.name}"
-            theirs = tuple(range(found.region.size) if logged is None or logged.reverted else logged.order)
+            theirs = tuple(range(found.region.size) if logged is None else logged.final_order)
             for dag, region in regions.items():
                 ours = run_strategy(load_strategy(name), region)
                 cycles = _difference(region, ours, theirs)

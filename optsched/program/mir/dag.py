@@ -73,5 +73,6 @@ def _llvm_latency(link: Link, nodes: Sequence[Node], machine: Machine) -> int:
             latency = machine.llvm.opcode("S_MOV_B32").llvm.latency
         elif earlier.implicit and not before.written.members:
             latency = 1
-    is_first = after and link.later is after.instruction.reads[0]
+    # Inline assembly is not in the model, so a reader's own delay is not added to its latency.
+    is_first = after and link.later is after.instruction.reads[0] and before.written.opcode != "INLINEASM"
     return latency + (after.believed.llvm.read_advance if after and is_first else 0)
