@@ -49,7 +49,8 @@ def test_a_hint_that_helps_the_order_and_hurts_the_loop_is_a_loss():
     files = CASES / "tile4.ll", CASES / "tile4_iglp.ll"
     arguments = "gap", *files, f"--llc={llc22().name}", "--time-limit=0.3", "--workers=1", "--deterministic"
     plain, hinted = cli(*arguments, "--format=json").json["regions"]
-    assert hinted["strategies"]["default"]["cycles"] < plain["strategies"]["default"]["cycles"]
+    assert hinted["strategies"]["llvm-max-ilp"]["cycles"] < plain["strategies"]["llvm-max-ilp"]["cycles"]
+    assert hinted["strategies"]["default"]["order"] == hinted["strategies"]["llvm-default"]["order"]
     assert (
         hinted["final"]["waves"] == plain["final"]["waves"]
         and hinted["final"]["cycles"] > 1.2 * plain["final"]["cycles"]
