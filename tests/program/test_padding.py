@@ -88,9 +88,7 @@ def test_renamed_registers_are_waited_for():
 def test_the_exit_leaves_in_flight_what_the_written_order_did():
     padder, _ = padder_of(["s_waitcnt vmcnt(0)", USE_0, USE_1, LOAD_0, LOAD_1, "s_mov_b32 s9, 0"])
     same, swapped = padder.pad([1, 0, 2, 3, 4]), padder.pad([0, 1, 3, 2, 4])
-    assert [each for each in texts(padder.on_exit(same, 0)) if "wait" in each] == []
-    assert texts(padder.on_exit(swapped, 0))[0] == "s_waitcnt vmcnt(0)"
-    assert texts(padder.on_entry(same, 0))[0] == "s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)"
+    assert (padder.exit_counts(same, 0), padder.exit_counts(swapped, 0)) == ({}, {"vmcnt": 0})
 
 
 def test_an_order_that_passes_what_it_relies_on_is_refused():

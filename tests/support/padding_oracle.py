@@ -13,7 +13,8 @@ from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.assembly.syntax import Statement
 from optsched.isa.opcodes import mir_forms, table
 from optsched.program.assembly.body import Body
-from optsched.program.assembly.padding import Padder
+from optsched.program.assembly.padding import Padder, padding_statements
+from optsched.program.assembly.padding.nops import LONGEST_PASSES, Nops
 from optsched.program.assembly.region import body_region
 from optsched.program.assembly.steps import make_step
 
@@ -125,15 +126,26 @@ class Oracle:
     def _in_context(self, padder, padded, written):
         """Between copies of the written order: one that leads into the loop, and one for each branch out of it."""
         straight = [line for line in written if line != BRANCH]
-        blocks = [Block(straight), Block(_texts(padder.on_entry(padded, 0)))]
+        blocks = [Block(straight), Block(self._drained())]
         ends = [index + 1 for index, line in enumerate(written) if line == BRANCH]
         exits = []
         for number, end in reversed(list(enumerate(ends))):  # the last falls out of the loop
             # What the written order went on with is right for the state that it left.
             onward = ["s_setprio 0" if line == BRANCH else line for line in written[end:] + written[:end]]
             onward *= padded.isa.padding_is_complete  # on gfx1250 a branch is itself a wait
-            exits.append(Block([*_texts(padder.on_exit(padded, number)), *onward, "s_endpgm"]))
+            exits.append(Block([*self._settled(padder.exit_counts(padded, number)), *onward, "s_endpgm"]))
         return [*blocks, *_loop_blocks(_texts(padded.steps), 2, lambda number: len(ends) - 1 - number), *exits]
+
+    def _settled(self, counts):
+        """A wait for these counts, and enough nops for any hazard."""
+        rules = self.machine.isa.wait_states.values()
+        longest = (max([1, *(x.longest(LONGEST_PASSES) for x in rules if x.valu_only == y)]) for y in (False, True))
+        return [each.text for each in padding_statements(counts, Nops(*longest), self.machine.isa)]
+
+    def _drained(self):
+        """LLVM forgets a wait that one beside it implies, so nops keep the counters apart."""
+        counters = (name for name, each in self.machine.isa.counters.items() if each.mode in ("", *self.modes))
+        return [line for each in counters for line in self._settled({each: 0})]
 
     def paddings(self, lines):
         waits, slots, vector_nops, before = {}, 0, 0, []

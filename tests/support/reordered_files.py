@@ -2,6 +2,7 @@
 
 import random
 
+from msgspec import structs
 from support.padding_oracle import BRANCH, Oracle, random_orders
 
 from optsched.formats.assembly import parse_assembly
@@ -9,6 +10,7 @@ from optsched.machine import load_machine
 from optsched.program.assembly.flow import Flow
 from optsched.program.assembly.hot import hot_parts
 from optsched.program.assembly.padding import Padder
+from optsched.program.assembly.padding.edges import EdgePadder, Reordered
 
 
 class HotLoop:
@@ -16,8 +18,9 @@ class HotLoop:
 
     def __init__(self, text, target):
         self.text, self.machine = text, load_machine(target)
-        function = parse_assembly(text, "k.s").functions[0]
-        self.blocks = Flow(function, "k.s").blocks
+        self.function = function = parse_assembly(text, "k.s").functions[0]
+        self.flow = Flow(function, "k.s")
+        self.blocks = self.flow.blocks
         self.body = hot_parts(function, self.machine, "k.s")[0].body
         self.padder = Padder(self.body, self.machine)
         self.way = list(dict.fromkeys(step.block for step in self.body.steps))
@@ -28,20 +31,18 @@ class HotLoop:
     def written(self, order, replaced=None):
         """Edges into and out of the path get their padding in place, or in a new block at the function's end."""
         padded, lines = self.padder.pad(order, replaced or {}), self.text.split("\n")
-        inside = set(zip(self.way, self.way[1:] + self.way[: self.body.loop], strict=False))
+        on_edges = self._on_edges(padded)
         code = {number: [each.text for each in block.statements] for number, block in enumerate(self.blocks)}
         code |= {number: [each.statement.text for each in padded.steps if each.block == number] for number in self.way}
         added = []
         for number, block in enumerate(self.blocks):
             falls = number + 1 in block.successors and not block.statements[-1].mnemonic.startswith("s_branch")
-            if block.jump is not None and (padding := self._on_edge(padded, inside, number, block.jump)):
+            if block.jump is not None and (padding := on_edges.get((number, block.jump))):
                 branch, label = code[number].pop().split()
                 code[number].append(f"{branch} .Lpad{number}")
                 added += [f".Lpad{number}:", *padding, f"s_branch {label}"]
             if falls:
-                code[number] += self._on_edge(padded, inside, number, number + 1)
-        if not self.body.loop:
-            code[self.way[0]][:0] = [each.statement.text for each in self.padder.on_entry(padded, self.way[0])]
+                code[number] += on_edges.get((number, number + 1), [])
         code[len(self.blocks) - 1] += added
         for number, block in enumerate(self.blocks):
             if code[number] != [each.text for each in block.statements]:
@@ -50,12 +51,14 @@ class HotLoop:
                 lines[block.statements[-1].line - 1] = "\n".join(f"\t{each}" for each in code[number])
         return "\n".join(each for each in lines if each is not None)
 
-    def _on_edge(self, padded, inside, source, target):
-        if (source, target) in inside:
-            return []
-        leaving = self.padder.on_exit(padded, source) if source in self.way else ()
-        entering = self.padder.on_entry(padded, target) if target in self.way and self.body.loop else ()
-        return [each.statement.text for each in (*leaving, *entering)]
+    def _on_edges(self, padded):
+        written, padded = (
+            structs.replace(body, steps=[each._replace(block=self.way.index(each.block)) for each in body.steps])
+            for body in (self.body, padded)
+        )
+        path = Reordered(self.way, written, padded, Padder(written, self.machine))
+        edges = EdgePadder(self.flow, self.machine, self.function.modes, [path], is_whole=self.function.whole)
+        return {edge: [each.text for each in edges.padding(edge)] for edge in edges.side_edges(path)}
 
 
 def as_file(lines):

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 from support.assembly import random_lines
+from support.compilers import llc22
+from support.llvm_isa import needs_llvm_tables
+from support.mutants import wanted_by_llvm
+from support.padding_oracle import Oracle
 from support.reordered_files import repadded
 from support.rewrites import ONE_WAVE, rewritten, serial_reads, small_kernel, take_any_order
 
@@ -264,6 +268,21 @@ def test_any_order_that_the_search_reaches_passes_the_checker(monkeypatch, seed,
     text, applied = rewritten(before, seconds=0.01, seed=seed, target="gfx950")
     assert [each.reason for each in applied.loops] == [""]
     assert text != before
+
+
+@needs_llvm_tables
+def test_llvm_adds_no_padding_on_the_edges_of_a_rewritten_loop(monkeypatch):
+    take_any_order(monkeypatch)
+    oracle = Oracle(llc22(), optsched.load_machine("gfx950"))
+    # Each piece of a random kernel is padded by itself, so nothing may be open where two meet.
+    joint = re.compile(r"^(\.L\w+:\n|s_cbranch.*\n|(?=global_store))", re.MULTILINE)
+    before = [joint.sub(r"\1s_waitcnt 0\ns_nop 15\ns_nop 3\n", random_kernel(seed)) for seed in range(4)]
+    after = [rewritten(each, seconds=0.01).text for each in before]
+    assert set(after).isdisjoint(before)
+    assert not any(wanted_by_llvm(oracle, after))
+    monkeypatch.setattr("optsched.apply.assembly.kernel.EdgePadder.padding", lambda *_: [])
+    monkeypatch.setattr("optsched.apply.assembly.run.check_rewrite", lambda *_, **__: [])
+    assert any(wanted_by_llvm(oracle, [rewritten(each, seconds=0.01).text for each in before]))
 
 
 def test_gap_reports_the_code_that_apply_writes(tmp_path):

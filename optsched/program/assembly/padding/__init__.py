@@ -1,11 +1,6 @@
 """Writes the waits and nops that another order of assembly needs. docs/isa.md says how, and how it is checked.
 
-    padder = Padder(body, machine)
-    padded = padder.pad(order)        # a Body, to be timed or written out
-    padder.on_entry(padded, block)    # what must run on each edge into the path
-    padder.on_exit(padded, block)     # and on each edge out of it
-
-Nothing is assumed of the code around the path, but that it was right for the written order.
+`Padder` pads the path itself, and `edges.EdgePadder` the edges that enter and leave it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -77,29 +72,12 @@ class Padder:
             padded.append(step)
         return structs.replace(body, steps=padded)
 
-    def on_entry(self, padded: Body, block: int) -> Sequence[Step]:
-        """For an edge into this block from outside the path. It leaves nothing in flight, and no hazard open."""
-        start = next((index for index, step in enumerate(padded.steps) if step.block == block), 0)
-        ahead = [*padded.steps[start:], *padded.steps[: start * padded.loop]]
-        # LLVM forgets a wait that one beside it implies, so a nop keeps the two apart.
-        implied = tuple((each, 0) for each in self._waits.counters if padded.isa.counters[each].implied_by)
-        drained = tuple((each, 0) for each in self._waits.counters if (each, 0) not in implied)
-        first = self._padding(implied, Nops(len(implied)), block)
-        return first + self._padding(drained, self._nops.before(step.instruction for step in ahead), block)
-
-    def on_exit(self, padded: Body, block: int) -> Sequence[Step]:
-        """For an edge from the end of this block to outside the path.
-
-        It leaves no hazard open, and in flight only what the written order did, in the same order. The waits of the
-        code that follows then mean what they did.
-        """
-        end = _last_of(padded, block) + 1
-        behind = [*padded.steps[end:] * padded.loop, *padded.steps[:end]]
-        nops = self._nops.after(step.instruction for step in reversed(behind))
-        return self._padding(tuple(self.exit_counts(padded, block).items()), nops, block)
-
     def exit_counts(self, padded: Body, block: int) -> dict[str, int]:
-        """The wait of `on_exit`."""
+        """The wait for an edge from the end of this block to outside the path.
+
+        It leaves in flight only what the written order did, in the same order. The waits of the code that follows then
+        mean what they did.
+        """
         counts: dict[str, int] = {}
         for counter in self._waits.counters:
             now, written = (_in_flight_after(each, block, counter) for each in (padded, self._body))

@@ -3,7 +3,7 @@
 Wait states count instructions, not cycles: an instruction provides one however long it stalls, and `s_nop N` N + 1.
 """
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -66,20 +66,6 @@ class NopWriter:
             start, _ = self._lap(code[tail:], {place - tail: each for place, each in waits.items()}, start, {})
         return steady(lambda state, fixed: self._lap(code, waits, state, fixed), start, loop=loop)
 
-    def before(self, ahead: Iterable[Instruction]) -> Nops:
-        """What makes these instructions safe after any others."""
-
-        def needed(instruction: Instruction) -> Nops:
-            tags = self._costs.cost(instruction).tags
-            rules = [rule for rule in self._rules if "opaque" in tags or not tags.isdisjoint(rule.after)]
-            return _most(rules, [rule.longest(LONGEST_PASSES) for rule in rules])
-
-        return self._outstanding((each, needed(each)) for each in ahead)
-
-    def after(self, behind: Iterable[Instruction]) -> Nops:
-        """What makes any instruction safe after these, which come newest first."""
-        return self._outstanding((each, self._hazards(each).reach) for each in behind)
-
     @property
     def reach(self) -> int:
         """No hazard spans more wait states."""
@@ -95,16 +81,6 @@ class NopWriter:
                 most = max(most, needed.scalar - back - on, *(rule.states - back - on for rule in rules))
             most = max(most, bool(first.clause) and first.clause == second.clause and not back + on)
         return most
-
-    def _outstanding(self, needs: Iterable[tuple[Instruction, Nops]]) -> Nops:
-        scalar = vector = slots = vectors = 0
-        for instruction, needed in needs:
-            in_clause = bool(self._hazards(instruction).clause) and not slots
-            scalar, vector = max(scalar, needed.scalar - slots, in_clause), max(vector, needed.vector - vectors)
-            slots, vectors = slots + instruction.slots, vectors + self._hazards(instruction).is_vector
-            if slots >= self._longest.scalar and vectors >= self._longest.vector:
-                break
-        return Nops(max(0, scalar - vector), vector)
 
     def _lap(
         self, code: Sequence[_Hazards], waits: Mapping[int, int], state: _State, fixed: Mapping[int, Nops]
