@@ -14,6 +14,7 @@ from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.sources import forms_of
 from optsched.running.processes import CAN_FORK, run_in_processes
 from optsched.solver.options import SolveOptions, available_cores
 
@@ -34,19 +35,14 @@ class Request:
 
 
 def apply_file(path: Path, output: Path, request: Request) -> Applied:
-    """Assembly is written as assembly, and MIR and LLVM IR as MIR."""
+    """Assembly is written as assembly, and MIR and LLVM IR as MIR unless `output` has a suffix of assembly."""
     _refuse_input(path, output)
     if request.loading.compilers:
         raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)
     if not _holds_assembly(path):
-        from optsched.apply.mir import files
-
-        if request.lifted:
-            raise InputError("--lift is for assembly", path)
-        _warm_up(request, for_assembly=False)
-        return files.apply_file(path, output, request.loading, request.solving, request.strategy)
+        return _apply_before_allocation(path, output, request)
     if request.strategy is not None:
         raise InputError("--strategy is for MIR and LLVM IR, since a strategy runs before register allocation", path)
 
@@ -94,6 +90,22 @@ def apply_folder(folder: Path, output: Path, request: Request) -> AppliedFolder:
     except KeyboardInterrupt:
         interrupted = True
     return AppliedFolder(files=tuple(done[each] for each in sorted(done)), interrupted=interrupted)
+
+
+def _apply_before_allocation(path: Path, output: Path, request: Request) -> Applied:
+    from optsched.apply.mir.files import recompile
+    from optsched.apply.mir.finish import AssemblyPass
+
+    for each in forms_of(path):
+        _refuse_input(each, output)
+    to_assembly = output.suffix.lower() in ASSEMBLY_SUFFIXES
+    if request.lifted and not to_assembly:
+        raise InputError("--lift is for assembly, as the input or the output", path)
+    last_pass = AssemblyPass(request.loading, request.search, announce=request.announce) if to_assembly else None
+    _warm_up(request, for_assembly=False)
+    text, applied = recompile(path, request.loading, request.solving, request.strategy, last_pass)
+    write_text(output, text)
+    return applied
 
 
 def _refuse_input(path: Path, output: Path) -> None:

@@ -12,6 +12,9 @@ FORMAT, FOLDER_FORMAT = "optsched-apply/1", "optsched-apply-folder/1"
 AS_WRITTEN = "written"  # the baseline of assembly
 # How the final assembly compares with the stock compiler's. `worse`: a slower loop, a new spill or a lost wave.
 Verdict = Literal["faster", "same", "worse", "unchecked"]
+# Whose code is written. `stock`: the compiler's own, which as MIR is the input unchanged. `waves`: the stock
+# compiler's, when it is told how many waves to aim at. `orders`: that of the orders in `regions`.
+MadeFrom = Literal["stock", "waves", "orders"]
 
 
 class RegionChange(Struct, frozen=True):
@@ -64,11 +67,14 @@ class Applied(Struct, frozen=True, kw_only=True):
     program: str = ""  # its name on the command line
     flags: tuple[str, ...] = ()  # with which it compiled the result
     in_triton: bool = False
+    made_from: MadeFrom = "stock"
+    finished: bool = False  # MIR or IR was written as final assembly
     regions: tuple[RegionChange, ...] = ()
     kernels: tuple[KernelChange, ...] = ()
     loops: tuple[LoopChange, ...] = ()  # those that the assembly pass looked at
     assembler: str = ""  # that has taken what it wrote
     warnings: tuple[str, ...] = ()  # each way in which the result is worse, or is not known to be sound
+    notes: tuple[str, ...] = ()  # why a candidate was dropped, or what the stock code stands for
     interrupted: bool = False
 
     @property

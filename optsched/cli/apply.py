@@ -14,7 +14,15 @@ from optsched.solver.options import SolveOptions
 
 def command(
     path: Annotated[Path, Argument(metavar="INPUT", help="Assembly, MIR or LLVM IR, or a folder of them.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="The file or the folder to write.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="PATH",
+            help="The file or folder to write. MIR and IR give assembly if it ends in .s.",
+        ),
+    ],
     loading: LoadOptions,
     solving: SolveOptions,
     strategy: Annotated[
@@ -30,7 +38,7 @@ def command(
     details: Details = False,
     cache: Annotated[bool, Option(help="Reuse and keep compilations.")] = True,
 ) -> None:
-    """Write assembly back faster, with every change checked; or write MIR back in the best order."""
+    """Write assembly back faster, with every change checked; or recompile MIR or IR in the best order."""
     import msgspec
     from rich.console import Console
 

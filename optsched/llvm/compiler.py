@@ -75,9 +75,7 @@ class Compiler:
     def run(self, source: str | Path, suffix: str, flags: Sequence[str]) -> str:
         """What it writes for this text, or this file, of the kind that `suffix` names."""
         content = source.read_bytes() if isinstance(source, Path) else source.encode()
-        # LLVM refuses an option that is given twice.
-        given = {_option(flag) for flag in flags}
-        arguments = [*(flag for flag in self.flags if _option(flag) not in given), *flags, "-o=-", f"input{suffix}"]
+        arguments = [*self.with_own_flags(flags), "-o=-", f"input{suffix}"]
 
         def compile_it() -> str:
             with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
@@ -85,6 +83,11 @@ class Compiler:
                 return _run([*self.command, *arguments], time_out(), folder)
 
         return self._remembered(compile_it, content, arguments)
+
+    def with_own_flags(self, flags: Sequence[str]) -> tuple[str, ...]:
+        """The user's, and then these. LLVM refuses an option that is given twice."""
+        given = {_option(flag) for flag in flags}
+        return (*(flag for flag in self.flags if _option(flag) not in given), *flags)
 
     def set_up(self, flags: Sequence[str] = (), cache: Path | None = None) -> "Compiler":
         shipping = self.shipping and self.shipping.set_up(flags, cache)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from optsched.apply.result import Applied, KernelChange
 from optsched.core.final import doubt, slowdown
-from optsched.report.cells import cycles_text, short_name
+from optsched.report.cells import counted, cycles_text, short_name
 from optsched.report.final import DOUBT, DOUBT_LEGEND, speed_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
-from optsched.report.rewritten import rewritten_blocks
+from optsched.report.rewritten import CHECK_ON_A_GPU, INTERRUPTED, in_one_line, rewritten_blocks
 from optsched.report.text import printable
 
 _FIGURES = ("cycles", "waves", "registers", "spill_bytes", "copies")
@@ -18,6 +18,11 @@ _VERDICTS = {
     "same": "No order that was tried is faster on the CU than the stock compiler's, beyond the model's noise.",
     "worse": "The result is WORSE than the stock compiler's, or misses its register limit:",
     "unchecked": "The result is unchecked: the allocator may spill, or lose a wave.",
+}
+_MADE_FROM = {
+    "stock": "the stock compiler's code",
+    "waves": "the code that the stock compiler gives when it is told how many waves to aim at",
+    "orders": "the code compiled from new orders",
 }
 
 
@@ -29,20 +34,31 @@ def applied_blocks(applied: Applied, output: Path, details: bool = False) -> Ite
     yield _VERDICTS[applied.verdict]
     if applied.verdict == "faster" and all(_is_in_doubt(each) for each in applied.kernels):
         yield "The gain is within the model's error."
+    yield from (f"{short_name(each.after.name)} {won}." for each in applied.kernels for won in _room_won(each))
     yield from (line.strip() for warning in applied.warnings for line in warning.splitlines())
-    yield from (f"No order of {each.name} fits: {each.infeasible}." for each in applied.regions if each.infeasible)
+    if applied.verdict in ("worse", "unchecked"):
+        yield from (f"No order of {each.name} fits: {each.infeasible}." for each in applied.regions if each.infeasible)
     if applied.verdict == "worse":
         yield "Unless that is a trade you want, keep the stock compilation."
         if not any(each.infeasible for each in applied.regions):
             yield "A longer --time-limit may do better."
-    if applied.interrupted:
-        yield "The search was interrupted; this is the best that it had found."
+    yield from applied.notes
+    yield from [INTERRUPTED] * applied.interrupted
     yield applied.accuracy
-    yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."
-    if applied.kernels and (applied.verdict != "worse" or details):
-        yield from _how_to_use(applied, output)
-    yield from _assembly(applied) if applied.kernels else ()
+    yield from _assembly_written(applied, output, details) if applied.finished else _mir_written(applied, output)
+    yield from _assembly(applied, output) if applied.kernels else ()
     yield from _regions(applied) if details or not applied.kernels else ()
+
+
+def kernel_in_one_line(applied: Applied) -> str:
+    """What became of a kernel, whether or not it was recompiled."""
+    if applied.made_from == "stock":
+        return in_one_line(applied)
+    said = ["recompiled"]
+    for each in applied.kernels:
+        pairs = zip(each.before.loops, each.after.loops, strict=True)
+        said += [*_room_won(each), *(f"{b.label} {speed_text(a.final, b.final)} by the model" for a, b in pairs)]
+    return "; ".join(said)
 
 
 def _is_in_doubt(kernel: KernelChange) -> bool:
@@ -50,16 +66,43 @@ def _is_in_doubt(kernel: KernelChange) -> bool:
     return all(not (change := slowdown(a.final, b.final)) or doubt(change, b.final) for a, b in pairs)
 
 
-def _how_to_use(applied: Applied, output: Path) -> Iterator[Block]:
+def _room_won(kernel: KernelChange) -> Iterator[str]:
+    before, after = kernel.before, kernel.after
+    if after.occupancy > before.occupancy:
+        yield f"runs {counted(after.occupancy, 'wave')} on a SIMD, up from {before.occupancy}"
+    if after.spills < before.spills:
+        yield f"needs {after.spills} bytes of scratch memory, down from {before.spills}"
+
+
+def _assembly_written(applied: Applied, output: Path, details: bool) -> Iterator[Block]:
+    rewritten = sum(each.after is not None for each in applied.loops)
+    then = f", with {counted(rewritten, 'loop')} then rewritten and checked" * bool(rewritten)
+    yield f"Wrote {output}: {_MADE_FROM[applied.made_from]}{then}."
+    if rewritten and not applied.assembler:
+        yield "It was not assembled, for lack of llvm-mc."
+    if applied.verdict != "worse" and (rewritten or applied.made_from != "stock"):
+        yield CHECK_ON_A_GPU
+    left = (each for each in applied.loops if details and not each.after)
+    yield from (f"The assembly pass left {short_name(each.loop or each.kernel)} alone: {each.reason}." for each in left)
+
+
+def _mir_written(applied: Applied, output: Path) -> Iterator[Block]:
+    if applied.made_from == "stock":
+        yield f"Wrote {output} unchanged. Keep the stock compilation: this MIR still needs LLVM's scheduler."
+        return
+    yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."
+    if applied.verdict in ("worse", "unchecked"):
+        return
     if applied.in_triton:
-        yield "To use it, name it as Triton named its dump, and set TRITON_SWAP_MIR to its folder."
+        yield "For code to run, give IR and -o NAME.s, or use optsched.triton.enable(recompile=10)."
     else:
         yield "To get this assembly, compile it with:"
         yield Verbatim(printable(shlex.join([applied.program, *applied.flags, str(output)])))
 
 
 def _regions(applied: Applied) -> Iterator[Block]:
-    yield Heading(f"Regions before register allocation: {applied.baseline} order -> the order written")
+    whose = "order written" if applied.made_from == "orders" else "best found, which is not written"
+    yield Heading(f"Regions before register allocation: {applied.baseline} order -> the {whose}")
     yield f"Machine: {applied.machine}. The regions not listed are in {applied.baseline} order."
     rows = [
         [
@@ -75,8 +118,8 @@ def _regions(applied: Applied) -> Iterator[Block]:
     yield Table(["region", "order", "cycles", "bound", "registers", "limit"], rows, "llrrrr")
 
 
-def _assembly(applied: Applied) -> Iterator[Block]:
-    yield Heading(f"Final assembly on a whole CU: {applied.stock} -> the order written")
+def _assembly(applied: Applied, output: Path) -> Iterator[Block]:
+    yield Heading(f"Final assembly on a whole CU: {applied.stock} -> {output.name}")
     several = len(applied.kernels) > 1
     rows = [
         [

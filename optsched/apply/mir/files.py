@@ -5,27 +5,39 @@ from pathlib import Path
 
 from msgspec import structs
 
+from optsched.apply.mir.finish import AssemblyPass
 from optsched.apply.mir.job import Job
-from optsched.apply.mir.run import apply_orders
+from optsched.apply.mir.run import as_assembly, as_mir
 from optsched.apply.result import Applied
 from optsched.core.code import Launch
+from optsched.core.errors import InputError
 from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus
-from optsched.formats.files import read_text, write_text
-from optsched.inputs.compiled import load_mir
+from optsched.formats.files import read_text
+from optsched.inputs.compiled import load_mir, regions_of
 from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.sources import Source, forms_of
+from optsched.llvm.columns import Column
 from optsched.llvm.compiler import find_compilers
-from optsched.llvm.ir import compile_ir, suited
+from optsched.llvm.ir import TO_MIR, CompiledIr, compile_ir, is_from_triton, suited
 from optsched.machine import load_machine
 from optsched.solver.options import SolveOptions
 
+NOT_WHAT_TRITON_SHIPS = (
+    "Triton's MIR dump is not the code that it ships: another build of LLVM makes it, with no argument preloading. "
+    "Give the .llir file of the kernel's entry in Triton's cache"
+)
 
-def apply_file(
-    path: Path, output: Path, loading: LoadOptions, solving: SolveOptions, strategy: str | None = None
-) -> Applied:
-    """Write the MIR of `path`, which is MIR or LLVM IR, to `output` in the best order or in that of `strategy`."""
+
+def recompile(
+    path: Path,
+    loading: LoadOptions,
+    solving: SolveOptions,
+    strategy: str | None = None,
+    last_pass: AssemblyPass | None = None,
+) -> tuple[str, Applied]:
+    """MIR or LLVM IR in the best order or in that of `strategy`: as MIR, or with `last_pass` as final assembly."""
     compilers, compiled = find_compilers(loading.llc, loading.cache), None
     if path.suffix.lower() in IR_SUFFIXES or names_corpus(path):
         compiled = compile_ir(path, compilers, loading.target)
@@ -33,15 +45,28 @@ def apply_file(
     else:
         text = read_text(path)
         compilers = list(suited(compilers, text))
+    is_dump = compiled is None and is_from_triton(text)
+    if is_dump and last_pass:
+        raise InputError(NOT_WHAT_TRITON_SHIPS, path)
+    job = _job(path, text, loading, solving, strategy, compiled)
+
+    def retarget(column: Column) -> Job:
+        assert compiled
+        asking = compiled.ir._replace(source=column.prepare(compiled.ir.text))
+        return _job(path, asking.compile(compiled.compiler, [TO_MIR]), loading, solving, strategy, compiled)
+
+    text, applied = as_assembly(job, compilers, last_pass, retarget) if last_pass else as_mir(job, compilers)
+    return text, structs.replace(applied, notes=(*applied.notes, *[f"{NOT_WHAT_TRITON_SHIPS}."] * is_dump))
+
+
+def _job(
+    path: Path, text: str, loading: LoadOptions, solving: SolveOptions, strategy: str | None, ir: CompiledIr | None
+) -> Job:
     mir, regions = load_mir(path, text, replace(loading, all_regions=True))
     # With the scheduler left out, nothing rematerialises to keep a wave.
     regions = [structs.replace(each, region=restored(each.region)) for each in regions]
-    hot = regions if loading.all_regions else load_mir(path, text, loading)[1]
+    hot = [each.region.name for each in (regions if loading.all_regions else regions_of(mir, loading))]
     machine = load_machine(regions[0].region.target, loading.machine, loading.overrides)
     budget = loading.max_vector if loading.waves is None else machine.registers.vector_limit(loading.waves)
     shipped, launch = Source.of(forms_of(path)).assembly, Launch(loading.workgroup_waves, loading.lds)
-    names, stock = [each.region.name for each in hot], read_text(shipped) if shipped else ""
-    job = Job(mir, regions, names, machine, solving, strategy, budget, compiled, stock, launch)
-    text, applied = apply_orders(job, compilers)
-    write_text(output, text)
-    return applied
+    return Job(mir, regions, hot, machine, solving, strategy, budget, ir, read_text(shipped) if shipped else "", launch)

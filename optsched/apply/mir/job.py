@@ -21,9 +21,14 @@ class Job:
     options: SolveOptions
     strategy: str | None = None  # write its orders, in place of the best
     budget: int | None = None  # vector registers; by default, as many as keep the stock compiler's occupancy
-    ir: CompiledIr | None = None  # that the MIR came from
+    ir: CompiledIr | None = None  # that the MIR came from, as the user gave it
     shipped: str = ""  # the assembly that users run, if it is at hand
     launch: Launch | None = None  # as the user gives it
+
+    @property
+    def insists(self) -> bool:
+        """Whether the user has asked for something that is written even if it is worse than stock."""
+        return self.strategy is not None or self.budget is not None
 
     @cached_property
     def by_name(self) -> dict[str, Region]:

@@ -1,0 +1,44 @@
+"""Recompiles a kernel for Triton's stage hook, where a wave can be won or a spill removed."""
+
+import json
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from optsched.apply.mir.files import recompile
+from optsched.apply.mir.finish import AssemblyPass
+from optsched.apply.mir.standard import Kernel, Standard
+from optsched.apply.result import Applied
+from optsched.core.code import Launch
+from optsched.core.errors import OptschedError
+from optsched.final import score_assembly
+from optsched.inputs.options import LoadOptions
+from optsched.machine import load_machine
+from optsched.solver.driver import warm_up
+from optsched.solver.options import SolveOptions
+
+_ENTRY_KEYS = ("shared", "num_warps", "enable_fp_fusion")
+
+
+def recompiled(
+    ir: str, shipped: str, metadata: Mapping[str, Any], seconds: float, last_pass: AssemblyPass
+) -> tuple[str, Applied] | None:
+    """None if there is no room to win, or no compiler for it. `seconds` is for each region's first solve."""
+    machine = load_machine(metadata["target"].arch)
+    scores = score_assembly(shipped, machine, entry=Launch(metadata["num_warps"], metadata["shared"]))
+    if not Standard(machine, {each.name: Kernel(each, 0) for each in scores}).has_room_to_win:
+        return None
+    warm_up(last_pass.announce)
+    entry = {key: metadata[key] for key in _ENTRY_KEYS if key in metadata}
+    with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
+        for suffix, text in {"llir": ir, "amdgcn": shipped, "json": json.dumps(entry)}.items():
+            Path(folder, f"kernel.{suffix}").write_text(text, encoding="utf-8")
+        loading = LoadOptions(target=machine.target, llc="triton")
+        solving = SolveOptions(seconds, seed=last_pass.options.seed)
+        try:
+            return recompile(Path(folder, "kernel.llir"), loading, solving, last_pass=last_pass)
+        except OptschedError as error:
+            if last_pass.announce:
+                last_pass.announce(f"optsched: {scores[0].name}: not recompiled: {' '.join(str(error).split())}")
+            return None

@@ -1,0 +1,126 @@
+"""Chooses an order for every region: the user's strategy, or the best that the search finds."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from optsched.apply.mir.borrowed import OWN, borrowed_plans
+from optsched.apply.mir.job import Job
+from optsched.apply.mir.judge import Judge
+from optsched.apply.mir.proposals import Proposer
+from optsched.apply.mir.rewrite import Plan
+from optsched.apply.mir.search import Search
+from optsched.apply.result import RegionChange
+from optsched.core.errors import OptschedError
+from optsched.core.pressure import peak_pressure
+from optsched.inputs.limits import with_split
+from optsched.llvm.columns import BUILT_IN
+from optsched.llvm.mir_runs import SKIP_SCHEDULER
+from optsched.program.mir.counted import relies_on_order
+from optsched.strategy import load_strategy, run_strategy, strategy_name
+from optsched.timing.order import time_order
+
+SOLVER = "solver"
+
+
+class Orders(NamedTuple):
+    plan: Plan
+    known: dict[str, Plan]  # by whose they are; the first is the one that the search starts from
+    proposers: Mapping[str, Proposer] = {}
+    interrupted: bool = False
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.known))
+
+
+def unchecked_orders(job: Job) -> Orders:
+    """With no compiler: the solver's orders for the hot regions, and those of `default` for the others."""
+    known = {"default": _strategy_plan(job, "default", job.by_name)}
+    start = known["default"]
+    if job.strategy is not None:
+        return Orders({**start, **_asked_for(job, known)}, known)
+    proposers, interrupted = {}, False
+    try:
+        for name in job.hot:
+            proposers[name] = Proposer(job.by_name[name], [start[name]], job.options)
+            proposers[name].propose()
+    except KeyboardInterrupt:
+        interrupted = True
+    found = {name: each.latest for name, each in proposers.items() if each.latest}
+    return Orders({**start, **found}, known, proposers, interrupted)
+
+
+def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
+    """With the judge that compiles them as they are meant to be."""
+    known = borrowed_plans(job.mir, job.regions, judge.compiler)
+    if OWN not in known:
+        known = {"default": _strategy_plan(job, "default", job.by_name), **known}
+    start = next(iter(known.values()))
+    if job.strategy is not None:
+        return Orders({**start, **_asked_for(job, known)}, known), judge
+    proposers = _proposers(job, judge, known)
+    search = Search(judge, proposers, job.hot, start)
+    try:
+        search.run(known.values())
+        if judge.standard.has_room_to_win and not judge.standard.ambitious:
+            strict = judge.with_standard(judge.standard.raised())
+            bolder = Search(strict, _proposers(job, strict, known), job.hot, search.best)
+            bolder.run(known.values())
+            search.adopt(bolder.best)
+        if not search.no_worse and not judge.compiler.in_triton and not relies_on_order(job.mir, job.machine):
+            # With llc's second scheduler left on, LLVM's own order is the stock code. Triton has no such mode.
+            # That scheduler could also change what a counted wait covers, or pass a wait in inline assembly.
+            lenient = judge.with_pipeline(SKIP_SCHEDULER)
+            again = Search(lenient, proposers, job.hot, start)
+            again.adopt(search.best)
+            judge, search = (lenient, again) if again.no_worse else (judge, search)
+    except KeyboardInterrupt:
+        search.finish_early()
+        return Orders(search.best, known, proposers, interrupted=True), judge
+    return Orders(search.best, known, proposers), judge
+
+
+def _proposers(job: Job, judge: Judge, known: Mapping[str, Plan]) -> dict[str, Proposer]:
+    budgets = {function: judge.standard.budget(function) for function in judge.stock.kernels}
+    proposers = {}
+    for name, region in job.by_name.items():
+        orders = [each[name] for each in known.values()]
+        limited = with_split(region, budgets[region.origin.function], job.machine.registers, orders[:1])
+        proposers[name] = Proposer(limited, orders, job.options)
+    return proposers
+
+
+def _asked_for(job: Job, plans: dict[str, Plan]) -> Plan:
+    """The hot regions in the order of the user's strategy."""
+    assert job.strategy is not None
+    if job.strategy not in BUILT_IN:
+        return _strategy_plan(job, job.strategy, job.hot)
+    if job.strategy not in plans:
+        raise OptschedError(f"the LLVM that reads {job.mir.path} gives no order for {job.strategy}")
+    return {name: plans[job.strategy][name] for name in job.hot}
+
+
+def _strategy_plan(job: Job, source: str, names: Collection[str]) -> Plan:
+    strategy = load_strategy(source)
+    return {name: run_strategy(strategy, job.by_name[name], strategy_name(source)) for name in names}
+
+
+def region_changes(job: Job, orders: Orders) -> Iterator[RegionChange]:
+    """The hot regions, and any other that left the baseline's order."""
+    plan, before, hot = orders.plan, orders.known[orders.baseline], set(job.hot)
+    for name, region in job.by_name.items():
+        if name in hot or plan[name] != before[name]:
+            old, new, proposer = before[name], plan[name], orders.proposers.get(name)
+            whose = next((each for each, known in orders.known.items() if known.get(name) == new), SOLVER)
+            yield RegionChange(
+                name,
+                region.size,
+                region.mode,
+                proposer.region.limits if proposer else region.limits,
+                whose if job.strategy is None else strategy_name(job.strategy),
+                new,
+                (time_order(region, old).cycles, time_order(region, new).cycles),
+                (peak_pressure(region, old)["vector"], peak_pressure(region, new)["vector"]),
+                proposer.bound if proposer else None,
+                proposer.infeasible if proposer else "",
+            )
