@@ -11,7 +11,7 @@ from optsched.final import KernelScore, LoopScore
 from optsched.machine import Machine
 from optsched.machine.occupancy import limit_keeping, occupancy_steps
 
-REACH = 1.25  # another wave is tried for by a kernel with at most this many times the registers that it allows
+REACH = 1.2  # another wave is tried for by a kernel with at most this many times the registers that it allows
 
 
 class Rank(NamedTuple):
