@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import optsched
+from optsched.apply.assembly.run import rewrite_assembly
 from optsched.apply.files import Request, apply_file
 from optsched.core.final import NOISE
 from optsched.corpus import Kernel, kernels
@@ -46,12 +47,13 @@ def sweep(chosen: list[Kernel], solving: SolveOptions, folder: Path) -> int:
     print("| Kernel | Waves | Scratch bytes | Assembly pass alone | From IR | Made from | CPU seconds |")
     print("|---|--:|--:|--:|--:|---|--:|")
     speeds, faults, output = [], 0, folder / "out.s"
+    request = Request(LoadOptions(), solving)
     for kernel in chosen:
         began = cpu_seconds()
-        applied = apply_file(Path(f"corpus:{kernel.name}"), output, Request(LoadOptions(), solving))
+        applied = apply_file(Path(f"corpus:{kernel.name}"), output, request)
         seconds = cpu_seconds() - began
         shipped, entry = named_llc(kernel.compilers[0]).run(kernel.ir(), ".ll", kernel.flags), launch_in_ir(kernel.ir())
-        passed, _ = optsched.apply_assembly(shipped, entry, solving.time_limit, deterministic=True)
+        passed, _ = rewrite_assembly(shipped, request.loading, request.search, entry=entry)
         written = output.read_text()
         old, alone, new = (optsched.score_assembly(each, entry=entry)[0] for each in (shipped, passed, written))
         speeds.append([each.final.throughput / old.final.throughput for each in (alone, new)])

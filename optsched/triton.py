@@ -15,7 +15,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.inputs.options import LoadOptions
 from optsched.running.cache import digest
-from optsched.solver.options import SOLVER_VERSION
+from optsched.solver.options import SOLVER_VERSION, SolveOptions
 
 log = logging.getLogger(__name__)
 
@@ -27,11 +27,15 @@ _hooks: list["_Hook"] = []  # the one that is on, if any
 _wants_stock = ContextVar("wants_stock", default=False)
 
 
-def enable(seconds: float = 3.0, *, lift: Iterable[str] = (), seed: int = 0) -> None:
-    """Optimise each AMD kernel that Triton compiles from now on, searching for at most so many seconds on each."""
+def enable(seconds: float = 3.0, *, lift: Iterable[str] = (), seed: int = 0, recompile: float = 0) -> None:
+    """Optimise each AMD kernel that Triton compiles from now on, searching for at most so many seconds on each.
+
+    With `recompile`, one that spills or is near another wave is compiled again first, with so many seconds for a solve.
+    """
     options = SearchOptions(seconds, seed, lifted=marks_named(lift))
+    solving = SolveOptions(recompile, seed=seed) if recompile else None
     disable()
-    _hooks.append(hook := _Hook(options, _runtime().add_stages_inspection_hook))
+    _hooks.append(hook := _Hook(options, solving, _runtime().add_stages_inspection_hook))
     _runtime().add_stages_inspection_hook = hook
     _show_log()
 
@@ -81,12 +85,13 @@ def pruner(kernel: Any, keep: int = 3) -> Callable[..., list[Any]]:
 class _Hook:
     """Triton calls it with no arguments at each launch, for its cache key, and with the stages of each compilation."""
 
-    def __init__(self, options: SearchOptions, earlier: Callable[..., Any] | None) -> None:
-        self._options, self.earlier, self.is_on = options, earlier, True
+    def __init__(
+        self, options: SearchOptions, solving: SolveOptions | None, earlier: Callable[..., Any] | None
+    ) -> None:
+        self._options, self._solving, self.earlier, self.is_on = options, solving, earlier, True
         self._thread = threading.local()
-        self._key = digest(
-            "optsched", version("optsched"), SOLVER_VERSION, options.time_limit, options.seed, options.lifted
-        )
+        asked = options.time_limit, options.seed, options.lifted, solving and solving.time_limit
+        self._key = digest("optsched", version("optsched"), SOLVER_VERSION, *asked)
 
     def __call__(self, *arguments: Any) -> tuple[str, str] | None:
         is_on = self.is_on and not _wants_stock.get()
@@ -99,30 +104,35 @@ class _Hook:
         stages: dict[str, Stage] = arguments[1]
         # The key decides, so that each entry of the cache holds what its key stands for.
         if (stock := stages.get("amdgcn")) and getattr(self._thread, "gave_key", False):
-            stages["amdgcn"] = lambda source, metadata: self._faster(stock(source, metadata), metadata, stages["hsaco"])
+            stages["amdgcn"] = lambda ir, metadata: self._faster(ir, stock(ir, metadata), metadata, stages["hsaco"])
         elif stock and is_on:
             log.warning("optsched: stock code, since Triton did not ask for the hook's cache key")
         return None
 
-    def _faster(self, stock: str, metadata: Metadata, assemble: Stage) -> str:
+    def _faster(self, ir: str, stock: str, metadata: Metadata, assemble: Stage) -> str:
         began, name = time.monotonic(), metadata.get("name", "")
         try:
             if (target := metadata["target"].arch) not in _TARGETS:
                 log.info("optsched: %s: stock code, since %s is none of %s", name, target, ", ".join(_TARGETS))
                 return stock
             from optsched.apply.assembly.run import rewrite_assembly  # slow to import
-            from optsched.report.rewritten import in_one_line
+            from optsched.report.applied import kernel_in_one_line
 
             launch, options = Launch(metadata["num_warps"], metadata["shared"]), self._options
             loading = LoadOptions(llc="none")  # Triton's own assembler has the last word
-            text, applied = rewrite_assembly(
+            found = None
+            if self._solving:
+                from optsched.apply.mir.in_triton import recompiled
+
+                found = recompiled(ir, stock, metadata, self._solving, options, log.info)
+            text, applied = found or rewrite_assembly(
                 stock, loading, options, entry=launch, seconds=options.time_limit, announce=log.info
             )
             if applied.interrupted:
                 raise KeyboardInterrupt
             if text != stock:
                 assemble(text, dict(metadata))
-            log.info("optsched: %s: %s (%.1f s)", name, in_one_line(applied), time.monotonic() - began)
+            log.info("optsched: %s: %s (%.1f s)", name, kernel_in_one_line(applied), time.monotonic() - began)
         except Exception as error:  # nothing of ours may stop the user's program
             log.warning("optsched: %s: stock code, after an error: %s", name, _in_one_line(error))
             return stock

@@ -2,10 +2,11 @@
 
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.mir.files import recompile
 from optsched.apply.mir.finish import AssemblyPass
 from optsched.apply.mir.standard import Kernel, Standard
@@ -22,23 +23,27 @@ _ENTRY_KEYS = ("shared", "num_warps", "enable_fp_fusion")
 
 
 def recompiled(
-    ir: str, shipped: str, metadata: Mapping[str, Any], seconds: float, last_pass: AssemblyPass
+    ir: str,
+    shipped: str,
+    metadata: Mapping[str, Any],
+    solving: SolveOptions,
+    options: SearchOptions,
+    say: Callable[[str], None],
 ) -> tuple[str, Applied] | None:
-    """None if there is no room to win, or no compiler for it. `seconds` is for each region's first solve."""
+    """None if there is no room to win, or no compiler for it."""
     machine = load_machine(metadata["target"].arch)
     scores = score_assembly(shipped, machine, entry=Launch(metadata["num_warps"], metadata["shared"]))
     if not Standard(machine, {each.name: Kernel(each, 0) for each in scores}).has_room_to_win:
         return None
-    warm_up(last_pass.announce)
+    warm_up(say)
+    last_pass = AssemblyPass(LoadOptions(llc="none"), options, options.time_limit, say)  # Triton assembles it
     entry = {key: metadata[key] for key in _ENTRY_KEYS if key in metadata}
     with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
         for suffix, text in {"llir": ir, "amdgcn": shipped, "json": json.dumps(entry)}.items():
             Path(folder, f"kernel.{suffix}").write_text(text, encoding="utf-8")
         loading = LoadOptions(target=machine.target, llc="triton")
-        solving = SolveOptions(seconds, seed=last_pass.options.seed)
         try:
             return recompile(Path(folder, "kernel.llir"), loading, solving, last_pass=last_pass)
         except OptschedError as error:
-            if last_pass.announce:
-                last_pass.announce(f"optsched: {scores[0].name}: not recompiled: {' '.join(str(error).split())}")
+            say(f"optsched: {scores[0].name}: not recompiled: {' '.join(str(error).split())}")
             return None

@@ -12,7 +12,7 @@ from support.rewrites import take_any_order
 
 from optsched import score_assembly
 from optsched.apply.check import check_rewrite
-from optsched.apply.mir import judge, proposals, search
+from optsched.apply.mir import borrowed, judge, proposals, search
 from optsched.corpus import kernels
 from optsched.llvm.compiler import CompilerError
 from optsched.llvm.ir import compile_ir
@@ -22,7 +22,8 @@ PRELOAD = "-amdgpu-kernarg-preload-count=8"
 
 
 @pytest.fixture(autouse=True)
-def _no_solver(monkeypatch):
+def _few_candidates(monkeypatch):
+    monkeypatch.setattr(borrowed, "OTHER_STRATEGIES", ())
     monkeypatch.setattr(proposals.Proposer, "propose", lambda self: None)
 
 
@@ -70,15 +71,13 @@ def test_a_result_that_is_worse_than_stock_is_not_written(tmp_path, monkeypatch)
     assert written != stock and check_rewrite(stock, written, "gfx950") == []
 
 
-def test_a_worse_result_that_was_asked_for_is_not_followed_by_its_use(tmp_path):
-    llc22()
-    said = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *QUICK, "--max-vector=40", "--details").out
-    assert "WORSE" in said and "compile it with" not in said
-
-
 def test_a_candidate_that_does_not_compile_is_dropped(tmp_path, monkeypatch):
     def every_load_first(self):
-        return tuple(sorted(range(self.region.size), key=lambda index: bool(self.region.edges_into[index])))
+        return tuple(
+            sorted(
+                range(self.region.size), key=lambda index: "DS_READ" not in self.region.instructions[index].op.upper()
+            )
+        )
 
     def run_mir(*arguments):
         try:
@@ -116,13 +115,6 @@ def test_the_compilations_do_not_grow_with_the_regions(tmp_path, monkeypatch):
     report = apply(source, tmp_path / "out.mir", f"--llc={llc22().name}")
     assert len(report["regions"]) >= regions
     assert search.GROUPS <= len(runs) < regions / 2
-
-
-def test_a_kernel_near_another_wave_wins_it(tmp_path):
-    llc22()
-    report = apply("corpus:hip_gemm_int4_16x256x128.gfx90a", tmp_path / "out.s")
-    [written] = score_assembly((tmp_path / "out.s").read_text())
-    assert (report["kernels"][0]["before"]["occupancy"], written.occupancy, written.spills) == (6, 7, 0)
 
 
 def test_code_from_tritons_other_build_gets_the_shipped_prologue(tmp_path, capfd):

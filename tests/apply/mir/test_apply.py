@@ -15,7 +15,7 @@ from optsched.machine import load_machine
 from optsched.program.mir import mir_regions
 from optsched.timing.order import time_order
 
-QUICK = "--time-limit=0.1", "--workers=1"
+QUICK = "--time-limit=0.1", "--workers=1", "--deterministic"
 # At its own four waves the example is limited by memory, and no order changes that.
 ONE_WAVE = "--lds=90000"
 
@@ -82,7 +82,7 @@ def test_without_a_compiler_it_writes_the_best_order_and_says_that_it_is_uncheck
 
 
 def test_a_strategys_order_is_written_even_if_it_is_worse_but_not_in_silence(tmp_path, hasty):
-    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", hasty, ONE_WAVE, "--llc=llc-22")
+    run = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", hasty, ONE_WAVE, "--llc=llc-22", "--details")
     assert run.status == 0
     assert "WORSE" in run.out
     assert "is slower at" in run.out
