@@ -19,6 +19,7 @@ from optsched.llvm.columns import BUILT_IN, Column
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.finishing import finish_ir
 from optsched.llvm.mir_runs import START, readable
+from optsched.program.mir.counted import relies_on_order
 
 # The job again, from IR that asks LLVM for the column's waves.
 Retarget = Callable[[Column], Job]
@@ -52,7 +53,8 @@ def as_assembly(
     if job.ir and job.ir.ir.text and job.strategy is None and (waves := _waves_to_ask_for(plain.standard)):
         column = Column("waves", waves=waves)
         with suppress(CompilerError):
-            rivals["waves"] = plain.in_place_of_stock(finish_ir(job.ir.ir, column, plain.compiler).assembly)
+            if not relies_on_order(job.mir, job.machine):  # LLVM's scheduler could change what a counted wait covers
+                rivals["waves"] = plain.in_place_of_stock(finish_ir(job.ir.ir, column, plain.compiler).assembly)
             aiming = retarget(column)
             job, judge = aiming, Judge(aiming, plain.compiler).with_standard(plain.standard.raised())
     orders, judge = checked_orders(job, judge)
