@@ -7,7 +7,6 @@ from heuristics.common.dag import Dag
 from optsched.core.llvm_view import Flavor
 from optsched.core.region import Region
 
-MEASURED_TARGETS = ("gfx942", "gfx950")
 _WIDEST = 16  # bytes of an LDS access
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from heuristics.coexec.hardware import MEASURED_TARGETS
 from heuristics.coexec.scheduler import CoexecScheduler
 from heuristics.coexec.settings import CoexecSettings
 from heuristics.common.dag import Dag
@@ -15,6 +14,7 @@ from heuristics.common.view import budget_of
 from optsched.core.llvm_occupancy import llvm_peak
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
+from optsched.isa import has_feature
 
 _RETRY_MARGIN = 8  # registers, doubled at each further retry
 
@@ -29,7 +29,7 @@ class Coexec(CoexecSettings, FollowsHints, ListStrategy):
             follow_group_hints(dag)
         if self.revision == "latest":
             delay_barriers(dag, region, self.signal_latency)
-        if region.target in MEASURED_TARGETS:
+        if has_feature(region.target, "measured_spacing"):
             lengthen_latencies(
                 dag,
                 {

@@ -1,11 +1,12 @@
 """Coexec's hazard recognizer: the last matrix instruction's window, and the shadows of slow VALU instructions."""
 
-from heuristics.coexec.hardware import MEASURED_TARGETS, Usage, spacing, usage_of
+from heuristics.coexec.hardware import Usage, spacing, usage_of
 from heuristics.coexec.settings import CoexecSettings
 from heuristics.common.dag import Dag
 from heuristics.common.side import Side
 from optsched.core.llvm_view import Cost, Flavor
 from optsched.core.region import Region
+from optsched.isa import has_feature
 
 _CLASSES: dict[Flavor, str] = {
     "WMMA": "matrix",
@@ -40,8 +41,9 @@ class WindowedSide(Side):
 
     def __init__(self, region: Region, dag: Dag, settings: CoexecSettings) -> None:
         super().__init__(dag, True, [False] * (dag.size + 1), settings.available_limit)
-        self.region, self.measured = region, region.target in MEASURED_TARGETS
-        has_tables = region.target in ("gfx950", "gfx1250") or any(cost.window for cost in dag.view.costs)
+        self.region, self.measured = region, has_feature(region.target, "measured_spacing")
+        self._wmma_passes_trans = has_feature(region.target, "wmma_passes_trans")
+        has_tables = has_feature(region.target, "coexec_windows") or any(cost.window for cost in dag.view.costs)
         self.windows = settings.revision == "latest" and has_tables
         self.issued = [0] * dag.size
         self._opener: int | None = None
@@ -120,7 +122,7 @@ class WindowedSide(Side):
         wait = _until_admitted(stages, stage)
         vector = cost.flavor in (*_VALU, "TRANS", "WMMA")
         if vector and self.clock == self._trans_shadow:
-            is_wmma = cost.flavor == "WMMA" and self.region.target == "gfx1250"
+            is_wmma = cost.flavor == "WMMA" and self._wmma_passes_trans
             if is_open:
                 wait = max(wait, 1 + _until_admitted(stages, stage + 1))
             elif cost.flavor == "TRANS" or (_repeat_rate(cost) > 1 and not is_wmma):

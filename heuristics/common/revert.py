@@ -18,7 +18,7 @@ def spill_rank(budget: Budget, peak: Peak) -> tuple[int, int, int]:
     each = min(total, _ADDRESSABLE) if budget.agprs or budget.vgprs == _ADDRESSABLE else total
     sgprs = max(0, peak.sgprs - budget.scalar_steps[budget.min_waves - 1])
     spilled = -(-sgprs // _LANES)
-    excess = (peak.vector + spilled - total, peak.vgprs + spilled - each, peak.agprs - each)
+    excess = (peak.counted(budget) + spilled - total, peak.vgprs + spilled - each, peak.agprs - each)
     return -peak.waves(budget), sum(max(0, count) for count in excess), sgprs
 
 

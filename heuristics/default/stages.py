@@ -78,7 +78,7 @@ class RegionStages:
         if stage != "first" and outcome.order == list(old_order):
             outcome = before.outcome  # the stage that made the order explains it
         after = Progress(outcome, peak, waves, before.pressed or scheduler.met_limit, before.spilling)
-        if peak.sgprs <= limits.critical[SGPR] and peak.vector <= limits.critical[VGPR]:
+        if peak.sgprs <= limits.critical[SGPR] and peak.counted(budget) <= limits.critical[VGPR]:
             return after
 
         old_waves, new_waves = (min(waves, each.waves(budget)) for each in (before.peak, peak))

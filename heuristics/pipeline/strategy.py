@@ -13,6 +13,7 @@ from heuristics.pipeline.fragments import MFMA, OTHER, READ
 from heuristics.pipeline.scheduler import FragmentScheduler
 from heuristics.pipeline.settings import PipelineSettings
 from optsched.core.region import Region
+from optsched.isa import has_feature
 
 _READS = re.compile(r"DS_(READ|LOAD)")
 
@@ -22,7 +23,7 @@ class Pipeline(PipelineSettings, Default):
     """Issues reads in pairs, a few MFMAs ahead of their use. Where it is inactive, it is `default`."""
 
     def inactive(self, region: Region) -> str | None:
-        if not self.any_opcode and region.target not in ("gfx950", ""):
+        if not self.any_opcode and region.target and not has_feature(region.target, "read_pipeline"):
             return "the pipeline is for gfx950 only"
         kinds = self._kinds(region)
         edges = view_of(region).edges

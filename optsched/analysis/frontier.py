@@ -23,7 +23,7 @@ from optsched.core.region import Freedom, Order, Region
 from optsched.core.rematerialisation import restored
 from optsched.core.schedule import Solution
 from optsched.inputs.limits import has_split, needs_moves, with_split
-from optsched.machine import TARGETS, Machine, Registers, load_machine
+from optsched.machine import Machine, Registers, is_supported, load_machine
 from optsched.machine.occupancy import occupancy_steps
 from optsched.machine.tables import Tables
 from optsched.running.cache import CacheEntries
@@ -49,7 +49,7 @@ def run_frontiers(
     A kernel's regions share the time limit, by their sizes.
     """
     # A register file is the same in every profile, so a region's own profile need not be known.
-    targets = {region.target for region in regions if machine or region.target in TARGETS}
+    targets = {region.target for region in regions if machine or is_supported(region.target)}
     tables = {target: load_machine(target, machine, overrides).tables for target in targets}
     sizes: Counter[object] = Counter()
     for region in regions:

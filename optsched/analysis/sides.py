@@ -13,7 +13,7 @@ from optsched.core.final import Final
 from optsched.core.pressure import vector_count
 from optsched.core.region import Limit
 from optsched.core.schedule import Objective
-from optsched.machine import TARGETS, Registers, load_machine
+from optsched.machine import Registers, is_supported, load_machine
 
 BEST = "best found"  # what is compared when two runs scored no strategy
 STOCK = "as compiled"  # the code that the kernel's own compilation gives
@@ -74,7 +74,7 @@ def _as_written(region: RegionResult) -> Score | None:
 
 def _waves(region: RegionResult, scored: StrategyResult | None = None) -> int | None:
     """0 for more registers than one wave can have."""
-    if region.target not in TARGETS:
+    if not is_supported(region.target):
         return None
     registers, limit = load_machine(region.target).registers, region.limits.get("vector")
     allowed = [] if limit is None else [registers.waves(limit)]
@@ -85,7 +85,7 @@ def _waves(region: RegionResult, scored: StrategyResult | None = None) -> int | 
 
 def _waves_of(registers: Registers, peak: Mapping[Limit, int]) -> int:
     vgprs, agprs = peak.get("vgpr", peak["vector"]), peak.get("agpr", 0)
-    return registers.waves(vgprs, agprs) if vector_count(vgprs, agprs) <= registers.vector_limit(1) else 0
+    return registers.waves(vgprs, agprs) if registers.vector_count(vgprs, agprs) <= registers.vector_limit(1) else 0
 
 
 def by_solution(results: Results, objective: Objective) -> Side:

@@ -20,6 +20,7 @@ def command(
     """Print a machine as a machine file, to edit and pass to --machine. With no name, list the machines."""
     from optsched.formats.json_text import json_text
     from optsched.machine import TARGETS, available_machines, load_machine
+    from optsched.machine.loading import relatives
 
     if name and machine:
         target = name
@@ -32,3 +33,4 @@ def command(
         defaults = {load_machine(each).name for each in TARGETS}
         for each in available_machines():
             print(f"{each} (default)" if each in defaults else each)
+        print("", *relatives(), sep="\n")

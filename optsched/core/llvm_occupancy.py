@@ -20,10 +20,14 @@ class Peak(NamedTuple):
     def vector(self) -> int:
         return vector_count(self.vgprs, self.agprs)
 
+    def counted(self, budget: Budget) -> int:
+        """What the budget's vector steps are held against."""
+        return max(self.vgprs, self.agprs) if budget.separate_files else self.vector
+
     def waves(self, budget: Budget) -> int:
         steps = zip(budget.vector_steps, budget.scalar_steps, strict=True)
         sgprs = min(self.sgprs, budget.scalar_steps[0])  # those that spill cost no more waves
-        return max(1, sum(self.vector <= vector and sgprs <= scalar for vector, scalar in steps))
+        return max(1, sum(self.counted(budget) <= vector and sgprs <= scalar for vector, scalar in steps))
 
 
 def llvm_peak(region: Region, order: Sequence[int]) -> Peak:

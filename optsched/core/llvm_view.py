@@ -78,6 +78,7 @@ class Budget(Struct, frozen=True, omit_defaults=True):
     min_waves: int = 1
     memory_bound: bool = False
     stages: Stages | None = None  # without them, the region is taken for the whole function
+    separate_files: bool = False  # the steps are for the fuller of the two vector files, not for their sum
 
 
 class LlvmView(Struct, frozen=True, omit_defaults=True):

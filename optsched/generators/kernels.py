@@ -3,32 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import product
-from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.generators.builder import Builder, Variable
-from optsched.machine import Machine, load_machine
+from optsched.isa import load_isa
+from optsched.machine import TARGETS, Machine, is_supported, load_machine
 
-
-class _Dialect(NamedTuple):
-    matrix: str
-    lds_read: str
-    read_width: int
-    reads: int  # for each fragment
-    accumulator: int  # registers
-    barrier: tuple[str, ...]
-
-
-_CDNA = _Dialect("V_MFMA_F32_16X16X16F16_vgprcd_e64", "DS_READ_B64_gfx9", 2, 1, 4, ("S_BARRIER",))
-_DIALECTS = {
-    "gfx90a": _CDNA,
-    "gfx942": _CDNA,
-    "gfx950": _Dialect("V_MFMA_F32_16X16X32_F16_vgprcd_e64", "DS_READ_B128_gfx9", 4, 1, 4, ("S_BARRIER",)),
-    "gfx1250": _Dialect(
-        "V_WMMA_F32_16X16X32_F16_w32_twoaddr", "DS_READ_B128_gfx9", 4, 2, 8, ("S_BARRIER_SIGNAL_IMM", "S_BARRIER_WAIT")
-    ),
-}
 _LDS_ADDRESS, _GLOBAL_OFFSET = Variable("lds"), Variable("offset")
 _BUFFER, _STEP = Variable("buffer", 4, "sgpr"), Variable("step", 1, "sgpr")
 
@@ -100,9 +81,10 @@ class _Kernel(Builder):
             if size < 1:
                 raise InputError(f"{name} must be at least 1, not {size}")
         super().__init__(load_machine(None, machine) if isinstance(machine, str) else machine)
-        if self.machine.target not in _DIALECTS:
-            raise InputError(f"kernels can be generated for {', '.join(_DIALECTS)}, not {self.machine.target}")
-        self.dialect = _DIALECTS[self.machine.target]
+        if not is_supported(self.machine.target) or self.machine.isa.generator is None:
+            able = ", ".join(each for each in TARGETS if load_isa(each).generator)
+            raise InputError(f"kernels can be generated for {able}, not {self.machine.target}")
+        self.dialect = self.machine.isa.generator
 
     def fragment(self, name: str) -> list[Variable]:
         """Read one operand of a matrix instruction from LDS."""

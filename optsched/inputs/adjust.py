@@ -9,7 +9,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.limits import has_split, under_limit
 from optsched.inputs.options import LoadOptions
-from optsched.machine import TARGETS, Machine, Registers, available_machines, load_machine
+from optsched.machine import TARGETS, Machine, Registers, is_bundled, is_supported, load_machine
 from optsched.machine.loading import saved_machine
 from optsched.machine.occupancy import allocated_occupancy, limit_keeping
 from optsched.program.retime import retime
@@ -40,7 +40,7 @@ def machine_of(region: Region, choice: str | Machine | None = None, overrides: S
     _refuse_assembly(region)
     if choice is None and region.machine:
         choice, *earlier = region.machine.split() or [""]
-        if choice not in available_machines() or not all("=" in each for each in earlier):
+        if not is_bundled(choice) or not all("=" in each for each in earlier):
             raise InputError(f"it was timed on {region.machine}, which is not a bundled machine: give --machine")
         overrides = [*earlier, *overrides]
     return load_machine(region.target, choice, overrides)
@@ -104,7 +104,7 @@ def _with_limit(region: Region, options: LoadOptions) -> Region:
     if options.max_vector is None:
         registers = register_file(region, options)
         return under_limit(region, registers.vector_limit(options.waves or 1), registers)
-    if region.llvm is not None and (options.machine or region.target in TARGETS):
+    if region.llvm is not None and (options.machine or is_supported(region.target)):
         registers = register_file(region, options)
         if has_split(region, registers) or not region.limits.keys() & {"vgpr", "agpr"}:
             return under_limit(region, options.max_vector, registers)

@@ -98,7 +98,7 @@ class _Recorder:
         self._request, self._mir, self._compilers, self._columns = request, mir, compilers, request.columns
         options, target = request.options, ""
         with suppress(InputError):  # building the regions says what is wrong
-            target = load_machine(options.target or target_of(mir, mir.functions[0]), options.machine).target
+            target = load_machine(target_of(mir, mir.functions[0], options.target), options.machine).target
             ir = ir or (read_ir(request.source.ir, target) if request.source.ir else None)
         self._ir, self._target = ir, target
         self._is_whole = bool(target) and not any(each.pasted for each in mir.functions)

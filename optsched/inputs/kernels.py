@@ -65,7 +65,7 @@ def _from_ir(path: Path, toolchain: Toolchain, target: str | None) -> KernelText
 
 def _from_mir(path: Path, text: str, toolchain: Toolchain, target: str | None) -> KernelText:
     mir = parse_mir(text, path)
-    gpu, compilers = load_machine(target or target_of(mir, mir.functions[0])).target, suited(toolchain.compilers, text)
+    gpu, compilers = load_machine(target_of(mir, mir.functions[0], target)).target, suited(toolchain.compilers, text)
     try:
         _, done = first_that_works(compilers, lambda each: finish_mir(readable(mir.lines), gpu, STOCK, each))
     except CompilerError as error:

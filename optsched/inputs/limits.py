@@ -50,7 +50,11 @@ def _fitted(region: Region, registers: Registers, usual: Order, fitting: Sequenc
     vector = region.limits["vector"]
     lightest = without_values(region, {index for index, value in enumerate(region.values) if value.recomputable})
     possible = [order for order in fitting if _count(lightest, order) <= vector]
-    chosen = _rematerialising(region, possible, _rematerialising(region, [usual], set(), unread_only=True))
+    separate = bool(registers.separate_files)
+    chosen = _rematerialising(region, [usual], set(), separate, unread_only=True)
+    chosen = _rematerialising(region, possible, chosen, separate)
+    if separate and not possible:  # no compiler is known to need the room of the other file
+        return _halved(rematerialise(region, chosen), vector, registers)
     return with_split(rematerialise(region, chosen), vector, registers, [usual, *possible])
 
 
@@ -94,6 +98,10 @@ def _with_only(region: Region, vector: int) -> Region:
     return region.replace(limits=scalar | {"vector": vector}, split_files=False)
 
 
+def _halved(region: Region, vector: int, registers: Registers) -> Region:
+    return region.replace(limits=region.limits | registers.split(vector, 0), split_files=True)
+
+
 def _count(region: Region, order: Order) -> int:
     return peak_pressure(region, order)["vector"]
 
@@ -105,12 +113,14 @@ def _order_of(strategy: str, region: Region) -> Order:
 def _needs_split(region: Region, vector: int, registers: Registers) -> bool:
     if vector > registers.vgprs + registers.agprs:  # no wave has so many: it stands for no limit
         return False
+    if registers.separate_files:
+        return True
     overflows = vector > registers.vgprs and region.llvm is not None and bool(region.llvm.either_bank)
     return bool(registers.agprs) and (overflows or any(value.file == "agpr" for value in region.values))
 
 
 def _rematerialising(
-    region: Region, orders: Iterable[Order], already: set[int], *, unread_only: bool = False
+    region: Region, orders: Iterable[Order], already: set[int], separate_files: bool, *, unread_only: bool = False
 ) -> set[int]:
     """Values to recompute, the least read first, until the orders fit or there are no more."""
     vector = region.limits["vector"]
@@ -121,7 +131,8 @@ def _rematerialising(
     chosen = set(already)
     for order in orders:
         lives = lifetimes(region, order)
-        excess = np.array(pressure_curve(region, order)["vector"]) - vector
+        curves = pressure_curve(region, order)
+        excess = np.array(curves["vgpr"]) - vector // 2 if separate_files else np.array(curves["vector"]) - vector
         for index in sorted(cheap, key=lambda index: (index not in chosen, reads[index], -len(lives[index]))):
             held = excess[lives[index].start : lives[index].stop]
             if held.max(initial=0) > 0 and not (unread_only and reads[index]):
@@ -135,7 +146,7 @@ def _with_av_placed(region: Region, order: Order, vector: int, registers: Regist
 
     The longest-lived go first, until the order has about as much room left in one file as in the other.
     """
-    if vector <= registers.vgprs or region.llvm is None:
+    if vector <= registers.vgprs or region.llvm is None or registers.separate_files:
         return region
     lives, curves = lifetimes(region, order), pressure_curve(region, order)
     either = set(region.llvm.either_bank)

@@ -10,6 +10,7 @@ from optsched.formats.mir import MirRegion
 from optsched.formats.mir.lit_case import BODY, mir_test, stands_alone
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.options import LoadOptions
+from optsched.isa.names import gpu_flags
 from optsched.llvm.columns import OTHER_STRATEGIES
 from optsched.llvm.compiler import Compiler, CompilerError, first_that_works
 from optsched.llvm.mir_runs import START, readable, run_mir
@@ -38,7 +39,7 @@ class MirCases:
         """The test, which runs LLVM's own form of `strategy` where it has one."""
         region = self.source.region
         flags = [flag for each in OTHER_STRATEGIES if each.name == f"llvm-{strategy}" for flag in each.flags]
-        run = " ".join(["# RUN: llc -mtriple=amdgcn-amd-amdhsa", f"-mcpu={region.target}", *flags, *_RUN, "-o - %s"])
+        run = " ".join(["# RUN: llc -mtriple=amdgcn-amd-amdhsa", *gpu_flags(region.target), *flags, *_RUN, "-o - %s"])
         instructions = [self.source.instructions[index] for index in kept]
         code = mir_test(self.source.function, instructions, region.target, region.loop is not None)
         return readable([run, *code.splitlines()])

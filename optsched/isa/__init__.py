@@ -2,7 +2,18 @@
 
 from optsched.isa.hazards import Via
 from optsched.isa.instruction import Effects, Instruction, Operand
+from optsched.isa.names import isa_targets
 from optsched.isa.opcodes import UnknownOpcodeError
-from optsched.isa.target import Isa, isa_targets, load_isa
+from optsched.isa.target import Isa, has_feature, load_isa
 
-__all__ = ["Effects", "Instruction", "Isa", "Operand", "UnknownOpcodeError", "Via", "isa_targets", "load_isa"]
+__all__ = [
+    "Effects",
+    "Instruction",
+    "Isa",
+    "Operand",
+    "UnknownOpcodeError",
+    "Via",
+    "has_feature",
+    "isa_targets",
+    "load_isa",
+]

@@ -61,4 +61,5 @@ def spelled(waits: Mapping[str, Fields], counts: Counts) -> Iterator[tuple[str, 
         if wanted and len(fields) > 2:  # these take their fields by name
             yield mnemonic, " ".join(f"{name}({left.pop(name)})" for name in wanted)
         elif wanted and len(wanted) == len(fields):
-            yield mnemonic, hex(sum(left.pop(name) << fields[name][0] for name in wanted))
+            register = "null, " * mnemonic.startswith("s_waitcnt_")  # whose value would be added to the count
+            yield mnemonic, register + hex(sum(left.pop(name) << fields[name][0] for name in wanted))

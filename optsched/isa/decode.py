@@ -47,6 +47,8 @@ def decoded(
         waits = dict.fromkeys(isa.counters, 0)
     elif counts:
         waits = {each: count for each, count in counts.items() if count < no_wait(isa.waits[mnemonic][each])}
+    if cleared := waits.keys() & {rule.field for rule in isa.hazard_waits.values()}:
+        operands = operands._replace(constants={each: str(waits.pop(each)) for each in sorted(cleared)})
     if "wait" in traits and (waits.keys() - isa.counters.keys() or mnemonic not in (*isa.waits, *isa.idle_waits)):
         traits = traits | {"opaque"}  # it waits for something that is not modelled
     if "F8F6F4" in name:

@@ -55,6 +55,7 @@ class WaitStates(Struct, frozen=True, forbid_unknown_fields=True):
     chains: bool = False  # an opcode that adds to its own result, or overwrites it, need not wait
     across: list[Word] = []  # it holds only while one of these lies between the two
     valu_only: bool = False  # only vector ALU instructions count as wait states
+    slowest_since: bool | None = None  # the passes are those of the slowest matrix instruction from the first one on
 
     @property
     def ways(self) -> list[Via]:
@@ -72,7 +73,26 @@ class WaitStates(Struct, frozen=True, forbid_unknown_fields=True):
     def states_after(self, before: Tagged) -> int:
         if before.tags.isdisjoint(self.before):
             return 0
-        return self.by_passes.get(str(before.passes), self.states + before.passes * self.plus_passes)
+        return self.states_at(before.passes)
+
+    def states_at(self, passes: int) -> int:
+        return self.by_passes.get(str(passes), self.states + passes * self.plus_passes)
+
+
+class HazardWait(Struct, frozen=True, forbid_unknown_fields=True):
+    """A result that is not safe to read until a wait has cleared it. docs/isa.md gives the meaning of each key."""
+
+    field: str
+    before: list[Word]
+    via: list[Literal["vector", "scalar", "vcc"]]
+    after: list[Word] = []
+    within: int | None = None
+    once_read_by: list[Word] = []
+    across_exec: bool = False
+
+    def covers(self, unit: str) -> bool:
+        numbered = {"v": "vector", "s": "scalar"}.get(unit[0]) if unit[1:].isdigit() else None
+        return (numbered or _SPECIAL.get(unit)) in self.via
 
 
 def rules_between(

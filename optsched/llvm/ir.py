@@ -10,13 +10,15 @@ from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.formats.files import read_text
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
+from optsched.isa.names import GPU, gpu_flags, with_features
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.triton_llc import NO_FUSION
 
 T = TypeVar("T")
 
 TRIPLE = re.compile(r'^\s*target triple = "([^"]+)"', re.MULTILINE)
-_TARGET_CPU = re.compile(r'"target-cpu"="(gfx\w+)"')
+_TARGET_CPU = re.compile(rf'"target-cpu"="({GPU})"')
+_FEATURES = re.compile(r'"target-features"="([^"]*)"')
 TO_MIR = "-stop-before=machine-scheduler"
 _KERNEL = re.compile(r"^define [^@\n]*\bamdgpu_kernel\b", re.MULTILINE)
 
@@ -48,9 +50,9 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
     if path.suffix == ".bc":
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
-        return Ir(path, target, ("-O3", *([f"-mcpu={target}"] if target else [])))
+        return Ir(path, target, ("-O3", *(gpu_flags(target) if target else [])))
     text = kernel_named(path).ir() if names_corpus(path) else read_text(path)
-    target = _ir_target(text, path, target)
+    target = _in_modes(_ir_target(text, path, target), text)
     entry = entry_beside(path)
     unfused = [NO_FUSION] * (entry is not None and not entry.enable_fp_fusion)
     return Ir(text, target, (*target_flags(text, target), *unfused))
@@ -65,7 +67,9 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
         raise InputError(f'{compiler} drops code whose "target-features" do not suit {ir.target or "its GPU"}', path)
     origin = Origin(compiler=str(compiler), flags=(*ir.flags, TO_MIR))
     if ir.target is None and (named := _TARGET_CPU.search(mir)):
-        ir = read_ir(path, named[1])  # the head of the assembly names the GPU of the flags, not of the functions
+        ir = read_ir(
+            path, _in_modes(named[1], mir)
+        )  # the head of the assembly names the GPU of the flags, not of the functions
     return CompiledIr(mir, ir.target, compiler, origin, ir)
 
 
@@ -93,7 +97,12 @@ def target_flags(text: str, target: str) -> list[str]:
 
     A file's own triple stands, so that an llc older than the file refuses it and a newer LLVM gets its turn.
     """
-    return ["-O3", *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), f"-mcpu={target}"]
+    return ["-O3", *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), *gpu_flags(target)]
+
+
+def _in_modes(target: str, text: str) -> str:
+    features = _FEATURES.search(text)
+    return with_features(target, features[1]) if features else target
 
 
 def _ir_target(text: str, path: Path, given: str | None) -> str:
@@ -110,6 +119,6 @@ def _ir_target(text: str, path: Path, given: str | None) -> str:
         return given
     # Triton and clang's -save-temps leave the kernel's assembly beside its IR.
     for beside in (path.with_suffix(".amdgcn"), path.with_suffix(".s")):
-        if beside.is_file() and (named := re.search(r'\.amdgcn_target\s+"\S*?-(gfx\w+)', read_text(beside))):
+        if beside.is_file() and (named := re.search(rf'\.amdgcn_target\s+"\S*?-({GPU})', read_text(beside))):
             return named[1]
     raise InputError("this LLVM IR does not name its GPU: give --target, such as --target gfx950", path)

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from optsched.core.region import Order
 from optsched.formats.mir.syntax import MirFile, MirRegion
+from optsched.isa.names import gpu_flags
 from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
 from optsched.llvm.compiler import Compiler, CompilerError, compiling, first_that_works
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
@@ -115,7 +116,7 @@ def _record(located: MirRegion, found: Mapping[Column, Places]) -> MirRegion:
             orders[column.name] = order
             if column.name == DEFAULT.name and not origin.compiler:
                 assert column.compiler
-                flags = ("-O3", f"-mcpu={region.target}", *only_schedule(column.compiler))
+                flags = ("-O3", *gpu_flags(region.target), *only_schedule(column.compiler))
                 origin = structs.replace(origin, compiler=str(column.compiler), flags=flags)
             elif column.name not in BUILT_IN:
                 note = " ".join([f"{column.name} is {column.compiler}", *column.flags])

@@ -1,8 +1,8 @@
 """The machine model. Its tables are the files in data/."""
 
 from optsched.isa import UnknownOpcodeError, Via
-from optsched.machine.files import available_machines
-from optsched.machine.loading import PROFILES, TARGETS, load_machine
+from optsched.machine.files import available_machines, is_bundled
+from optsched.machine.loading import PROFILES, TARGETS, is_supported, load_machine
 from optsched.machine.model import Machine
 from optsched.machine.opcode import LlvmCost, Opcode
 from optsched.machine.registers import Registers
@@ -17,5 +17,7 @@ __all__ = [
     "UnknownOpcodeError",
     "Via",
     "available_machines",
+    "is_bundled",
+    "is_supported",
     "load_machine",
 ]

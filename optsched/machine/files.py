@@ -11,7 +11,8 @@ from pathlib import Path
 import msgspec
 
 from optsched.core.errors import InputError
-from optsched.isa.target import Document, isa_document, isa_targets, merged
+from optsched.isa.names import Document, find_target
+from optsched.isa.target import isa_document, layered, merged
 from optsched.machine.classes import DATA
 from optsched.machine.tables import FORMAT, Tables
 
@@ -20,8 +21,16 @@ MAX_FILE_BYTES = 1_000_000
 
 @cache
 def available_machines() -> tuple[str, ...]:
-    """The bundled machines, as `target/profile`."""
+    """The machines that have a file, as `target/profile`."""
     return tuple(sorted(path.stem.replace("-", "/") for path in DATA.glob("gfx*.toml")))
+
+
+def is_bundled(name: object) -> bool:
+    """Whether it is one of those, or a sibling or a mode of one. These have only LLVM's own profile."""
+    named, _, profile = str(name).partition("/")
+    if (target := find_target(named)) is None or target.name != named:
+        return False
+    return f"{target.family}/{profile}" in available_machines() and (named == target.family or profile == "llvm")
 
 
 @cache
@@ -54,7 +63,7 @@ def text_tables(text: str, path: str | Path) -> Tables:
         tables = _checked(_with_bases(document, path), path)
     except InputError as error:
         raise InputError(error.cause, path, _line_of(error.cause, text)) from None
-    if tables.target in isa_targets() or "measured_error" in document.get("cu", {}):
+    if find_target(tables.target) or "measured_error" in document.get("cu", {}):
         return tables
     # What was measured on its base says nothing of a target of the user's own.
     return msgspec.structs.replace(tables, cu=msgspec.structs.replace(tables.cu, measured_error=""))
@@ -62,7 +71,7 @@ def text_tables(text: str, path: str | Path) -> Tables:
 
 def isa_target(target: str, view: str) -> str:
     """A target of the user's own has the instruction set of the machine that LLVM sees it as."""
-    return target if target in isa_targets() else view.partition("/")[0]
+    return target if find_target(target) else view.partition("/")[0]
 
 
 def toml_text(document: Document) -> str:
@@ -133,24 +142,35 @@ def _numbers(table: Document, prefix: str = "") -> Iterator[tuple[str, Document]
 
 @cache
 def _bundled(name: str) -> Document:
-    return tomllib.loads((DATA / f"{name.replace('/', '-')}.toml").read_text(encoding="utf-8"))
+    named, _, profile = name.partition("/")
+    target = find_target(named)
+    assert target
+    document = tomllib.loads((DATA / f"{target.family}-{profile}.toml").read_text(encoding="utf-8"))
+    variants = document.pop("variants", ())
+    if named == target.family:
+        return document
+    own: Document = {"base": f"{target.family}/{profile}", "target": named, "llvm": {"view": name}}
+    return reduce(merged, target.changes(variants), own)
 
 
 def _with_bases(document: Document, source: str | Path) -> Document:
     """Under them all lie the wait states of the instruction set, so that every profile has them."""
-    whole = reduce(merged, _layers(document, source))
+    whole = reduce(layered, _layers(document, source), Document())
     view = whole["llvm"].get("view") if isinstance(whole.get("llvm"), dict) else ""
-    target = isa_target(str(whole.get("target")), str(view))
-    rules = isa_document(target).get("wait_states", {}) if target in isa_targets() else {}
+    target = find_target(isa_target(str(whole.get("target")), str(view)))
+    rules = isa_document(target).get("wait_states", {}) if target else {}
     return merged({"wait_states": rules}, {key: value for key, value in whole.items() if key != "base"})
 
 
 def _layers(document: Document, source: str | Path) -> list[Document]:
     """A file after its bases. A base that two of them share comes once, at its first place."""
     bases = document.get("base", [])
+    dropped = document.get("without", [])
+    if not isinstance(dropped, list) or not all(isinstance(each, str) for each in dropped):
+        raise InputError('`without` must be a list of keys, such as ["matrix.f64_4x4"]', source)
     layers: list[Document] = []
     for base in bases if isinstance(bases, list) else [bases]:
-        if base not in available_machines():
+        if not is_bundled(base):
             raise InputError(f"`base` must be one of {', '.join(available_machines())}", source)
         layers += [layer for layer in _layers(_bundled(base), base) if layer not in layers]
     return [*layers, document]
@@ -161,7 +181,7 @@ def _checked(document: Document, source: str | Path) -> Tables:
         tables = msgspec.convert(document, Tables)
     except msgspec.ValidationError as error:
         raise InputError(_with_entry_named(document, str(error)), source) from None
-    if tables.llvm.view not in available_machines():
+    if not is_bundled(tables.llvm.view):
         raise InputError(f"`llvm.view` must be one of {', '.join(available_machines())}", source)
     return tables
 

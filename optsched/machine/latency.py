@@ -27,9 +27,14 @@ def plain_latency(tables: Tables, before: Opcode, after: Opcode, kind: EdgeKind,
     if kind == "data" and before.is_valu and via in ("scalar", "vcc") and after.timing.slot == "salu":
         return max(before.timing.latency, tables.scalar_result_latency)
     if kind == "data":
-        return before.timing.latency + (tables.read_advance if via == "first" and after.is_matrix else 0)
+        return before.timing.latency + (_read_advance(tables, after) if via == "first" else 0)
     if kind == "order" and via != "nothing":
         if tables.fence_waits_for_lds and after.kind == "fence" and before.space == "lds":
             return before.timing.latency
         return int(before.may_store and after.may_load)
     return int(kind == "output")
+
+
+def _read_advance(tables: Tables, reader: Opcode) -> int:
+    """A bundle has that of a matrix instruction among its members."""
+    return tables.read_advance if reader.is_matrix else reader.read_advance

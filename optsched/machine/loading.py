@@ -1,15 +1,19 @@
 """Finds the machine that a user means."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from optsched.core.errors import InputError
+from optsched.isa.names import find_target, isa_targets, modes_of, siblings
 from optsched.machine import files
 from optsched.machine.model import Machine
 
-TARGETS = ("gfx950", "gfx942", "gfx90a", "gfx1250")
 PROFILES = ("hardware", "coexec", "llvm")  # a target's default is the first that it has
+_PROFILE_COUNTS = Counter(name.partition("/")[0] for name in files.available_machines())
+# The heads of the families, with those that are modelled best first.
+TARGETS = tuple(sorted(_PROFILE_COUNTS, key=lambda name: (_PROFILE_COUNTS[name], name), reverse=True))
 
 CALIBRATED = "calibrated"  # the profile of a machine that was fitted to a trace
 
@@ -31,15 +35,31 @@ def load_machine(
         known = ", ".join([*PROFILES, *files.available_machines()])
         raise InputError(f"the machine {choice!r} is not a file, nor one of {known}")
     tables = files.file_tables(path)
-    if tables.profile == CALIBRATED and target in TARGETS and target != tables.target:
+    if tables.profile == CALIBRATED and is_supported(target or "") and target != tables.target:
         raise InputError(f"{path} was calibrated on {tables.target}, and this code is for {target}")
     return Machine(tables, f"{tables.target}/{tables.profile} ({path.name})").with_settings(settings)
+
+
+def is_supported(target: str) -> bool:
+    found = find_target(target)
+    return found is not None and found.family in TARGETS
+
+
+def relatives() -> list[str]:
+    """A sentence for each family that has siblings or modes."""
+    found = []
+    for family in filter(TARGETS.__contains__, isa_targets()):
+        modes = " and ".join(f"+{each}" for each in modes_of(family))
+        facts = [f"also serves {', '.join(siblings(family))}"] * bool(siblings(family))
+        if facts := facts + [f"takes the modes {modes}"] * bool(modes):
+            found.append(f"{family}/llvm {', and '.join(facts)}")
+    return found
 
 
 def saved_text(machine: Machine) -> str:
     """What `saved_machine` needs besides the machine's name."""
     name, *words = machine.name.split()
-    return "" if name in files.available_machines() and all("=" in each for each in words) else machine.to_toml()
+    return "" if files.is_bundled(name) and all("=" in each for each in words) else machine.to_toml()
 
 
 def saved_machine(name: str, text: str) -> Machine:
@@ -51,15 +71,16 @@ def saved_machine(name: str, text: str) -> Machine:
 
 @lru_cache(maxsize=64)
 def _bundled(target: str, profile: str, settings: tuple[str, ...]) -> Machine:
-    target = target.partition(":")[0]  # features such as `:xnack-` change no cost
-    if not target:
+    if not target.partition(":")[0]:
         raise InputError(f"no target is named; give --target with one of {', '.join(TARGETS)}")
-    if target not in TARGETS:
+    found = find_target(target)
+    if found is None or found.family not in TARGETS:
         raise InputError(
-            f"the target {target!r} is not supported; the machines are for {', '.join(TARGETS)}, "
-            "and --machine takes one of them or a machine file"
+            f"the target {target.partition(':')[0]!r} is not supported; the machines are for {', '.join(TARGETS)} and "
+            "the siblings that `optsched machine` lists, and --machine takes one of them or a machine file"
         )
-    profiles = [each for each in PROFILES if f"{target}/{each}" in files.available_machines()]
+    target = found.name
+    profiles = [each for each in PROFILES if files.is_bundled(f"{target}/{each}")]
     if profile and profile not in profiles:
         raise InputError(f"{target} has no profile {profile!r}, only {' and '.join(profiles)}")
     name = f"{target}/{profile or profiles[0]}"

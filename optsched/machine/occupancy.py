@@ -9,7 +9,6 @@ from optsched.core.code import SIMDS, Allocation, Launch
 from optsched.machine.tables import Tables
 
 MAX_WORKGROUP_THREADS = 1024
-BARRIERS = 16  # in a CU; each workgroup of more than one wave takes one
 USUAL_WORKGROUP_WAVES = 4  # where the launch does not say
 FULL_WITHIN = 3  # registers; with more to spare, scratch memory holds an array or a stack, and not spills
 
@@ -31,23 +30,26 @@ class Occupancy(NamedTuple):
 
 def occupancy(tables: Tables, vector: int, sgprs: int, launch: Launch) -> Occupancy:
     """A CU takes whole workgroups. `vector` counts VGPRs and AGPRs as allocated, and `sgprs` the reserved ones too."""
-    registers, lds = tables.registers, tables.lds
+    registers, lds, simds = tables.registers, tables.lds, tables.sharing.simds
+    parts = SIMDS // simds  # of the CU, each with workgroups of its own
+    lds_there = lds.bytes // parts
     size, lds_bytes = launch.workgroup_waves or USUAL_WORKGROUP_WAVES, launch.lds_bytes or 0
-    slots = registers.waves(vector, 0, sgprs)
+    slots = registers.waves(vector, sgpr=sgprs)
     if (threads := size * registers.lanes) > MAX_WORKGROUP_THREADS:
         return Occupancy(0, size, f"a workgroup has at most {MAX_WORKGROUP_THREADS} threads, not {threads}")
     if vector > (most := registers.vector_limit(1)):
         return Occupancy(0, size, f"it needs {vector} vector registers, and a wave can have {most}")
-    if lds_bytes > lds.bytes:
-        return Occupancy(0, size, f"it needs {lds_bytes:,} bytes of LDS, and a CU has {lds.bytes:,}")
-    if size > SIMDS * slots:
-        needs = f"a workgroup of {size} waves puts {-(-size // SIMDS)} on a SIMD"
+    if lds_bytes > (most := min(tables.sharing.lds_bytes or lds_there, lds_there)):
+        owner = "a CU has" if most == lds.bytes else "a workgroup can have"
+        return Occupancy(0, size, f"it needs {lds_bytes:,} bytes of LDS, and {owner} {most:,}")
+    if size > simds * slots:
+        needs = f"a workgroup of {size} waves puts {-(-size // simds)} on a SIMD"
         return Occupancy(0, size, f"{needs}, and with {vector} vector registers only {slots} fit{'s' * (slots == 1)}")
-    by_registers = SIMDS * slots // size
-    granted = min(-(-lds_bytes // lds.granule) * lds.granule, lds.bytes)
-    by_lds = lds.bytes // granted if granted else inf
-    if size > 1 and min(by_registers, by_lds) > BARRIERS:
-        return Occupancy(BARRIERS, size, f"the {BARRIERS} workgroups that a CU holds")
+    by_registers = simds * slots // size * parts
+    granted = min(-(-lds_bytes // lds.granule) * lds.granule, lds_there)
+    by_lds = lds_there // granted * parts if granted else inf
+    if size > 1 and min(by_registers, by_lds) > (most := tables.sharing.most):
+        return Occupancy(most, size, f"the {most} workgroups that a CU holds")
     if by_lds <= by_registers:
         return Occupancy(int(by_lds), size, "LDS" if by_lds < by_registers else "both LDS and registers")
     if -(-by_registers * size // SIMDS) < slots:

@@ -39,6 +39,7 @@ class Opcode(Struct, frozen=True, eq=False, kw_only=True):
     dwords: int = 1
     passes: int = 0
     lead: int = 0  # issue slots that come before the instruction proper
+    read_advance: int = 0  # added to an edge into its first source
 
     @property
     def is_matrix(self) -> bool:
@@ -76,7 +77,7 @@ def cost_opcode(tables: Tables, llvm: Tables, instruction: Instruction, dwords: 
     width = classes.dwords(mnemonic) if dwords is None else dwords
     flavor, resources = classes.catalogue().llvm[kind]
     flavor = "Fence" if mnemonic in _SPLIT_BARRIER else flavor
-    llvm_cost = _find_cost(llvm, kind, instruction) or cost
+    llvm_cost = _find_cost(llvm, llvm.opcodes.get(mnemonic, kind), instruction) or cost
     believed = _timing(llvm, llvm_cost, width, 0)
     lead = tables.scale_slots if kind == "matrix" and "_scale" in mnemonic else 0
     timing = _timing(tables, cost, width, lead)
@@ -90,7 +91,7 @@ def cost_opcode(tables: Tables, llvm: Tables, instruction: Instruction, dwords: 
             believed.latency,
             max(believed.issue, 1) if resources else 0,
             _resources(llvm_cost, resources),
-            llvm.read_advance if kind == "matrix" else 0,
+            _read_advance(llvm, llvm_cost),
         ),
         tags=_tags(instruction, kind, cost),
         may_load=effects.loads,
@@ -100,6 +101,7 @@ def cost_opcode(tables: Tables, llvm: Tables, instruction: Instruction, dwords: 
         dwords=width,
         passes=cost.passes if isinstance(cost, MatrixCost) else 0,
         lead=lead,
+        read_advance=_read_advance(tables, cost),
     )
 
 
@@ -161,6 +163,10 @@ def _find_cost(tables: Tables, kind: str, instruction: Instruction) -> ClassCost
         subject += "_" + max(instruction.traits & {"f4", "f6", "f8"}, default="f8")
     # A later entry is the more specific: a file's own come after those of its base.
     return next((cost for cost in reversed(tables.matrix.values()) if re.fullmatch(cost.match, subject)), None)
+
+
+def _read_advance(tables: Tables, cost: ClassCost | MatrixCost) -> int:
+    return tables.read_advance if isinstance(cost, MatrixCost) else cost.read_advance or 0
 
 
 def _timing(tables: Tables, cost: ClassCost | MatrixCost, dwords: int, lead: int) -> Timing:

@@ -23,17 +23,20 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
     sgprs: Count
     full_occupancy_sgprs: Count  # more cost one wave
     reserved_sgprs: Annotated[int, Meta(ge=0, le=64)] = 0  # that the final count adds, for vcc and the like
+    further_sgpr_steps: tuple[Count, ...] | None = None  # more than each of these cost another wave
+    separate_files: bool | None = None  # a wave is given as many AGPRs as VGPRs, and the vector count is of both
 
     def __post_init__(self) -> None:
         if self.file < self.granule * self.max_waves:
             raise ValueError("the file must hold a granule for each wave")
 
     def vector_count(self, vgpr: int, agpr: int) -> int:
-        return vector_count(vgpr, agpr)
+        return 2 * max(vgpr, agpr) if self.separate_files else vector_count(vgpr, agpr)
 
-    def waves(self, vgpr: int, agpr: int = 0, sgpr: int = 0) -> int:
-        granules = max(1, -(-self.vector_count(vgpr, agpr) // self.granule))
-        most = self.max_waves - (sgpr > self.full_occupancy_sgprs and self.sgprs > self.full_occupancy_sgprs)
+    def waves(self, vgpr: int, agpr: int | None = None, sgpr: int = 0) -> int:
+        """With no `agpr`, the first is a vector count."""
+        granules = max(1, -(-(vgpr if agpr is None else self.vector_count(vgpr, agpr)) // self.granule))
+        most = self.max_waves - sum(step < min(sgpr, self.sgprs) for step in self._sgpr_steps)
         return max(1, min(most, self.file // (granules * self.granule)))
 
     def vector_limit(self, waves: int) -> int:
@@ -43,7 +46,12 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
         return min(self.file // waves // self.granule * self.granule, self.vgprs + self.agprs)
 
     def sgpr_limit(self, waves: int) -> int:
-        return self.full_occupancy_sgprs if waves >= self.max_waves else self.sgprs
+        lost = max(self.max_waves - waves, 0)
+        return self._sgpr_steps[lost] if lost < len(self._sgpr_steps) else self.sgprs
+
+    @property
+    def _sgpr_steps(self) -> tuple[int, ...]:
+        return self.full_occupancy_sgprs, *(self.further_sgpr_steps or ())
 
     def steps(self) -> dict[int, int]:
         """The largest vector count at each occupancy that some count gives, most waves first."""
@@ -52,5 +60,7 @@ class Registers(Struct, frozen=True, forbid_unknown_fields=True):
 
     def split(self, vector: int, agprs: int) -> dict[Limit, int]:
         """Limits on the two files that add up to `vector`, with room for so many AGPRs and the rest for VGPRs."""
+        if self.separate_files:
+            return {"vgpr": min(vector // 2, self.vgprs), "agpr": min(vector // 2, self.agprs)}
         vgprs = min(max(0, vector - min(agprs, self.agprs)) // AGPR_ALIGNMENT * AGPR_ALIGNMENT, self.vgprs)
         return {"vgpr": vgprs, "agpr": min(vector - vgprs, self.agprs)}

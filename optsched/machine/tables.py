@@ -36,6 +36,14 @@ class Lds(Table, frozen=True):
     granule: Annotated[int, Meta(ge=1)] = 1  # a workgroup's bytes are a multiple of this
 
 
+class Workgroups(Table, frozen=True):
+    """How the four SIMDs of a CU are shared out."""
+
+    most: Annotated[int, Meta(ge=1, le=1024)] = 16  # its barriers; each workgroup of more than one wave takes one
+    simds: Literal[1, 2, 4] = 4  # that one workgroup runs on, with their share of the LDS and the barriers
+    lds_bytes: Annotated[int, Meta(ge=1)] | None = None  # that one workgroup can have, if not all of that share
+
+
 class Memory(Table, frozen=True):
     latency: Cycles
     queue: Annotated[int, Meta(ge=0, le=1024)] = 0
@@ -69,6 +77,7 @@ class ClassCost(Table, frozen=True):
     units: dict[Word, ByWidth] = {}
     window: dict[Word, Stages] = {}
     resources: dict[Word, Cycles] = {}  # that LLVM books it on, where they are not its class's usual ones
+    read_advance: Cycles | None = None  # added to an edge into its first source
 
     def __post_init__(self) -> None:
         issues = self.issue.values() if isinstance(self.issue, dict) else [self.issue]
@@ -106,6 +115,7 @@ class Tables(Table, frozen=True, kw_only=True):
     scale_slots: Annotated[int, Meta(ge=0, le=4)] = 0
     fence_waits_for_lds: bool = False
     registers: Registers
+    workgroups: Workgroups | None = None
     lds: Lds
     memory: Memory
     cu: Cu = Cu()
@@ -114,6 +124,10 @@ class Tables(Table, frozen=True, kw_only=True):
     wait_states: dict[Word, WaitStates] = {}
     opcodes: dict[Word, Word] = {}
     llvm: Llvm  # required and printed last, so that a printed machine that is cut short is refused
+
+    @property
+    def sharing(self) -> Workgroups:
+        return self.workgroups or Workgroups()
 
     def __post_init__(self) -> None:
         for mnemonic, kind in self.opcodes.items():

@@ -17,7 +17,7 @@ from optsched.formats.mir.syntax import RegisterClass
 from optsched.isa.decode import by_name
 from optsched.isa.hazards import via_of
 from optsched.isa.instruction import MAX_WIDTH
-from optsched.machine import Machine, Opcode, available_machines, load_machine
+from optsched.machine import Machine, Opcode, is_bundled, load_machine
 from optsched.machine.loading import saved_text
 
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
@@ -141,5 +141,5 @@ def _branch(region: Region, loop: Loop, machine: Machine) -> int:
         return 0
     name, *words = region.machine.split() or [""]
     settings = [each for each in words if each.startswith("taken_branch=")]
-    earlier = load_machine(None, name, settings).branch if name in available_machines() else loop.branch
+    earlier = load_machine(None, name, settings).branch if is_bundled(name) else loop.branch
     return machine.branch + max(0, loop.branch - earlier)

@@ -9,6 +9,7 @@ from optsched.core.errors import InputError
 from optsched.formats.assembly.expressions import evaluate, substituted
 from optsched.formats.assembly.facts import Facts
 from optsched.formats.assembly.syntax import Function, Listing, Statement
+from optsched.isa.names import with_features
 
 EXPANDING = "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} -preserve-comments"
 MAX_LINE = 100_000
@@ -34,6 +35,7 @@ _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
 _RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
+_MODES = {"wavefront_size32": "+wavefrontsize64", "workgroup_processor_mode": "+cumode"}  # each holds at 0
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
 
 
@@ -80,12 +82,24 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
         if not excerpt:
             _check_high_registers(each.statements, path)
-    listing = Listing(str(path), functions, reader.target)
+    listing = Listing(str(path), functions, _in_modes(reader.target, functions, path))
     if reader.owes_metadata and not excerpt:
         listing.notes.append(
             "The file ends before its metadata, so it may be cut short and lack kernels or their LDS use"
         )
     return listing
+
+
+def _in_modes(target: str, functions: list[Function], path: str | Path) -> str:
+    """The target in the modes that its kernels' descriptors ask for."""
+    named = {
+        with_features(target, ",".join(feature for fact, feature in _MODES.items() if each.facts.get(fact) == 0))
+        for each in functions
+        if each.facts.keys() & _MODES.keys()
+    }
+    if len(named) > 1:
+        raise InputError(f"its kernels run as {' and '.join(sorted(named))}; give each mode a file of its own", path)
+    return named.pop() if named else target
 
 
 def _check_high_registers(statements: list[Statement], path: str | Path) -> None:

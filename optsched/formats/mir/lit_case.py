@@ -8,6 +8,7 @@ from itertools import count
 from optsched.formats.mir.registers import lanes_of, physical_register
 from optsched.formats.mir.syntax import Function, MirInstruction
 from optsched.formats.mir.tokens import QUOTED
+from optsched.isa.names import gpu_and_features
 
 BODY = 1  # the number of the block that holds them
 _OCCUPANCY_ATTRIBUTES = ("amdgpu-flat-work-group-size", "amdgpu-waves-per-eu", "amdgpu-agpr-alloc")
@@ -79,7 +80,9 @@ def mir_test(function: Function, instructions: Sequence[MirInstruction], target:
     ]
     code = "\n".join(f"  bb.{n}:\n" + "".join(f"    {line}\n" for line in lines) for n, lines in enumerate(blocks))
     kept = {key: value for key, value in function.ir.attributes.items() if key in _OCCUPANCY_ATTRIBUTES}
-    attributes = " ".join(f'"{key}"="{value}"' for key, value in {"target-cpu": target, **kept}.items())
+    gpu, features = gpu_and_features(target)
+    named = {"target-cpu": gpu, "target-features": features, **kept}
+    attributes = " ".join(f'"{key}"="{value}"' for key, value in named.items() if value)
     return _TEST.format(attributes=attributes, code=code)
 
 

@@ -7,9 +7,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from optsched.isa.names import isa_targets
 from optsched.isa.opcodes import SPELLED, stems_of
 from optsched.isa.rebuild.llvm import Descriptor, Llvm22, Sample, triton_descriptors
-from optsched.isa.target import isa_targets, load_isa
+from optsched.isa.target import load_isa
 
 HEADER = "# Written by `python -m optsched.isa.rebuild` from LLVM's tables. optsched/isa/opcodes.py gives the format.\n"
 

@@ -28,7 +28,9 @@ def allocation_of(function: Function, machine: Machine) -> Allocation:
         vgprs=counts["v"],
         agprs=counts["a"],
         sgprs=counts["s"],
-        vector=max(registers.vector_count(counts["v"], counts["a"]), facts.get("next_free_vgpr", 0)),
+        vector=max(
+            registers.vector_count(counts["v"], counts["a"]), registers.vector_count(facts.get("next_free_vgpr", 0), 0)
+        ),
         scalar=max(counts["s"], facts.get("next_free_sgpr", 0)) + registers.reserved_sgprs,
         scratch=facts.get("private_segment_fixed_size") or max(spilled, default=0),
     )

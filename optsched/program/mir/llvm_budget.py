@@ -6,14 +6,14 @@ from typing import Protocol, runtime_checkable
 
 from msgspec import structs
 
-from optsched.core.code import SIMDS
 from optsched.core.llvm_occupancy import Peak, llvm_peak
 from optsched.core.llvm_view import Budget
 from optsched.core.pressure import AGPR_ALIGNMENT, peak_pressure
-from optsched.core.region import Region
+from optsched.core.region import Limit, Region
 from optsched.core.rematerialisation import without_values
 from optsched.formats.mir.syntax import Function, MirRegion
 from optsched.machine.registers import Registers
+from optsched.machine.tables import Tables
 from optsched.program.mir.freedom import Freedoms
 
 _LARGEST_WORKGROUP = 1024
@@ -31,11 +31,12 @@ class FunctionScheduler(Protocol):
     def settle(self, regions: Sequence[Region]) -> tuple[list[Budget], int]: ...
 
 
-def function_budget(function: Function, registers: Registers) -> Budget:
+def function_budget(function: Function, tables: Tables) -> Budget:
+    registers = tables.registers
     attributes, waves = function.ir.attributes, range(1, registers.max_waves + 1)
     workgroup = _numbers(attributes.get("amdgpu-flat-work-group-size"))[-1:] or [_LARGEST_WORKGROUP]
     # With no IR to say otherwise, LLVM assumes the largest workgroup.
-    implied = -(-workgroup[0] // (registers.lanes * SIMDS))
+    implied = -(-workgroup[0] // (registers.lanes * tables.sharing.simds))
     min_waves = min(max([1, implied, *_numbers(attributes.get("amdgpu-waves-per-eu"))[:1]]), registers.max_waves)
     vgprs, agprs = _vector_files(registers, registers.vector_limit(min_waves), attributes.get("amdgpu-agpr-alloc"))
     targets, sgprs = [registers.sgprs] * len(waves), registers.sgprs
@@ -47,12 +48,13 @@ def function_budget(function: Function, registers: Registers) -> Budget:
         vgprs,
         agprs,
         sgprs,
-        vector_steps=tuple(map(registers.vector_limit, waves)),
+        vector_steps=tuple(registers.vector_limit(count) // (2 if registers.separate_files else 1) for count in waves),
         scalar_steps=tuple(map(registers.sgpr_limit, waves)),
         scalar_targets=tuple(targets),
         occupancy=min(max(_numbers(function.info.get("occupancy")), default=0) or len(waves), len(waves)),
         min_waves=min_waves,
         memory_bound="true" in (function.info.get("memoryBound"), function.info.get("waveLimiter")),
+        separate_files=bool(registers.separate_files),
     )
 
 
@@ -98,7 +100,8 @@ def allocated_waves(regions: Sequence[Region], default_order: Callable[[Region],
     budget = view.budget
     fullest = sorted(regions, key=lambda each: -peak_pressure(each, range(each.size))["vector"])[:_FULLEST]
     peaks = [peak_pressure(each, default_order(each)) for each in fullest]
-    vector, sgprs = max(each["vector"] for each in peaks), max(each["sgpr"] for each in peaks)
+    files: tuple[Limit, ...] = ("vgpr", "agpr") if budget.separate_files else ("vector",)
+    vector, sgprs = max(each[file] for each in peaks for file in files), max(each["sgpr"] for each in peaks)
     waves = Peak(vector, 0, min(sgprs, budget.sgprs)).waves(budget)
     return min(waves, budget.occupancy)
 
@@ -111,6 +114,8 @@ def _with_budget(region: Region, budget: Budget) -> Region:
 def _vector_files(registers: Registers, total: int, agprs_wanted: str | None) -> tuple[int, int]:
     if not registers.agprs:
         return min(total, registers.vgprs), 0
+    if registers.separate_files:
+        return total // 2, total // 2
     least, *most = _numbers(agprs_wanted) or [total // 2, total // 2]
     set_aside = min(-(-least // AGPR_ALIGNMENT) * AGPR_ALIGNMENT, registers.agprs, total)
     vgprs = min(total - set_aside, registers.vgprs)

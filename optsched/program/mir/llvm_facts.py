@@ -29,9 +29,9 @@ _COPIES: dict[tuple[bool, bool], PhysicalMove] = {
 class FunctionFacts:
     def __init__(self, function: Function, nodes: Nodes, machine: Machine, module: IrModule) -> None:
         self._function, self._nodes = function, nodes
-        self._budget = function_budget(function, machine.llvm.registers)
+        self._budget = function_budget(function, machine.llvm.tables)
         self._pointers = Pointers(function.ir, module)
-        self._gfx9 = machine.target.startswith("gfx9")
+        self._features = machine.isa.features
 
     def view(
         self, block: Block, nodes: Sequence[Node], edges: Sequence[Dependence], values: Sequence[Value]
@@ -49,6 +49,7 @@ class FunctionFacts:
         # These two hints switch every other mutation off.
         is_mutated = not any(each.opcode in REQUESTS for each in instructions)
         mutated = instructions if is_mutated else []
+        clusters_stores = "clusters_stores" in self._features
         return LlvmView(
             costs=tuple(costs),
             cost_of=tuple(number[id(each)] for each in opcodes),
@@ -58,7 +59,7 @@ class FunctionFacts:
             either_bank=tuple(name for name in names if classes[name].name.startswith("av_")),
             self_loop=block.number in block.successors,
             physical_moves={index: move for index, each in enumerate(instructions) if (move := _physical_move(each))},
-            accesses=find_accesses(nodes if is_mutated else [], self._pointers, stores=not self._gfx9),
+            accesses=find_accesses(nodes if is_mutated else [], self._pointers, stores=clusters_stores),
             fused=dict(_fused(mutated)),
             waiting_fences=tuple(index for index, each in enumerate(mutated) if self._waits_for_loads(each)),
             groups=groups,
@@ -78,7 +79,9 @@ class FunctionFacts:
         if instruction.opcode != "ATOMIC_FENCE" or len(instruction.operands) < 2:
             return False
         scope = dict(enumerate(self._scopes)).get(integer(instruction.operands[1].text) or 0, "")
-        return not scope.startswith(("singlethread", "wavefront", *(["workgroup"] if self._gfx9 else [])))
+        if scope.startswith("workgroup"):
+            return "workgroup_fences_wait" in self._features
+        return not scope.startswith(("singlethread", "wavefront"))
 
     @cached_property
     def _unfenced(self) -> dict[int, int]:

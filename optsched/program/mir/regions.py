@@ -62,7 +62,7 @@ def _machine(
     mir: MirFile, function: Function, machine_for: Callable[[str | None], Machine], target: str | None
 ) -> Machine:
     try:
-        return machine_for(target or target_of(mir, function))
+        return machine_for(target_of(mir, function, target))
     except InputError as error:
         raise error if error.file else InputError(error.cause, mir.path, function.line) from None
 

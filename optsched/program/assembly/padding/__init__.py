@@ -14,6 +14,7 @@ from optsched.isa import Isa
 from optsched.isa.counters import ANY_ORDER, Counts, spelled
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
+from optsched.program.assembly.padding.hazard_waits import HazardWaitWriter
 from optsched.program.assembly.padding.nops import Nops, NopWriter
 from optsched.program.assembly.padding.waits import WaitWriter
 from optsched.program.assembly.steps import Step, make_step
@@ -26,6 +27,7 @@ class Padder:
     def __init__(self, body: Body, machine: Machine) -> None:
         self._body, self._machine = body, machine
         self._waits, self._nops = WaitWriter(body), NopWriter(machine, body.modes)
+        self._hazard_waits = HazardWaitWriter(body)
         self._padding = cache(self._padding_steps)
         self._closing = [len(body.steps) - 1] * (body.loop and body.steps[-1].opcode.is_branch)
         # Hints are not worked out again. Each stays with the instruction after it, so that it costs what it did.
@@ -56,6 +58,8 @@ class Padder:
         body, origins, steps = self._body, [origin for origin, _ in placed], [step for _, step in placed]
         instructions = [step.instruction for step in steps]
         counts = self._waits.counts(instructions, origins)
+        for place, fields in self._hazard_waits.fields(instructions).items():
+            counts[place] = counts.get(place, {}) | dict.fromkeys(sorted(fields), 0)
         waits = {
             place: self._padding(tuple(each.items()), Nops(), steps[place].block) for place, each in counts.items()
         }

@@ -93,17 +93,17 @@ class NopWriter:
             slots += waits.get(place, 0)
             scalar = vector = 0
             still_open = []
-            for entry in opened:
+            for number, entry in enumerate(opened):
                 earlier, slots_then, vectors_then = entry
                 if slots - slots_then < earlier.reach.scalar or vectors - vectors_then < earlier.reach.vector:
                     still_open.append(entry)
                     if earlier.watched & touched or earlier.watched == ANYTHING or each.watched == ANYTHING:
-                        needed, across = self._between(earlier.instruction, each.instruction)
+                        needed, conditional = self._between(earlier.instruction, each.instruction)
                         scalar = max(scalar, needed.scalar - (slots - slots_then))
                         vector = max(vector, needed.vector - (vectors - vectors_then))
-                        for rule in across:
-                            if not self._costs.cost(code[place - 1].instruction).tags.isdisjoint(rule.across):
-                                scalar = max(scalar, rule.states - (slots - slots_then))
+                        for rule in conditional:
+                            states = self._states_if(rule, opened[number:], code[place - 1])
+                            scalar = max(scalar, states - (slots - slots_then))
             if each.clause and each.clause == clause and clause_writes and slots == began:
                 # A replay runs the whole clause again, so none of it may overwrite what it reads.
                 spoils = each.instruction.effects.stores or (clause_reads | each.reads) & (clause_writes | each.writes)
@@ -127,6 +127,12 @@ class NopWriter:
             instruction = structs.replace(instruction, traits=instruction.traits | {"half_write"})
         return self._costs.cost(instruction)
 
+    def _states_if(self, rule: WaitStates, since: Sequence[_Open], last: _Hazards) -> int:
+        """For a rule that depends on what lies between the two instructions."""
+        if rule.slowest_since:
+            return rule.states_at(max(self._costs.cost(each.instruction).passes for each, _, _ in since))
+        return 0 if self._costs.cost(last.instruction).tags.isdisjoint(rule.across) else rule.states
+
     def _hazards_of(self, instruction: Instruction) -> _Hazards:
         opcode, traits = self._opcode(instruction), instruction.traits
         reads, writes = self._masks.of(instruction.reads), self._masks.of(instruction.writes)
@@ -134,13 +140,13 @@ class NopWriter:
         rules = [
             rule
             for rule in self._rules
-            if rule.states_after(opcode) > 0
+            if _most_after(rule, opcode) > 0
             if rule.kind == "anti" or "nothing" in rule.ways or any(map(rule.may_follow, instruction.writes))
         ]
         watched = writes if rules else 0
         if any(rule.kind == "anti" for rule in rules):
             watched |= self._masks.of(each for each in instruction.reads if not each.implicit)
-        reach = _most(rules, [rule.states_after(opcode) for rule in rules])
+        reach = _most(rules, [_most_after(rule, opcode) for rule in rules])
         if "opaque" in traits:
             watched, reach = ANYTHING, self._longest
         elif instruction.mnemonic == _RETURN or any("nothing" in rule.ways for rule in rules):
@@ -149,7 +155,7 @@ class NopWriter:
         return _Hazards(instruction, reads, writes, watched, reach, bool(traits & {"valu", "matrix"}), clause)
 
     def _needed_between(self, before: Instruction, after: Instruction) -> tuple[Nops, list[WaitStates]]:
-        """With the rules that hold only across a third instruction."""
+        """With the rules that depend on what lies between the two."""
         if "opaque" in before.traits or "opaque" in after.traits:
             return self._hazards(before).reach, []
         if after.mnemonic == _RETURN:  # anything may follow
@@ -169,7 +175,13 @@ class NopWriter:
             ways.add(("data", "overlap"))
         rules = [rule for kind, via in ways for rule in rules_between(self._rules, first, second, kind, via)]
         plain = [rule for rule in rules if not rule.across]
-        return _most(plain, [rule.states_after(first) for rule in plain]), [rule for rule in rules if rule.across]
+        conditional = [rule for rule in rules if rule.across or rule.slowest_since]
+        return _most(plain, [rule.states_after(first) for rule in plain]), conditional
+
+
+def _most_after(rule: WaitStates, opcode: Opcode) -> int:
+    may_grow = rule.slowest_since and not opcode.tags.isdisjoint(rule.before)
+    return rule.longest(LONGEST_PASSES) if may_grow else rule.states_after(opcode)
 
 
 def _most(rules: Sequence[WaitStates], states: Sequence[int]) -> Nops:
