@@ -84,7 +84,7 @@ def main() -> None:
     parser.add_argument("assembly", type=Path, nargs="*")
     for option, default in ("--every", 3), ("--first", 1), ("--orders", 10), ("--random", 0):
         parser.add_argument(option, type=int, default=default)
-    parser.add_argument("--target", choices=TARGETS, action="append")
+    parser.add_argument("--target", action="append")
     arguments = parser.parse_args()
     targets = arguments.target or TARGETS
     texts = ((str(path), read_text(path)) for path in arguments.assembly)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from building.recipes import SOURCES, Recipe
 from optsched.core.code import Launch
 from optsched.llvm.compiler import named_llc
+from optsched.machine import load_machine
 
 # The options that Triton takes from its environment, and not from the launch.
 _KNOBS = ("use_block_pingpong", "use_async_copy")
@@ -26,7 +27,7 @@ def compile_source(recipe: Recipe) -> Compiled:
 
 
 def _wave_size(target: str) -> int:
-    return 32 if target == "gfx1250" else 64
+    return load_machine(target).registers.lanes
 
 
 def _with_triton(recipe: Recipe) -> Compiled:

@@ -1,9 +1,8 @@
 import pytest
 from support.corpus import RECIPES
 
-from optsched.corpus import FOLDER, bundled_regions, showcase_regions
+from optsched.corpus import FOLDER, bundled_regions, kernels, showcase_regions
 from optsched.formats.region_file import read_region
-from optsched.machine import TARGETS
 from optsched.strategy import inactive_reason, load_strategy
 from optsched.timing.order import checked_order
 
@@ -17,7 +16,7 @@ def test_the_region_files_are_those_that_the_recipes_name(regions):
     wanted = [each.region for each in RECIPES if each.region and not each.held_out]
     assert sorted(region.name.rpartition(".")[0] for region in regions) == sorted(wanted)
     assert len(regions) >= 30
-    assert {region.target for region in regions} == set(TARGETS)
+    assert {region.target for region in regions} == {each.target for each in kernels()}
     assert all((FOLDER / region.origin.file).is_file() for region in regions)
 
 

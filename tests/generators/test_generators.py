@@ -4,6 +4,7 @@ from optsched import InputError, load_machine
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.validation import validate
 from optsched.generators import attention, gemm
+from optsched.isa import load_isa
 from optsched.machine import TARGETS
 
 
@@ -11,7 +12,7 @@ def count(region, slot):
     return sum(timing.slot == slot for timing in region.timings)
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [each for each in TARGETS if load_isa(each).generator])
 @pytest.mark.parametrize("generate", [gemm, attention])
 @pytest.mark.parametrize("loop", [False, True])
 def test_a_generated_region_is_valid_and_its_source_order_fits(generate, target, loop):

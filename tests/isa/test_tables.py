@@ -12,7 +12,7 @@ from optsched.formats.mir.registers import physical_register
 from optsched.isa import isa_targets, load_isa
 from optsched.isa.opcodes import catalogue, known_traits, table
 from optsched.isa.rebuild.tables import FLAGS, PSEUDO
-from optsched.machine import TARGETS
+from optsched.machine import TARGETS, load_machine
 
 SPELLED_APART = {
     "raises",
@@ -53,7 +53,9 @@ def test_every_instruction_has_llvms_registers_and_is_the_same_in_mir(target):
             writes -= llvms_halves([], ["vcc"])
         # We know of more results that keep a part of their old value, and of wait states on the mask.
         known_to_us = writes | llvms_halves([], ["exec"])
-        unused = llvms_halves([], ["vcc_hi"] * (target == "gfx1250"))  # LLVM's tables are for 64 lanes
+        unused = llvms_halves(
+            [], ["vcc_hi"] * (load_machine(target).registers.lanes == 32)
+        )  # LLVM's tables are for 64 lanes
         read, written = our_halves(ours.reads) - unused, our_halves(ours.writes) - unused
         if written != writes - unused or not reads - unused <= read <= reads | known_to_us:
             wrong.append(f"registers of {line}")
@@ -93,6 +95,8 @@ def test_a_target_names_only_traits_that_exist(target):
         named.update(*each.queues, each.any_order, each.holds_back, each.may_overwrite, each.drained_before)
     for rule in isa.wait_states.values():
         named.update(rule.before, rule.after, rule.across)
+    for hazard in isa.hazard_waits.values():
+        named.update(hazard.before, hazard.after, hazard.once_read_by)
     assert named - {"xdl", "sgemm", "dgemm"} <= known_traits()
     assert all(isa.largest_count(counter) > 0 for counter in isa.counters)
     assert sum(target in form for forms in table("assembly").values() for form in forms) > 900

@@ -129,7 +129,9 @@ def test_a_copy_or_an_lds_access_that_had_finished_still_has(seed):
 @needs_llvm_tables
 @pytest.mark.parametrize("target", TARGETS)
 def test_llvm_adds_nothing_to_random_orders_of_random_loops(target):
-    compiler, loops = (triton(), 2) if target == "gfx1250" else (llc22(), 8)
+    compiler, loops = (
+        (triton(), 2) if target == "gfx1250" else (llc22(), 8 if load_machine(target).isa.padding_is_complete else 3)
+    )
     oracle = Oracle(compiler, load_machine(target), copies_alias=True)
     for seed, lines in enumerate(oracle.padded_by_llvm(random_loops(target, range(loops), 30))):
         body = oracle.body(lines)

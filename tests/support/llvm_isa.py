@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pytest
 
 from optsched.isa import load_isa
+from optsched.isa.names import gpu_flags
 from optsched.isa.rebuild.llvm import Descriptor, Llvm22
 
 needs_llvm_tables = pytest.mark.skipif(
@@ -81,7 +82,7 @@ def _mir_name(span):
 
 
 def _assembled(lines, target):
-    command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-show-inst"]
+    command = ["llvm-mc-22", "-triple=amdgcn-amd-amdhsa", *gpu_flags(target), "-show-inst"]
     halves = [each for each in lines if re.search(r"\d\.[lh]\b", each)]
     found = {}
     for some, flags in ((lines, []), (halves, ["-mattr=+real-true16"])):
@@ -105,7 +106,7 @@ def _in_mir(kind, value):
 @cache
 def samples(target):
     """One or more lines for each opcode of the target, with what they are."""
-    lines = [each.text.strip() for each in llvm_22().samples(target, load_isa(target).encodings)]
+    lines = [each.text.strip() for each in llvm_22().samples(load_isa(target).target, load_isa(target).encodings)]
     returning = [word for word in _RETURNS if word.partition(":")[0] in load_isa(target).cache_policy]
     lines += [f"{line} {returning[0]}" for line in lines if "atomic" in line]
     lines += [

@@ -9,6 +9,7 @@ from optsched.core.llvm_occupancy import llvm_peak
 from optsched.core.validation import validate
 from optsched.formats.mir import parse_mir
 from optsched.formats.scheduler_log import read_log
+from optsched.isa.names import gpu_flags
 from optsched.llvm.orders import with_real_orders
 from optsched.machine import load_machine
 from optsched.program.log_regions import LogIndex
@@ -23,7 +24,7 @@ def scheduler_log(compiler, source, target, folder):
     """The functions that LLVM logs while it schedules an IR or MIR file."""
     path = folder / "scheduler.log"
     with path.open("w") as log:
-        command = [*compiler.command, f"-mcpu={target}", *LOG_FLAGS, "-o=-", str(source)]
+        command = [*compiler.command, *gpu_flags(target), *LOG_FLAGS, "-o=-", str(source)]
         subprocess.run(command, stdout=subprocess.DEVNULL, stderr=log, check=True, timeout=600)
     return read_log(path)
 

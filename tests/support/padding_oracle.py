@@ -11,6 +11,7 @@ from support.llvm_isa import assembled
 from optsched.core.region import Origin
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.assembly.syntax import Statement
+from optsched.isa.names import gpu_and_features, gpu_flags
 from optsched.isa.opcodes import mir_forms, table
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.padding import Padder, padding_statements
@@ -27,7 +28,8 @@ RUN_THROUGH = [
     *("-enable-post-misched=false", "-disable-branch-fold", "-disable-tail-duplicate", "-disable-block-placement"),
     *("-disable-postra-machine-licm", "-disable-copyprop", "-disable-postra-machine-sink", "-amdgpu-enable-vopd=false"),
 ]
-_PADDING = re.compile(r"\s*(S_WAIT\w+|S_NOP|V_NOP_e32) ?(-?\d+|\.\w+)?")
+SGPR_PASS = "amdgpu-wait-sgpr-hazards"
+_PADDING = re.compile(r"\s*(S_WAIT\w+|S_NOP|V_NOP_e32)(?: (?:undef )?\$sgpr_null,)? ?(-?\d+|\.\w+)?")
 _FUNCTION = """---
 name: f{number}
 tracksRegLiveness: true
@@ -153,6 +155,7 @@ class Oracle:
             instruction = self.decoded(line)
             if instruction.is_padding:
                 waits |= {name: min(count, waits.get(name, count)) for name, count in instruction.waits.items()}
+                waits |= {name: int(count) for name, count in instruction.constants.items() if "depctr" in name}
                 slots, vector_nops = (
                     slots + instruction.slots * ("wait" not in instruction.traits),
                     vector_nops + (line == "v_nop"),
@@ -169,8 +172,9 @@ class Oracle:
         target = self.machine.target
         known = assembled((line for blocks in functions for block in blocks for line in block.lines), target)
         mir = {line: self._mir(each) for line, each in known.items()}
-        features = "" if "xnack" in self.modes else "-xnack"
-        attributes = f'"target-cpu"="{target}" "target-features"="{features}" "amdgpu-flat-work-group-size"="1,64"'
+        gpu, features = gpu_and_features(target)
+        features = features or ("" if "xnack" in self.modes else "-xnack")
+        attributes = f'"target-cpu"="{gpu}" "target-features"="{features}" "amdgpu-flat-work-group-size"="1,64"'
         attributes += ' "amdgpu-expert-scheduling-mode"="true"' * ("expert" in self.modes)
         kernels = "".join(f"  define amdgpu_kernel void @f{n}() #0 {{ ret void }}\n" for n in range(len(functions)))
         text = f"--- |\n{kernels}  attributes #0 = {{ noinline optnone {attributes} }}\n...\n"
@@ -178,10 +182,13 @@ class Oracle:
         for number, blocks in enumerate(functions):
             text += _FUNCTION.format(number=number, exec_copy=exec_copy, blocks=self._blocks(blocks, mir))
         flags = [
-            f"-mcpu={target}",
+            *gpu_flags(target),
             "-mtriple=amdgcn-amd-amdhsa",
             *(RUN_THROUGH if self.compiler.in_triton else RUN_PASSES),
         ]
+        if self.machine.isa.target == "gfx1201":  # a later pass waits for its SGPRs
+            passes = f"post-RA-hazard-rec,{SGPR_PASS}" if not self.compiler.in_triton else SGPR_PASS
+            flags = [each.replace("post-RA-hazard-rec", passes) for each in flags]
         bodies = self.compiler.run(text, ".mir", flags).split("\nbody:")[1:]
         return [
             self._read_back(blocks, body.partition("\n...")[0]) for blocks, body in zip(functions, bodies, strict=True)
@@ -227,8 +234,10 @@ class Oracle:
             real, lines = [line for line in block.lines if not self.decoded(line).is_padding][::-1], []
             for line in text.splitlines():
                 if padding := _PADDING.match(line):
-                    lines.append(_in_assembly(*padding.groups("")))
-                elif not re.match(r"\s*(successors|liveins|}|$|.*BUNDLE|S_CLAUSE|S_SENDMSG 3|S_DCACHE_WB)", line):
+                    lines.append(_in_assembly(*padding.groups(""), self.machine.isa))
+                elif not re.match(
+                    r"\s*(successors|liveins|}|$|.*BUNDLE|S_CLAUSE|S_DELAY_ALU|S_SENDMSG 3|S_DCACHE_WB)", line
+                ):
                     lines.append(real.pop() if real else None)
             if real or None in lines:
                 return None
@@ -248,11 +257,15 @@ def _for_llvm_24(instruction):
     return instruction._replace(operands=[by_role.get(slot.role, "0") for slot in forms[1].slots])
 
 
-def _in_assembly(opcode, operand):
-    name = opcode.lower().removesuffix("_e32").removesuffix("_soft").replace("waitcnt_depctr", "wait_alu")
+def _in_assembly(opcode, operand, isa):
+    name = opcode.lower().removesuffix("_e32").removesuffix("_soft")
+    if name == "s_waitcnt_depctr" and name not in isa.waits:
+        name = "s_wait_alu"
+    if name == "s_waitcnt_vscnt":
+        return f"{name} null, {operand}"
     if not operand.startswith("."):
         return f"{name} {operand}".strip()
-    fields = {"VaVdst": "depctr_va_vdst", "VmVsrc": "depctr_vm_vsrc"}
+    fields = {each[6:].title().replace("_", ""): each for each in isa.waits.get(name, ()) if "depctr" in each}
     counts = {
         fields.get(field, field.lower()): int(count) for field, count in re.findall(r"([A-Za-z]+)_(\d+)", operand)
     }
