@@ -117,7 +117,7 @@ def test_a_loop_of_several_blocks_takes_its_matrix_instructions_and_keeps_blocks
         (looped(ADD, "s_waitcnt vmcnt(N)"), "k.s:3: cannot read the counts"),
         (".rept 4\n" + ADD + "\n.endr", "k.s:1: `.rept` needs an assembler"),
         (ADD + "\ns_branch 65534", "needs the addresses"),
-        ('.amdgcn_target "amdgcn-amd-amdhsa--gfx1100"\n' + ADD, "k.s: the target 'gfx1100' is not supported"),
+        ('.amdgcn_target "amdgcn-amd-amdhsa--gfx1030"\n' + ADD, "k.s: the target 'gfx1030' is not supported"),
         (ADD + " /* never closed", "cut short"),
         (ADD + " " * 200_000 + "x", "over the limit"),
         (

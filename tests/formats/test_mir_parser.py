@@ -154,7 +154,7 @@ def test_a_bundle_is_one_instruction_with_its_lines():
         ("occupancy:       8", "occupancy: [8", 20, "header cannot be read"),
         ("occupancy:       8", "occupancy: " + "[" * 40 + "]" * 40, 13, "limit of 32 levels"),
         ("%0 = COPY $vgpr0", "%0 = COPY " + "$vgpr0, " * 20_000, 26, "limit of 100,000 characters"),
-        ("amdgpu9.42", "amdgpu11.00", 12, "gfx1100"),
+        ("amdgpu9.42", "amdgpu10.30", 12, "gfx1030"),
         ("amdgpu9.42", "amdgcn", 12, "--target"),
         ("amdgpu9.42-amd-amdhsa", "x86_64-linux", None, "not for an AMD GPU"),
     ],

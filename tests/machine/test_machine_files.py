@@ -104,7 +104,7 @@ def test_a_bad_setting_is_refused(setting, message):
     ("target", "choice", "message"),
     [
         (None, None, "no target"),
-        ("gfx1100", None, "not supported"),
+        ("gfx1030", None, "not supported"),
         ("gfx1250", "hardware", "no profile 'hardware'"),
         ("gfx950", "missing.toml", "not a file"),
     ],

@@ -11,6 +11,7 @@ from optsched.machine import TARGETS, load_machine
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.steps import make_step
 
+ALIKE = ("gfx950", "gfx908", "gfx1201")  # to gfx942, gfx90a and gfx1250
 DATA = {"load": "%x = load i32, {data}", "store": "store i32 %v, {data}\n%x = add i32 %v, 0"}
 UNUSED = "%y = add i32 %v, 0\n"
 ORDERINGS = {
@@ -40,7 +41,7 @@ def functions():
 def is_kept(body, *, waits):
     """Registers may happen to order the two, so only the edges through memory count."""
     accesses = (index for index, step in enumerate(body.steps) if step.instruction.effects.is_ordered_access)
-    first, second = (index for index in accesses if "cache" not in body.steps[index].instruction.traits)
+    first, second = (index for index in accesses if not body.steps[index].instruction.traits & {"cache", "wait"})
     graph = nx.DiGraph((each.before, each.after) for each in body.dependences() if each.via in ("memory", "completion"))
     if not {first, second} <= graph.nodes.keys() or not nx.has_path(graph, first, second):
         return False
@@ -51,7 +52,7 @@ def is_kept(body, *, waits):
     return written <= {each.counter for each in awaited if nx.has_path(graph, each.follower, second)}
 
 
-@pytest.mark.parametrize("target", [each for each in TARGETS if each != "gfx950"])  # which is as gfx942
+@pytest.mark.parametrize("target", [each for each in TARGETS if each not in ALIKE])
 def test_the_order_and_the_waits_are_kept(target):
     machine = load_machine(target)
     text = llc22().run("".join(functions()), ".ll", ["-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target}"])
@@ -59,6 +60,6 @@ def test_the_order_and_the_waits_are_kept(target):
     for function in parse_assembly(text, "k.s").functions:
         steps = [make_step(each, machine, 0) for each in function.statements]
         # There the acquire alone compiles to no wait, so this one is only for the result.
-        waits = not (target == "gfx90a" and function.name.startswith("acquire_used.workgroup"))
+        waits = not (machine.isa.workgroup_acquire == "order" and function.name.startswith("acquire_used.workgroup"))
         lost += [] if is_kept(Body(steps, machine.isa, function.modes, False), waits=waits) else [function.name]
     assert not lost

@@ -197,6 +197,8 @@ class Oracle:
     def _mir(self, instruction):
         name = instruction.opcode.name
         text = (_for_llvm_24(instruction) if self.compiler.in_triton else instruction).mir()
+        if name.startswith("V_") and self.machine.registers.lanes == 64:
+            text = text.replace("$sgpr_null", "$sgpr_null64")
         if re.fullmatch(r"S_(MOV|ADD|MUL)K_I32", name):  # the assembler leaves the constant unsigned
             text = re.sub(r"(?<= )\d+\b", lambda found: str((int(found[0]) + 2**15) % 2**16 - 2**15), text)
         # An access with no memory operand would be taken for an atomic one, and given fences.

@@ -82,7 +82,7 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
         if not excerpt:
             _check_high_registers(each.statements, path)
-    listing = Listing(str(path), functions, _in_modes(reader.target, functions, path))
+    listing = Listing(str(path), functions, _in_modes(reader.target, reader.facts.of_kernel.values(), path))
     if reader.owes_metadata and not excerpt:
         listing.notes.append(
             "The file ends before its metadata, so it may be cut short and lack kernels or their LDS use"
@@ -90,12 +90,12 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
     return listing
 
 
-def _in_modes(target: str, functions: list[Function], path: str | Path) -> str:
+def _in_modes(target: str, kernels: Iterable[dict[str, int]], path: str | Path) -> str:
     """The target in the modes that its kernels' descriptors ask for."""
     named = {
-        with_features(target, ",".join(feature for fact, feature in _MODES.items() if each.facts.get(fact) == 0))
-        for each in functions
-        if each.facts.keys() & _MODES.keys()
+        with_features(target, ",".join(feature for fact, feature in _MODES.items() if facts.get(fact) == 0))
+        for facts in kernels
+        if facts.keys() & _MODES.keys()
     }
     if len(named) > 1:
         raise InputError(f"its kernels run as {' and '.join(sorted(named))}; give each mode a file of its own", path)
