@@ -53,6 +53,8 @@ def test_every_instruction_has_llvms_registers_and_is_the_same_in_mir(target):
             writes -= llvms_halves([], ["vcc"])
         # We know of more results that keep a part of their old value, and of wait states on the mask.
         known_to_us = writes | llvms_halves([], ["exec"])
+        if {"matrix", "op_sel"} <= ours.traits:  # LLVM's opcode ties C to the result, where assembly need not
+            known_to_us |= our_halves(each for each in ours.reads if each.role == "src2")
         unused = llvms_halves(
             [], ["vcc_hi"] * (load_machine(target).registers.lanes == 32)
         )  # LLVM's tables are for 64 lanes
@@ -62,6 +64,7 @@ def test_every_instruction_has_llvms_registers_and_is_the_same_in_mir(target):
         if opcode.flags >> PSEUDO & 1 and "terminator" not in ours.traits:
             in_mir = decode_mir(parse_instruction(llvms.mir(), 1), {}, isa)
             differing = (ours.traits ^ in_mir.traits) - SPELLED_APART
+            differing -= {"dot"} if "8_e64_dpp" in line else set()  # LLVM marks only their other encodings
             if differing or (ours.counters, ours.effects[:4]) != (in_mir.counters, in_mir.effects[:4]):
                 wrong.append(f"{sorted(differing)} of {line}")
     assert len(samples(target)) > 2500

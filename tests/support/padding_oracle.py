@@ -142,6 +142,7 @@ class Oracle:
         """A wait for these counts, and enough nops for any hazard."""
         rules = self.machine.isa.wait_states.values()
         longest = (max([1, *(x.longest(LONGEST_PASSES) for x in rules if x.valu_only == y)]) for y in (False, True))
+        counts = counts | {rule.field: 0 for rule in self.machine.isa.hazard_waits.values()}
         return [each.text for each in padding_statements(counts, Nops(*longest), self.machine.isa)]
 
     def _drained(self):
