@@ -54,6 +54,16 @@ class _Excerpts:
         return excerpt(self.whole, kept, bystanders=False)
 
 
+@dataclass(frozen=True)
+class RecordedOrder:
+    """A real compiler as a strategy, for candidates that record its order."""
+
+    name: str
+
+    def order(self, region: Region) -> Order:
+        return region.orders[self.name]
+
+
 class Measured(Struct, frozen=True):
     region: Region
     order: Order  # the strategy's

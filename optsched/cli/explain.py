@@ -9,6 +9,7 @@ from typer import Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
 from optsched.cli.options import Html, Inputs
+from optsched.cli.real_compilers import COMPILER_HELP, require_order, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
@@ -21,7 +22,7 @@ def command(
     solving: SolveOptions,
     strategy: Annotated[
         str | None,
-        Option(metavar="NAME|FILE", help="A strategy, or a compiler's order such as llvm-default.  [default: default]"),
+        Option(metavar="NAME|FILE", help=f"A strategy, {COMPILER_HELP}.  [default: default]"),
     ] = None,
     region: RegionName = None,
     objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
@@ -46,9 +47,13 @@ def command(
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
     installed = strategy is None or strategy in strategy_names()
+    with_real, real = with_compilers(loading, [strategy] if strategy else [])
+    loading = with_real if with_real.programs else loading  # the other built-in orders are good starts for a solve
     regions = load_regions(inputs, loading, real_orders=not installed)
     chosen = regions[choose_region(regions, region)]
     strategy = strategy or usual_strategy(chosen)
+    if real:
+        require_order(chosen, strategy)
     loaded = strategy_unless_recorded(strategy, [chosen])
     name = strategy if loaded is None else strategy_name(strategy)
     prepare_to_solve("Solving, then looking for the pick that loses")

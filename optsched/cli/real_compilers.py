@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from optsched.core.errors import InputError
+from optsched.core.region import Region
 from optsched.inputs.options import LoadOptions
 
 COMPILER_HELP = "'LLC FLAGS', triton, or a compiler's order such as llvm-default"
@@ -22,6 +24,16 @@ def with_compilers(loading: LoadOptions, sources: Iterable[str]) -> tuple[LoadOp
     programs = tuple(each for each in others if each not in columns and _is_program(each))
     real = [each for each in others if each in (*columns, *programs)]
     return replace(loading, programs=programs, only_rows=tuple(real)) if real else loading, real
+
+
+def require_order(region: Region, name: str) -> None:
+    """Says why a real compiler has no order of the region, if it has none."""
+    if name in region.orders:
+        return
+    failed = region.builds.failed.get(name) if region.builds else None
+    moved = next((note for note in region.origin.notes if note.startswith(f"{name} is left out")), None)
+    why = failed or moved or "that takes MIR or LLVM IR, and an LLVM that reads it and has this scheduler"
+    raise InputError(f"{region.name} has no order from {name}: {why}")
 
 
 def _is_program(source: str) -> bool:

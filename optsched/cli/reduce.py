@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
+from optsched.cli.real_compilers import COMPILER_HELP, require_order, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
@@ -16,6 +17,8 @@ from optsched.solver.options import SolveOptions
 
 if TYPE_CHECKING:
     from optsched.formats.mir import MirRegion
+    from optsched.inputs.readers import Reader
+    from optsched.llvm.columns import Column
 
 
 def command(
@@ -26,14 +29,16 @@ def command(
         Path,
         Option("--output", "-o", metavar="FILE", dir_okay=False, help="NAME.json; from MIR, NAME.mir is written too."),
     ],
-    strategy: Annotated[str | None, Option(metavar="NAME|FILE", help="Whose gap is kept.  [default: default]")] = None,
+    strategy: Annotated[
+        str | None, Option(metavar="NAME|FILE", help=f"Whose gap: a strategy, {COMPILER_HELP}.  [default: default]")
+    ] = None,
     region: RegionName = None,
     objective: Annotated[Objective, Option(help="Which gap to keep.")] = "cycles",
     format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
     cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
 ) -> None:
     """Shrink a region to a few instructions that keep at least half of a strategy's relative gap."""
-    from optsched.analysis.reduce import reduce_region
+    from optsched.analysis.reduce import RecordedOrder, reduce_region
     from optsched.formats.files import write_text
     from optsched.formats.region_file import region_text
     from optsched.inputs.mir_cases import MirCases
@@ -42,29 +47,42 @@ def command(
     from optsched.report.reduction import closing_comment, reduction_json, reduction_text
     from optsched.strategy import load_strategy, strategy_name, strategy_names
 
-    reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
+    loading, real = with_compilers(loading, [strategy] if strategy else [])
+    reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=bool(real))
     regions = reader.read(Source.of(forms_of(input)), notes=[])
     place = choose_region(regions, region)
     strategy = strategy or usual_strategy(regions[place])
-    if strategy not in strategy_names() and (
-        strategy in regions[place].orders or re.fullmatch(r"llvm-[\w-]+", strategy)
-    ):
-        raise InputError(
-            f"{strategy} is a compiler's order; reduce needs a strategy that it can rerun, such as default"
-        )
-    loaded, name = load_strategy(strategy), strategy_name(strategy)
     source = reader.last_mir[place] if reader.last_mir else None
+    if source is None and (real or (strategy in regions[place].orders and strategy not in strategy_names())):
+        raise InputError(f"{strategy} is a compiler's order; give MIR or LLVM IR, on which reduce can rerun it")
+    column = _column(reader, source, strategy) if real and source else None
+    loaded, name = (RecordedOrder(strategy), strategy) if real else (load_strategy(strategy), strategy_name(strategy))
     region_file, test_file = _outputs(input, output, source)
-    cases = MirCases(source, test_file, loading) if source else None
+    cases = MirCases(source, test_file, loading, column) if source else None
 
     prepare_to_solve("Solving, then shrinking")
     reduction = reduce_region(regions[place], loaded, objective, solving, loading.cache, cases)
     written = {region_file: ""}
     write_text(region_file, region_text(reduction.after.region))
     if cases:
-        write_text(test_file, cases.text(reduction.kept, name) + closing_comment(reduction, name, objective))
-        written[test_file] = cases.verdict(reduction.kept, reader.toolchain.compilers)
+        own, best = reduction.after.order, reduction.after.solution.order or ()
+        test = cases.test(reduction.kept, name, own, best, reader.toolchain.compilers)
+        write_text(test_file, test.text + closing_comment(reduction, name, objective))
+        written[test_file] = test.verdict
     sys.stdout.write((reduction_json if format == "json" else reduction_text)(reduction, name, objective, written))
+
+
+def _column(reader: "Reader", source: "MirRegion", name: str) -> "Column":
+    """With the very compiler that gave the region its order."""
+    region = source.region
+    require_order(region, name)
+    column = next(each for each in reader.toolchain.columns if each.name == name)
+    # The origin names the one that read the file, and then its flags.
+    readers = (each for each in reader.toolchain.compilers if region.origin.compiler.startswith(each.title))
+    compiler = column.compiler or next(readers)
+    # The test has none of the function's choice of a strategy, so its command makes that choice.
+    asked = None if column.chooses_strategy else source.function.ir.attributes.get("amdgpu-sched-strategy")
+    return column._replace(compiler=compiler, flags=(*column.flags, *[f"-amdgpu-sched-strategy={asked}"] * bool(asked)))
 
 
 def _outputs(input: Path, output: Path, source: "MirRegion | None") -> tuple[Path, Path]:

@@ -69,8 +69,12 @@ class Compiler:
             found = None
         return found[1] if found else "of unknown version"
 
+    @property
+    def title(self) -> str:
+        return f"{self.name} (LLVM {self.version})"
+
     def __str__(self) -> str:
-        return " ".join([f"{self.name} (LLVM {self.version})", *self.flags])
+        return " ".join([self.title, *self.flags])
 
     def run(self, source: str | Path, suffix: str, flags: Sequence[str]) -> str:
         """What it writes for this text, or this file, of the kind that `suffix` names."""

@@ -16,6 +16,7 @@ from optsched.report.text import printable
 from optsched.timing.order import time_order
 
 FORMAT = "optsched-reduction/1"
+_LONGEST_HEADER = 20
 Written = Mapping[Path, str]  # each file, and what LLVM made of it
 
 
@@ -41,19 +42,21 @@ def reduction_json(reduction: Reduction, strategy: str, objective: Objective, wr
 
 def reduction_text(reduction: Reduction, strategy: str, objective: Objective, written: Written) -> str:
     before, after = reduction.before, reduction.after
+    short = strategy if len(strategy) <= _LONGEST_HEADER else "compiler" if after.region.orders else "strategy"
     blocks: list[Block] = [
         f"{strategy} on {before.region.name}, in {objective}, on {after.region.machine or 'the timing of its file'}:",
         Table(
-            ["", "instructions", strategy, "optimum", "", "gap"],
+            ["", "instructions", short, "optimum", "", "gap"],
             [_row("before", before), _row("after", after)],
             "lrrrlr",
         ),
     ]
     own, best = time_order(after.region, after.order).issue, after.solution.issue or ()
-    lines = [f"{strategy:>8.8} {best_name(after.solution):>10}  was     (the cycle at which each issues)"]
+    width = max(len(short), 8)
+    lines = [f"{short:>{width}} {best_name(after.solution):>10}  was     (the cycle at which each issues)"]
     for index in after.order:
         instruction, was = after.region.instructions[index], label(before.region, reduction.kept[index])
-        lines.append(f"{own[index]:8} {best[index]:10}  {was:7} {instruction.text or instruction.op}")
+        lines.append(f"{own[index]:{width}} {best[index]:10}  {was:7} {instruction.text or instruction.op}")
     blocks += [Verbatim("\n".join(map(printable, lines)) + "\n")]
     if before.costliest and after.costliest:
         whole = "too" if before.costliest == after.costliest else f"to {kind_text(before.costliest)}"

@@ -2,12 +2,14 @@ import random
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
 import pytest
 from support.brute_force import fewest_cycles
 from support.command_line import optsched
+from support.compilers import llc22
 from support.random_regions import random_region
 
 from optsched import attention, gemm, load, load_strategy, save, score
@@ -18,18 +20,27 @@ from optsched.core.validation import validate
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.mir_cases import MirCases
 from optsched.inputs.options import LoadOptions
+from optsched.llvm.columns import DEFAULT
 from optsched.solver.options import SolveOptions
 from optsched.timing.order import check_schedule
 
 GEMM = Path(__file__).parents[2] / "regions/examples/gemm.mir"
 QUICK = "--time-limit", 2, "--workers", 1, "--deterministic"
-needs_llc = pytest.mark.skipif(not shutil.which("llc-22"), reason="needs llc-22")
+needs_llc = pytest.mark.skipif(not all(map(shutil.which, ("llc-22", "FileCheck-22"))), reason="needs LLVM 22")
 
 
-def run_as_a_test(path):
-    _, *flags = shlex.split(path.read_text().splitlines()[0].removeprefix("# RUN:"))
-    done = subprocess.run(["llc-22", *flags[:-1], path], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr[-2000:] + path.read_text()
+def scheduled(path):
+    """What the first half of its RUN line writes."""
+    command, check = path.read_text().splitlines()[0].removeprefix("# RUN:").split(" | ")
+    _, *flags, file = shlex.split(command)
+    done = subprocess.run(["llc-22", *flags, path], capture_output=True, text=True)
+    assert (done.returncode, file, check) == (0, "%s", "FileCheck %s"), done.stderr[-2000:] + path.read_text()
+    return done.stdout
+
+
+def passes(path, output, prefix="CHECK"):
+    command = ["FileCheck-22", f"--check-prefix={prefix}", path]
+    return subprocess.run(command, input=output, capture_output=True, text=True).returncode == 0
 
 
 def test_any_excerpt_is_a_valid_region():
@@ -59,20 +70,28 @@ def test_from_mir_both_files_have_the_gap(tmp_path):
     [saved], [test] = (each["regions"] for each in runs)
     assert saved["strategies"]["min-reg"] == test["strategies"]["min-reg"]
     assert saved["instructions"] <= 20 and saved["strategies"]["min-reg"]["gap"]["cycles"][0] > 0
-    if shutil.which("llc-22"):
-        run_as_a_test(tmp_path / "small.mir")
+    if shutil.which("FileCheck-22"):
+        assert passes(tmp_path / "small.mir", scheduled(tmp_path / "small.mir"))
     assert optsched("reduce", GEMM, "--strategy", "min-reg", "-o", tmp_path / "small.mir", *QUICK).status == 0
 
 
 @needs_llc
-def test_llc_verifies_any_part_of_a_function(tmp_path):
+def test_any_part_of_a_function_is_a_test_of_exactly_one_order(tmp_path):
     _, found = load_mir(GEMM, GEMM.read_text(), LoadOptions(all_regions=True))
     rng = random.Random(0)
     for source in [each for each in found if each.region.size > 10] * 4:
         cases = MirCases(source, tmp_path / "part.mir", LoadOptions())
         kept = tuple(sorted(rng.sample(cases.usable, rng.randint(2, len(cases.usable)))))
-        cases.path.write_text(cases.text(kept))
-        run_as_a_test(cases.path)
+        recorded = replace(cases, column=DEFAULT._replace(compiler=llc22())).region(kept).orders[DEFAULT.name]
+        at = rng.randrange(len(kept) - 1)
+        swapped = (*recorded[:at], recorded[at + 1], recorded[at], *recorded[at + 2 :])
+        cases.path.write_text(cases.test(kept, "default", (), swapped, [llc22()]).text)
+        output = scheduled(cases.path)
+        assert passes(cases.path, output) and not passes(cases.path, output, "BEST")
+        lines = output.splitlines()
+        at += next(n for n, line in enumerate(lines) if line == "  bb.1:") + 3  # past its successors and a blank line
+        lines[at : at + 2] = lines[at + 1], lines[at]
+        assert passes(cases.path, "\n".join(lines), "BEST") and not passes(cases.path, "\n".join(lines))
         assert [each.op for each in cases.region(kept).instructions] == [source.instructions[i].opcode for i in kept]
 
 
@@ -104,8 +123,22 @@ def test_a_strategy_over_the_limit_is_measured_without_it():
     assert reduction.lifted and reduction.after.gap[0] > 0 and not reduction.after.region.limits
 
 
-def test_a_compilers_order_cannot_be_reduced(tmp_path):
-    run = optsched("reduce", GEMM, "--strategy", "llvm-default", "-o", tmp_path / "small.json")
+@needs_llc
+@pytest.mark.parametrize("chosen", [("llc-22 -misched=gcn-max-ilp",), ("llvm-max-ilp", "--llc=llc-22")])
+def test_a_real_compilers_gap_becomes_a_lit_test(tmp_path, chosen):
+    test = tmp_path / "small.mir"
+    run = optsched("reduce", GEMM, "--strategy", *chosen, "-o", test, *QUICK, "--format=json")
+    before, after = run.json["before"], run.json["after"]
+    assert after["instructions"] <= 20 and after["gap"][0] >= before["gap"][0] / 2 > 0
+    assert "-misched=gcn-max-ilp" in test.read_text().splitlines()[0]
+    assert passes(test, scheduled(test)) and not passes(test, scheduled(test), "BEST")
+    explained = optsched("explain", test, "--strategy", *chosen, *QUICK, "--no-hints", "--format=json")
+    assert explained.json["gap"] == after["gap"]
+
+
+def test_a_compiler_cannot_be_rerun_on_a_region_file(tmp_path):
+    save(gemm(), tmp_path / "gemm.json")
+    run = optsched("reduce", tmp_path / "gemm.json", "--strategy", "llvm-default", "-o", tmp_path / "small.json")
     assert run.status == 2 and "can rerun" in run.err
 
 
