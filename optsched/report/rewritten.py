@@ -1,6 +1,6 @@
 """The report of `apply` on assembly, and on a folder."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,12 +10,12 @@ from optsched.report.final import DOUBT, DOUBT_LEGEND, launch_text, speed_text
 from optsched.report.layout import Block, Heading, Table
 
 CHECK_ON_A_GPU = "Nothing here was run on a GPU: check the kernel's results, and its speed, on yours."
+MOST_NAMED = 3
 INTERRUPTED = "The search was interrupted; this is the best that it had found."
 
 
 def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> Iterator[Block]:
     several = len({each.kernel for each in applied.loops}) > 1
-    named = [(_name(each, several), each) for each in applied.loops]
     changed = [each for each in applied.loops if each.after]
     yield Heading("Result")
     if changed:
@@ -30,7 +30,8 @@ def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> I
         yield f"Wrote {output} unchanged."
     yield from [INTERRUPTED] * applied.interrupted
     yield from applied.warnings
-    yield from _loops(named, details)
+    yield from _loops(_named(applied), details)
+    yield from (f"{each}." for each in _left_alone(_named(applied)))
     launches = {each.kernel: each.before for each in applied.loops if each.before}
     for kernel, final in launches.items() if details or not several else ():
         yield f"{short_name(kernel)}. " * several + launch_text(final)
@@ -47,12 +48,8 @@ def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
     yield from [CHECK_ON_A_GPU] * bool(faster)
     yield from [INTERRUPTED] * folder.interrupted
     yield from (f"{name}: {warning}" for name, applied in done for warning in applied.warnings)
-    named = [
-        (f"{name} {_name(each, len({loop.kernel for loop in applied.loops}) > 1)}", each)
-        for name, applied in done
-        for each in applied.loops
-    ]
-    yield from _loops(named, details=False)
+    yield from _loops([(f"{name} {loop}", each) for name, applied in done for loop, each in _named(applied)], False)
+    yield from (f"{name}: {each}." for name, applied in done for each in _left_alone(_named(applied)))
     if compiled := [[name, applied.verdict] for name, applied in done if not applied.is_of_assembly]:
         yield Table(["MIR", "verdict"], compiled, "ll")
     yield from dict.fromkeys(applied.accuracy for _, applied in done)
@@ -60,13 +57,29 @@ def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
 
 def in_one_line(applied: Applied) -> str:
     """What became of a kernel's loops."""
-    said = (
-        f"{each.loop} {speed_text(each.before, each.after)} by the model"
+    named = [(each.loop or "it", each) for each in applied.loops]
+    faster = [
+        f"{name} {speed_text(each.before, each.after)} by the model"
+        for name, each in named
         if each.before and each.after
-        else f"{each.loop} is left alone: {each.reason}".lstrip()
-        for each in applied.loops
-    )
-    return "; ".join(said) or "there is nothing to reorder"
+    ]
+    others = [f"and {len(faster) - MOST_NAMED} more"] * (len(faster) > MOST_NAMED)
+    return "; ".join([*faster[:MOST_NAMED], *others, *_left_alone(named)]) or "there is nothing to reorder"
+
+
+def _left_alone(named: Sequence[tuple[str, LoopChange]]) -> Iterator[str]:
+    """Once for each reason. A kernel may have a small loop for each of hundreds of atomics."""
+    by_reason = defaultdict(list)
+    for name, change in (each for each in named if not each[1].after):
+        by_reason[change.reason].append(name)
+    for reason, names in by_reason.items():
+        listed = ", ".join(names[:MOST_NAMED]) + f" and {len(names) - MOST_NAMED} more" * (len(names) > MOST_NAMED)
+        yield f"{listed} is left alone: {reason}" if len(names) == 1 else f"{listed} are each left alone: {reason}"
+
+
+def _named(applied: Applied) -> list[tuple[str, LoopChange]]:
+    several = len({each.kernel for each in applied.loops}) > 1
+    return [(_name(each, several), each) for each in applied.loops]
 
 
 def _name(change: LoopChange, with_kernel: bool) -> str:
@@ -94,4 +107,3 @@ def _loops(named: Sequence[tuple[str, LoopChange]], details: bool) -> Iterator[B
         yield Table(columns, rows, "l".ljust(len(columns), "r"))
         yield "At least: the smallest gain with memory's figures, the queues and bank conflicts halved or doubled."
         yield from [DOUBT_LEGEND] * any(str(row[1]).startswith(DOUBT) for row in rows)
-    yield from (f"{name} is left alone: {each.reason}." for name, each in named if not each.after)
