@@ -46,7 +46,10 @@ def assemblers(llc: str | None) -> list[Path]:
     if chosen := split_command(llc, "--llc ")[0] if llc else None:
         beside = Path(named_llc(chosen).command[0]).resolve().with_name("llvm-mc")
         programs = [beside] * beside.is_file() + programs
-    return list(dict.fromkeys(programs))
+    distinct: dict[Path, Path] = {}
+    for each in programs:
+        distinct.setdefault(each.resolve(), each)
+    return list(distinct.values())
 
 
 def find_assembler(llc: str | None, target: str, original: Sequence[str]) -> Assembler | None:
@@ -95,6 +98,6 @@ def _run(command: Sequence[str], text: str) -> tuple[bytes, list[Refusal]]:
         return b"", [Refusal(0, f"it did not run: {error}")]
     if UNKNOWN_TARGET in (errors := run.stderr.decode(errors="replace")):
         return b"", [Refusal(0, UNKNOWN_TARGET)]
-    call = next(iter(_CALL.findall(errors)), 0)
-    found = [Refusal(min(int(line or call), text.count("\n")), cause.strip()) for line, cause in _ERROR.findall(errors)]
+    call, last = next(iter(_CALL.findall(errors)), 0), text.count("\n")
+    found = [Refusal(min(int(line or call), last), cause.strip()) for line, cause in _ERROR.findall(errors)]
     return run.stdout, found or [Refusal(0, f"it ended with status {run.returncode}")] * bool(run.returncode)

@@ -35,6 +35,7 @@ from optsched.program.assembly.usage import allocation_of, launch_of
 
 # After a fault, a loop first tries its next best order and then stays as it is. At last its whole kernel does.
 SECOND_TRIES, LOOP_TRIES, KERNEL_TRIES = 2, 4, 5
+MATRIX_WEIGHT = 20  # in sharing out time; the other loops of a matrix kernel are often the retries of its atomics
 _UNSEARCHED = Outcome([], "the search was interrupted")
 
 
@@ -149,8 +150,8 @@ def _why_not(listing: Listing, loading: LoadOptions) -> str:
 
 
 def _search(loops: Sequence[Loop], options: SearchOptions, seconds: float) -> bool:
-    """Each loop gets its share of the time that is left, by its size. Returns whether Ctrl-C ended the search."""
-    sizes = [len(each.compiled.routes[0].operations) for each in loops]
+    """Each loop gets its share of the time that is left, by its weight. Returns whether Ctrl-C ended the search."""
+    sizes = list(map(_weight, loops))
     deadline, size_left = time.monotonic() + seconds, sum(sizes)
     for loop, size in zip(loops, sizes, strict=True):
         share = (
@@ -164,6 +165,11 @@ def _search(loops: Sequence[Loop], options: SearchOptions, seconds: float) -> bo
             return True
         size_left -= size
     return False
+
+
+def _weight(loop: Loop) -> int:
+    steps = loop.compiled.routes[0].body.steps
+    return len(steps) * (MATRIX_WEIGHT if any(each.opcode.is_matrix for each in steps) else 1)
 
 
 def _checked(

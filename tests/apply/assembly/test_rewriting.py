@@ -13,12 +13,13 @@ from support.reordered_files import repadded
 from support.rewrites import ONE_WAVE, rewritten, serial_reads, small_kernel, take_any_order
 
 import optsched
-from optsched.apply.assembly import judge
+from optsched.apply.assembly import judge, run
 from optsched.apply.assembly.counts import raised_counts
 from optsched.apply.assembly.search.tables import Room
 from optsched.apply.check import check_rewrite
 from optsched.llvm.assembler import find_assembler
 from optsched.program.assembly.padding.waits import WaitWriter
+from optsched.report.rewritten import in_one_line
 
 SERIAL = small_kernel(serial_reads())
 PACKED = " | ".join(
@@ -115,6 +116,15 @@ def test_a_symbol_that_is_set_again_within_the_loop_keeps_each_value():
     reads = re.sub(r"(ds_read[^|]*offset:)(\d+)", r".set at, \2 | \1at", serial_reads())
     text = rewritten(small_kernel(reads)).text
     assert re.sub(r"\.set at.*\n", "", text) == rewritten(SERIAL).text
+
+
+def test_small_loops_take_little_of_the_time_and_of_the_report(monkeypatch):
+    limits = []
+    monkeypatch.setattr(run, "optimise", lambda _, given: limits.append(given.time_limit) or run.Outcome([], "no"))
+    retries = [f".Lretry{each}: | v_add_f32 v9, v9, v9 | s_cbranch_vccnz .Lretry{each}" for each in range(12)]
+    applied = rewritten(small_kernel(serial_reads(), after=" | ".join(retries)), seconds=1).applied
+    assert 0.9 < max(limits) < sum(limits) == pytest.approx(1)
+    assert in_one_line(applied).endswith(" and 10 more are each left alone: no")
 
 
 def test_an_instruction_takes_along_its_comments_and_its_place_in_the_source():
