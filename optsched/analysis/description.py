@@ -9,6 +9,7 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.results import RegionResult, Results, Room
 from optsched.core.errors import InputError
 from optsched.core.region import Region
+from optsched.corpus.selection import kernel_behind
 from optsched.machine import Machine, is_supported, load_machine
 from optsched.machine.loading import saved_machine
 from optsched.machine.occupancy import occupancy
@@ -48,6 +49,7 @@ def bare_result(region: Region, problem: str) -> RegionResult:
         machine=region.machine,
         accuracy=machine.accuracy if machine else "",
         origin=region.origin,
+        kind=kernel.kind if (kernel := kernel_behind(region.origin.file)) else "",
         room=_room(region, machine or (load_machine(region.target) if is_supported(region.target) else None)),
         problem=problem,
         matrix_instructions=len(matrix),

@@ -1,10 +1,13 @@
 """What a run found, as frozen data. Every report is made from it, and `--format json` is its saved form."""
 
 from collections import Counter
+from collections.abc import Callable
+from itertools import groupby
 from statistics import fmean
 
 from msgspec import Struct
 
+from optsched.analysis.resampling import Interval, function_of, mean_of
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.core.compiled import Compiled
 from optsched.core.errors import Failure
@@ -13,6 +16,7 @@ from optsched.core.region import Freedom, Limit, Order, Origin, Region
 from optsched.core.schedule import Frontier, Objective, Solution
 
 FORMAT = "optsched-results/1"
+SIZES = {0: "under 50", 50: "50 to 199", 200: "200 to 499", 500: "500 or more"}  # instructions in a region
 
 # [at least, at most]: the excess over the best schedule found and over the lower bound, as fractions.
 # "At most" is None in the one case where it has no finite value: a bound of 0.
@@ -72,6 +76,7 @@ class RegionResult(Struct, frozen=True, kw_only=True):
     machine: str = ""
     accuracy: str = ""  # the machine's measured error, in one line
     origin: Origin = Origin()
+    kind: str = ""  # of its kernel, if that is in the corpus
     room: Room | None = None  # for MIR and IR
     problem: str = ""  # a digest: equal for regions with the same instructions, timing, edges and limits
     matrix_instructions: int = 0
@@ -95,6 +100,10 @@ class RegionResult(Struct, frozen=True, kw_only=True):
         return any(each.interrupted for each in (*self.solutions.values(), self.frontier) if each)
 
     @property
+    def function(self) -> str:
+        return function_of(self.origin, self.name)
+
+    @property
     def is_in_loop(self) -> bool:
         """Whether the cycles of `final` are for an iteration."""
         return self.mode == "steady-state" if self.assembly else bool(self.origin.loop_depth)
@@ -115,12 +124,24 @@ class GapSummary(Struct, frozen=True):
     mean: Gap
     worst: Gap
     optimal: int  # regions where no order is better, and that is proved
+    interval: Interval | None = None  # for the first figure of `mean`: 95 %, by resampling functions
 
 
 class StrategySummary(Struct, frozen=True):
     regions: int
     over_limits: int
     gaps: dict[Objective, GapSummary]
+
+
+class Group(Struct, frozen=True):
+    """The regions that share a target, a kind or a size."""
+
+    regions: int
+    functions: int
+    summary: dict[str, StrategySummary]
+
+    def cycle_gaps(self, strategy: str) -> GapSummary | None:
+        return self.summary[strategy].gaps.get("cycles") if strategy in self.summary else None
 
 
 class Results(Struct, frozen=True, kw_only=True):
@@ -145,6 +166,24 @@ class Results(Struct, frozen=True, kw_only=True):
                 scored.setdefault(name, []).append((strategy, region))
         return {name: _summarise(each) for name, each in scored.items()}
 
+    def breakdown(self) -> dict[str, dict[str, Group]]:
+        """The summary for each `target`, `kind` and `size`. A key in which the regions do not differ is left out."""
+        scored = [each for each in self.regions if each.strategies and each.assembly is None]
+        keys: dict[str, Callable[[RegionResult], tuple[int, str]]] = {
+            "target": lambda each: (0, each.target or "other"),
+            "kind": lambda each: (0, each.kind or "other"),
+            "size": lambda each: max(band for band in SIZES.items() if band[0] <= each.instructions),
+        }
+        found = {
+            key: {name: _group(tuple(own)) for (_, name), own in groupby(sorted(scored, key=group_of), group_of)}
+            for key, group_of in keys.items()
+        }
+        return {key: groups for key, groups in found.items() if len(groups) > 1}
+
+
+def _group(regions: tuple[RegionResult, ...]) -> Group:
+    return Group(len(regions), len({each.function for each in regions}), Results(regions=regions).summary())
+
 
 def gap_between(value: int, best: Solution) -> Gap | None:
     """How far `value` is above a solution that is at least as good."""
@@ -157,12 +196,12 @@ def gap_between(value: int, best: Solution) -> Gap | None:
 
 
 def _summarise(scored: list[tuple[StrategyResult, RegionResult]]) -> StrategySummary:
-    found: dict[Objective, list[Gap]] = {}
+    found: dict[Objective, list[tuple[Gap, str]]] = {}
     optimal: Counter[Objective] = Counter()
     for each, region in scored:
         for objective, gap in each.gap.items():
             if gap is not None:
-                found.setdefault(objective, []).append(gap)
+                found.setdefault(objective, []).append((gap, region.function))
                 best = region.solutions.get(objective)
                 optimal[objective] += gap[0 if best and best.by_reordering == "optimal" else 1] == 0
     over_limits = sum(not each.within_limits for each, _ in scored)
@@ -170,8 +209,9 @@ def _summarise(scored: list[tuple[StrategyResult, RegionResult]]) -> StrategySum
     return StrategySummary(len(scored), over_limits, summaries)
 
 
-def _summarise_gaps(gaps: list[Gap], optimal: int) -> GapSummary:
+def _summarise_gaps(found: list[tuple[Gap, str]], optimal: int) -> GapSummary:
+    gaps, functions = zip(*found, strict=True)
     lows, highs = [low for low, _ in gaps], [high for _, high in gaps if high is not None]
     finite = len(highs) == len(gaps)
     mean, worst = (fmean(lows), fmean(highs) if finite else None), (max(lows), max(highs) if finite else None)
-    return GapSummary(len(gaps), mean, worst, optimal)
+    return GapSummary(len(gaps), mean, worst, optimal, mean_of(lows, functions).interval)

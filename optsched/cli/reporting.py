@@ -66,6 +66,6 @@ def run_and_report(
     if html is not None and results.regions:
         from optsched.report.html import results_page  # Jinja is slow to import
 
-        write_text(html, results_page(results))
+        write_text(html, results_page(results, details=details))
     if results.interrupted or results.failures:
         sys.exit(INTERRUPTED if results.interrupted else BAD_INPUT)

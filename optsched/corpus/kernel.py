@@ -50,6 +50,11 @@ def all_kernels() -> tuple[Kernel, ...]:
     return tuple(msgspec.json.Decoder(Kernel).decode_lines(INDEX.read_bytes()))
 
 
+@cache
+def kernels_by_name() -> dict[str, Kernel]:
+    return {kernel.name: kernel for kernel in all_kernels()}
+
+
 def archive_of(function: str) -> Path:
     """The kernels of one function are much alike, so they are compressed together."""
     return INDEX.with_name(f"{function}.tar.xz")

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from optsched.core.errors import InputError
-from optsched.corpus.kernel import Kernel, all_kernels
+from optsched.corpus.kernel import Kernel, all_kernels, kernels_by_name
 
 PREFIX = "corpus:"
 # Each filter's key, and the field that it tests.
@@ -62,15 +62,34 @@ def kernels_named(path: Path) -> list[Kernel]:
 
 def kernel_named(path: Path) -> Kernel:
     """The one kernel of such an input."""
+    if exact := kernel_behind(str(path)):
+        return exact
     kernel, *others = kernels_named(path)
     if others:
         raise InputError(f"this names {len(others) + 1} kernels; give one, such as {PREFIX}{kernel.name}", path)
     return kernel
 
 
-def path_of(kernel: Kernel) -> Path:
+def names_ir(path: Path) -> bool:
+    """Whether such an input asks for the kernels' IR, to be compiled, in place of their stored regions."""
+    return str(path).endswith(".ll")
+
+
+def as_ir(path: Path) -> Path:
+    """An input, as one that `names_ir` if it is the corpus."""
+    if not names_corpus(path) or names_ir(path):
+        return path
+    return Path(f"{PREFIX}{str(path).partition(':')[2].rstrip(', ') or '*'}.ll")
+
+
+def path_of(kernel: Kernel, *, ir: bool = True) -> Path:
     """The input that names this kernel alone. It stands for the kernel's file, in results and errors."""
-    return Path(f"{PREFIX}{kernel.name}.ll")
+    return Path(f"{PREFIX}{kernel.name}{'.ll' * ir}")
+
+
+def kernel_behind(file: str) -> Kernel | None:
+    """The kernel whose `path_of` this is."""
+    return kernels_by_name().get(file.removeprefix(PREFIX).removesuffix(".ll")) if file.startswith(PREFIX) else None
 
 
 def _values(kernel: Kernel, key: str) -> tuple[str, ...]:

@@ -41,6 +41,11 @@ def gap_text(gap: Gap | None) -> str:
     return percent(at_least) if at_least == at_most else f"{_hundredths(at_least)}..{percent(at_most)}"
 
 
+def interval_text(interval: tuple[float, float] | None) -> str:
+    """A confidence interval of gaps. Two dots are kept for what is not proved."""
+    return "-" if interval is None else f"{_hundredths(interval[0])}-{percent(interval[1])}"
+
+
 def solution_text(solution: Solution) -> str:
     """The value where it is proved, and otherwise the range that the optimum lies in."""
     if solution.status == "infeasible":

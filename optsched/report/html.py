@@ -13,24 +13,28 @@ from msgspec import structs
 from optsched.analysis.compare import Comparison
 from optsched.analysis.description import describe_region
 from optsched.analysis.explain import Account, Explanation
-from optsched.analysis.loops import by_loop, loop_name
-from optsched.analysis.results import Results, StrategyResult
+from optsched.analysis.loops import by_loop, loop_name, whole_loop
+from optsched.analysis.results import Gap, Results
 from optsched.analysis.sides import named_regions
-from optsched.report import cells, comparison, explanation, final, findings, loop_view, region_words
+from optsched.report import cells, comparison, explanation, final, findings, loop_view, region_words, summary
+from optsched.report.overview import to_win
 from optsched.report.render import FEW_LOOPS
 from optsched.report.views import region_view
 from optsched.timing.causes import ORDER_CAUSES
 
+MOST_DRAWN = 10_000  # instructions, in the regions that have timelines
+FEWEST_DRAWN = 20  # regions, however large
 _BAND_TOPS = (0, 0.02, 0.05, 0.1, 0.25)
 BANDS = ("none", "to 2%", "to 5%", "to 10%", "to 25%", "over 25%", "over the limit, or no schedule")
 
 
-def results_page(results: Results) -> str:
-    """The page of `gap` or `frontier`."""
+def results_page(results: Results, *, details: bool = False) -> str:
+    """The page of `gap` or `frontier`. Of a large run, only `details` gives every region its timeline."""
+    drawn = range(len(results.regions)) if details else _worth_drawing(results)
     bands: dict[str, Counter[int]] = {}
     for result in results.regions:
         for name, each in result.strategies.items():
-            bands.setdefault(name, Counter())[_band(each)] += 1
+            bands.setdefault(name, Counter())[_band(each.gap.get("cycles"))] += 1
     frontiers = any(result.frontier for result in results.regions)
     return _page(
         "frontier.html" if frontiers else "gap.html",
@@ -42,8 +46,11 @@ def results_page(results: Results) -> str:
         regions=results.regions,
         strategies=list(dict.fromkeys(name for each in results.regions for name in (*each.strategies, *each.unscored))),
         summary=results.summary(),
+        proofs=list(summary.proof_lines(results)),
+        breakdown=results.breakdown(),
+        view_of={place: view for view, place in enumerate(drawn)},
         bands=bands,
-        views=_views(results),
+        views=_views(Results(regions=tuple(results.regions[place] for place in drawn))),
     )
 
 
@@ -74,6 +81,18 @@ def comparison_page(compared: Comparison, results: Results | None = None) -> str
         place_of=place_of,
         views=_views(results, place_of.get(compared.by_loop[0].region, 0)),
     )
+
+
+def _worth_drawing(results: Results) -> list[int]:
+    """The places of the loops with the most to win, as many as keep the page quick to write and to open."""
+    chosen: set[int] = set()
+    room = MOST_DRAWN
+    for loop in sorted(by_loop(results.regions), key=lambda each: to_win(whole_loop(each)), reverse=True):
+        room -= sum(each.instructions for each in loop)
+        if room < 0 and len(chosen) >= FEWEST_DRAWN:
+            break
+        chosen.update(map(id, loop))
+    return [place for place, each in enumerate(results.regions) if id(each) in chosen]
 
 
 def _verdicts(results: Results) -> list[tuple[str, list[str]]]:
@@ -110,8 +129,7 @@ def _packed(view: str, as_it_is: bool) -> str:
     return view if as_it_is else b64encode(zlib.compress(view.encode())).decode()
 
 
-def _band(score: StrategyResult) -> int:
-    gap = score.gap.get("cycles")
+def _band(gap: Gap | None) -> int:
     return len(BANDS) - 1 if gap is None else bisect_left(_BAND_TOPS, gap[0])
 
 
@@ -130,5 +148,5 @@ def _environment() -> Environment:
     )
     environment.globals |= {"cells": cells, "comparison": comparison, "explanation": explanation, "findings": findings}
     environment.globals |= {"band": _band, "band_names": BANDS, "causes": ORDER_CAUSES}
-    environment.globals |= {"on_cu": final, "stall_groups": loop_view.STALL_GROUPS}
+    environment.globals |= {"on_cu": final, "stall_groups": loop_view.STALL_GROUPS, "summaries": summary}
     return environment

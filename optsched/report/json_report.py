@@ -15,7 +15,7 @@ def results_json(results: Results) -> str:
     document = msgspec.to_builtins(structs.replace(results, regions=regions))
     for region in document["regions"]:
         del region["region"]
-    return json_text(document | {"summary": results.summary()}, expand=4)
+    return json_text(document | {"summary": results.summary(), "breakdown": results.breakdown()}, expand=4)
 
 
 def read_results(path: Path) -> Results:

@@ -1,10 +1,9 @@
 """The reports that give one row to each loop or region: `gap` on many, and `solve`."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from optsched.analysis.loops import whole_loop
-from optsched.analysis.results import RegionResult, Results, StrategySummary
+from optsched.analysis.results import RegionResult
 from optsched.core.final import NOISE, Final, doubt
 from optsched.core.schedule import Objective
 from optsched.report import final as on_cu
@@ -41,7 +40,7 @@ def overview_blocks(loops: Sequence[Sequence[RegionResult]]) -> Iterator[Block]:
     yield from _wins([each.final for each in whole if each.final and each.final.cycles])
     if stuck := [short_name(each.name) for each in whole if _cannot_launch(each)]:
         yield f"CANNOT LAUNCH: {some(stuck)}."
-    shown = sorted(whole, key=_to_win, reverse=True)[:MOST_ROWS] if len(whole) > MOST_ROWS else whole
+    shown = sorted(whole, key=to_win, reverse=True)[:MOST_ROWS] if len(whole) > MOST_ROWS else whole
     yield _table(shown)
     if len(shown) < len(whole):
         yield f"These are the {len(shown)} with the most to win; --format csv has all."
@@ -104,7 +103,7 @@ def _cannot_launch(result: RegionResult) -> bool:
     return bool(result.final.cannot_launch if result.final else result.room and not result.room.most_waves)
 
 
-def _to_win(result: RegionResult) -> tuple[float, float]:
+def to_win(result: RegionResult) -> tuple[float, float]:
     gap = usual[1].gap.get("cycles") if (usual := usual_row(result)) else None
     return result.final.won if result.final else 0, gap[0] if gap else 0
 
@@ -133,33 +132,6 @@ def _problems(results: Sequence[RegionResult]) -> dict[str, list[str]]:
         for name in result.uncompiled:
             found.setdefault(f"{name} does not compile", []).append(short_name(result.name))
     return found
-
-
-def summary_blocks(results: Results) -> Iterator[Block]:
-    """Each strategy over all the regions."""
-    solved = [result for result in results.regions if len(result.solutions) > 1]
-    summary = results.summary()
-    if not solved or not summary:
-        return
-    objectives: tuple[Objective, ...] = ("cycles", "registers")
-    yield Heading(f"Summary of {counted(len(solved), 'region')}")
-    for objective in objectives:
-        statuses = Counter(result.solutions[objective].status for result in solved)
-        unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
-        ordered = sum(result.solutions[objective].by_reordering == "optimal" for result in solved)
-        known = f" In {ordered} more the best order is known, but LLVM may gain by other means." * bool(ordered)
-        proved = f"the optimum is proved in {statuses['optimal']} of {len(solved)}"
-        yield f"{objective.capitalize()}: {proved}{unfit}.{known}"
-    headers = ["strategy", "regions", "mean gap", "worst gap", "optimal in", "over limit", "register gap"]
-    yield Table(headers, [[name, *_summary_cells(each)] for name, each in summary.items()], "lrrrrrr")
-    yield "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
-
-
-def _summary_cells(summary: StrategySummary) -> list[object]:
-    gaps, registers = summary.gaps.get("cycles"), summary.gaps.get("registers")
-    figures = [gap_text(gaps.mean), gap_text(gaps.worst)] if gaps else ["-", "-"]
-    optimal = percent((gaps.optimal if gaps else 0) / summary.regions)
-    return [summary.regions, *figures, optimal, summary.over_limits, gap_text(registers.mean if registers else None)]
 
 
 def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:

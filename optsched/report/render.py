@@ -46,7 +46,7 @@ def _has_section(result: RegionResult) -> bool:
 
 
 def _blocks(results: Results, details: bool) -> "Iterator[Block]":
-    from optsched.report import gap_table, layout, overview, region_words
+    from optsched.report import gap_table, layout, overview, region_words, summary
 
     loops = by_loop(filter(_has_section, results.regions))
     many = len(loops) > FEW_LOOPS and not any(each.frontier for each in results.regions)
@@ -56,7 +56,7 @@ def _blocks(results: Results, details: bool) -> "Iterator[Block]":
         yield from (block for loop in loops for block in _section(loop, details))
     yield from overview.solve_blocks([each for each in results.regions if not _has_section(each)])
     if many or (details and len(results.regions) > 1):
-        yield from overview.summary_blocks(results)
+        yield from summary.summary_blocks(results, details)
     yield layout.Heading("Notes")
     yield from region_words.accuracy_lines(results)
     if (details or not many) and any(each.compiled and len(each.solutions) > 1 for each in results.regions):
