@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
+from optsched.isa.names import gpu_flags
 from optsched.llvm.compiler import NO_COMPILER, UNKNOWN_TARGET, named_llc, programs_on_path, split_command, time_out
 
 _ERROR = re.compile(r"^(?:<stdin>:(\d+):\d+|\S+:\d+): error: (.*)", re.MULTILINE)
@@ -87,7 +88,7 @@ def _declaration(lines: Sequence[str]) -> str:
 
 def _command(program: Path, target: str, lines: Sequence[str]) -> list[str]:
     features = [f"-mattr={sign}{name}" for name, sign in _FEATURE.findall(_declaration(lines))]
-    return [str(program), "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", *features]
+    return [str(program), "-triple=amdgcn-amd-amdhsa", *gpu_flags(target), *features]
 
 
 def _run(command: Sequence[str], text: str) -> tuple[bytes, list[Refusal]]:

@@ -124,7 +124,10 @@ class Machine:
         """How far its predictions for compiled loops have been from hardware, in one line."""
         if error := self.tables.cu.measured_error:
             return f"The model's measured error is {error}."
-        return f"Nothing was measured for {self.target}/{self.profile}, so the model's error is not known."
+        unknown = f"Nothing was measured for {self.target}/{self.profile}, so the model's error is not known."
+        if {cost.hold for cost in self.tables.matrix.values()} == {0}:
+            return f"{unknown} A matrix instruction holds no unit in it, so loops full of them come out too fast."
+        return unknown
 
     def to_dict(self) -> dict[str, Any]:
         return files.without_empty(msgspec.to_builtins(self.tables))

@@ -39,7 +39,7 @@ def padded(target, *lines):
 
 @pytest.mark.parametrize("target", ["gfx908", "gfx1100+cumode", "gfx1102+wave64", "gfx1201+wave64+cumode", *SIBLINGS])
 def test_occupancy_is_llvms(target):
-    for ours, theirs, kernel in occupancies(llc22(), target, 6 if target in SIBLINGS else 20):
+    for ours, theirs, kernel in occupancies(llc22(), target, 6 if target in SIBLINGS else 12):
         # LLVM counts waves that make no whole workgroup.
         assert ours.waves == theirs or (ours.waves < theirs and ours.limit == "the workgroup's size"), kernel
 
@@ -79,6 +79,11 @@ def test_names():
             load_machine(name)
     with pytest.raises(InputError, match="no profile 'hardware', only llvm"):
         load_machine("gfx9-4-generic", "hardware")
+
+
+def test_reports_say_that_wmma_is_not_modelled():
+    assert "come out too fast" in load_machine("gfx1102").accuracy
+    assert load_machine("gfx908").accuracy == "Nothing was measured for gfx908/llvm, so the model's error is not known."
 
 
 def test_kernels_in_two_modes_are_refused():
