@@ -65,7 +65,8 @@ def _as_written(region: RegionResult) -> Score | None:
     if (written := region.assembly) is None:
         return None
     usage = written.usage
-    registers = vector_count(usage.vgprs, usage.agprs)
+    count = load_machine(region.target).registers.vector_count if is_supported(region.target) else vector_count
+    registers = count(usage.vgprs, usage.agprs)
     source = region.strategies.get("source")
     code = Compiled(usage.occupancy, registers, usage.scratch, written.spills, written.cycles, region.final)
     gap = source.gap.get("cycles") if source else None
