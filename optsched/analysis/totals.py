@@ -17,6 +17,10 @@ class Moves(Struct, frozen=True):
     up: int
     down: int
 
+    @classmethod
+    def of(cls, steps: Sequence[int]) -> "Moves":
+        return cls(sum(each > 0 for each in steps), sum(each < 0 for each in steps))
+
 
 class Totals(Struct, frozen=True):
     loops: int
@@ -49,7 +53,7 @@ def mean_change(changes: Iterable[tuple[float | None, str]]) -> Estimate | None:
 def _totals(loops: Sequence[Change]) -> Totals:
     def moves(figure: Callable[[Compiled], int]) -> Moves:
         steps = [figure(b) - figure(a) for each in loops if (a := each.a.compiled) and (b := each.b.compiled)]
-        return Moves(sum(each > 0 for each in steps), sum(each < 0 for each in steps))
+        return Moves.of(steps)
 
     gaps = [(each.a.gap, each.b.gap) for each in loops if each.a.gap and each.b.gap]
     return Totals(

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from optsched.cli.options import Cache, Html
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.cli.real_compilers import COMPILER_HELP, with_compilers
+from optsched.cli.real_compilers import COMPILER_HELP, CORPUS, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 REGRESSED = 1
 _RESULTS = re.compile(r'"format"\s*:\s*"optsched-results')
-CORPUS = Path("corpus:")
 _SIDE = f"A saved result, a kernel, a strategy, or a compiler: {COMPILER_HELP}."
 
 

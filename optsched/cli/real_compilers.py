@@ -11,6 +11,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.options import LoadOptions
 
+CORPUS = Path("corpus:")  # the input of a command that is given none
 COMPILER_HELP = "'LLC FLAGS', triton, or a compiler's order such as llvm-default"
 
 

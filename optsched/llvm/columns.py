@@ -101,6 +101,18 @@ def program_column(command: str, flags: Sequence[str] = (), cache: Path | None =
     return Column(command, own, chosen_llc(str(path.absolute()) if is_here else program).set_up(flags, cache))
 
 
+def refusal(compiler: Compiler, flags: Sequence[str]) -> str:
+    """What the compiler says if it does not take these flags, and otherwise nothing."""
+    column = Column("", tuple(flags))
+    try:
+        column.without_rival_flags(compiler.shipping or compiler).run(
+            _PROBE, ".ll", [*target_flags(_PROBE, "gfx942"), *flags]
+        )
+    except CompilerError as error:
+        return str(error)
+    return ""
+
+
 @cache
 def has_coexec(compiler: Compiler) -> bool:
     """LLVM takes a strategy's name that it does not know for the default, so only its behaviour tells."""

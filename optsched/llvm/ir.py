@@ -82,6 +82,11 @@ def first_to_read(
         raise InputError(f"this is LLVM IR, and {error}\n{INSTALL_ADVICE}", path) from None
 
 
+def functions_of(text: str) -> list[str]:
+    """The names of the kernels that this IR defines."""
+    return re.findall(rf'{_KERNEL.pattern}[^@\n]*@"?([^"(\n]+)', text, re.MULTILINE)
+
+
 def is_from_triton(text: str) -> bool:
     """For IR or MIR."""
     return FROM_TRITON in text or 'source_filename = "LLVMDialectModule"' in text

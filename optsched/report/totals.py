@@ -32,8 +32,8 @@ def totals_table(totals: Mapping[str, Totals], compiled: bool) -> Table:
     headers = ["target", "loops", "change", "95% interval", "order", "waves", "spills", "copies"]
     rows = [
         [
-            *(name, each.loops, _mean(each.change), interval_text(each.change), _mean(each.order_change)),
-            *map(_moves, (each.waves, each.spills, each.copies)),
+            *(name, each.loops, mean_text(each.change), interval_text(each.change), mean_text(each.order_change)),
+            *map(moves_text, (each.waves, each.spills, each.copies)),
         ]
         for name, each in totals.items()
         if name == "all" or each != totals["all"]
@@ -42,10 +42,10 @@ def totals_table(totals: Mapping[str, Totals], compiled: bool) -> Table:
     return Table(headers[:width], [row[:width] for row in rows], "l".ljust(width, "r"))
 
 
-def _mean(estimate: Estimate | None) -> str:
+def mean_text(estimate: Estimate | None) -> str:
     return signed(estimate.mean if estimate else None)
 
 
-def _moves(moves: Moves) -> str:
+def moves_text(moves: Moves) -> str:
     said = [f"{count} {way}" for count, way in ((moves.up, "up"), (moves.down, "down")) if count]
     return ", ".join(said) or "same"

@@ -2,12 +2,16 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from support.command_line import optsched
+from support.compilers import llc22
 
-from optsched.analysis.tune.corpus import held_out_kernels, kernel_of
+from optsched.analysis.resampling import function_of
+from optsched.analysis.tune.split import held_out_functions, sampled
 from optsched.core.region import Edge, Instruction, Origin, Region, Timing
+from optsched.corpus import kernels
 from optsched.formats.region_file import region_text
 from optsched.strategy import load_strategy
 
@@ -111,6 +115,54 @@ def test_it_names_the_extra(run, monkeypatch):
 
 def test_a_kernel_is_held_out_whole():
     regions = [kernel(f"r{k}", 1).replace(origin=Origin(f"{k}.mir", f"f{k % 4}")) for k in range(12)]
-    assert len({kernel_of(region) for region in regions}) == 4
-    splits = {tuple(held_out_kernels(regions, 0.5, seed)) for seed in range(10)}
+    functions = [function_of(region.origin, region.name) for region in regions]
+    assert len(set(functions)) == 4
+    splits = {tuple(held_out_functions(functions, 0.5, seed)) for seed in range(10)}
     assert len(splits) > 1 and {len(split) for split in splits} == {2}
+
+
+def test_the_corpus_keeps_its_split_and_a_sample_has_many_functions():
+    chosen = sampled([Path("corpus:")], 30, seed=0)
+    training = [each for each in chosen if each.split == "train"]
+    assert len({each.function for each in training}) == len(training) == 30
+    assert [each for each in chosen if each.split == "test"] == kernels(split="test")
+    tested = {each.function for each in kernels(split="test")}
+    assert set(held_out_functions((each.function for each in chosen), 0.3, seed=1)) == tested
+
+
+SMALL = "corpus:mfma_gemm_tiles1_depth64.gfx950"
+
+
+@pytest.mark.parametrize(("aim", "target", "figure"), [("compiled", "90a", "change"), ("order", "942", "order_change")])
+def test_a_compilers_flag_is_worth_what_compare_says(tmp_path, aim, target, figure):
+    stock, better = f"{llc22().name} -misched=gcn-iterative-minreg", "-misched=gcn-max-occupancy"
+    common = f"corpus:mfma_gemm_tiles2_depth32.gfx{target}", "--jobs=1", "--time-limit=0", "--format=json"
+    space = f"--flag={better}", "--flag=-misched-fusion=false", "--trials=3", "--held-out=0"
+    found = optsched("tune", f"--strategy={stock}", *space, f"--aim={aim}", "-o", tmp_path / "t.flags", *common).json
+    assert (tmp_path / "t.flags").read_text() == f"{better}\n"
+    [change] = optsched("compare", stock, f"llc-22 {better}", *common).json["changes"]
+    assert found["training"]["change"]["mean"] == pytest.approx(change[figure]) and change[figure] < 0
+
+
+def test_a_strategy_is_compiled_as_apply_compiles_it(tmp_path):
+    common = SMALL, "--strategy=coexec", f"--llc={llc22().name}", "--format=json"
+    found = optsched("tune", *common, "--aim=compiled", "--trials=1", "--held-out=0", "-o", tmp_path / "t.json").json
+    [kernel] = optsched("apply", *common, "-o", tmp_path / "k.mir").json["kernels"]
+    before, after = (kernel[side]["loops"][0]["final"] for side in ("before", "after"))
+    slower = after["cycles"] / after["cu_waves"] / (before["cycles"] / before["cu_waves"]) - 1
+    assert found["training"]["stock"]["change"]["mean"] == pytest.approx(slower)
+
+
+@pytest.mark.parametrize(
+    ("more", "says"),
+    [
+        (["--flag=-no-such-flag"], "refuses -no-such-flag"),
+        (["--flag=-misched-limit=9..1"], "empty range"),
+        (["--flag=misched"], "expected -NAME"),
+        (["-o", "tuned.json"], "must end in .flags"),
+        (["--flag=-misched-cluster", "--strategy=coexec"], "is for a real compiler"),
+    ],
+)
+def test_flags_that_it_refuses(more, says):
+    refused = optsched("tune", SMALL, f"--strategy={llc22().name}", *more)
+    assert refused.status == 2 and says in refused.err

@@ -1,5 +1,6 @@
-"""Searches a strategy's parameters against the optima of a corpus. docs/tuning.md says how."""
+"""Searches a strategy's parameters or a compiler's flags. docs/tuning.md says how."""
 
-from optsched.analysis.tune.tuning import TuneOptions, Tuning, tune
+from optsched.analysis.tune.search import TuneOptions
+from optsched.analysis.tune.tuning import Tuning, tune
 
 __all__ = ["TuneOptions", "Tuning", "tune"]

@@ -6,10 +6,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from optsched.core.errors import OptschedError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Order, Region
-from optsched.running.cache import digest
 from optsched.strategy import Strategy, run_strategy
 from optsched.timing.order import time_order
 
@@ -30,18 +28,6 @@ class GapSummary(Struct, frozen=True):
     worst_gap: float | None
 
 
-def kernel_of(region: Region) -> str:
-    """One name for all regions of a kernel, whichever tile sizes and target it was compiled for."""
-    return region.origin.function or region.name.partition(".")[0]
-
-
-def held_out_kernels(regions: Sequence[Region], share: float, seed: int) -> list[str]:
-    kernels = sorted({kernel_of(region) for region in regions}, key=lambda kernel: digest(seed, kernel))
-    if share and len(kernels) < 2:
-        raise OptschedError("holding kernels out takes at least two; add inputs, or pass --held-out 0")
-    return sorted(kernels[: min(max(1, round(share * len(kernels))), len(kernels) - 1)]) if share else []
-
-
 class Corpus:
     def __init__(self, regions: Sequence[Region], optima: Sequence[int]) -> None:
         self.regions, self.optima = regions, optima
@@ -56,8 +42,10 @@ class Corpus:
         return fmean(gap if fits else max(0, gap) + OVER_LIMITS for gap, fits in gaps)
 
     def summaries(self, *strategies: Strategy) -> list[GapSummary]:
+        return self.summaries_of([self.scores(strategy) for strategy in strategies])
+
+    def summaries_of(self, scored: Sequence[list[Score]]) -> list[GapSummary]:
         """An order that beats a solve which ran out of time becomes the best known, so that no gap is negative."""
-        scored = [self.scores(strategy) for strategy in strategies]
         best = [
             min([optimum, *(score.cycles for score in scores if score.fits)])
             for optimum, *scores in zip(self.optima, *scored, strict=True)

@@ -1,10 +1,11 @@
 """A strategy's parameters as the dimensions that Optuna searches."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
-from optsched.parameters import Between, Fixed, Parameter, Ranking, Subset, parameters_of
+from optsched.parameters import Between, Fixed, Parameter, Ranking, Subset
 
 Point = dict[str, Any]  # a value for each dimension
 _SPREAD = 4  # a number with no range of its own is searched from a quarter of its value to four times it
@@ -13,11 +14,11 @@ _SPREAD = 4  # a number with no range of its own is searched from a quarter of i
 class Space:
     """A ranking takes one dimension for each item's place, and a subset one for each item that it may hold."""
 
-    def __init__(self, strategy: object) -> None:
+    def __init__(self, parameters: Iterable[Parameter]) -> None:
         self.dimensions: dict[str, BaseDistribution] = {}
         self.start: Point = {}  # the strategy as it is
         self.parameters: list[Parameter] = []
-        for parameter in parameters_of(strategy):
+        for parameter in parameters:
             found = {} if Fixed in parameter.marks else _dimensions(parameter)
             self.parameters += [parameter] if found else []
             for name, (distribution, value) in found.items():

@@ -1,7 +1,7 @@
 """The trials of a search, saved after each so that it can resume."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import optuna
@@ -45,8 +45,10 @@ class Study:
         if len(self.search.optima) != len(optima):
             raise InputError("the study is damaged: its optima do not fit its regions", path)
 
-    def run(self, space: Space, loss: Callable[[Point], float | None], trials: int, seed: int) -> None:
-        """Until there are so many trials in all. The first is the strategy as it is."""
+    def run(
+        self, space: Space, loss: Callable[[Point], float | None], trials: int, seed: int, first: Sequence[Point] = ()
+    ) -> None:
+        """Until there are so many trials in all. They begin with the strategy as it is, and then with `first`."""
         done = self.search.trials
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=(seed + len(done)) % 2**32))
@@ -56,10 +58,11 @@ class Study:
                 study.add_trial(frozen)
         except (ValueError, TypeError) as error:
             raise InputError(f"the study is damaged: {error}", self._path) from None
-        if not done:
-            study.enqueue_trial(space.start)
+        planned = [space.start, *first]
         while len(done) < trials:
-            if len(done) >= _EXPLORING and len(done) % _EXPLORE_EVERY:
+            if len(done) < len(planned):
+                study.enqueue_trial(planned[len(done)])
+            elif (first or len(done) >= _EXPLORING) and len(done) % _EXPLORE_EVERY:
                 study.enqueue_trial(_near(self.search.best(), space, random.Random(f"{seed} {len(done)}")))
             asked = study.ask(space.dimensions)
             done.append(Trial(asked.params, loss(asked.params)))

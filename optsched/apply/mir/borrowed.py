@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from optsched.apply.mir.rewrite import Plan
-from optsched.core.region import Order
+from optsched.core.region import Order, Region
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.columns import COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
 from optsched.llvm.compiler import Compiler, CompilerError, run_together
@@ -29,19 +29,20 @@ def borrowed_plans(mir: MirFile, regions: Sequence[MirRegion], compiler: Compile
                 found = scheduled(mir, text, target, column, compiler)
         except CompilerError:
             return None
-        return {each.region.name: _following(each, found) for each in regions}
+        return {each.region.name: following(each.region, found) for each in regions}
 
     columns = Column(OWN), Column(AFTER_ALLOCATION, (START, "-stop-after=postmisched")), DEFAULT, *OTHER_STRATEGIES
     plans = run_together([partial(plan, column) for column in columns])
     return {column.name: each for column, each in zip(columns, plans, strict=True) if each is not None}
 
 
-def _following(located: MirRegion, found: Places) -> Order:
+def following(region: Region, found: Places) -> Order:
     """The compiler's order where our edges allow it. What the compiler removed goes just before its first need."""
-    region = located.region
-    known = [index for index, each in enumerate(located.instructions) if each.line in found]
+    known = {
+        index: found[each.line] for index, each in enumerate(region.instructions) if each.line and each.line in found
+    }
     order: dict[int, None] = {}
-    for wanted in (*sorted(known, key=lambda index: found[located.instructions[index].line]), *range(region.size)):
+    for wanted in (*sorted(known, key=known.__getitem__), *range(region.size)):
         needed, pending = set(), [wanted]
         while pending:
             if (index := pending.pop()) not in order and index not in needed:

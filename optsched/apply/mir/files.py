@@ -48,18 +48,18 @@ def recompile(
     is_dump = compiled is None and is_from_triton(text)
     if is_dump and last_pass:
         raise InputError(NOT_WHAT_TRITON_SHIPS, path)
-    job = _job(path, text, loading, solving, strategy, compiled)
+    job = load_job(path, text, loading, solving, strategy, compiled)
 
     def retarget(column: Column) -> Job:
         assert compiled
         asking = compiled.ir._replace(source=column.prepare(compiled.ir.text))
-        return _job(path, asking.compile(compiled.compiler, [TO_MIR]), loading, solving, strategy, compiled)
+        return load_job(path, asking.compile(compiled.compiler, [TO_MIR]), loading, solving, strategy, compiled)
 
     text, applied = as_assembly(job, compilers, last_pass, retarget) if last_pass else as_mir(job, compilers)
     return text, structs.replace(applied, notes=(*applied.notes, *[f"{NOT_WHAT_TRITON_SHIPS}."] * is_dump))
 
 
-def _job(
+def load_job(
     path: Path, text: str, loading: LoadOptions, solving: SolveOptions, strategy: str | None, ir: CompiledIr | None
 ) -> Job:
     mir, regions = load_mir(path, text, replace(loading, all_regions=True))

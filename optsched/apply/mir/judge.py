@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from copy import copy
-from functools import partial
 from typing import NamedTuple
 
 from optsched.apply.mir.entry import with_entries_of
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.rewrite import Plan, reordered
 from optsched.apply.mir.standard import DOES_NOT_COMPILE, Kernel, Kernels, Rank, Standard
+from optsched.core.code import Launch
 from optsched.core.region import Order
 from optsched.final import KernelScore, score_assembly
 from optsched.inputs.compiled import entry_launch
@@ -17,6 +17,7 @@ from optsched.llvm.compiler import Compiler, CompilerError
 from optsched.llvm.finishing import finish_ir, finish_mir
 from optsched.llvm.ir import target_flags
 from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers
+from optsched.machine import Machine
 
 
 class Compiled(NamedTuple):
@@ -87,16 +88,19 @@ class Judge:
         return compiled
 
     def scored(self, assembly: str) -> Compiled:
-        spilled = spilled_registers(assembly)
-        score = partial(score_assembly, machine=self.machine, launch=self._job.launch, entry=self.entry)
-        scores = {each.name: each for each in score(assembly)}
+        scores = scored_kernels(assembly, self.machine, self._job.launch, self.entry)
         if missing := [name for name in self._functions if name not in scores]:
             raise CompilerError(f"its assembly has no function named {missing[0]}")
-        return Compiled(assembly, {name: Kernel(scores[name], spilled.get(name, 0)) for name in self._functions})
+        return Compiled(assembly, {name: scores[name] for name in self._functions})
 
     def _run(self, plan: Plan, *flags: str) -> str:
         text = reordered(self._job.mir, self._job.regions, plan)
         return run_mir(self.compiler, text, self.machine.target, [*self._pipeline, *flags])
+
+
+def scored_kernels(assembly: str, machine: Machine, launch: Launch | None, entry: Launch) -> Kernels:
+    spilled, scores = spilled_registers(assembly), score_assembly(assembly, machine, launch, entry=entry)
+    return {each.name: Kernel(each, spilled.get(each.name, 0)) for each in scores}
 
 
 def _work(score: KernelScore) -> list[bool]:
