@@ -27,7 +27,7 @@ from optsched.solver.options import available_cores
 
 T = TypeVar("T")
 
-NEW_SPILL = 0.1  # what one costs in the search, as a slowdown: the model sees only those inside the loop
+HARM = 0.1  # what a new spill or a lost wave costs in the search, as a slowdown: `compare`'s gate refuses both
 
 
 class CompiledSummary(Struct, frozen=True):
@@ -156,7 +156,7 @@ def _in_parallel(jobs: int, work: Callable[[Any], T], items: Sequence[object]) -
 
 
 def _loss(loops: Sequence[LoopChange]) -> float:
-    return fmean(log1p(each.slowdown) + NEW_SPILL * (each.spills > 0) for each in loops)
+    return fmean(log1p(each.slowdown) + HARM * (each.spills > 0 or each.waves < 0) for each in loops)
 
 
 def _compare(outcomes: Sequence[_Outcome]) -> CompiledComparison:
