@@ -4,6 +4,7 @@ The MIR of one side gives the loops, and both sides' assembly is matched to thos
 its order is scored on its own regions, since no bound carries over from one problem to another.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -31,14 +32,15 @@ from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import Reader
 from optsched.inputs.sources import Source
 from optsched.inputs.toolchain import Toolchain
-from optsched.llvm.columns import Column
-from optsched.llvm.compiler import run_together
+from optsched.llvm.columns import Column, refusal
+from optsched.llvm.compiler import INSTALL_ADVICE, run_together
 from optsched.llvm.ir import CompiledIr, compile_ir, read_ir
 from optsched.running.cache import CacheEntries, problem_digest
 from optsched.running.cached_solve import solve_with_entries
 from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
 
+_BAD_FLAG = re.compile(r"Unknown command line argument|for the --?\S+ option")
 BRIEF_SOLVE = 0.1  # seconds; it gives a gap as a range, and no verdict rests on it
 
 
@@ -111,6 +113,9 @@ class _Sides:
         self._options, self._keep_code, self._toolchain = options, keep_code, Toolchain(options)
         columns = {each.name: each for each in self._toolchain.columns}
         self._columns = [columns[name] for name in dict.fromkeys(names)]
+        for each in self._columns:  # a slip in a flag should not cost a run of minutes
+            if each.compiler and each.flags and _BAD_FLAG.search(said := refusal(each.compiler, each.flags)):
+                raise InputError(f"{each.name}: {said}")
 
     def have_llvm(self) -> bool:
         return bool(self._toolchain.compilers)
@@ -124,7 +129,7 @@ class _Sides:
         if kernel.is_from_corpus and self._columns[0].name in kernel.failed:
             return kernel
         if not made:
-            raise InputError("neither side compiles it. " + " ".join(kernel.failed.values()))
+            raise InputError("neither side compiles it: " + "; ".join(kernel.failed.values()))
         (_, first), *others = made
         kernel.results = self._scored(Source(path), notes, self._columns, first)
         kernel.failed |= {name: said for each in kernel.results for name, said in each.uncompiled.items()}
@@ -144,7 +149,7 @@ class _Sides:
                 return error
 
         outcomes = list(zip(self._columns, run_together([partial(attempt, x) for x in self._columns]), strict=True))
-        failed |= {column.name: each.cause for column, each in outcomes if isinstance(each, InputError)}
+        failed |= {column.name: _briefly(each) for column, each in outcomes if isinstance(each, InputError)}
         return [(column, each) for column, each in outcomes if not isinstance(each, InputError)]
 
     def _scored(
@@ -160,6 +165,11 @@ class _Sides:
             )
             for region in reader.read(source, notes)
         ]
+
+
+def _briefly(error: InputError) -> str:
+    """What the compilers said, without the advice on getting another."""
+    return " ".join(error.cause.removesuffix(INSTALL_ADVICE).rpartition("Tried:")[2].split())
 
 
 def _without_order(result: RegionResult, name: str) -> RegionResult:

@@ -56,6 +56,7 @@ def test_a_gate_that_has_seen_nothing_does_not_pass(tmp_path):
     run = optsched("compare", broken, "llc-22", f"corpus:{SMALL}", "--fail-above=0")
     assert run.status == 2 and "compiles no kernel" in run.err and "no gfx" in run.err
     assert "no such program" in optsched("compare", "llc-22", tmp_path / "bin/llc").err
+    assert "-no-such-flag" in optsched("compare", "llc-22", "llc-22 -no-such-flag").err
 
 
 def test_many_configurations_of_one_function_are_one_observation():
