@@ -69,6 +69,17 @@ def strategy_name(source: str) -> str:
     return Path(source).stem if _is_parameter_file(source) else source.rpartition(":")[2]
 
 
+def check_parameter_output(output: Path) -> None:
+    """Before a long search: refuses a path that `save_parameters` should not write."""
+    if output.suffix.lower() != ".json":
+        raise InputError("the name of a file of parameters must end in .json", output)
+    if output.exists():
+        try:
+            read_parameter_file(output)
+        except InputError:
+            raise InputError("it exists and is no file of parameters, so it is not overwritten", output) from None
+
+
 def save_parameters(path: Path, source: str, parameters: Mapping[str, object]) -> None:
     """Writes the file from which `load_strategy` gives the strategy `source` with these parameters."""
     folder = Path()

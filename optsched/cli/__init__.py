@@ -55,16 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Collecting while Numba loads, and again at exit, takes a fifth of a short run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # reports are UTF-8 in any locale
-    app = typer.Typer(
-        help=optsched.__doc__,
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
+    app = command_line(optsched.__doc__)
     app.callback()(_before_any_command)
     for name, (module, summary) in COMMANDS.items():
         if name in arguments[:1]:
@@ -73,8 +64,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app.command(name)(expand_groups(import_module(f"optsched.cli.{module}").command))
         else:
             app.command(name, help=summary)(lambda: None)
+    run_command_line(app, arguments, "optsched")
+
+
+def command_line(summary: str | None) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def run_command_line(app: typer.Typer, arguments: Sequence[str], name: str) -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")  # reports are UTF-8 in any locale
     try:
-        app(arguments, prog_name="optsched")
+        app(arguments, prog_name=name)
     except (OptschedError, OSError) as error:  # such as a full disk under the report
         say(f"error: {error}")
         sys.exit(BAD_INPUT)

@@ -65,13 +65,13 @@ def command(
     from optsched.formats.json_text import json_text
     from optsched.report import layout
     from optsched.report.tuning import tuning_blocks
-    from optsched.strategy import load_strategy, save_parameters, strategy_name
+    from optsched.strategy import check_parameter_output, load_strategy, save_parameters, strategy_name
 
     loading, real = with_compilers(loading, [strategy])
     if flags and not real:
         raise InputError(f"--flag is for a real compiler, such as --strategy build/bin/llc, and {strategy} is none")
     output = output or Path("tuned.flags" if real else "tuned.json")
-    (_check_flag_file if real else _check_parameter_file)(output)
+    (_check_flag_file if real else check_parameter_output)(output)
     compiled = aim == "compiled" if aim else bool(real)
     subject = _flags(strategy, loading, flags or [], compiled) if real else load_strategy(strategy)
     options = TuneOptions(trials, held_out, output.with_suffix(".study"))
@@ -147,18 +147,6 @@ def _said(failures: list[Failure]) -> list[Failure]:
     for each in errors:
         say(f"error: {each.message}")
     return errors
-
-
-def _check_parameter_file(output: Path) -> None:
-    from optsched.formats.parameter_file import read_parameter_file
-
-    if output.suffix.lower() != ".json":
-        raise InputError("the name of a file of parameters must end in .json", output)
-    if output.exists():
-        try:
-            read_parameter_file(output)
-        except InputError:
-            raise InputError("it exists and is no file of parameters, so it is not overwritten", output) from None
 
 
 def _check_flag_file(output: Path) -> None:
