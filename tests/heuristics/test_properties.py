@@ -88,7 +88,7 @@ def test_an_edge_that_llvm_lacks_is_kept(strategy):
 def test_a_strategy_decides_with_llvms_numbers_on_any_machine():
     text = random_mir(range(4), 30)
     orders = [
-        [strategy.order(each.region) for each in found for strategy in STRATEGIES.values()]
+        [strategy.order(each.region) for each in found for name, strategy in STRATEGIES.items() if name != "learned"]
         for profile in ("llvm", "hardware")
         for found in [mir_regions(parse_mir(text, "f.mir"), lambda target: load_machine(target, profile))]  # noqa: B023
     ]

@@ -51,7 +51,7 @@ def parameter_file(folder, strategy="coexec", format="optsched-strategy/1", **pa
 
 
 def test_every_installed_strategy_is_found():
-    assert list(load_strategies())[:6] == [*STANDARD, "coexec-tuned"]
+    assert list(load_strategies())[:7] == [*STANDARD, "coexec-tuned", "learned"]
 
 
 def test_a_class_in_a_file(own, region):

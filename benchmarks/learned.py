@@ -1,0 +1,130 @@
+"""How `learned` does on kernels of the corpus: its cycle gap, or the code that its orders compile to.
+
+    python benchmarks/learned.py gap split=test
+    python benchmarks/learned.py compiled split=test
+
+Each compilation is by LLVM 24, and nothing is chosen by its result. `learned` orders every region, and is compiled with
+LLVM's schedulers off. LLVM's strategies start from the same MIR, and keep the scheduler that follows allocation.
+"""
+
+import argparse
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import structs
+from tabulate import tabulate
+
+import optsched
+from optsched.analysis.resampling import Estimate, function_of, geometric_mean_of, mean_of
+from optsched.analysis.runner import run_solves
+from optsched.analysis.tune.corpus import Corpus
+from optsched.apply.mir.rewrite import reordered
+from optsched.apply.mir.standard import loop_slowdown, paired_loops
+from optsched.core.rematerialisation import restored
+from optsched.corpus import Kernel, kernels
+from optsched.corpus.selection import path_of
+from optsched.final import KernelScore
+from optsched.inputs.compiled import load_mir
+from optsched.inputs.options import LoadOptions
+from optsched.llvm.columns import DEFAULT, OTHER_STRATEGIES, STOCK
+from optsched.llvm.compiler import chosen_llc
+from optsched.llvm.finishing import finish_ir, finish_mir
+from optsched.llvm.ir import compile_ir
+from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers
+from optsched.report.cells import percent
+from optsched.running.cache import default_cache
+from optsched.running.options import RunOptions
+from optsched.strategy import Strategy, load_strategies, run_strategy
+
+SHIPPED = "Triton's own build, from IR"
+
+
+class Code(NamedTuple):
+    score: KernelScore
+    spilled: int
+
+
+def with_interval(estimate: Estimate, origin: float = 0) -> str:
+    ends = " to ".join(percent(each - origin) for each in estimate.interval or ())
+    return f"{percent(estimate.mean - origin)} ({ends})" if ends else percent(estimate.mean - origin)
+
+
+def gaps(filters: str, strategies: dict[str, Strategy]) -> None:
+    results = run_solves(optsched.load(f"corpus:{filters}"), "cycles", RunOptions(cache=default_cache())).regions
+    regions = [each.region for each in results]
+    scores = {name: Corpus(regions, []).scores(strategy) for name, strategy in strategies.items()}
+    best = [
+        min([result.solutions["cycles"].value or 10**9, *(each.cycles for each in scored if each.fits)])
+        for result, *scored in zip(results, *scores.values(), strict=True)
+    ]
+    rows = []
+    for name, scored in scores.items():
+        fitting = [number for number, each in enumerate(scored) if each.fits]
+        found = [scored[number].cycles / max(best[number], 1) - 1 for number in fitting]
+        mean = mean_of(found, [function_of(regions[number].origin, regions[number].name) for number in fitting])
+        rows.append((name, with_interval(mean), percent(max(found)), f"{len(fitting)} of {len(regions)}"))
+    print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
+
+
+def compilations(kernel: Kernel, strategies: dict[str, Strategy]) -> dict[str, Code]:
+    compiler, path = chosen_llc("triton").set_up((), default_cache()), path_of(kernel)
+    made = compile_ir(path, [compiler])
+    mir, regions = load_mir(path, made.mir, LoadOptions(all_regions=True))
+    regions = [structs.replace(each, region=restored(each.region)) for each in regions]
+    finish = partial(finish_mir, readable(mir.lines), kernel.target)
+    texts = {each.name: finish(each, compiler).assembly for each in (DEFAULT, *OTHER_STRATEGIES)}
+    texts[SHIPPED] = finish_ir(made.ir, STOCK, compiler).assembly
+    for name, strategy in strategies.items():
+        plan = {each.region.name: run_strategy(strategy, each.region) for each in regions}
+        texts[name] = run_mir(compiler, reordered(mir, regions, plan), kernel.target, KEEP_ORDER)
+    return {
+        name: Code(optsched.score_assembly(text, launch=kernel.launch)[0], sum(spilled_registers(text).values()))
+        for name, text in texts.items()
+    }
+
+
+def comparison(chosen: Sequence[Kernel], codes: dict[Kernel, dict[str, Code]], old: str, new: str) -> list[object]:
+    """Of each kernel's hottest loop."""
+    pairs = [(codes[kernel][old], codes[kernel][new]) for kernel in chosen]
+    speeds = [1 / (1 + loop_slowdown(*paired_loops(before.score, after.score)[0])) for before, after in pairs]
+    harmed = sum(
+        after.score.occupancy < before.score.occupancy
+        or after.spilled > before.spilled
+        or after.score.spills > before.score.spills
+        for before, after in pairs
+    )
+    speed = with_interval(geometric_mean_of(speeds, [kernel.function for kernel in chosen]), 1)
+    return [len(pairs), speed, sum(each > 1.01 for each in speeds), sum(each < 0.99 for each in speeds), harmed]
+
+
+def compiled(filters: str, strategies: dict[str, Strategy]) -> None:
+    chosen = kernels(filters)
+    codes = {kernel: compilations(kernel, strategies) for kernel in chosen}
+    columns = ["Kernels", "Speed", "Faster", "Slower", "Lose a wave or gain a spill"]
+    rivals = [name for name in codes[chosen[0]] if name not in strategies]
+    rows = [[new, old, *comparison(chosen, codes, old, new)] for new in strategies for old in rivals]
+    rows += [[new, DEFAULT.name, *comparison(chosen, codes, DEFAULT.name, new)] for new in rivals[1:]]
+    print(tabulate(rows, ["Orders", "Against", *columns], "github"))
+    groups: dict[str, list[Kernel]] = {}
+    for kernel in chosen:
+        default = codes[kernel][DEFAULT.name].score.final
+        waves = f"waves: {default.waves if default.waves < 3 else '3 or more'}"
+        for group in (waves, f"kind: {kernel.kind}", f"target: {kernel.target}"):
+            groups.setdefault(group, []).append(kernel)
+    first = next(iter(strategies))
+    rows = [[group, *comparison(members, codes, DEFAULT.name, first)] for group, members in sorted(groups.items())]
+    print(f"\n{tabulate(rows, [f'{first} against {DEFAULT.name}', *columns], 'github')}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("measure", choices=["gap", "compiled"])
+    parser.add_argument("filters", help="as after `corpus:`")
+    parser.add_argument("strategies", nargs="*", default=["learned", "coexec-tuned"], help="names, or files")
+    given = parser.parse_args()
+    (gaps if given.measure == "gap" else compiled)(given.filters, load_strategies(given.strategies))
+
+
+if __name__ == "__main__":
+    main()
