@@ -2,7 +2,7 @@
 
     python benchmarks/apply_sweep.py              all that spill, or need at most a tenth fewer registers for a wave
     python benchmarks/apply_sweep.py --every 3    a third of them
-    python benchmarks/apply_sweep.py --scaling    the time for a loop of 20, 200 and 2,000 regions
+    python benchmarks/apply_sweep.py --scaling    the time for a loop of 20, 200 and 1,000 regions
 
 The searches count work in place of time, so a run repeats. Each written file is scored again here, against a fresh
 compilation of the shipped code. The exit status is 1 if one is worse, or has lost its argument preloading.
@@ -89,7 +89,7 @@ def unrolled(regions: int) -> Iterator[str]:
 
 
 def scaling(solving: SolveOptions, folder: Path) -> int:
-    for number, regions in enumerate((2, 20, 200, 2000)):
+    for number, regions in enumerate((2, 20, 200, 1000)):
         (source := folder / "loop.mir").write_text("\n".join(unrolled(regions)))
         began = cpu_seconds()
         apply_file(source, folder / "out.mir", Request(LoadOptions(), solving))
