@@ -10,7 +10,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec import structs
 
@@ -23,6 +22,7 @@ from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
 from optsched.corpus.selection import names_corpus
+from optsched.formats.files import suffix_of
 from optsched.formats.launch_file import is_from_corpus
 from optsched.inputs.adjust import check_machine
 from optsched.inputs.folders import IR_SUFFIXES
@@ -32,6 +32,7 @@ from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import Reader
 from optsched.inputs.sources import Source
 from optsched.inputs.toolchain import Toolchain
+from optsched.leftovers import temporary_folder
 from optsched.llvm.columns import Column, refusal
 from optsched.llvm.compiler import INSTALL_ADVICE, run_together
 from optsched.llvm.ir import CompiledIr, compile_ir, read_ir
@@ -70,7 +71,7 @@ def compare_compilers(
     _warm_up(observer)
     with ExitStack() as stack:
         # Some compilations are asked for twice, so there is always a cache.
-        cache = loading.cache or Path(stack.enter_context(TemporaryDirectory(prefix="optsched-")))
+        cache = loading.cache or stack.enter_context(temporary_folder())
         sides = _Sides(names, replace(loading, cache=cache, only_rows=names, may_rewrite=False), keep_code)
         gathered = Gatherer(sides.read, sides.have_llvm, loading.jobs, reading).gather(inputs)
     # The corpus needs a newer LLVM in places. The user's own files are all expected to compile.
@@ -122,7 +123,7 @@ class _Sides:
 
     def read(self, source: Source, notes: list[str]) -> _Kernel:
         path = source.ir or source.path
-        if path.suffix.lower() not in IR_SUFFIXES:
+        if suffix_of(path) not in IR_SUFFIXES:
             return _Kernel(results=self._scored(source, notes, self._columns))
         kernel = _Kernel(is_from_corpus=is_from_corpus(read_ir(path, self._options.target).text))
         made = self._to_mir(path, kernel.failed)

@@ -19,6 +19,7 @@ from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.final.loops import machine_for
 from optsched.final.work import TimedWork, Work, timed_work
 from optsched.formats.assembly import parse_assembly
+from optsched.formats.files import unzipped
 from optsched.inputs.adjust import check_machine
 from optsched.inputs.gathering import Gatherer, as_text
 from optsched.inputs.kernels import KernelText, kernel_text
@@ -105,7 +106,7 @@ def candidates_of(text: KernelText, options: LoadOptions) -> list[Candidate]:
     for function in [each for each in listing.functions if each.facts] or listing.functions:
         timed = timed_work(function, machine, listing.path, options.launch, text.entry, choice)
         timed = timed._replace(final=structs.replace(timed.final, maker=text.maker, ships=text.ships))
-        name = function.name or text.file.stem
+        name = function.name or unzipped(text.file).stem
         found.append(Candidate(text.file, name, machine.target, machine.clocks_per_cycle, timed, text.useful))
     if not found:
         raise InputError("there is no kernel in this assembly", text.file)

@@ -9,7 +9,7 @@ from optsched.apply.result import Applied, AppliedFile, AppliedFolder
 from optsched.core.errors import InputError, OptschedError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly, is_trace
-from optsched.formats.files import read_text, write_text
+from optsched.formats.files import read_text, suffix_of, unzipped, write_text
 from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
@@ -66,7 +66,7 @@ def apply_folder(folder: Path, output: Path, request: Request) -> AppliedFolder:
     paths = [each for each in _kernel_files(folder) if not each.resolve().is_relative_to(output.resolve())]
     if not paths:
         raise InputError("there is no assembly, MIR or LLVM IR in this folder", folder)
-    names = (each.with_suffix(".mir") if each.suffix.lower() in IR_SUFFIXES else each for each in paths)
+    names = (unzipped(each).with_suffix(".mir") if suffix_of(each) in IR_SUFFIXES else each for each in paths)
     outputs = [output / each.relative_to(folder) for each in names]
 
     def work(number: int) -> Applied | str:
@@ -75,7 +75,7 @@ def apply_folder(folder: Path, output: Path, request: Request) -> AppliedFolder:
         except OptschedError as error:
             return str(error)
 
-    for kind in {each.suffix.lower() in ASSEMBLY_SUFFIXES for each in paths}:
+    for kind in {suffix_of(each) in ASSEMBLY_SUFFIXES for each in paths}:
         _warm_up(request, for_assembly=kind)
     jobs = min(request.loading.jobs or available_cores(), len(paths)) if CAN_FORK else 1
     outcomes = run_in_processes(work, len(paths), jobs) if jobs > 1 else ((x, work(x)) for x in range(len(paths)))
@@ -98,7 +98,7 @@ def _apply_before_allocation(path: Path, output: Path, request: Request) -> Appl
 
     for each in forms_of(path):
         _refuse_input(each, output)
-    to_assembly = output.suffix.lower() in ASSEMBLY_SUFFIXES
+    to_assembly = suffix_of(output) in ASSEMBLY_SUFFIXES
     if request.lifted and not to_assembly:
         raise InputError("--lift is for assembly, as the input or the output", path)
     last_pass = AssemblyPass(request.loading, request.search, announce=request.announce) if to_assembly else None
@@ -114,7 +114,7 @@ def _refuse_input(path: Path, output: Path) -> None:
 
 
 def _holds_assembly(path: Path) -> bool:
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if suffix in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir") or names_corpus(path):
         return suffix in ASSEMBLY_SUFFIXES
     if looks_like_mir(text := read_text(path)):
@@ -131,9 +131,9 @@ def _kernel_files(folder: Path) -> Iterator[Path]:
         raise InputError(f"cannot be read: {error.strerror}", error.filename)
 
     for forms in contents_of(folder, lambda: True, unreadable).kernels:
-        first = min(forms, key=lambda each: each.suffix.lower() not in ASSEMBLY_SUFFIXES)
-        is_code = first.suffix.lower() in (*ASSEMBLY_SUFFIXES, *MIR_SUFFIXES, *IR_SUFFIXES)
-        if is_code and (first.suffix != ".txt" or _is_dump(first)):
+        first = min(forms, key=lambda each: suffix_of(each) not in ASSEMBLY_SUFFIXES)
+        is_code = suffix_of(first) in (*ASSEMBLY_SUFFIXES, *MIR_SUFFIXES, *IR_SUFFIXES)
+        if is_code and (suffix_of(first) != ".txt" or _is_dump(first)):
             yield first
 
 

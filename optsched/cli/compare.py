@@ -14,6 +14,7 @@ from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
 from optsched.cli.real_compilers import COMPILER_HELP, CORPUS, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
+from optsched.formats.files import suffix_of
 from optsched.inputs.options import LoadOptions
 from optsched.running.options import RunOptions
 
@@ -96,7 +97,7 @@ def _is_kernel(side: str) -> bool:
     from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 
     path = Path(side)
-    return path.is_dir() or path.suffix.lower() in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir")
+    return path.is_dir() or suffix_of(path) in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir")
 
 
 def _is_saved(side: str) -> bool:

@@ -11,6 +11,7 @@ from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly import is_trace, parse_assembly, parse_trace
 from optsched.formats.assembly.syntax import Listing
 from optsched.formats.assembly.target import guess_target
+from optsched.formats.files import unzipped
 from optsched.formats.launch_file import launch_beside
 from optsched.machine import PROFILES, TARGETS, Machine, load_machine
 from optsched.program.assembly.hot import Part, hot_parts
@@ -45,7 +46,7 @@ def read_loops(
     found = []
     for function in listing.functions:
         allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), entry)
-        kernel, around = function.name or path.stem, Surroundings(function, model, listing.path)
+        kernel, around = function.name or unzipped(path).stem, Surroundings(function, model, listing.path)
         for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass, choice=choice):
             place = part.block.replace(".", "") or part.label.lstrip(".")
             name = kernel if place == kernel else f"{kernel}.{place}"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from optsched.core.code import Launch
-from optsched.formats.files import read_text
+from optsched.formats.files import read_text, suffix_of, unzipped
 from optsched.formats.json_text import decode
 
 FROM_TRITON = '"optsched-compiler"="triton"'
@@ -36,12 +36,17 @@ def launch_beside(path: Path) -> Launch:
     """
     if entry := entry_beside(path):
         return Launch(entry.num_warps, entry.shared)
-    has_ir = path.name and path.with_suffix(".ll").is_file()
-    return launch_in_ir(read_text(path.with_suffix(".ll"))) if has_ir else Launch()
+    ir = _beside(path, ".ll")
+    return launch_in_ir(read_text(ir)) if ir else Launch()
+
+
+def _beside(path: Path, suffix: str) -> Path | None:
+    names = (unzipped(path).with_suffix(suffix + packed) for packed in ("", ".gz") if path.name)
+    return next(filter(Path.is_file, names), None)
 
 
 def entry_beside(path: Path) -> CacheEntry | None:
-    if not path.name or path.suffix == ".json" or not (beside := path.with_suffix(".json")).is_file():
+    if suffix_of(path) == ".json" or not (beside := _beside(path, ".json")):
         return None
     text = read_text(beside)
     return decode(text, beside, CacheEntry) if '"num_warps"' in text and '"shared"' in text else None

@@ -1,9 +1,10 @@
 """Parses what `-debug-only=machine-scheduler` prints: each function, and each region's DAG and order."""
 
-import gzip
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TextIO
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from optsched.core.errors import InputError
 from optsched.core.llvm_view import Dependence, DependenceKind
+from optsched.formats.files import opened
 
 MAX_LOG_CHARACTERS = 2**31
 MAX_LINE_CHARACTERS = 2**22
@@ -68,7 +70,7 @@ def is_log(path: Path) -> bool:
 
 
 def read_log(path: Path) -> list[LoggedFunction]:
-    """The functions of a log, which is gzipped if its name ends in `.gz`."""
+    """The functions of a log, which may be gzipped."""
     lines = enumerate(_lines(path), 1)
     functions: list[LoggedFunction] = []
     reader: _FunctionReader | None = None
@@ -90,10 +92,10 @@ def read_log(path: Path) -> list[LoggedFunction]:
     return functions
 
 
-def _opened(path: Path) -> TextIO:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding="utf-8-sig")
-    return path.open(encoding="utf-8-sig")
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    with opened(path) as file, TextIOWrapper(file, "utf-8-sig") as text:
+        yield text
 
 
 def _lines(path: Path) -> Iterator[str]:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from optsched.formats.files import suffix_of, unzipped
+
 MIR_SUFFIXES = (".mir", ".txt")
 IR_SUFFIXES = (".ll", ".llir", ".bc")
 ASSEMBLY_SUFFIXES = (".s", ".amdgcn", ".rocmasm", ".asm", ".dis", ".objdump")
@@ -73,7 +75,7 @@ def _is_early(file: Path, names: set[str], linked: bool) -> bool:
 
 
 def _is_foreign(file: Path, names: set[str]) -> bool:
-    is_code = file.suffix.lower() in (*IR_SUFFIXES, *ASSEMBLY_SUFFIXES)
+    is_code = suffix_of(file) in (*IR_SUFFIXES, *ASSEMBLY_SUFFIXES)
     return is_code and (bool(_OTHER_PROCESSOR.search(file.name)) or f"{file.stem}.ptx" in names)
 
 
@@ -87,16 +89,16 @@ def _without_cache_clutter(files: list[Path]) -> list[Path]:
 def _grouped(files: Iterable[Path], have_llvm: Callable[[], bool]) -> Iterator[list[Path]]:
     kernels: dict[tuple[Path, bool], list[Path]] = {}
     for file in files:
-        if file.suffix.lower() in _RANKING_WITHOUT:
-            kernels.setdefault((file.with_suffix(""), True), []).append(file)
+        if suffix_of(file) in _RANKING_WITHOUT:
+            kernels.setdefault((unzipped(file).with_suffix(""), True), []).append(file)
         elif file.suffix.lower() in OTHER_SUFFIXES:
             kernels[file, False] = [file]
     for forms in kernels.values():
         if len(forms) > 1:
             # Looking for an LLVM takes time, so only a choice that depends on it does.
-            compilable = any(file.suffix.lower() in IR_SUFFIXES for file in forms) and have_llvm()
+            compilable = any(suffix_of(file) in IR_SUFFIXES for file in forms) and have_llvm()
             ranking = _RANKING_WITH_LLVM if compilable else _RANKING_WITHOUT
-            forms = sorted(forms, key=lambda file: ranking.index(file.suffix.lower()))
+            forms = sorted(forms, key=lambda file: ranking.index(suffix_of(file)))
         yield forms
 
 

@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from optsched.core.errors import Failure, InputError, OptschedError
 from optsched.corpus.selection import kernels_named, names_corpus, path_of
+from optsched.formats.files import suffix_of
 from optsched.inputs.folders import GENERAL_SUFFIXES, IR_SUFFIXES, Contents, contents_of
 from optsched.inputs.sources import Source, forms_of
 from optsched.solver.options import available_cores
@@ -136,7 +137,7 @@ class Gatherer(Generic[T]):
             else:
                 own.unused = [each for each in kernel.forms[place:] if each not in source]
                 # IR that is too old or too new for the compilers at hand is no error where its assembly has been read.
-                for failed in [each for each in own.errors if each.suffix.lower() in IR_SUFFIXES]:
+                for failed in [each for each in own.errors if suffix_of(each) in IR_SUFFIXES]:
                     own.notes.append(f"{path} is read in place of {own.errors.pop(failed)}")
                 break
         return own

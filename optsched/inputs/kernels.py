@@ -7,7 +7,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly
-from optsched.formats.files import read_text
+from optsched.formats.files import read_text, suffix_of
 from optsched.formats.launch_file import launch_beside, launch_in_ir
 from optsched.formats.mir import looks_like_mir, parse_mir
 from optsched.formats.mir.target import target_of
@@ -39,12 +39,12 @@ class KernelText(NamedTuple):
 
 
 def kernel_text(source: Source, toolchain: Toolchain, target: str | None) -> KernelText:
-    path, suffix = source.path, source.path.suffix.lower()
+    path, suffix = source.path, suffix_of(source.path)
     if shipped := source.assembly or (path if suffix in ASSEMBLY_SUFFIXES else None):
         return KernelText(shipped, read_text(shipped), launch_beside(shipped), useful_share(triton_ir_beside(shipped)))
     if source.ir or suffix in IR_SUFFIXES or names_corpus(path):
         return _from_ir(source.ir or path, toolchain, target)
-    text = "" if suffix in (".json", ".gz") else read_text(path)
+    text = "" if suffix in (".json", ".log") else read_text(path)
     if suffix == ".mir" or looks_like_mir(text):
         return _from_mir(path, text, toolchain, target)
     if looks_like_ir(text):

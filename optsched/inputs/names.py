@@ -6,6 +6,7 @@ from pathlib import Path
 
 from optsched.core.region import Region
 from optsched.corpus.selection import kernel_named, names_corpus
+from optsched.formats.files import unzipped
 from optsched.inputs.configurations import configuration_of, differences
 
 
@@ -54,5 +55,5 @@ def _renamed(regions: Sequence[Region], label: str, path: Path) -> list[Region]:
 
 
 def _from_path(path: Path) -> list[str]:
-    parts = path.absolute().parts
-    return [path.stem, path.name, *("/".join((*parts[-depth:-1], path.stem)) for depth in range(2, len(parts)))]
+    parts, stem = path.absolute().parts, unzipped(path).stem
+    return [stem, path.name, *("/".join((*parts[-depth:-1], stem)) for depth in range(2, len(parts)))]

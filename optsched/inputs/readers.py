@@ -12,7 +12,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.core.validation import validate
 from optsched.corpus.selection import names_corpus
-from optsched.formats.files import read_text
+from optsched.formats.files import read_text, suffix_of
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.formats.scheduler_log import is_log, starts_log
@@ -52,7 +52,7 @@ class Reader:
         return regions
 
     def _by_kind(self, path: Path) -> list[Region]:
-        suffix = path.suffix.lower()
+        suffix = suffix_of(path)
         if suffix in IR_SUFFIXES or names_corpus(path):
             return self._ir(path)
         piped = path.is_fifo()  # it can be read only once, so nothing may look at its start
@@ -60,8 +60,6 @@ class Reader:
             from optsched.inputs.logs import load_log
 
             return [validate(each.region) for each in load_log(path, self.options)]
-        if suffix == ".gz":
-            raise UnknownKindError("of gzipped files, only a scheduler log is read", path)
         text = read_text(path)
         if not text.strip():
             raise (UnknownKindError if suffix != ".json" else InputError)("the file is empty", path)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from optsched.formats.files import suffix_of
 from optsched.formats.launch_file import entry_beside
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES
 
@@ -20,9 +21,9 @@ class Source(NamedTuple):
     def of(cls, forms: Sequence[Path]) -> "Source":
         """From a kernel's files, the first of which is to be read."""
         path, *others = forms
-        if path.suffix.lower() in ASSEMBLY_SUFFIXES:
+        if suffix_of(path) in ASSEMBLY_SUFFIXES:
             return cls(path)
-        ir = None if path.suffix.lower() in _TEXT_IR else _first(others, _TEXT_IR)
+        ir = None if suffix_of(path) in _TEXT_IR else _first(others, _TEXT_IR)
         return cls(path, ir, _first(others, ASSEMBLY_SUFFIXES))
 
 
@@ -40,4 +41,4 @@ def forms_of(path: Path) -> list[Path]:
 
 
 def _first(files: Sequence[Path], suffixes: Sequence[str]) -> Path | None:
-    return next((each for each in files if each.suffix.lower() in suffixes), None)
+    return next((each for each in files if suffix_of(each) in suffixes), None)

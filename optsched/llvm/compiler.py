@@ -4,13 +4,12 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import sys
-import tempfile
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import metadata, util
@@ -18,6 +17,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from optsched.core.errors import InputError, OptschedError
+from optsched.formats.files import read_bytes
+from optsched.leftovers import started, stop, temporary_folder, watching
 from optsched.llvm.cache import remembered
 from optsched.llvm.identity import Facts, files_in, identity
 from optsched.solver.options import available_cores
@@ -41,6 +42,7 @@ NO_COMPILER = "none"
 UNKNOWN_TARGET = "is not a recognized processor"
 
 _running: set["subprocess.Popen[str]"] = set()
+_thread = threading.local()
 
 
 class CompilerError(OptschedError):
@@ -78,11 +80,11 @@ class Compiler:
 
     def run(self, source: str | Path, suffix: str, flags: Sequence[str]) -> str:
         """What it writes for this text, or this file, of the kind that `suffix` names."""
-        content = source.read_bytes() if isinstance(source, Path) else source.encode()
+        content = read_bytes(source) if isinstance(source, Path) else source.encode()
         arguments = [*self.with_own_flags(flags), "-o=-", f"input{suffix}"]
 
         def compile_it() -> str:
-            with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
+            with temporary_folder() as folder:
                 Path(folder, arguments[-1]).write_bytes(content)
                 return _run([*self.command, *arguments], time_out(), folder)
 
@@ -184,13 +186,16 @@ def first_that_works(compilers: Sequence[Compiler], job: Callable[[Compiler], T]
 @contextmanager
 def compiling() -> Iterator[ThreadPoolExecutor]:
     """A pool for jobs that each wait for a compiler. Leaving it by an error, or by Ctrl-C, ends their compilers."""
-    with ThreadPoolExecutor(available_cores()) as pool:
+    abandoned = threading.Event()  # or a job whose compiler was ended would go on to the next
+    pool = ThreadPoolExecutor(available_cores(), initializer=lambda: setattr(_thread, "abandoned", abandoned))
+    with watching(), pool:
         try:
             yield pool
         except BaseException:
+            abandoned.set()
             pool.shutdown(wait=False, cancel_futures=True)
             for process in list(_running):
-                _stop(process)
+                stop(process)
             raise
 
 
@@ -215,45 +220,28 @@ def time_out() -> float:
     return float(text)
 
 
-def _run(command: Sequence[str], seconds: float, folder: str | None = None) -> str:
+def _run(command: Sequence[str], seconds: float, folder: Path | None = None) -> str:
     # Triton reads these at every run, and they would change its code or flood its output.
     hidden = ("DISABLE_LLVM_OPT", "LLVM_IR_ENABLE_DUMP", "LLVM_ENABLE_TIMING", "TRITON_")
     environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"  # a crash then ends at once
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env={**environment, "LLVM_DISABLE_SYMBOLIZATION": "1"},  # a crash then ends at once
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,  # so that a wrapper script's children end with it
-        )
+        with started(command, cwd=folder, env=environment, encoding="utf-8", errors="replace", **pipes) as process:
+            _running.add(process)
+            try:
+                if getattr(_thread, "abandoned", None) and _thread.abandoned.is_set():
+                    raise CompilerError("interrupted")
+                output, said = process.communicate(timeout=seconds)
+            finally:
+                _running.discard(process)
     except OSError as error:
         raise CompilerError(f"cannot be run: {error.strerror}") from None
-    _running.add(process)
-    with process:
-        try:
-            output, said = process.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise CompilerError(f"stopped after {seconds:g} s ({TIME_OUT_VARIABLE} sets this)") from None
-        finally:
-            _running.discard(process)
-            if process.returncode is None:
-                _stop(process)
+    except subprocess.TimeoutExpired:
+        raise CompilerError(f"stopped after {seconds:g} s ({TIME_OUT_VARIABLE} sets this)") from None
     if process.returncode or UNKNOWN_TARGET in said or not output:
         raise CompilerError(_complaint(said, process.returncode))
-    return output
-
-
-def _stop(process: "subprocess.Popen[str]") -> None:
-    if sys.platform == "win32":
-        process.kill()
-    else:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+    return str(output)
 
 
 def _complaint(said: str, status: int) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from optsched.core.errors import InputError
 from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
-from optsched.formats.files import read_text
+from optsched.formats.files import read_text, suffix_of
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
 from optsched.isa.names import GPU, gpu_flags, with_features
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
@@ -47,7 +47,7 @@ class CompiledIr(NamedTuple):
 
 def read_ir(path: Path, target: str | None = None) -> Ir:
     """A file, or a kernel of the corpus. `target` is for IR that does not name one."""
-    if path.suffix == ".bc":
+    if suffix_of(path) == ".bc":
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
         return Ir(path, target, ("-O3", *(gpu_flags(target) if target else [])))

@@ -9,15 +9,18 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
+
+from optsched.leftovers import owning
 
 Outcome = TypeVar("Outcome")
 
 CAN_FORK = "fork" in multiprocessing.get_all_start_methods()
 _GRACE = 0.5  # seconds for workers to answer a Ctrl-C that reached them directly, as a terminal's does
+_CLEARING_UP = 2.0  # seconds
 
 
 def run_in_processes(work: Callable[[int], Outcome], count: int, jobs: int) -> Iterator[tuple[int, Outcome | str]]:
@@ -28,12 +31,12 @@ def run_in_processes(work: Callable[[int], Outcome], count: int, jobs: int) -> I
     workers: dict[Connection, BaseProcess] = {}
     running: dict[Connection, int] = {}
     interrupts: list[object] = []
-    waiting = deque(range(count))
+    waiting, owned = deque(range(count)), ExitStack()
 
     def start_worker() -> Connection:
         ours, theirs = multiprocessing.Pipe()
         process = multiprocessing.get_context("fork").Process(target=_serve, args=(work, theirs, [ours, *workers]))
-        process.start()
+        owned.enter_context(owning(process.start, lambda _: _end(process)))
         theirs.close()
         workers[ours] = process
         return ours
@@ -72,10 +75,17 @@ def run_in_processes(work: Callable[[int], Outcome], count: int, jobs: int) -> I
         raise KeyboardInterrupt
     finally:
         _on_interrupt(previous)
-        for link, process in workers.items():
-            process.kill()
-            process.join()
+        owned.close()
+        for link in workers:
             link.close()
+
+
+def _end(worker: BaseProcess) -> None:
+    """It first has the chance to end its own compilers, and to remove its folders."""
+    worker.terminate()
+    worker.join(_CLEARING_UP)
+    worker.kill()
+    worker.join()
 
 
 def _on_interrupt(handler: Any) -> Any:
@@ -88,6 +98,7 @@ def _serve(work: Callable[[int], Outcome], link: Connection, inherited: list[Con
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         raise KeyboardInterrupt
 
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the program's own handler is not for its workers
     for other in inherited:
         other.close()  # or this process would outlive a parent that was killed
     with suppress(EOFError, OSError, KeyboardInterrupt):

@@ -101,7 +101,7 @@ def test_a_log_that_is_cut_short_is_refused(logs, name, tmp_path):
 
 def test_a_damaged_archive_is_refused(logs, tmp_path):
     packed = gzip.compress(logs["coexec"].read_bytes(), 1)
-    for content in (packed[: len(packed) // 2], b"plain"):
+    for content in (packed[: len(packed) // 2], packed[:2] + b"plain"):
         (tmp_path / "a.gfx950.log.gz").write_bytes(content)
         with pytest.raises(InputError, match="cannot be read"):
             load(tmp_path / "a.gfx950.log.gz")

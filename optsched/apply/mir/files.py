@@ -13,7 +13,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.rematerialisation import restored
 from optsched.corpus.selection import names_corpus
-from optsched.formats.files import read_text
+from optsched.formats.files import read_text, suffix_of
 from optsched.inputs.compiled import load_mir, regions_of
 from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
@@ -39,7 +39,7 @@ def recompile(
 ) -> tuple[str, Applied]:
     """MIR or LLVM IR in the best order or in that of `strategy`: as MIR, or with `last_pass` as final assembly."""
     compilers, compiled = find_compilers(loading.llc, loading.cache), None
-    if path.suffix.lower() in IR_SUFFIXES or names_corpus(path):
+    if suffix_of(path) in IR_SUFFIXES or names_corpus(path):
         compiled = compile_ir(path, compilers, loading.target)
         text, compilers, loading = compiled.mir, [compiled.compiler], replace(loading, target=compiled.target)
     else:

@@ -1,7 +1,6 @@
 """Recompiles a kernel for Triton's stage hook, where a wave can be won or a spill removed."""
 
 import json
-import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import OptschedError
 from optsched.final import score_assembly
 from optsched.inputs.options import LoadOptions
+from optsched.leftovers import temporary_folder
 from optsched.machine import load_machine
 from optsched.solver.driver import warm_up
 from optsched.solver.options import SolveOptions
@@ -38,7 +38,7 @@ def recompiled(
     warm_up(say)
     last_pass = AssemblyPass(LoadOptions(llc="none"), options, options.time_limit, say)  # Triton assembles it
     entry = {key: metadata[key] for key in _ENTRY_KEYS if key in metadata}
-    with tempfile.TemporaryDirectory(prefix="optsched-") as folder:
+    with temporary_folder() as folder:
         for suffix, text in {"llir": ir, "amdgcn": shipped, "json": json.dumps(entry)}.items():
             Path(folder, f"kernel.{suffix}").write_text(text, encoding="utf-8")
         loading = LoadOptions(target=machine.target, llc="triton")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
+from optsched.formats.files import unzipped
 from optsched.formats.mir.body import find_classes, parse_body
 from optsched.formats.mir.header import declared_classes, function_info, parse_header
 from optsched.formats.mir.module import IrFunction, IrModule, parse_module
@@ -83,7 +84,7 @@ def _function(mir: MirFile, document: Document) -> Function:
     header = parse_header(outside, document.lines.start + 1, path) if body_line else {}
     blocks = parse_body(lines[body.start : body.stop], body.start + 1, path)
     pasted = "name" not in header
-    name = Path(path).stem if pasted else str(header["name"])
+    name = unzipped(Path(path)).stem if pasted else str(header["name"])
     classes = declared_classes(header, first_line, path)
     notes = []
     if pasted:
