@@ -16,6 +16,7 @@ from heuristics.learned.rule import (
     PER_STALL,
     PER_TIGHT_REGISTER,
     SGPR_MARGIN,
+    SGPR_SCALE,
     Candidate,
     Urgency,
 )
@@ -46,6 +47,7 @@ def urgency_of(this: Pass, index: int) -> Urgency:
         source=float(index + 1 if this.graph.upward else size - index),
         released=float(picks.released[index]),
         operands=float(picks.operands[index]),
+        sgprs=float(SGPR_SCALE * this.pressure.growth[-1][index] if this.ranges.margin[-1] == SGPR_MARGIN else 0),
     )
 
 

@@ -20,7 +20,7 @@ STRICT = -1  # in place of a margin
 class Ranges(NamedTuple):
     """In either direction, a range opens at the first instruction that touches it, and closes at the last.
 
-    The first limit is on the vector registers, counted in whole tuples.
+    The first limit is on the vector registers, counted in whole tuples. Any on SGPRs with a margin is the last.
     """
 
     most: Row  # by limit, as are the next two

@@ -12,13 +12,14 @@ from heuristics.learned.ranges import Ranges
 from heuristics.learned.rows import Row, Table, add_between, highest_between
 
 PICKED = OPEN = -1
+NEAR = 8  # registers; further under the target, a loose bound on the peak saves as much looking as an exact one
 
 
 class Pressure(NamedTuple):
     """What changes during a pass. Places count in its direction."""
 
     live: Row  # by limit, as are the next two
-    peak: Row  # of the reference
+    peak: Row  # of the reference; during a pass, no less than any number in `ahead` from the front on
     target: Row
     growth: Table  # [limit, instruction]: the change in live registers if it went next
     ahead: Table  # [limit, place in the reference]: those live there, if the rest follows the reference
@@ -108,6 +109,8 @@ def may_go(ranges: Ranges, pressure: Pressure, index: int, front: int) -> bool:
             ahead, most, blocker = pressure.ahead[limit], pressure.target[limit] - growth, pressure.blocker[limit]
             if live > most or (front <= blocker[index] < place and ahead[blocker[index]] > most):
                 return False
+            if pressure.peak[limit] <= most:
+                continue
             blocker[index] = highest_between(ahead, front, place)
             if ahead[blocker[index]] > most:
                 return False
@@ -125,7 +128,7 @@ def _opening(ranges: Ranges, pressure: Pressure, index: int, limit: int) -> int:
 
 def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int) -> None:
     _, _, _, limit_of, widths, _, _, first_toucher, toucher, first_touched, touched, _ = ranges
-    live, _, _, growth, ahead, _, place, _, opens, closes, untouched = pressure
+    live, peak, target, growth, ahead, _, place, _, opens, closes, untouched = pressure
     own_place, place[index] = place[index], PICKED
     for limit in range(len(live)):
         live[limit] += growth[limit][index]
@@ -136,6 +139,7 @@ def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int) -> No
         if opens[each] != OPEN:  # it costs the others nothing now
             if opens[each] > front:
                 add_between(ahead[limit], front, opens[each], width)
+                peak[limit] += width
             opens[each], change = OPEN, width
         if untouched[each] == 1 and closes[each] < len(place):  # the one that is left will free it
             change += width
@@ -147,3 +151,6 @@ def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int) -> No
             if closes[each] == own_place and latest < own_place:
                 add_between(ahead[limit], latest, own_place, -width)
                 closes[each] = latest
+    for limit in range(len(live)):
+        if peak[limit] > target[limit] - NEAR:
+            peak[limit] = int(ahead[limit][highest_between(ahead[limit], front, len(place))])

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple, get_type_hints
 
 # The sizes at which a feature is a half.
 HALF_STALL, HALF_DELAY, HALF_BEHIND, HALF_TIGHT = 8, 4, 32, 16
-MOST_QUEUE_LOAD = 2.0
+MOST_QUEUE_LOAD, SGPR_SCALE = 2.0, 16
 
 
 class Candidate(NamedTuple):
@@ -39,6 +39,7 @@ class Urgency(NamedTuple):
     source: Annotated[float, "Instructions from it to the end of the source order"]
     released: Annotated[float, "Picks so far"]
     operands: Annotated[float, "The cycle at which its operands arrive"]
+    sgprs: Annotated[float, f"The SGPRs that it adds, times {SGPR_SCALE}, if the region could run out of them"]
 
 
 CLASSES = ("matrix", "valu", "trans", "packed", "lds", "memory", "scalar", "marker")

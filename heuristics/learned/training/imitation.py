@@ -13,8 +13,9 @@ from optsched.core.region import Order, Region
 from optsched.core.rematerialisation import as_scheduled
 from optsched.timing.hazards import Floats
 
-# No single pick shows what these should be, so the search starts from round numbers.
+# The picks say little of what these should be, so the search starts from round numbers.
 FIRST_SETTINGS = {
+    "sgprs": -1,
     "per_stall": 8,
     "per_tight_register": 8,
     "carried_wait": 1,
@@ -44,7 +45,7 @@ def imitate(lessons: Sequence[Lesson], count: int) -> Floats:
     for number, rule in enumerate(rules):
         urgency = _fitted([each for lesson in lessons for each in _urgency_questions(lesson, rules, number)])
         if urgency.any():
-            rule[URGENCY] = SHARPNESS * urgency / np.abs(urgency).sum()  # about in cycles, as the settings are
+            rule[URGENCY] += SHARPNESS * urgency / np.abs(urgency).sum()  # about in cycles, as the settings are
         scores = _fitted([each for lesson in lessons for each in _candidate_questions(lesson, rules, number)])
         rule[: len(scores)] = SHARPNESS * scores
     return rules

@@ -14,13 +14,13 @@ from optsched.timing.hazards import Floats
 # How far a trial moves each weight, at first.
 USUAL_SPREAD = 0.5
 SPREADS = {
-    **{"stall": 1, "behind": 1, "growth": 0.2, "tight_growth": 0.4},
+    **{"stall": 1, "behind": 1, "growth": 0.2, "sgprs": 0.3, "tight_growth": 0.4},
     **{"height": 0.15, "previous": 0.15, "reference": 0.12, "source": 0.12, "released": 0.08, "operands": 0.08},
     **{"per_stall": 2, "per_register": 2, "per_tight_register": 4, "carried_wait": 0.1, "carried_height": 0.15},
     **{"vector_margin": 3, "vgpr_margin": 4, "sgpr_margin": 3},
 }
 REGIONS_IN_STEP, PAIRS = 24, 3
-RATE, LAST_RATE, LAST_SPREAD = 0.3, 0.1, 0.4  # the last two as shares of the first
+RATE, LAST_RATE, LAST_SPREAD = 0.2, 0.05, 0.4  # the last two as shares of the first
 MOMENTUM, MEMORY = 0.8, 0.95
 # Losses are logarithms of cycles. No one region may pull much harder than the rest.
 OVER_LIMITS, PER_REGISTER_OVER, LARGEST_PULL = 0.15, 0.003, 0.08
