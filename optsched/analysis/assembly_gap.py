@@ -102,12 +102,16 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
     route, figures = compiled.routes[0], compiled.figures
     fastest = {Role.CACHED: figures.cached_latency, Role.STREAMING: figures.streaming_latency}
     fastest |= {Role.SCRATCH: figures.scratch_latency}
-    latencies = {
-        step.statement.line: max(int(fastest[operation.role]) + operation.timing.latency, 0)
-        for step, operation in zip(route.body.steps, route.operations, strict=True)
-        if operation.role in fastest
-    }
-    waits = {step.statement.line: step.timing.issue for step in route.body.steps if step.is_padding}
+    # The instructions of one macro share a line, and then the least latency and the longest wait stand for all.
+    latencies: dict[tuple[int | None, str], int] = {}
+    waits: dict[tuple[int | None, str], int] = {}
+    for step, operation in zip(route.body.steps, route.operations, strict=True):
+        key = step.statement.shown, step.statement.mnemonic
+        if operation.role in fastest:
+            latency = max(int(fastest[operation.role]) + operation.timing.latency, 0)
+            latencies[key] = min(latency, latencies.get(key, latency))
+        if step.is_padding:
+            waits[key] = max(step.timing.issue, waits.get(key, 0))
 
     def relaxed(each: Timing) -> Timing:
         units = {unit: hold for unit, hold in each.units.items() if unit not in compiled.machine.queues}
@@ -118,7 +122,7 @@ def at_its_fastest(region: Region, compiled: CompiledLoop) -> Region:
         return edge.kind == "order" or (edge.kind == "data" and not is_packed)
 
     def sooner(edge: AnyEdge) -> AnyEdge:
-        before, after = (region.instructions[each].line for each in edge[:2])
+        before, after = ((region.instructions[each].line, region.instructions[each].op) for each in edge[:2])
         arrival = latencies.get(before, MAX_CYCLES)
         return edge._replace(latency=min(edge.latency, max(arrival - waits.get(after, 0), 0)))
 

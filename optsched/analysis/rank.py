@@ -21,6 +21,7 @@ from optsched.final.work import TimedWork, Work, timed_work
 from optsched.formats.assembly import parse_assembly
 from optsched.formats.files import unzipped
 from optsched.inputs.adjust import check_machine
+from optsched.inputs.assembly import read_with_assembler
 from optsched.inputs.gathering import Gatherer, as_text
 from optsched.inputs.kernels import KernelText, kernel_text
 from optsched.inputs.names import configuration_labels, file_labels
@@ -80,7 +81,10 @@ def rank_inputs(paths: Iterable[Path], options: LoadOptions, reading: Callable[[
     toolchain = Toolchain(options)
 
     def read(source: Source, notes: list[str]) -> list[Candidate]:
-        return candidates_of(kernel_text(source, toolchain, options.target), options)
+        kernel = kernel_text(source, toolchain, options, notes)
+        return read_with_assembler(
+            kernel.assembly, kernel.file, options, lambda text: candidates_of(kernel._replace(assembly=text), options)
+        )
 
     # With IR first among a kernel's files, its assembly comes along. That is used, so no LLVM is needed.
     gathered = Gatherer(read, lambda: True, options.jobs, reading).gather(paths)

@@ -9,11 +9,12 @@ from optsched.apply.result import Applied, AppliedFile, AppliedFolder
 from optsched.core.errors import InputError, OptschedError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly, is_trace
-from optsched.formats.files import read_text, suffix_of, unzipped, write_text
+from optsched.formats.files import read_bytes, read_text, suffix_of, text_of, unzipped, write_text
 from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.readers import is_machine_code
 from optsched.inputs.sources import forms_of
 from optsched.running.processes import CAN_FORK, run_in_processes
 from optsched.solver.options import SolveOptions, available_cores
@@ -117,7 +118,11 @@ def _holds_assembly(path: Path) -> bool:
     suffix = suffix_of(path)
     if suffix in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir") or names_corpus(path):
         return suffix in ASSEMBLY_SUFFIXES
-    if looks_like_mir(text := read_text(path)):
+    if is_machine_code(content := read_bytes(path)):
+        raise InputError(
+            "machine code cannot be rewritten; give its assembly, which `-S` or `--save-temps` writes", path
+        )
+    if looks_like_mir(text := text_of(content, path)):
         return False
     if suffix == ".json" or is_trace(text) or not is_assembly(text):
         raise InputError("`apply` needs assembly, MIR or LLVM IR: no other input can be compiled again", path)

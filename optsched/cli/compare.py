@@ -94,10 +94,10 @@ def command(
 
 def _is_kernel(side: str) -> bool:
     """A folder, or a file that its suffix shows to be code."""
-    from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
+    from optsched.inputs.folders import ASSEMBLY_SUFFIXES, CODE_OBJECT_SUFFIXES, IR_SUFFIXES
 
     path = Path(side)
-    return path.is_dir() or suffix_of(path) in (*ASSEMBLY_SUFFIXES, *IR_SUFFIXES, ".mir")
+    return path.is_dir() or suffix_of(path) in (*ASSEMBLY_SUFFIXES, *CODE_OBJECT_SUFFIXES, *IR_SUFFIXES, ".mir")
 
 
 def _is_saved(side: str) -> bool:

@@ -55,6 +55,7 @@ class Line(Struct, frozen=True, omit_defaults=True, gc=False):
     counts: Counts | None = None
     inline: bool = False  # it is the author's inline assembly
     merges: bool = False  # it may run with lanes off, in which its result must keep a value that is read later
+    written: Count = 0  # where `line` is that of an expansion of macros, the line of the user's file
 
 
 class Mark(NamedTuple):

@@ -34,7 +34,10 @@ def code_of(part: Part, machine: Machine, allocation: Allocation, launch: Launch
     blocks = (
         CodeBlock(
             block.name,
-            tuple(Line(each.line, each.text, each.is_spill, each.counts) for each in block.statements),
+            tuple(
+                Line(each.line, each.text, each.is_spill, each.counts, written=each.written)
+                for each in block.statements
+            ),
             None if block.jump is None else number.get(block.jump),
         )
         for block in map(part.blocks.__getitem__, number)
@@ -71,4 +74,4 @@ def keep_links(code: Code, body: Body) -> None:
 
 def statement_of(line: Line) -> Statement:
     mnemonic, _, operands = line.text.partition(" ")
-    return Statement(mnemonic, operands, line.line, is_spill=line.spill, counts=line.counts)
+    return Statement(mnemonic, operands, line.line, is_spill=line.spill, counts=line.counts, written=line.written)

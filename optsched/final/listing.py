@@ -89,7 +89,9 @@ def listing_of(
 def _rows(steps: Sequence[Step], alone: Floats, shared: Floats | None) -> tuple[InstructionTiming, ...]:
     on_cu = [(None, "")] * len(steps) if shared is None else _cycles_and_stalls(shared)
     return tuple(
-        InstructionTiming(step.statement.line, step.statement.text, cycles, stall, on_cu=other[0], stall_on_cu=other[1])
+        InstructionTiming(
+            step.statement.shown, step.statement.text, cycles, stall, on_cu=other[0], stall_on_cu=other[1]
+        )
         for step, (cycles, stall), other in zip(steps, _cycles_and_stalls(alone), on_cu, strict=True)
     )
 

@@ -20,7 +20,7 @@ from optsched.program.assembly.region import body_region
 from optsched.program.assembly.usage import allocation_of, launch_of
 
 _CROSSES_MARKS = "Reordering here may cross a sched_barrier. `apply` keeps those unless you lift them, and may win less"
-_GUESSES = ("gfx942", *TARGETS)  # code that suits several targets is taken to be for the first
+GUESSES = ("gfx942", *TARGETS)  # code that suits several targets is taken to be for the first
 _MOST_NAMES = 12
 
 
@@ -74,7 +74,7 @@ def machine_for(
     try:
         target = listing.target or target
         if not target and (machine is None or machine in PROFILES):
-            target = guess_target(listing, _GUESSES)
+            target = guess_target(listing, GUESSES)
         return load_machine(target, machine, settings)
     except InputError as error:
         raise InputError(error.cause, error.file or listing.path, error.line) from None

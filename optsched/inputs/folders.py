@@ -11,13 +11,14 @@ from optsched.formats.files import suffix_of, unzipped
 MIR_SUFFIXES = (".mir", ".txt")
 IR_SUFFIXES = (".ll", ".llir", ".bc")
 ASSEMBLY_SUFFIXES = (".s", ".amdgcn", ".rocmasm", ".asm", ".dis", ".objdump")
+CODE_OBJECT_SUFFIXES = (".hsaco", ".co", ".hipfb", ".o")
 OTHER_SUFFIXES = (".json", ".log", ".gz")
 # Files like these hold all sorts of things, so in a folder one that is not ours is no error.
-GENERAL_SUFFIXES = (".txt", *OTHER_SUFFIXES)
+GENERAL_SUFFIXES = (".txt", ".o", *OTHER_SUFFIXES)
 
 # Bitcode beside assembly is nearly always an earlier stage of it, and nothing in its name says which.
-_RANKING_WITH_LLVM = (*MIR_SUFFIXES, ".ll", ".llir", *ASSEMBLY_SUFFIXES, ".bc")
-_RANKING_WITHOUT = (*MIR_SUFFIXES, *ASSEMBLY_SUFFIXES, *IR_SUFFIXES)
+_RANKING_WITH_LLVM = (*MIR_SUFFIXES, ".ll", ".llir", *ASSEMBLY_SUFFIXES, *CODE_OBJECT_SUFFIXES, ".bc")
+_RANKING_WITHOUT = (*MIR_SUFFIXES, *ASSEMBLY_SUFFIXES, *CODE_OBJECT_SUFFIXES, *IR_SUFFIXES)
 
 # The names that `--save-temps` gives in clang, hipcc and the linker.
 _PREPROCESSED_SUFFIXES = (".hipi", ".cui", ".cli", ".i", ".ii")
@@ -43,7 +44,7 @@ def contents_of(folder: Path, have_llvm: Callable[[], bool], unreadable: Callabl
         names = {file.name for file in files}
         linked = any(map(_LINKED.fullmatch, names))
         wanted = []
-        for file in _without_cache_clutter(files):
+        for file in _without_copies(_without_cache_clutter(files)):
             if _is_foreign(file, names):
                 found.foreign.append(file)
             elif _is_early(file, names, linked):
@@ -83,6 +84,13 @@ def _without_cache_clutter(files: list[Path]) -> list[Path]:
     """Of an entry in Triton's cache, only the IR and the assembly."""
     if any(file.name.startswith("__grp__") for file in files):
         return [file for file in files if file.suffix in (".llir", ".amdgcn")]
+    return files
+
+
+def _without_copies(files: list[Path]) -> list[Path]:
+    """A build's objects hold, under other names, the kernels of any assembly or code objects beside them."""
+    if any(suffix_of(file) in (*ASSEMBLY_SUFFIXES, ".hsaco", ".co") for file in files):
+        return [file for file in files if suffix_of(file) not in (".o", ".hipfb")]
     return files
 
 

@@ -7,16 +7,18 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly
-from optsched.formats.files import read_text, suffix_of
+from optsched.formats.files import read_bytes, suffix_of
 from optsched.formats.launch_file import launch_beside, launch_in_ir
 from optsched.formats.mir import looks_like_mir, parse_mir
 from optsched.formats.mir.target import target_of
 from optsched.formats.triton_ir import useful_share
+from optsched.inputs.assembly import machine_code_text
 from optsched.inputs.compiled import entry_launch, with_dynamic_lds
 from optsched.inputs.configurations import triton_ir_beside
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.gathering import UnknownKindError
-from optsched.inputs.readers import looks_like_ir
+from optsched.inputs.options import LoadOptions
+from optsched.inputs.readers import is_machine_code, looks_like_ir, text_in
 from optsched.inputs.sources import Source
 from optsched.inputs.toolchain import Toolchain
 from optsched.llvm.columns import STOCK
@@ -38,20 +40,25 @@ class KernelText(NamedTuple):
     ships: bool = True
 
 
-def kernel_text(source: Source, toolchain: Toolchain, target: str | None) -> KernelText:
-    path, suffix = source.path, suffix_of(source.path)
+def kernel_text(source: Source, toolchain: Toolchain, options: LoadOptions, notes: list[str]) -> KernelText:
+    path, suffix, target = source.path, suffix_of(source.path), options.target
     if shipped := source.assembly or (path if suffix in ASSEMBLY_SUFFIXES else None):
-        return KernelText(shipped, read_text(shipped), launch_beside(shipped), useful_share(triton_ir_beside(shipped)))
+        text = text_in(read_bytes(shipped), shipped)
+        return KernelText(shipped, text, launch_beside(shipped), useful_share(triton_ir_beside(shipped)))
     if source.ir or suffix in IR_SUFFIXES or names_corpus(path):
         return _from_ir(source.ir or path, toolchain, target)
-    text = "" if suffix in (".json", ".log") else read_text(path)
+    content = b"" if suffix in (".json", ".log") else read_bytes(path)
+    if is_machine_code(content):
+        text = machine_code_text(content, path, options, notes)
+        return KernelText(path, text, launch_beside(path), useful_share(triton_ir_beside(path)))
+    text = text_in(content, path)
     if suffix == ".mir" or looks_like_mir(text):
         return _from_mir(path, text, toolchain, target)
     if looks_like_ir(text):
         return _from_ir(path, toolchain, target)
     if is_assembly(text):
         return KernelText(path, text, launch_beside(path))
-    raise UnknownKindError("`rank` takes Triton's cache, assembly, LLVM IR or MIR, and this is none of them", path)
+    raise UnknownKindError("`rank` takes Triton's cache, assembly, code objects, LLVM IR or MIR, and not this", path)
 
 
 def _from_ir(path: Path, toolchain: Toolchain, target: str | None) -> KernelText:

@@ -5,6 +5,7 @@ Readers are imported on first use, so that a run on region files loads none of t
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.core.validation import validate
 from optsched.corpus.selection import names_corpus
-from optsched.formats.files import read_text, suffix_of
+from optsched.formats.files import read_bytes, suffix_of, text_of
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.formats.scheduler_log import is_log, starts_log
@@ -27,13 +28,32 @@ if TYPE_CHECKING:
     from optsched.formats.mir import MirRegion
     from optsched.inputs.compilations import Request
 
-KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly or a thread trace"
+KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly, a code object or a thread trace"
 _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
 _IR = re.compile(r"^define\b.*@", re.MULTILINE)
 
 
 def looks_like_ir(text: str) -> bool:
     return _IR.search(text) is not None
+
+
+def is_machine_code(content: bytes) -> bool:
+    """An ELF file, or an offload bundle, plain or compressed."""
+    return content.startswith((b"\x7fELF", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"))
+
+
+def text_in(content: bytes, path: Path) -> str:
+    """An assembler takes comments in any encoding."""
+    try:
+        return text_of(
+            content,
+            path,
+            errors="replace" if suffix_of(path) in ASSEMBLY_SUFFIXES and b"\0" not in content else "strict",
+        )
+    except InputError as error:
+        if path.suffix.lower() in (".gz", ".o"):  # these hold all sorts of things
+            raise UnknownKindError(*error.args) from None
+        raise
 
 
 class Reader:
@@ -60,7 +80,12 @@ class Reader:
             from optsched.inputs.logs import load_log
 
             return [validate(each.region) for each in load_log(path, self.options)]
-        text = read_text(path)
+        content = read_bytes(path)
+        if is_machine_code(content):
+            from optsched.inputs.assembly import machine_code_text
+
+            return self._assembly(path, machine_code_text(content, path, self.options, self._notes))
+        text = text_in(content, path)
         if not text.strip():
             raise (UnknownKindError if suffix != ".json" else InputError)("the file is empty", path)
         if suffix == ".json" or text.lstrip().startswith("{") or _REGION_FILE.search(text):
@@ -105,14 +130,15 @@ class Reader:
 
     def _assembly(self, path: Path, text: str) -> list[Region]:
         from optsched.final import read_loops
+        from optsched.inputs.assembly import read_with_assembler
         from optsched.program.assembly.paths import PathChoice
 
         options = self.options
         if options.max_vector is not None:
             self._notes.append(f"--max-vector does not apply to {path}, whose registers are allocated already.")
-        found = read_loops(
+        read = partial(
+            read_loops,
             path,
-            text,
             target=options.target,
             machine=options.machine,
             settings=options.overrides,
@@ -121,7 +147,7 @@ class Reader:
             launch=options.launch,
             choice=PathChoice(tuple(options.through), tuple(options.skip)),
         )
-        return [validate(each) for each in found]
+        return [validate(each) for each in read_with_assembler(text, path, options, read)]
 
     def _ir(self, path: Path) -> list[Region]:
         from optsched.inputs.compilations import regions_from_ir

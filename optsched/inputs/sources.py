@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from optsched.formats.files import suffix_of
 from optsched.formats.launch_file import entry_beside
-from optsched.inputs.folders import ASSEMBLY_SUFFIXES
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, CODE_OBJECT_SUFFIXES
 
 _TEXT_IR = (".ll", ".llir")
 _IN_CACHE_ENTRY = (".llir", ".amdgcn")
@@ -21,7 +21,7 @@ class Source(NamedTuple):
     def of(cls, forms: Sequence[Path]) -> "Source":
         """From a kernel's files, the first of which is to be read."""
         path, *others = forms
-        if suffix_of(path) in ASSEMBLY_SUFFIXES:
+        if suffix_of(path) in (*ASSEMBLY_SUFFIXES, *CODE_OBJECT_SUFFIXES):
             return cls(path)
         ir = None if suffix_of(path) in _TEXT_IR else _first(others, _TEXT_IR)
         return cls(path, ir, _first(others, ASSEMBLY_SUFFIXES))

@@ -10,6 +10,7 @@ from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
 from optsched.formats.files import read_text, suffix_of
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
+from optsched.formats.mir.target import target_in_commands
 from optsched.isa.names import GPU, gpu_flags, with_features
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.triton_llc import NO_FUSION
@@ -120,8 +121,8 @@ def _ir_target(text: str, path: Path, given: str | None) -> str:
         return named[1]
     if triple and (version := re.match(r"amdgpu(\d+)\.(\w\w)", triple[1])):
         return f"gfx{version[1]}{version[2]}"
-    if given:
-        return given
+    if chosen := given or target_in_commands(text.splitlines()):
+        return chosen
     # Triton and clang's -save-temps leave the kernel's assembly beside its IR.
     for beside in (path.with_suffix(".amdgcn"), path.with_suffix(".s")):
         if beside.is_file() and (named := re.search(rf'\.amdgcn_target\s+"\S*?-({GPU})', read_text(beside))):

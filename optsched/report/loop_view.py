@@ -65,7 +65,7 @@ def _waves(compiled: CompiledLoop | None) -> dict[str, object]:
         "waves": [[(*span[:3], CAUSES.index(span.cause)) for span in spans] for spans in waves],
         "causes": [(cause, _GROUP_OF.get(cause)) for cause in CAUSES],
         "instructions": [
-            (step.statement.text, step.statement.line, step.timing.slot, step.timing.units.get("xdl", 0))
+            (step.statement.text, step.statement.shown, step.timing.slot, step.timing.units.get("xdl", 0))
             for step in steps
         ],
     }

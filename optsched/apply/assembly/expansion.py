@@ -5,7 +5,8 @@ from pathlib import Path
 from optsched.core.errors import InputError
 from optsched.formats.assembly.parser import PREPROCESSOR, UnexpandedError, declared_target
 from optsched.inputs.options import LoadOptions
-from optsched.llvm.assembler import assemblers, expanded
+from optsched.llvm.assembler import expanded
+from optsched.llvm.tools import tools
 
 EXPANDED = (
     "It has macros or the like, so it was read as llvm-mc expands it. Any rewrite, and each line number, is of that."
@@ -18,9 +19,10 @@ def expansion_of(lines: list[str], error: UnexpandedError, loading: LoadOptions,
         raise UnexpandedError.at(lines[number - 1].strip(), path, number)  # llvm-mc would take it for a comment
     if not (target := loading.target or declared_target(lines)):
         raise InputError("to expand this, llvm-mc needs the target; give --target", path, error.line)
-    for program in assemblers(loading.llc):
+    refusals = []
+    for program in tools("llvm-mc", loading.llc):
         try:
             return expanded(program, target, lines, Path(path))
         except InputError as refusal:
-            error = UnexpandedError(*refusal.args)
-    raise error
+            refusals.append(UnexpandedError(*refusal.args))
+    raise next((each for each in refusals if each.line), [*refusals, error][0])

@@ -6,6 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from optsched.core.code import Mark
 from optsched.core.errors import InputError
+from optsched.formats.assembly.demangled import with_plain_symbols
+from optsched.formats.assembly.disassembly import branch_targets, code_only, is_disassembly
 from optsched.formats.assembly.expressions import evaluate, substituted
 from optsched.formats.assembly.facts import Facts
 from optsched.formats.assembly.syntax import Function, Listing, Statement
@@ -14,7 +16,11 @@ from optsched.isa.names import with_features
 EXPANDING = "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} -preserve-comments"
 MAX_LINE = 100_000
 MAX_STATEMENTS = 2_000_000
-PREPROCESSOR = re.compile(r"#\s*(define|include|if\w*)\b")
+# To the assembler `#` starts a comment, so with a space after it the line must look like more than prose.
+PREPROCESSOR = re.compile(
+    r"#(?:\s+(?=define\s+\w*[A-Z_]|include\s*[<\"]|ifn?def\b|if\s+(?:defined\b|[!(0-9]|[A-Z_]{2})))?(define|include|if(?:n?def)?)\b"
+)
+WRITTEN_AT = "; optsched: written at line "  # in an expansion, before what came from that line of the user's file
 
 _SIGN = re.compile(
     r"^[ \t]*(?:\.amdgcn_target\b|(?:[sv]|ds|buffer|global|flat|scratch)_[a-z0-9_]+(?:[ \t]+[-|\w.]|[ \t]*$))"
@@ -29,7 +35,9 @@ _HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.
 _VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
 _COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
-_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept|irpc?|if\w*|include)\b")
+_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept?|irpc?|if\w*|include|end)\b", re.IGNORECASE)
+_OWN_NAME = re.compile(r":\s*; @")  # how a compiler marks a function's label
+_PLACE = re.compile(r"; (?:\S*[/\\])?([^\s/\\]+:[1-9][0-9]*)")  # as `llvm-objdump -l` gives it
 _ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
 _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
@@ -47,7 +55,9 @@ class UnexpandedError(InputError):
         if found := PREPROCESSOR.match(line):
             cause = f"`#{found[1]}` needs a preprocessor; give the output of `clang -E -P -x assembler-with-cpp`"
         else:
-            cause = f"`{line.split()[0]}` needs an assembler; give the output of `{EXPANDING.format(target='TARGET')}`"
+            command = EXPANDING.format(target="TARGET")
+            advice = f"give the output of `{command}`, or install llvm-mc (`apt install llvm-22`)"
+            cause = f"`{line.split()[0]}` needs an assembler; {advice}"
         return cls(cause, path, number)
 
 
@@ -66,7 +76,13 @@ def parse_assembly(text: str, path: str | Path) -> Listing:
 def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False) -> Listing:
     """With `excerpt`, the lines need not be a whole file, and may leave a block of metadata open."""
     reader = _Reader(str(path))
-    for reader.number, line in enumerate(lines, 1):
+    listed, names = list(lines), dict[str, str]()
+    if is_disassembly(listed):
+        listed = list(code_only(listed))
+        reader.is_disassembly, reader.branched_to = True, branch_targets(listed)
+    else:
+        listed, names = with_plain_symbols(listed)
+    for reader.number, line in enumerate(listed, 1):
         if len(line) > MAX_LINE:
             raise reader.error(f"the line is over the limit of {MAX_LINE:,} characters")
         reader.read(line)
@@ -78,6 +94,7 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
     for each in functions:
         each.facts = reader.facts.of_kernel.get(each.name, {})
         each.has_fixed_counts = reader.facts.has_fixed_counts(each.name)
+        each.name = names.get(each.name, each.name)
         expert = any("SCHED_MODE" in line.operands or "va_vdst" in line.operands for line in each.statements)
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
         if not excerpt:
@@ -108,7 +125,7 @@ def _check_high_registers(statements: list[Statement], path: str | Path) -> None
     first = next((each for each in setters if (evaluate(each.operands) or 0) & 0xFF), None)
     if first and not any(int(number) > 255 for each in statements for number in _VGPR.findall(each.operands)):
         cause = "s_set_vgpr_msb needs comments such as `/*v256*/`; assemble the file and give `llvm-objdump -d` of it"
-        raise InputError(cause, path, first.line)
+        raise InputError(cause, path, first.shown)
 
 
 class _Reader:
@@ -121,16 +138,19 @@ class _Reader:
         self.owes_metadata = False  # a compiler wrote the file, and it ends each with that
         self.closer = ""  # what ends the comment or the block of metadata that is open
         self._current: Function | None = None
+        self.is_disassembly = False
         self._declared: set[str] = set()
-        self._branched_to: set[str] = set()
+        self._global: set[str] = set()
+        self.branched_to: set[str] = set()
         self._described = ""  # the kernel whose descriptor is open
         self._files: dict[str, str] = {}
         self._symbols: dict[str, int] = {}
         self._source = ""
+        self._written = 0
         self._count = 0
 
     def error(self, cause: str) -> InputError:
-        return InputError(cause, self.path, self.number)
+        return InputError(cause, self.path, self._written or self.number)
 
     def read(self, written: str) -> None:
         line = written.strip()
@@ -152,7 +172,11 @@ class _Reader:
             self._statement(line)
 
     def _comment(self, line: str) -> None:
-        if self._current and (found := _MARK.match(line)):
+        if line.startswith(WRITTEN_AT):
+            self._written = evaluate(line.removeprefix(WRITTEN_AT)) or 0
+        elif self.is_disassembly and len(line) < 1000 and (found := _PLACE.fullmatch(line)):
+            self._source = found[1]
+        elif self._current and (found := _MARK.match(line)):
             mark = Mark(self.number, "sched_barrier", int(found[1] or "0", 16))
             self._current.marks.append(
                 Mark(self.number, "ASMSTART" if found[2] == "START" else "ASMEND") if found[2] else mark
@@ -165,6 +189,10 @@ class _Reader:
         start = 0
         while label := _LABEL.match(line, start):
             name, start = label[1].strip('"'), label.end()
+            is_entry = name in self._global or bool(_OWN_NAME.match(line, start - 1))
+            if is_entry and name not in self._declared and self.functions and not self._continues(name):
+                self._current = None
+                self._function().name = name  # with no `.type`, it does not claim to be whole
             self._label(name, starts_function=name in self._declared)
         return "" if _OBJDUMP_HEADER.fullmatch(line) else line[start:].lstrip()
 
@@ -173,13 +201,14 @@ class _Reader:
         statements = self._current.statements if self._current else []
         last = next((each.mnemonic for each in reversed(statements) if each.mnemonic != "s_nop"), "s_endpgm")
         finished = last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end"))
-        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self._branched_to
+        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self.branched_to
         return self._current is not None and bool(local or not (finished or last == "s_branch"))
 
     def _label(self, name: str, starts_function: bool) -> None:
         if starts_function:
             self._current = Function(name, self.number, whole=True)
             self.functions.append(self._current)
+            self._source = "" if self.is_disassembly else self._source
         elif not self.functions and not name.startswith(".") and not name.isdigit():
             self._function().name = name
         if self._current or not self.functions:
@@ -200,6 +229,8 @@ class _Reader:
             self._files[words[0]] = PurePosixPath(quoted[:2][-1]).name
         elif name == ".type" and words and "function" in words[-1].partition(";")[0] + "".join(words[1:2]):
             self._declared.add(words[0].strip('"'))
+        elif name in (".globl", ".global"):
+            self._global.update(words)
         elif name in _RAW_DATA and self._current and self._current.statements:
             self._add(name, " ".join(words), line)
         elif _NEEDS_ASSEMBLER.match(line) or PREPROCESSOR.match(line):
@@ -252,9 +283,9 @@ class _Reader:
         if self._count > MAX_STATEMENTS:
             raise self.error(f"the file is over the limit of {MAX_STATEMENTS:,} instructions")
         if "branch" in mnemonic:
-            self._branched_to.add(operands)
+            self.branched_to.add(operands)
         address = _ADDRESS.search(line)
         is_spill = mnemonic.startswith("scratch_") or "Folded Spill" in line or "Folded Reload" in line
-        self._function().statements.append(
-            Statement(mnemonic, operands, self.number, self._source, int(address[1], 16) if address else None, is_spill)
-        )
+        place = int(address[1], 16) if address else None
+        statement = Statement(mnemonic, operands, self.number, self._source, place, is_spill, written=self._written)
+        self._function().statements.append(statement)

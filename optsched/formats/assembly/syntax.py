@@ -18,6 +18,12 @@ class Statement(Struct, gc=False):
     address: int | None = None
     is_spill: bool = False
     counts: Counts | None = None
+    written: int = 0  # where `line` is that of an expansion, the line of the user's file, which others may share
+
+    @property
+    def shown(self) -> int:
+        """The line that the user is told."""
+        return self.written or self.line
 
     @property
     def text(self) -> str:

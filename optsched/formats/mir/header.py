@@ -19,7 +19,7 @@ Tree = str | list["Tree"] | dict[str, "Tree"]
 def parse_header(lines: list[str], first_line: int, path: str) -> dict[str, Tree]:
     """Built from the parser's events, since PyYAML's loader recurses without a limit."""
     declared = list(map(_DECLARATION.fullmatch, lines))
-    rest = "\n".join("" if found else line for line, found in zip(lines, declared, strict=True))
+    rest = "\n".join("" if found else line.expandtabs() for line, found in zip(lines, declared, strict=True))
     events = yaml.parse(rest, yaml.CBaseLoader)
     try:
         header = next((_tree(event, events, 0) for event in events if isinstance(event, yaml.NodeEvent)), {})

@@ -10,6 +10,7 @@ from optsched.formats.files import unzipped
 from optsched.formats.mir.body import find_classes, parse_body
 from optsched.formats.mir.header import declared_classes, function_info, parse_header
 from optsched.formats.mir.module import IrFunction, IrModule, parse_module
+from optsched.formats.mir.printed import STARTS, printed_as_mir, without_slot_indexes
 from optsched.formats.mir.syntax import Block, Function, MirFile
 
 MAX_LINE_LENGTH = 100_000  # in a function; the IR may hold longer constants
@@ -31,7 +32,7 @@ class Document(NamedTuple):
 
 
 def looks_like_mir(text: str) -> bool:
-    return bool(_SIGNS_OF_MIR.search(text.replace("\xa0", " ")))
+    return bool(STARTS.search(text) or _SIGNS_OF_MIR.search(without_slot_indexes(text.replace("\xa0", " "))))
 
 
 def parse_mir(text: str, path: str | Path) -> MirFile:
@@ -44,6 +45,8 @@ def parse_mir(text: str, path: str | Path) -> MirFile:
         if "\nbody:" in text[trailer.end() :]:
             raise InputError("more MIR follows the SCHEDULING DAG trailer; keep each dump in a file of its own", path)
         text = text[: trailer.start()]
+    if "body:" not in text:
+        text = printed_as_mir(text, path) if STARTS.search(text) else without_slot_indexes(text)
     mir = MirFile(str(path), text.removesuffix("\n").split("\n"), IrModule(), [])
     names: set[str] = set()
     for document in _documents(mir.lines):

@@ -25,7 +25,8 @@ class Block(NamedTuple):
     def name(self) -> str:
         """Its label, or else its address or its line."""
         first = self.statements[0]
-        return self.label or (f"line{first.line}" if first.address is None else f"{first.address:#x}")
+        line = f"line{first.written}_{first.line}" if first.written else f"line{first.line}"
+        return self.label or (line if first.address is None else f"{first.address:#x}")
 
     @property
     def ends_flow(self) -> bool:
@@ -53,13 +54,13 @@ class Flow:
         # A pasted block may be entered anywhere.
         self.reachable, self.loops, too_deep = find_loops(successors, [0] if function.whole else successors)
         if too_deep:
-            line = self.blocks[too_deep[0]].statements[0].line
+            line = self.blocks[too_deep[0]].statements[0].shown
             raise InputError(f"loops are nested over the limit of {MAX_LOOP_DEPTH} deep", path, line)
         for block in (self.blocks[each] for each in self.reachable):
             falls_off = block is self.blocks[-1] and not _ends_flow(block.statements[-1])
             if falls_off and function.whole:
                 cause = f"the file is cut short: {function.name} does not end"
-                raise InputError(cause, path, block.statements[-1].line)
+                raise InputError(cause, path, block.statements[-1].shown)
 
     def _split(self) -> list[Block]:
         statements = self._function.statements
@@ -103,12 +104,12 @@ class Flow:
                 raise InputError(
                     "a branch by offset needs the addresses of `llvm-objdump -d`, or a label",
                     self._path,
-                    statement.line,
+                    statement.shown,
                 )
             found = self._addresses.get(statement.address + 4 + 4 * ((int(name, 0) + 0x8000) % 0x10000 - 0x8000))
         if function.whole and found in (None, len(function.statements)):
             cause = f"the file is cut short, or lacks the place that `{statement.text}` leads to"
-            raise InputError(cause, self._path, statement.line)
+            raise InputError(cause, self._path, statement.shown)
         return found
 
 

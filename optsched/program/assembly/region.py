@@ -14,7 +14,7 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
     steps, kept = body.steps, body.kept
     if len(kept) > MAX_INSTRUCTIONS:
         cause = f"{name} has {len(kept):,} instructions, over the limit of {MAX_INSTRUCTIONS:,}"
-        raise InputError(cause, origin.file, steps[0].statement.line)
+        raise InputError(cause, origin.file, steps[0].statement.shown)
     members = set(kept)
     dependences = [each for each in body.dependences() if each.before in members and each.after in members]
     slots = wait_slots(body, dependences)[: MAX_INSTRUCTIONS - len(kept)]
@@ -40,7 +40,7 @@ def body_region(body: Body, name: str, origin: Origin, machine: Machine) -> Regi
             statement.mnemonic,
             timing=None if timing == opcodes[statement.mnemonic] else timing,
             text=statement.text,
-            line=statement.line,
+            line=statement.shown,
             source=statement.source,
         )
         for statement, _, _, timing, _ in (steps[index] for index in kept)

@@ -52,7 +52,7 @@ def check_opcodes(statements: Iterable[Statement], machine: Machine, path: str) 
             if statement.mnemonic not in known:
                 known.add(machine.opcode(statement.mnemonic).name)
         except InputError as error:
-            raise type(error)(error.cause, path, statement.line) from None
+            raise type(error)(error.cause, path, statement.shown) from None
 
 
 def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, path: str, *, loop: bool) -> list[Step]:
@@ -65,7 +65,7 @@ def steps_along(blocks: Sequence[Block], way: Sequence[int], machine: Machine, p
             try:
                 step = make_step(statement, machine, number)
             except InputError as error:
-                raise type(error)(error.cause, path, statement.line) from None
+                raise type(error)(error.cause, path, statement.shown) from None
             # M0 is added to its register numbers, or it began with the step before.
             if indexing or (steps and "prefix" in steps[-1].instruction.traits):
                 step = step._replace(

@@ -1,0 +1,23 @@
+"""C++ names as Compiler Explorer and `c++filt` leave them, such as `void kernel<2>(float*, int)`."""
+
+import re
+
+_LABEL = re.compile(r'(?![.;#/"<]|[0-9a-f]{8,16} <|[\w$.]+:(?!:))([^\s;][^;]*\)(?: const)?):\s*(?:;.*)?')
+_CLONE = re.compile(r" (?:\[clone (\.[\w.]+)\]|\((\.[\w.]+)\))")
+_CALLEE = re.compile(r"(?<=, )(?![vs][\d\[])[^,@(<]*[(<][^@]*(?=@(?:rel|gotpcrel|abs))")
+_LONGEST_LINE = 10_000
+
+
+def with_plain_symbols(lines: list[str]) -> tuple[list[str], dict[str, str]]:
+    """The lines with a symbol in place of each such name, and the name that each symbol stands for."""
+    labels = (_LABEL.fullmatch(line) for line in lines if ":" in line and ")" in line and len(line) < _LONGEST_LINE)
+    symbols = {found[1]: f"demangled${number}" for number, found in enumerate(filter(None, labels))}
+    if not symbols:
+        return lines, {}
+    names = re.compile("|".join(map(re.escape, sorted(symbols, key=len, reverse=True))))
+
+    def plain(line: str) -> str:
+        line = _CLONE.sub(r"\1\2", names.sub(lambda found: symbols[found[0]], line))
+        return _CALLEE.sub("callee", line) if "@" in line and len(line) < _LONGEST_LINE else line
+
+    return [plain(line) if "(" in line else line for line in lines], {symbol: name for name, symbol in symbols.items()}

@@ -1,0 +1,54 @@
+"""Assembly in any form, as text that our own reader takes. LLVM's tools do what that reader cannot."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from optsched.core.errors import InputError
+from optsched.final.loops import GUESSES
+from optsched.formats.assembly import is_trace
+from optsched.formats.assembly.disassembly import is_disassembly
+from optsched.formats.assembly.parser import PREPROCESSOR, UnexpandedError, declared_target
+from optsched.inputs.gathering import UnknownKindError
+from optsched.inputs.options import LoadOptions
+from optsched.llvm.code_objects import NoGpuCodeError, disassembled
+from optsched.llvm.expansion import expansion
+
+T = TypeVar("T")
+
+
+def machine_code_text(content: bytes, path: Path, options: LoadOptions, notes: list[str]) -> str:
+    try:
+        return disassembled(content, path, options.target, options.llc, notes)
+    except NoGpuCodeError as error:
+        raise UnknownKindError(*error.args) from None
+
+
+def read_with_assembler(text: str, path: Path, options: LoadOptions, read: Callable[[str], T]) -> T:
+    """What `read` makes of the text: as it stands, or else as llvm-mc expands it, or else as it assembles."""
+    try:
+        return read(text)
+    except InputError as error:
+        failure = error
+    lines = text.split("\n")
+    if failure.line is None or is_trace(text) or is_disassembly(lines):
+        raise failure
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if PREPROCESSOR.match(line):  # llvm-mc would take it for a comment
+            raise UnexpandedError.at(line, str(path), number)
+    has_macros = isinstance(failure, UnexpandedError)
+    target = declared_target(lines) or options.target
+    try:
+        expanded = expansion(lines, [target] if target else list(dict.fromkeys(GUESSES)), path, options.llc)
+    except InputError as refusal:
+        raise (refusal if has_macros else failure) from None
+    if expanded is None:
+        raise failure
+    try:
+        return read(expanded.text)
+    except InputError as error:
+        failure = error if has_macros else failure
+    with suppress(InputError):
+        return read(expanded.through_machine_code(path, options.llc))
+    raise failure

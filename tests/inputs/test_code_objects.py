@@ -1,0 +1,94 @@
+"""Machine code and its listings give what the assembly that it was made from gives."""
+
+import gzip
+import shutil
+
+import pytest
+from support.command_line import optsched as cli
+from support.compilers import CASES
+from support.ordinary_files import HOST, problems, tool, written
+
+import optsched
+from optsched.core.errors import InputError
+
+LDS = "__attribute__((shared)) float4 tile[2048]; tile[t] = s[0]; s[0] = tile[n];\n"
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    store = "  for (int j = 0; j < N; j++) c["
+    written(folder, HOST + (CASES / "k.hip").read_text().replace(store, LDS + store), "k.hip")
+    hip = ["-x", "hip", "-O3", "-gline-tables-only", "-nogpulib", "-nogpuinc", "--offload-arch=gfx942", "k.hip"]
+    tool("clang", *hip, "--offload-device-only", "-S", "-o", "k.s", cwd=folder)
+    tool("llvm-mc", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj", "k.s", "-o", "k.o", cwd=folder)
+    tool("ld.lld", "-shared", "k.o", "-o", "k.hsaco", cwd=folder)
+    written(folder, gzip.compress((folder / "k.hsaco").read_bytes()), "k.hsaco.gz")
+    tool("clang", *hip, "--offload-arch=gfx90a", "-c", "-o", "host.o", cwd=folder)
+    tool("llvm-objcopy", "--dump-section=.hip_fatbin=bundle.co", "host.o", cwd=folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["k.o", "k.hsaco", "k.hsaco.gz", "host.o", "bundle.co"])
+def test_a_code_object_is_read_with_its_metadata(built, name):
+    def facts(path):
+        regions = optsched.load(path, target="gfx942")
+        return [(each.origin.function, each.code.launch, each.instructions[0].source) for each in regions]
+
+    assert problems(built / name, target="gfx942") == problems(built / "k.s")
+    found = facts(built / name)
+    assert found == facts(built / "k.s") and found[0][1].lds_bytes == 32768 and found[0][2].startswith("k.hip:")
+
+
+def test_a_library_of_compressed_bundles(built, tmp_path):
+    targets = "--targets=hipv4-amdgcn-amd-amdhsa--gfx942"
+    tool(
+        "clang-offload-bundler",
+        "--type=bc",
+        "--compress",
+        targets,
+        f"--input={built}/k.hsaco",
+        "--output=z",
+        cwd=tmp_path,
+    )
+    written(tmp_path, (tmp_path / "z").read_bytes().ljust(8192, b"\0") + (built / "bundle.co").read_bytes(), "both")
+    tool("llvm-objcopy", "-Ibinary", "-Oelf64-x86-64", "--rename-section=.data=.hip_fatbin", "both", cwd=tmp_path)
+    assert problems(tmp_path / "z") == problems(built / "k.s")
+    regions = optsched.load(tmp_path / "both", target="gfx942")
+    assert len(regions) == 4
+
+
+@pytest.mark.parametrize("flags", ["-d", "-D", "-dlrC --symbolize-operands", "-xsS --no-leading-addr"])
+def test_any_usual_listing(built, flags, tmp_path):
+    listing = written(tmp_path, tool("llvm-objdump", *flags.split(), built / "k.o"), "k.txt")
+    assert [each[:4] for each in problems(listing)] == [each[:4] for each in problems(built / "k.s")]
+
+
+def test_of_several_gpus_the_one_that_is_read_is_named(built):
+    run = cli("rank", built / "bundle.co")
+    assert "has code for gfx90a, gfx942. That for gfx90a is read; --target chooses" in " ".join(
+        (run.out + run.err).split()
+    )
+    with pytest.raises(InputError, match="code for gfx90a, gfx942, and none for gfx950"):
+        optsched.load(built / "bundle.co", target="gfx950")
+
+
+def test_a_folder_gives_each_kernel_once(built, tmp_path):
+    for name in ("k.s", "k.o", "k.hsaco", "host.o"):
+        shutil.copy(built / name, tmp_path)
+    assert {each.origin.file for each in optsched.load(tmp_path)} == {str(tmp_path / "k.s")}
+
+
+def test_what_cannot_be_read_or_rewritten_says_why(built, tmp_path, monkeypatch):
+    content = (built / "k.hsaco").read_bytes()
+    for damaged, says in (
+        (content[:3000], "llvm-readelf.* cannot read it|no instruction"),
+        (b"\x7fELF" + bytes(60), "no code for an AMD"),
+    ):
+        with pytest.raises(InputError, match=says):
+            optsched.load(written(tmp_path, damaged, "k.hsaco"))
+    assert "machine code cannot be rewritten" in cli("apply", built / "k.hsaco", "-o", tmp_path / "out.s").err
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("ROCM_PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"needs llvm-readelf; install it \(`apt install llvm-22`\)"):
+        optsched.load(built / "k.hsaco")

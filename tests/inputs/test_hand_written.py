@@ -1,0 +1,146 @@
+"""Assembly that needs an assembler, demangled names, and MIR and IR as LLVM's developers have them."""
+
+import gzip
+
+import pytest
+from support.command_line import optsched as cli
+from support.compilers import CASES, EXAMPLE_MIR, llc22
+from support.ordinary_files import LOOP, problems, tool, written
+
+import optsched
+from optsched.core.errors import InputError
+
+READ = "ds_read_b64 v[10:11], v1 offset:512"
+STEP = """.macro STEP to, sum, place
+    ds_read_b64 v[\\to:\\to+1], v1 offset:\\place
+    s_waitcnt lgkmcnt(0)
+    v_mfma_f32_16x16x16_f16 a[\\sum:\\sum+3], v[\\to:\\to+1], v[\\to:\\to+1], a[\\sum:\\sum+3]
+.endm
+"""
+LINES = LOOP.splitlines(keepends=True)
+IN_STEPS = "".join([*LINES[:8], "STEP 8, 0, 0\nSTEP 10, 4, 512\n", *LINES[14:]])
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return problems(CASES / "loop.s")
+
+
+@pytest.fixture
+def assembler():
+    tool("llvm-mc", "--version")
+
+
+def lines_of(path):
+    [region] = optsched.load(path)
+    return {each.text: each.line for each in region.instructions}
+
+
+@pytest.mark.parametrize("name", ["macro.s", "set_sym.s", "explorer.s"])
+def test_the_same_loop_however_it_is_written(name, plain, assembler):
+    assert problems(CASES / name) == plain
+
+
+@pytest.mark.parametrize(
+    "instead",
+    [
+        f".if 0\nv_nop\n.elseif 2 > 1\n{READ}\n.else\nv_nop\n.endif",
+        f".IFNDEF absent\n{READ}\n.ENDIF",
+        ".irp place, 512\nds_read_b64 v[10:11], v1 offset:\\place\n.endr",
+        f".rept 0\nv_nop\n.endr\n/* two\nlines */ {READ}",
+        ".set place, (3 > 2) & 512\nds_read_b64 v[10:11], v1 offset:place",
+        ".long 0xd8ec0200, 0x0a000001",
+        f"# if the tile is whole, include the rest\n{READ}",
+    ],
+)
+def test_whatever_llvm_mc_accepts(instead, tmp_path, plain, assembler):
+    path = written(tmp_path, LOOP.replace(READ, instead))
+    assert problems(path) == plain
+    place = next(at for at, line in enumerate(instead.split("\n"), 12) if "ds_read" in line or ".long" in line)
+    assert lines_of(path)[READ] == place
+
+
+def test_a_branch_by_offset_and_a_comment_in_latin_1(tmp_path, plain, assembler):
+    text = LOOP.replace("scc1 .LBB0_1", "scc1 -17 ; \xe9t\xe9")
+    assert problems(written(tmp_path, text.encode("latin-1"))) == plain
+
+
+def test_lines_are_those_of_the_users_file(tmp_path, plain, assembler):
+    written(tmp_path, STEP, "steps.inc")
+    path = written(tmp_path, '.include "steps.inc"\n' + IN_STEPS.replace("STEP 10, 4, 512", "STEP 10, 4, 512 ; second"))
+    assert problems(path) == plain
+    lines = lines_of(path)
+    assert (lines["ds_read_b64 v[8:9], v1"], lines[READ], lines["v_add_f32_e32 v4, v20, v4"]) == (10, 11, 13)
+    ours, theirs = (
+        cli("gap", each, "--format", "json", "--deterministic").json["regions"][0] for each in (path, CASES / "loop.s")
+    )
+    assert [row["line"] for row in ours["assembly"].pop("listing")][:8] == [9, 10, 10, 10, 11, 11, 11, 12]
+    del theirs["assembly"]["listing"]
+    assert (ours["assembly"], ours["final"]) == (theirs["assembly"], theirs["final"])
+    assert optsched.rank(path).kernels[0].throughput == optsched.rank(CASES / "loop.s").kernels[0].throughput
+
+
+def test_with_no_target_the_instructions_decide(tmp_path, assembler):
+    [region] = optsched.load(written(tmp_path, STEP + IN_STEPS.partition("\n")[2]))
+    assert region.target == "gfx942" and "names no target" in region.origin.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "llc", "says"),
+    [
+        (STEP + IN_STEPS.replace("STEP 10", "STEP 999"), None, r"k.s:15: llvm-mc\S* cannot expand it: register index"),
+        ('\n.include "absent.inc"\n' + LOOP, None, "k.s:2: .*absent.inc"),
+        (".macro A\nA\n.endm\nA\n" + LOOP, None, "k.s:4: .*nested more than"),
+        (STEP + IN_STEPS, "none", "k.s:1: `.macro` needs an assembler.*install llvm-mc"),
+        (STEP + "#define N 4\n" + IN_STEPS, None, "k.s:6: `#define` needs a preprocessor"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_expanded_is_named(text, llc, says, tmp_path, assembler):
+    with pytest.raises(InputError, match=says):
+        optsched.load(written(tmp_path, text), llc=llc)
+
+
+@pytest.mark.parametrize("header", ["{}:   ; @{}\n", ".globl {}\n{}:\n"])
+def test_kernels_with_no_type_are_told_apart(header, tmp_path):
+    names = ["void a<2>(float*, int)", "ns::b()"] if "@" in header else ["a", "b"]
+    body = "".join(LINES[5:-2])
+    text = "".join(header.format(name, name) + body.replace("BB0", f"BB{at}") for at, name in enumerate(names))
+    assert [each.origin.function for each in optsched.load(written(tmp_path, text))] == names
+
+
+def test_the_machine_schedulers_input_as_llc_prints_it(tmp_path):
+    regions = optsched.load(CASES / "print_before.txt", target="gfx942", llc="none")
+    assert sorted(sum("MFMA" in each.op for each in region.instructions) for region in regions) == [2, 4]
+    text = (CASES / "print_before.txt").read_text()
+    assert all(each.op in text.split("\n")[each.line - 1] for region in regions for each in region.instructions)
+    twice = written(tmp_path, text.replace("Before", "After").replace("V_MFMA", "V_OTHER") + text, "twice.txt")
+    assert problems(twice, target="gfx942") == problems(CASES / "print_before.txt", target="gfx942")
+    with pytest.raises(InputError, match="cut short"):
+        optsched.load(written(tmp_path, text[:-400], "short.txt"), target="gfx942")
+
+
+def test_tabs_in_the_header_of_mir():
+    [region] = optsched.load(CASES / "tabs.mir", llc="none")
+    assert (region.target, [each.op for each in region.instructions]) == ("gfx942", ["S_MOV_B32", "S_NOT_B32"])
+
+
+def test_the_gpu_of_a_test_is_in_its_run_line():
+    llc22()
+    assert [each.target for each in optsched.load(CASES / "run_line.ll", llc="llc-22")] == ["gfx950"]
+
+
+@pytest.mark.parametrize("path", [CASES / "loop.s", EXAMPLE_MIR, CASES / "run_line.ll", CASES / "tiny.json"])
+def test_any_input_may_be_gzipped(path, tmp_path):
+    llc = llc22().name if path.suffix == ".ll" else "none"
+    packed = written(tmp_path, gzip.compress(path.read_bytes()), f"{path.name}.gz")
+    assert problems(packed, llc=llc) == problems(tmp_path, llc=llc) == problems(path, llc=llc)
+    packed.write_bytes(packed.read_bytes()[:-20])
+    with pytest.raises(InputError, match=rf"{path.name}\.gz: cannot be read"):
+        optsched.load(packed)
+
+
+def test_apply_reads_and_writes_gzipped_assembly(tmp_path):
+    packed = written(tmp_path, gzip.compress(LOOP.encode()), "k.s.gz")
+    assert cli("apply", packed, "-o", tmp_path / "out.s.gz", "--time-limit", 0, "--llc", "none").status == 0
+    assert sorted(gzip.decompress((tmp_path / "out.s.gz").read_bytes()).split()) == sorted(LOOP.encode().split())
