@@ -122,6 +122,17 @@ def test_iglp_opt_is_followed_as_llvm_does(tmp_path):
         assert Default().order(body_region(*body)) != Default(hints=False).order(body_region(*body))
 
 
+@pytest.mark.parametrize(("modifiers", "waits_for"), [(3, {0}), (4, {0, 1}), (8, {0, 1}), (12, {1})])
+def test_llvm_waits_only_for_the_register_that_a_packed_instruction_selects(modifiers, waits_for):
+    region = body_region(
+        "undef %20.sub0:vreg_64_align2 = V_MOV_B32_e32 1, implicit $exec",
+        "%20.sub1:vreg_64_align2 = V_MOV_B32_e32 2, implicit $exec",
+        f"%21:vreg_64_align2 = V_PK_ADD_F32 8, 0, {modifiers}, %20, 0, 0, 0, 0, 0, implicit $mode, implicit $exec",
+    )
+    assert {edge.before for edge in region.llvm.edges if edge.kind == "data"} == waits_for
+    assert {edge.before for edge in region.edges if edge.after == 2} == {0, 1}
+
+
 @pytest.mark.parametrize(
     ("strategy", "hint", "unfollowed"),
     [

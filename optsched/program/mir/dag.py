@@ -6,7 +6,9 @@ from msgspec import structs
 
 from optsched.core.llvm_view import Dependence, DependenceKind
 from optsched.formats.mir.registers import physical_register
+from optsched.formats.mir.tokens import integer
 from optsched.isa import Operand
+from optsched.isa.instruction import BOTH_HALVES, width_of
 from optsched.machine import Machine
 from optsched.program.dependences import Accesses, Link, find_links
 from optsched.program.dependences.link import COUNTER_REGISTERS
@@ -14,6 +16,7 @@ from optsched.program.mir.hints import hint_links
 from optsched.program.mir.node import Node
 
 _FLAGS = ("$scc", "$vcc", "$exec", "$m0")
+_SELECT_HIGH = 0b1100  # `op_sel` and `op_sel_hi`, among a source's modifiers
 _PASSED_ON = "passed on"  # the role of a physical register that only has to hold its value at the region's end
 
 
@@ -49,9 +52,25 @@ def llvm_edges(links: Iterable[Link], nodes: Sequence[Node], machine: Machine) -
     """Parallel edges stay apart, one for each kind and register."""
     latencies: dict[tuple[int, int, DependenceKind, str], int] = {}
     for link in links:
+        if _is_unselected(link, nodes):
+            latencies[link.before, link.after, "artificial", ""] = 0
+            continue
         key = (link.before, link.after, link.kind, link.later.register if link.later else "")
         latencies[key] = max(latencies.get(key, 0), _llvm_latency(link, nodes, machine))
     return [Dependence(before, after, kind, latency) for (before, after, kind, _), latency in latencies.items()]
+
+
+def _is_unselected(link: Link, nodes: Sequence[Node]) -> bool:
+    """Whether a packed instruction names a pair of registers, but takes both its values from the other one."""
+    if link.kind != "data" or link.earlier is None or link.later is None or link.after == len(nodes):
+        return False
+    reader, pair = nodes[link.after], link.later.lanes
+    if not reader.written.opcode.startswith("V_PK_") or width_of(pair) != 2:
+        return False
+    modifiers = integer(reader.instruction.constants.get(f"{link.later.role}_modifiers", ""))
+    low = pair & (pair & -pair) * BOTH_HALVES
+    selected = pair if modifiers is None else {0: low, _SELECT_HIGH: pair & ~low}.get(modifiers & _SELECT_HIGH, pair)
+    return not selected & link.earlier.lanes
 
 
 def _llvm_latency(link: Link, nodes: Sequence[Node], machine: Machine) -> int:
