@@ -7,6 +7,7 @@ from typing import NamedTuple
 from optsched.formats.mir import parse_mir
 from optsched.inputs.compiled import unlimited_regions
 from optsched.inputs.options import LoadOptions
+from optsched.isa.names import gpu_flags
 from optsched.llvm.columns import DEFAULT
 from optsched.llvm.ir import TO_MIR
 from optsched.llvm.mir_runs import START, only_schedule
@@ -22,7 +23,7 @@ class Scheduled(NamedTuple):
 
 def scheduled_regions(compiler, text, suffix, target):
     """Every region of some IR or MIR, with Triton's LLVM's last order."""
-    text, flags = DEFAULT.prepare(text), [f"-mcpu={target}", *only_schedule(compiler)]
+    text, flags = DEFAULT.prepare(text), [*gpu_flags(target), *only_schedule(compiler)]
     if suffix == ".ll":
         flags.remove(START)
     stop_before = [TO_MIR if flag.startswith("-stop-after") else flag for flag in flags]

@@ -67,7 +67,8 @@ def _is_unselected(link: Link, nodes: Sequence[Node]) -> bool:
     reader, pair = nodes[link.after], link.later.lanes
     if not reader.written.opcode.startswith("V_PK_") or width_of(pair) != 2:
         return False
-    modifiers = integer(reader.instruction.constants.get(f"{link.later.role}_modifiers", ""))
+    written = dict(zip(("src0", "src1", "src2"), (each.text for each in reader.written.sources[::2]), strict=False))
+    modifiers = integer(written.get(link.later.role, ""))  # they stand before their source
     low = pair & (pair & -pair) * BOTH_HALVES
     selected = pair if modifiers is None else {0: low, _SELECT_HIGH: pair & ~low}.get(modifiers & _SELECT_HIGH, pair)
     return not selected & link.earlier.lanes
