@@ -21,7 +21,7 @@ def size_of(kernel: Kernel) -> str:
         shipped = Path(folder, f"{kernel.name}.s")
         shipped.write_text(named_llc(kernel.compilers[0]).run(kernel.ir(), ".ll", kernel.flags))
         try:
-            optsched.load(f"corpus:{kernel.name}")
+            optsched.load(f"corpus:{kernel.name}.ll")
             size = max(region.size for region in optsched.load(shipped))
         except optsched.InputError as error:
             print(error, flush=True)

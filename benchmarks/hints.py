@@ -50,7 +50,7 @@ def pasted(kernel: Kernel, lines: list[str]) -> optsched.Final:
 
 def measure(kernel: Kernel, args: argparse.Namespace) -> Outcome:
     cache = default_cache()
-    region = optsched.load(f"corpus:{kernel.name}", cache=cache, jobs=1)[0]
+    region = optsched.load(f"corpus:{kernel.name}.ll", cache=cache, jobs=1)[0]
     options = optsched.SolveOptions(args.time_limit, workers=1, deterministic=True)
     advice = advise(KernelText.of(region, LoadOptions(cache=cache)), Budget(options))
     at_most, found = advice.stock.most_to_win if advice.stock else 0, 0.0

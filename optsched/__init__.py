@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from optsched.analysis.results import StrategyResult as StrategyResult
     from optsched.api import apply_assembly as apply_assembly
     from optsched.api import apply_file as apply_file
+    from optsched.api import best_known as best_known
     from optsched.api import build as build
     from optsched.api import frontier as frontier
     from optsched.api import gap as gap
@@ -67,6 +68,7 @@ _MODULES = {
     "api": (
         "apply_assembly",
         "apply_file",
+        "best_known",
         "build",
         "frontier",
         "gap",

@@ -27,6 +27,7 @@ from optsched.inputs.saving import file_text
 from optsched.machine import Machine
 from optsched.program.retime import retime
 from optsched.report.json_report import read_results
+from optsched.running.best_known import known_solutions
 from optsched.running.cached_solve import solve_cached
 from optsched.running.options import RunOptions
 from optsched.solver.options import SolveOptions
@@ -123,6 +124,11 @@ def solve(
     pinned = Pinned(region, first)
     orders = [pinned.nearest(each) for each in (*orders, *legal_recorded_orders(region))]
     return pinned.restored(solve_cached(pinned.region, objective, running.for_one_solve(), running.cache, orders))
+
+
+def best_known(region: Region) -> dict[Objective, Solution]:
+    """What the corpus has stored for one of its regions, checked. Empty for any other region, machine or limit."""
+    return known_solutions(_checked(region))
 
 
 def regrets(

@@ -1,4 +1,4 @@
-"""Compiles the kernels into the corpus, and makes the region files and examples from that.
+"""Compiles the kernels into the corpus, cuts out and solves their regions, and makes the region files and examples.
 
 Needs clang-22, llc-22 and optsched's `triton` extra; no GPU.
 """
@@ -6,16 +6,15 @@ Needs clang-22, llc-22 and optsched's `triton` extra; no GPU.
 import argparse
 from pathlib import Path
 
+from building.best import orders_in, store_answers
 from building.corpus import build_kernel, store
 from building.front_ends import compile_source
 from building.recipes import Recipe, read_recipes
+from building.regions import compiled_regions, store_regions
 from msgspec import structs
 
 from optsched.corpus import FOLDER, kernels
-from optsched.corpus.selection import path_of
 from optsched.formats.region_file import region_text
-from optsched.inputs.load import load_regions
-from optsched.inputs.options import LoadOptions
 from optsched.llvm.compiler import named_llc
 from optsched.llvm.ir import compile_ir
 
@@ -32,15 +31,14 @@ def write_corpus(recipes: dict[str, list[Recipe]], functions: list[str]) -> None
 def region_file(recipe: Recipe) -> tuple[Path, str]:
     """The path and the text of the file of a kernel's hottest region."""
     [kernel] = kernels(name=recipe.name)
-    options = LoadOptions(llc="llc-22" if kernel.compilers[0] == "llc-22" else "triton-mir")
-    region = load_regions([path_of(kernel)], options, real_orders=True)[0]
+    region = compiled_regions(kernel)[0]
     name = f"{recipe.region}.{region.name.rpartition('.')[2]}"
     origin = structs.replace(region.origin, file=f"kernels/{kernel.source}")
-    # The lines were those of MIR that is not kept. The compiled code is left out too: the corpus gives that.
+    # The lines were those of MIR that is not kept.
     instructions = tuple(structs.replace(each, line=0) for each in region.instructions)
     print(f"{name}: {region.size} instructions, {region.mode}", flush=True)
     path = (HELD_OUT if recipe.held_out else FOLDER) / f"{name}.json"
-    return path, region_text(region.replace(name=name, origin=origin, instructions=instructions, builds=None))
+    return path, region_text(region.replace(name=name, origin=origin, instructions=instructions))
 
 
 def write_regions(recipes: dict[str, list[Recipe]]) -> None:
@@ -59,16 +57,34 @@ def write_examples(recipe: Recipe) -> None:
     path.with_suffix(".s").write_text(llc.run(path, ".ll", ["-O3", f"-mcpu={recipe.target}"]))
 
 
+def write_answers(functions: list[str], seconds: float | None, saved_results: list[Path]) -> None:
+    offered = orders_in(saved_results)
+    for function in functions:
+        answers = store_answers(function, seconds, offered).values()
+        proved = sum(each.objectives["cycles"].solution.status == "optimal" for each in answers)
+        print(f"{function}: cycles proved in {proved} of {len(answers)} regions", flush=True)
+
+
 def main() -> None:
     recipes = read_recipes()
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--functions", nargs="+", choices=recipes, metavar="NAME", help="only these, in the corpus")
     only = parser.add_mutually_exclusive_group()
-    only.add_argument("--functions", nargs="+", choices=recipes, metavar="NAME", help="only these functions' kernels")
-    only.add_argument("--regions", action="store_true", help="only the region files and examples")
+    only.add_argument("--regions", action="store_true", help="keep the IR, and make all that follows from it")
+    only.add_argument("--best", action="store_true", help="only the best known schedules, which needs no compiler")
+    parser.add_argument("--seconds", type=float, help="search this long wherever the optimum is not proved")
+    parser.add_argument(
+        "--orders", nargs="+", type=Path, default=[], metavar="FILE", help="take better orders from saved results"
+    )
     arguments = parser.parse_args()
-    if not arguments.regions:
-        write_corpus(recipes, arguments.functions or list(recipes))
-    if not arguments.functions:
+    functions = arguments.functions or list(recipes)
+    if not (arguments.regions or arguments.best):
+        write_corpus(recipes, functions)
+    if not arguments.best:
+        for function in functions:
+            store_regions(function)
+    write_answers(functions, arguments.seconds, arguments.orders)
+    if not (arguments.functions or arguments.best):
         write_regions(recipes)
         write_examples(next(each for each in recipes["mfma_gemm"] if each.name == EXAMPLE))
 

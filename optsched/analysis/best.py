@@ -9,7 +9,9 @@ from optsched.analysis.results import StrategyResult
 from optsched.core.errors import OptschedError
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution
-from optsched.running.cached_solve import solve_cached
+from optsched.running.best_known import entries_for
+from optsched.running.cache import write_entries
+from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, load_strategies, run_strategy
 from optsched.timing.order import checked_order
@@ -21,7 +23,9 @@ def best_known(
     """Solve as `gap` does: from `order`, the standard strategies' orders and the recorded ones."""
     if objective == "registers":
         require_unallocated(region)
-    solution = solve_cached(region, objective, options, cache, [order, *standard_orders(region, options)])
+    entries = entries_for(cache, region)
+    solution = solve_with_entries(region, objective, options, entries, [order, *standard_orders(region, options)])
+    write_entries(cache, entries)
     if solution.interrupted:
         raise KeyboardInterrupt
     return solution

@@ -62,14 +62,14 @@ def measure_gaps(
     if region.code is not None:
         return _assembly_gap(region, options, entries)
     scored = scored or score_orders(region, strategies, options, entries)
-    starts = [each.order for each in scored.strategies.values()]
+    starts = [each.order for each in scored.strategies.values() if not entries.is_settled or _beats_best(each, entries)]
     # When no order in hand fits the limits, the one with the fewest registers is the likeliest to.
     fits = any(each.within_limits for each in scored.strategies.values())
     objectives: tuple[Objective, ...] = ("cycles", "registers") if fits else ("registers", "cycles")
     found: dict[Objective, Solution] = {}
     for objective in objectives:
         found[objective] = solution = solve_with_entries(region, objective, options, entries, starts)
-        starts += [solution.order] if solution.order is not None else []
+        starts += [solution.order] if solution.order is not None and not entries.is_settled else []
         if solution.interrupted:
             options = replace(options, time_limit=0)
 
@@ -83,6 +83,13 @@ def measure_gaps(
         solutions={"cycles": fastest, "registers": fewest},
         live_at_peak=_over_the_limit(region, fewest) if fastest.no_order_fits else (),
     )
+
+
+def _beats_best(score: StrategyResult, entries: CacheEntries) -> bool:
+    """Where nothing is solved, no other order is worth timing again."""
+    cycles, registers = (entries.best_known[each].solution.value for each in ("cycles", "registers"))
+    is_faster = score.within_limits and (cycles is None or score.cycles < cycles)
+    return is_faster or registers is None or score.registers["vector"] < registers
 
 
 def _assembly_gap(region: Region, options: SolveOptions, entries: CacheEntries) -> RegionResult:

@@ -167,7 +167,7 @@ class Results(Struct, frozen=True, kw_only=True):
         return {name: _summarise(each) for name, each in scored.items()}
 
     def breakdown(self) -> dict[str, dict[str, Group]]:
-        """The summary for each `target`, `kind` and `size`. A key in which the regions do not differ is left out."""
+        """The summary for each `target`, `kind` and `size`. A key that joins all the regions, or none, is left out."""
         scored = [each for each in self.regions if each.strategies and each.assembly is None]
         keys: dict[str, Callable[[RegionResult], tuple[int, str]]] = {
             "target": lambda each: (0, each.target or "other"),
@@ -178,7 +178,7 @@ class Results(Struct, frozen=True, kw_only=True):
             key: {name: _group(tuple(own)) for (_, name), own in groupby(sorted(scored, key=group_of), group_of)}
             for key, group_of in keys.items()
         }
-        return {key: groups for key, groups in found.items() if len(groups) > 1}
+        return {key: groups for key, groups in found.items() if 1 < len(groups) < len(scored)}
 
 
 def _group(regions: tuple[RegionResult, ...]) -> Group:

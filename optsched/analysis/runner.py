@@ -15,6 +15,7 @@ from optsched.core.errors import Failure, OptschedError
 from optsched.core.final import NOISE, Final
 from optsched.core.region import Region
 from optsched.core.schedule import Objective
+from optsched.running.best_known import entries_for, stored_answers
 from optsched.running.cache import CacheEntries, read_entries, write_entries
 from optsched.running.options import REPEATABLE_WORKERS, RunOptions
 from optsched.running.processes import CAN_FORK, run_in_processes
@@ -152,13 +153,15 @@ def run(
     results: dict[int, RegionResult] = {}
     failures: dict[int, str] = {}
     notes: list[str] = []
-    interrupted = False
+    interrupted, searched = False, list[float]()
     try:
         for number, outcome in _outcomes(analysis, regions, options, observer, user_code) if regions else ():
             if isinstance(outcome, str):
                 failures[number] = outcome
             else:
                 results[number] = structs.replace(outcome[0], region=regions[number])
+                if (known := outcome[1].best_known) and outcome[0].solutions:
+                    searched.append(known["cycles"].seconds)
                 try:
                     write_entries(options.cache, outcome[1])
                 except OptschedError as error:
@@ -172,6 +175,11 @@ def run(
             for number in range(len(regions))
             if number not in results and number not in failures
         }
+    if searched:
+        notes.append(
+            f"For {len(searched)} of {len(regions)} regions the corpus has best known schedules and bounds, which were "
+            f"checked and used. A --time-limit above {min(searched):g} searches on where they are not proved."
+        )
     if interrupted:
         notes.append(_interruption(len(results), len(regions)))
     named = [(regions[number].name, why) for number, why in sorted(failures.items())]
@@ -194,7 +202,9 @@ def _outcomes(
     work = partial(_attempt, analysis, options.for_one_solve(workers))
 
     def task(number: int) -> Task:
-        return regions[number], read_entries(options.cache, regions[number])
+        entries = (entries_for if options.best_known else read_entries)(options.cache, regions[number])
+        entries.is_settled = bool(entries.best_known) and not options.time_limit
+        return regions[number], entries
 
     def work_on(number: int) -> Outcome:
         return work(task(number))
@@ -203,7 +213,9 @@ def _outcomes(
     if not options.cluster:
         from optsched.solver.driver import warm_up  # slow to import
 
-        warm_up(observer.announce)
+        # Should one need a solve after all, that loads the solver itself.
+        if not (options.best_known and options.time_limit is None and all(map(stored_answers, regions))):
+            warm_up(observer.announce)
         if any(region.code or region.builds for region in regions):
             from optsched.timing.cu import simulator
 

@@ -17,6 +17,9 @@ def command(
         Path | None, Argument(metavar="[FOLDER]", file_okay=False, help="Where to write.", show_default=False)
     ] = None,
     only: Annotated[str, Option(metavar="FILTERS", help="Such as kind=attention,target=gfx950,split=test.")] = "",
+    regions: Annotated[
+        bool, Option("--regions", help="Write region files with their best known schedules, in place of the IR.")
+    ] = False,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files that differ from the corpus.")] = False,
     format: Annotated[Literal["table", "json"], Option("--format", help="How to list the kernels.")] = "table",
 ) -> None:
@@ -30,26 +33,39 @@ def command(
 
     if str(folder).startswith(PREFIX):
         raise InputError("this is where the folder goes; give filters with --only", folder)
+    if regions and folder is None:
+        raise InputError("--regions needs a folder to write to")
     chosen = some_kernels(only)
     if folder is not None:
-        _write(chosen, folder, overwrite)
+        files = _region_files(chosen) if regions else {f"{kernel.name}.ll": kernel.ir() for kernel in chosen}
+        _write({folder / name: text for name, text in files.items()}, overwrite)
     if format == "json":
         sys.stdout.write(json_text({"kernels": chosen}, expand=2))
     elif folder is None:
         print(_listing(chosen))
     else:
-        print(f"Wrote {counted(len(chosen), 'kernel')} to {folder}.")
+        of_kernels = f"{counted(len(files), 'region')} of " * regions
+        print(f"Wrote {of_kernels}{counted(len(chosen), 'kernel')} to {folder}.")
 
 
-def _write(chosen: "list[Kernel]", folder: Path, overwrite: bool) -> None:
+def _region_files(chosen: "list[Kernel]") -> dict[str, str]:
+    from optsched.formats.region_file import region_text
+    from optsched.inputs.from_corpus import stored_regions
+    from optsched.inputs.options import LoadOptions
+    from optsched.running.best_known import known_solutions
+
+    regions = (region for kernel in chosen for region in stored_regions(kernel, LoadOptions()))
+    return {f"{each.name}.json": region_text(each, best_known=known_solutions(each)) for each in regions}
+
+
+def _write(files: dict[Path, str], overwrite: bool) -> None:
     from optsched.formats.files import write_text
 
-    files = {folder / f"{kernel.name}.ll": kernel.ir() for kernel in chosen}
-    for path, ir in files.items():
-        if not overwrite and path.exists() and path.read_bytes().splitlines() != ir.encode().splitlines():
+    for path, text in files.items():
+        if not overwrite and path.exists() and path.read_bytes().splitlines() != text.encode().splitlines():
             raise InputError("this differs from the corpus, so nothing was written; --overwrite replaces it", path)
-    for path, ir in files.items():
-        write_text(path, ir)
+    for path, text in files.items():
+        write_text(path, text)
 
 
 def _listing(chosen: "list[Kernel]") -> str:

@@ -24,6 +24,7 @@ def command(
         list[str] | None,
         Option(metavar="NAME|FILE", help="Also score this: file.py:Name, or a file of parameters. Repeatable."),
     ] = None,
+    alone: Annotated[bool, Option("--alone", help="Run no strategies but those of --strategy.")] = False,
     format: Format = "table",
     html: Html = None,
     details: Details = False,
@@ -38,7 +39,8 @@ def command(
     from optsched.cli.reporting import run_and_report
     from optsched.strategy import load_strategies
 
-    strategies = load_strategies([*_working_strategies(), *(strategy or ())])
+    sources = [*(() if alone else _working_strategies()), *(strategy or ())]
+    strategies = load_strategies(sources) if sources else {}
     running = replace(running, cache=loading.cache)
     if not inputs:
         from optsched.corpus import showcase_regions

@@ -26,13 +26,14 @@ def command(
     The input is LLVM IR or MIR. The time limit is for all the patterns that are tried.
     """
     from optsched.analysis.hints.advice import advise
+    from optsched.corpus.selection import as_ir
     from optsched.inputs.editing import KernelText
     from optsched.inputs.load import load_regions
     from optsched.report.hints import advice_json, advice_text
     from optsched.solver.budget import Budget
 
     loading = replace(loading, all_regions=loading.all_regions or region is not None)
-    regions = load_regions(inputs, loading)
+    regions = load_regions(map(as_ir, inputs), loading)
     chosen = regions[choose_region(regions, region)]
     try:
         text = KernelText.of(chosen, loading)

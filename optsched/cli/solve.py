@@ -33,6 +33,6 @@ def command(
     if cache and engine != "search":
         raise InputError("--cache keeps only the search's results, so it cannot go with --engine cp-sat")
     chosen: Engine = "plain cp-sat" if plain else engine
-    running = replace(running, cache=loading.cache if cache else None)
+    running = replace(running, cache=loading.cache if cache else None, best_known=bool(cache))
     loaded = read_inputs(inputs, loading)
     run_and_report(loaded, lambda regions, observer: run_solves(regions, objective, running, observer, chosen), format)

@@ -7,6 +7,7 @@ from msgspec import structs
 from optsched.core.code import Build, Code, Launch
 from optsched.core.errors import InputError
 from optsched.core.region import Region
+from optsched.core.validation import validate
 from optsched.inputs.limits import has_split, under_limit
 from optsched.inputs.options import LoadOptions
 from optsched.machine import TARGETS, Machine, Registers, is_bundled, is_supported, load_machine
@@ -44,6 +45,12 @@ def machine_of(region: Region, choice: str | Machine | None = None, overrides: S
             raise InputError(f"it was timed on {region.machine}, which is not a bundled machine: give --machine")
         overrides = [*earlier, *overrides]
     return load_machine(region.target, choice, overrides)
+
+
+def as_chosen(region: Region, options: LoadOptions) -> Region:
+    """A saved region on the machine, with the launch and under the limits that the options give."""
+    changed = retimed(region, options)
+    return limited(launched(region if changed is region else validate(changed), options), options)
 
 
 def retimed(region: Region, options: LoadOptions) -> Region:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from optsched.core.errors import Failure, InputError, OptschedError
-from optsched.corpus.selection import kernels_named, names_corpus, path_of
+from optsched.corpus.selection import kernels_named, names_corpus, names_ir, path_of
 from optsched.formats.files import suffix_of
 from optsched.inputs.folders import GENERAL_SUFFIXES, IR_SUFFIXES, Contents, contents_of
 from optsched.inputs.sources import Source, forms_of
@@ -58,6 +58,7 @@ class Gatherer(Generic[T]):
     have_llvm: Callable[[], bool]
     jobs: int | None = None  # files at once; by default, one for each core
     reading: Callable[[Path], None] | None = None  # is told of each file
+    compiles_corpus: Callable[[], bool] = lambda: True  # even where the input does not ask for the IR
     stop_at_error: bool = False
 
     def gather(self, paths: Iterable[Path]) -> Gathered[T]:
@@ -87,7 +88,8 @@ class Gatherer(Generic[T]):
         errors = len(gathered.errors)
         try:
             if names_corpus(path):
-                return [_Kernel((path_of(each),), False) for each in kernels_named(path)], None
+                ir = names_ir(path) or self.compiles_corpus()
+                return [_Kernel((path_of(each, ir=ir),), False) for each in kernels_named(path)], None
             if not path.is_dir():
                 return [_Kernel(tuple(forms_of(path)), False)], None
             contents = contents_of(path, self.have_llvm, unreadable)
@@ -102,7 +104,7 @@ class Gatherer(Generic[T]):
     def _in_processes(self, kernels: list[_Kernel]) -> Iterator[tuple[_Kernel, Gathered[T]]]:
         """Those that take a compiler's or a reader's time. A pipe can be read only by this process."""
         slow = [each for each in kernels if each.forms[0].suffix != ".json"]
-        slow = [each for each in slow if each.forms[0].is_file() or names_corpus(each.forms[0])]
+        slow = [each for each in slow if each.forms[0].is_file() or _is_corpus_ir(each.forms[0])]
         jobs = min(self.jobs or available_cores(), len(slow))
         if len(slow) < FEW_KERNELS or jobs < 2:
             return
@@ -141,6 +143,10 @@ class Gatherer(Generic[T]):
                     own.notes.append(f"{path} is read in place of {own.errors.pop(failed)}")
                 break
         return own
+
+
+def _is_corpus_ir(path: Path) -> bool:
+    return names_corpus(path) and names_ir(path)
 
 
 def _account_for(folder: Path, contents: Contents, read: list[Gathered[T]], gathered: Gathered[T]) -> None:

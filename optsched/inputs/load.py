@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -9,6 +10,7 @@ from msgspec import structs
 from optsched.core.errors import Failure
 from optsched.core.region import Region
 from optsched.inputs.adjust import check_machine
+from optsched.inputs.from_corpus import needs_compiling
 from optsched.inputs.gathering import Gathered, Gatherer, as_text
 from optsched.inputs.names import named_apart
 from optsched.inputs.options import LoadOptions
@@ -56,8 +58,9 @@ def _gatherer(
     meanwhile: Callable[[], None] | None = None,
 ) -> Gatherer[list[Region]]:
     check_machine(options)
-    reader = Reader(options, real_orders, meanwhile)
-    return Gatherer(reader.read, lambda: bool(reader.toolchain.compilers), options.jobs, reading)
+    reader = Reader(options, real_orders, meanwhile, keeps_mir=False)
+    compiles_corpus = partial(needs_compiling, options, reader.toolchain)
+    return Gatherer(reader.read, lambda: bool(reader.toolchain.compilers), options.jobs, reading, compiles_corpus)
 
 
 def _named(gathered: Gathered[list[Region]]) -> list[Region]:

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from optsched.core.region import Region
-from optsched.corpus.selection import kernel_named, names_corpus
+from optsched.corpus.selection import kernel_named, names_corpus, names_ir
 from optsched.formats.files import unzipped
 from optsched.inputs.configurations import configuration_of, differences
 
 
 def named_apart(files: Mapping[Path, Sequence[Region]]) -> list[Region]:
     """All the regions. Where files use the same name, each one's regions are named by what tells it apart."""
-    # A kernel of the corpus has one name, whatever else is read.
+    # A kernel of the corpus has one name, whatever else is read. Its stored regions have that already.
     files = {
-        path: _renamed(regions, kernel_named(path).name, path) if names_corpus(path) else regions
+        path: _renamed(regions, kernel_named(path).name, path) if names_corpus(path) and names_ir(path) else regions
         for path, regions in files.items()
     }
     uses = Counter(name for regions in files.values() for name in {region.name for region in regions})

@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.core.validation import validate
-from optsched.corpus.selection import names_corpus
+from optsched.corpus.selection import kernel_named, names_corpus, names_ir
 from optsched.formats.files import read_bytes, suffix_of, text_of
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
 from optsched.formats.scheduler_log import is_log, starts_log
-from optsched.inputs.adjust import launched, limited, retimed
+from optsched.inputs.adjust import as_chosen
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, is_unoptimised
+from optsched.inputs.from_corpus import stored_regions
 from optsched.inputs.gathering import UnknownKindError
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.sources import Source
@@ -57,8 +58,15 @@ def text_in(content: bytes, path: Path) -> str:
 
 
 class Reader:
-    def __init__(self, options: LoadOptions, real_orders: bool, meanwhile: Callable[[], None] | None = None) -> None:
-        self._meanwhile = meanwhile
+    def __init__(
+        self,
+        options: LoadOptions,
+        real_orders: bool,
+        meanwhile: Callable[[], None] | None = None,
+        keeps_mir: bool = True,
+    ) -> None:
+        """Only a reader that need not fill `last_mir` takes the corpus's stored regions."""
+        self._meanwhile, self._keeps_mir = meanwhile, keeps_mir
         self.options, self.real_orders, self.toolchain = options, real_orders, Toolchain(options)
         self.last_mir: list[MirRegion] = []  # the text behind each region of the last file, if it had MIR
 
@@ -66,10 +74,13 @@ class Reader:
         """What the user should know of the reading is added to `notes`."""
         self.last_mir, self._source, self._notes = [], source, notes
         path = source.path
-        regions = self._by_kind(path)
+        regions = stored_regions(kernel_named(path), self.options) if self._is_stored(path) else self._by_kind(path)
         if self.options.target and regions and regions[0].target != self.options.target.partition(":")[0]:
             notes.append(f"{path} is taken as {regions[0].target}, whatever --target says; --machine re-times it.")
         return regions
+
+    def _is_stored(self, path: Path) -> bool:
+        return not self._keeps_mir and names_corpus(path) and not names_ir(path)
 
     def _by_kind(self, path: Path) -> list[Region]:
         suffix = suffix_of(path)
@@ -125,8 +136,7 @@ class Reader:
             from optsched.final.earlier_files import with_code
 
             region = with_code(region, text, path)
-        changed = retimed(region, self.options)
-        return [limited(launched(region if changed is region else validate(changed), self.options), self.options)]
+        return [as_chosen(region, self.options)]
 
     def _assembly(self, path: Path, text: str) -> list[Region]:
         from optsched.final import read_loops

@@ -38,7 +38,9 @@ def retime(region: Region, machine: Machine) -> Region:
             return edge._replace(latency=max(before.timing.latency - own_slot, 0)) if is_wait else edge
         ways = list(_ways(decoded[edge.before], decoded[edge.after], edge.kind))
         ways = ways or ["completion" if edge.kind == "data" else "memory"]
-        return edge._replace(latency=max(machine.edge_latency(before, after, edge.kind, each) for each in ways))
+        latency = max(machine.edge_latency(before, after, edge.kind, each) for each in ways)
+        only_orders = edge.kind == "order" and not edge.latency and latency <= before.timing.issue
+        return edge if only_orders else edge._replace(latency=latency)
 
     table = {each.op: opcode.timing for each, opcode in zip(region.instructions[::-1], opcodes[::-1], strict=True)}
     instructions = tuple(

@@ -15,7 +15,9 @@ from typing import TypeVar
 import msgspec
 from platformdirs import user_cache_path
 
-from optsched.core.region import Region
+from optsched.core.region import Order, Region
+from optsched.core.schedule import Objective
+from optsched.corpus.stored import Searched
 from optsched.formats.files import write_text
 
 T = TypeVar("T")
@@ -47,6 +49,9 @@ class CacheEntries:
     files: dict[str, bytes] = field(default_factory=dict)
     dropped: list[str] = field(default_factory=list)
     added: list[str] = field(default_factory=list)
+    best_known: dict[Objective, Searched] = field(default_factory=dict)  # the corpus's, checked
+    is_settled: bool = False  # those will do, proved or not, since nobody has asked for more time
+    starts: list[Order] = field(default_factory=list)  # or else its orders, from another machine or limit
 
     def read(self, key: str, kind: type[T]) -> list[T]:
         """The key's undamaged entries."""

@@ -44,22 +44,31 @@ def solve_with_entries(
     starts: Iterable[Sequence[int]] = (),
 ) -> Solution:
     began = time.perf_counter()
-    orders = {digest(order): order for order in map(tuple, starts)}
+    orders = {digest(order): order for order in map(tuple, (*starts, *entries.starts))}
     # A solution's reason quotes instructions and values. A repeatable run must not depend on other runs.
     wording = [each.text or each.op for each in region.instructions], [each.name for each in region.values]
     freedom = [each.freedom for each in region.instructions], [each.recomputable for each in region.values]
     repeatable = options.deterministic and (astuple(options), list(orders), region.orders)
     key = digest(SOLVER_VERSION, objective, wording, freedom, region.split_files, repeatable)
-    known = _merged([each for each in entries.read(key, _Entry) if _holds(region, objective, each.solution)])
+    earlier = [each for each in entries.read(key, _Entry) if holds(region, objective, each.solution)]
+    if stored := entries.best_known.get(objective):
+        earlier.append(_Entry(stored.solution, {0: stored.seconds}, []))
+    known = _merged(earlier)
     if known is not None:
         solution = known.solution
-        values = [_value(region, objective, order) for name, order in orders.items() if name not in known.starts]
+        values = {_value(region, objective, order): order for name, order in orders.items() if name not in known.starts}
         best = min((value for value in values if value is not None), default=None)
         if best is not None and (solution.no_order_fits or best < (solution.bound_on_orders or 0)):
             known = None  # an order in hand disproves it
         elif (best is None or (solution.value is not None and best >= solution.value)) and (
             options.settles(solution) or known.searched.get(options.seed, -1) >= options.time_limit
         ):
+            return structs.replace(solution, seconds=time.perf_counter() - began)
+        elif stored and (entries.is_settled or not options.time_limit):
+            if best is not None and (solution.value is None or best < solution.value):
+                timed, peak = time_order(region, values[best]), peak_pressure(region, values[best])
+                better = Solution("bounded", best, 0, 0.0, timed.order, timed.issue, timed.cycles, peak)
+                solution = with_bound_of(better, solution)
             return structs.replace(solution, seconds=time.perf_counter() - began)
 
     from optsched.solver.allowance import solve_allowing  # slow to import, and a cached run never needs it
@@ -80,7 +89,7 @@ def _value(region: Region, objective: Objective, order: Sequence[int]) -> int | 
     return time_order(region, order).cycles if objective == "cycles" else peak["vector"]
 
 
-def _holds(region: Region, objective: Objective, solution: Solution) -> bool:
+def holds(region: Region, objective: Objective, solution: Solution) -> bool:
     """Whether a stored schedule is legal, and is what the entry says that it is."""
     if solution.order is None or solution.issue is None or solution.lower_bound is None:
         return solution.value is None and solution.status == (

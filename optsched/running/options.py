@@ -18,6 +18,7 @@ class RunOptions:
     cache: Path | None = None  # a folder of results to reuse and add to
     cluster: str | None = None  # the address of a Dask scheduler
     tolerance: float = 0.0  # percent
+    best_known: bool = True  # the corpus's stored answers stand in for a solve, unless a longer time limit is set
 
     def __post_init__(self) -> None:
         check_ranges(self)

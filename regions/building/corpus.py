@@ -1,7 +1,6 @@
 """Builds the corpus, and checks that each stored kernel gives the very code that its front end ships."""
 
 import io
-import lzma
 import re
 import tarfile
 
@@ -9,8 +8,10 @@ import msgspec
 
 from building.front_ends import compile_source, stated
 from building.recipes import Recipe
+from building.regions import write_packed
 from building.stored_ir import in_older_syntax, with_fusion, with_launch, with_lines_only, without_comments
-from optsched.corpus.kernel import INDEX, Kernel, all_kernels, archive_of
+from optsched.corpus.kernel import INDEX, Kernel, all_kernels, archive_of, kernels_by_name
+from optsched.corpus.stored import answers_file, regions_file
 from optsched.llvm.compiler import CompilerError, named_llc
 from optsched.llvm.triton_llc import SHIPPED_FLAGS
 
@@ -102,9 +103,7 @@ def store(function: str, built: list[tuple[Kernel, str]], functions: list[str]) 
             member = tarfile.TarInfo(f"{kernel.name}.ll")  # with no date or owner, so that a rebuild changes no byte
             member.size = len(ir.encode())
             archive.addfile(member, io.BytesIO(ir.encode()))
-    INDEX.parent.mkdir(exist_ok=True)
-    filters = [{"id": lzma.FILTER_LZMA2, "preset": 9 | lzma.PRESET_EXTREME, "dict_size": 2**24, "pb": 0}]
-    archive_of(function).write_bytes(lzma.compress(packed.getvalue(), filters=filters))
+    write_packed(archive_of(function), packed.getvalue())
 
     all_kernels.cache_clear()
     others = [each for each in (all_kernels() if INDEX.exists() else ()) if each.function != function]
@@ -112,5 +111,7 @@ def store(function: str, built: list[tuple[Kernel, str]], functions: list[str]) 
     in_order = [each for name in functions for each in entries if each.function == name]
     INDEX.write_bytes(msgspec.json.Encoder().encode_lines(in_order))
     all_kernels.cache_clear()
-    for stale in {*INDEX.parent.glob("*.tar.xz")} - {*map(archive_of, functions)}:
+    kernels_by_name.cache_clear()
+    wanted = {file_of(name) for name in functions for file_of in (archive_of, regions_file, answers_file)}
+    for stale in {*INDEX.parent.rglob("*.xz")} - wanted:
         stale.unlink()

@@ -76,7 +76,7 @@ def test_the_command_lists_the_kernels():
 def test_a_kernel_by_name_is_its_file(tmp_path):
     llc22()
     run("corpus", tmp_path, "--only", SMALL)
-    [named], [written] = optsched.load(f"corpus:{SMALL}", f"corpus:{SMALL}"), optsched.load(tmp_path)
+    [named], [written] = optsched.load(f"corpus:{SMALL}.ll", f"corpus:{SMALL}.ll"), optsched.load(tmp_path)
     assert named.name.startswith(f"{SMALL}.bb")
     assert named.replace(name=written.name, origin=written.origin) == written
     assert optsched.load(named.origin.file) == [named]
@@ -94,7 +94,7 @@ def test_assembly_beside_a_written_kernel_gets_its_launch(name, tmp_path):
 def test_tritons_kernels_go_to_tritons_llvm_even_where_an_llc_reads_them():
     llc22(), triton()
     [kernel] = kernels("gemm_f16_128x128x32.gfx90a", compiler="llc-22")
-    assert optsched.load(f"corpus:{kernel.name}")[0].origin.compiler.startswith("Triton")
+    assert optsched.load(f"corpus:{kernel.name}.ll")[0].origin.compiler.startswith("Triton")
     assert optsched.load(f"corpus:{kernel.name}", llc="llc-22")[0].origin.compiler.startswith("llc-22")
 
 

@@ -145,7 +145,7 @@ def test_tritons_kernel_gets_the_code_that_triton_ships_and_each_loop_its_own():
     """Its two loops have the same MFMAs. Only one masks its scores, which tells which is which."""
     triton("triton")
     [kernel] = kernels(name="attention_causal_bf16_128x64x128.gfx942")
-    regions = optsched.load(f"corpus:{kernel.name}")
+    regions = optsched.load(f"corpus:{kernel.name}.ll")
     shipped = named_llc("triton").run(kernel.ir(), ".ll", kernel.flags).splitlines()
     assert len({each.builds.stock.code.blocks[0].name for each in regions}) == 2
     for region in regions:
