@@ -83,7 +83,7 @@ def _applied_cycles(compiled: CompiledLoop, options: SolveOptions, entries: Cach
     outcome = optimise(compiled, search)
     cycles = compiled.cycles(reordered=outcome.wins[0].candidate.route if outcome.wins else None)
     if not outcome.interrupted:
-        entries.replace(key, cycles)
+        entries.replace(key, cycles, private=True)
     return cycles, outcome.interrupted
 
 

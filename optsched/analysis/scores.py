@@ -1,6 +1,5 @@
 """Scores the orders of strategies and of real compilers."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -22,9 +21,10 @@ from optsched.strategy import (
     strategy_names,
     unfollowed_hints,
 )
+from optsched.strategy.shipped import FOLDER, is_shipped
 from optsched.timing.order import checked_order
 
-_SHIPPED = Path(optsched.__file__).parent, Path(optsched.__file__).parent.with_name("heuristics")
+_SHIPPED = Path(optsched.__file__).parent, FOLDER
 
 
 class Scores(Struct):
@@ -58,7 +58,7 @@ def strategy_unless_recorded(name: str, regions: Sequence[Region]) -> Strategy |
 def score_all(region: Region, strategies: Mapping[str, Strategy], entries: CacheEntries) -> Scores:
     """Every strategy, then every recorded order. One that fails takes no other with it."""
     # A user's strategy may depend on anything at all, so only shipped ones are remembered.
-    shipped = {name: strategy for name, strategy in strategies.items() if _is_shipped(strategy)}
+    shipped = {name: strategy for name, strategy in strategies.items() if is_shipped(strategy)}
     parameters = {name: repr(strategy) for name, strategy in shipped.items()}
     # The whole region, encoded as it stands: `digest` sorts keys, and cannot sort those of LLVM's view.
     key = digest(_code_version(), Raw(json.encode(region.replace(builds=None))), parameters, list(strategies))
@@ -66,7 +66,7 @@ def score_all(region: Region, strategies: Mapping[str, Strategy], entries: Cache
     known = next((each for each in entries.read(key, Scores) if _legal(region, each)), None)
     if known is None:
         known = _score(region, shipped, recorded)
-        entries.replace(key, known)
+        entries.replace(key, known, private=True)
     own = _score(region, {name: each for name, each in strategies.items() if name not in shipped}, {})
     scored = known.scored | own.scored
     return Scores(
@@ -100,11 +100,6 @@ def _legal(region: Region, scores: Scores) -> bool:
     except OptschedError:
         return False
     return True
-
-
-def _is_shipped(strategy: Strategy) -> bool:
-    file = getattr(sys.modules.get(type(strategy).__module__), "__file__", None)
-    return file is not None and Path(file).is_relative_to(_SHIPPED[1])
 
 
 @cache

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from optsched.core.errors import InputError, OptschedError
+from optsched.core.settings import number_in
 from optsched.formats.files import read_bytes
 from optsched.leftovers import started, stop, temporary_folder, watching
 from optsched.llvm.cache import remembered
@@ -214,10 +215,7 @@ def programs_on_path(name: str) -> Iterator[Path]:
 
 
 def time_out() -> float:
-    text = os.environ.get(TIME_OUT_VARIABLE, str(TIME_OUT))
-    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text):
-        raise InputError(f"{TIME_OUT_VARIABLE} must be a number of seconds, not {text!r}")
-    return float(text)
+    return number_in(TIME_OUT_VARIABLE, TIME_OUT, "seconds")
 
 
 def _run(command: Sequence[str], seconds: float, folder: Path | None = None) -> str:

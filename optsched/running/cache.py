@@ -3,9 +3,13 @@
 Each problem has a folder, and each result is a file of its own, named by its checksum. So runs that share the cache
 never overwrite each other, and a damaged file is known as such. `CacheEntries` is that folder in memory: it travels
 with the region to a worker, which need not see the cache's disk.
+
+An unrolled loop may pose one problem in a thousand regions, and none of them should read the others' entries. So there
+is a folder for each wording of a problem, and a private one for what holds for one region alone.
 """
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -22,7 +26,7 @@ from optsched.formats.files import write_text
 
 T = TypeVar("T")
 
-LAYOUT = "results-1"
+LAYOUT = "results-2"
 
 
 def default_cache() -> Path:
@@ -41,6 +45,11 @@ def problem_digest(region: Region) -> str:
     return digest(region.timings, operands, values, region.edges, region.loop, region.limits, *queues)
 
 
+def wording_of(region: Region) -> tuple[list[str], list[str]]:
+    """What a solution's reason may quote."""
+    return [each.text or each.op for each in region.instructions], [each.name for each in region.values]
+
+
 @dataclass
 class CacheEntries:
     """One problem's entries. Several may share a key."""
@@ -52,6 +61,9 @@ class CacheEntries:
     best_known: dict[Objective, Searched] = field(default_factory=dict)  # the corpus's, checked
     is_settled: bool = False  # those will do, proved or not, since nobody has asked for more time
     starts: list[Order] = field(default_factory=list)  # or else its orders, from another machine or limit
+    wording: str = ""  # a digest, which names the folder
+    owner: str = ""  # likewise, the private one
+    private: set[str] = field(default_factory=set)
 
     def read(self, key: str, kind: type[T]) -> list[T]:
         """The key's undamaged entries."""
@@ -62,40 +74,53 @@ class CacheEntries:
                     found.append(msgspec.json.decode(content, type=kind))
         return found
 
-    def replace(self, key: str, entry: object) -> None:
-        """Put one entry in the place of all that the key has."""
+    def replace(self, key: str, entry: object, *, private: bool = False) -> None:
+        """Put one entry in the place of all that the key has. It is `private` if its key is of this region alone."""
         content = msgspec.json.encode(entry)
         name = self._name(key, content)
         self.dropped += [old for old in self.files if old.startswith(key) and old != name]
         self.files = {old: kept for old, kept in self.files.items() if not old.startswith(key)} | {name: content}
         self.added.append(name)
+        self.private |= {name} if private else set()
 
     def _name(self, key: str, content: bytes) -> str:
         return f"{key}-{digest(self.problem, key, content)}.json"
 
 
-def _folder(cache: Path, problem: str) -> Path:
-    return cache / LAYOUT / problem[:2] / problem
+def _folder(cache: Path, entries: CacheEntries, *, private: bool) -> Path:
+    name = digest(entries.problem, entries.wording, entries.owner * private)
+    return cache / LAYOUT / name[:2] / name
 
 
 def read_entries(cache: Path | None, region: Region) -> CacheEntries:
     """What the cache holds for the region's problem: nothing, when there is no cache."""
     entries = CacheEntries(problem_digest(region))
     if cache is not None:
-        with suppress(OSError):
-            for path in _folder(cache, entries.problem).glob("*.json"):
-                with suppress(OSError):  # another run may have just replaced it
-                    entries.files[path.name] = path.read_bytes()
+        entries.wording, entries.owner = digest(wording_of(region)), digest(region.name, ascii(region.origin.file))
+        for private in (False, True):
+            for name, content in _files_in(_folder(cache, entries, private=private)):
+                entries.files[name] = content
+                entries.private |= {name} if private else set()
     return entries
+
+
+def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:
+    with suppress(OSError):
+        for path in folder.glob("*.json"):
+            with suppress(OSError):  # another run may have just replaced it
+                yield path.name, path.read_bytes()
 
 
 def write_entries(cache: Path | None, entries: CacheEntries) -> None:
     """Write the new entries, and only then remove those that they replace."""
     if cache is None:
         return
-    folder = _folder(cache, entries.problem)
+
+    def path_of(name: str) -> Path:
+        return _folder(cache, entries, private=name in entries.private) / name
+
     for name in entries.files.keys() & entries.added:
-        write_text(folder / name, entries.files[name].decode())
+        write_text(path_of(name), entries.files[name].decode())
     for name in entries.dropped - entries.files.keys():
         with suppress(OSError):
-            (folder / name).unlink()
+            path_of(name).unlink()

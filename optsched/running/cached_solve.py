@@ -11,7 +11,7 @@ from optsched.core.errors import IllegalScheduleError
 from optsched.core.pressure import limits_for, peak_pressure, within_limits
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution, with_bound_of
-from optsched.running.cache import CacheEntries, digest, read_entries, write_entries
+from optsched.running.cache import CacheEntries, digest, read_entries, wording_of, write_entries
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
 from optsched.timing.order import check_schedule, time_order
 
@@ -46,7 +46,7 @@ def solve_with_entries(
     began = time.perf_counter()
     orders = {digest(order): order for order in map(tuple, (*starts, *entries.starts))}
     # A solution's reason quotes instructions and values. A repeatable run must not depend on other runs.
-    wording = [each.text or each.op for each in region.instructions], [each.name for each in region.values]
+    wording = wording_of(region)
     freedom = [each.freedom for each in region.instructions], [each.recomputable for each in region.values]
     repeatable = options.deterministic and (astuple(options), list(orders), region.orders)
     key = digest(SOLVER_VERSION, objective, wording, freedom, region.split_files, repeatable)

@@ -7,6 +7,8 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from optsched.core.errors import OptschedError
+from optsched.strategy.neighbours import neighbour_modules
+from optsched.strategy.shipped import PACKAGE, allow_alias, is_shipped_module
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
@@ -67,8 +69,10 @@ def _pack(item: object, user_code: Iterable[object]) -> bytes:
     import cloudpickle  # type: ignore[import-untyped]
 
     names = {type(each).__module__ for each in user_code}
-    installed = {"optsched", "heuristics", "builtins", *(packages_distributions() if names else ())}
+    names |= neighbour_modules() if names else set()
+    installed = {"optsched", "builtins", *(packages_distributions() if names else ())} - {PACKAGE}
     loose = [sys.modules[name] for name in names & sys.modules.keys() if name.partition(".")[0] not in installed]
+    loose = [each for each in loose if not is_shipped_module(each)]
     for module in loose:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -86,4 +90,5 @@ def _run_packed(work: bytes, task: bytes) -> object:
     from optsched.solver.driver import warm_up
 
     warm_up()
+    allow_alias()  # for a run whose own `heuristics` hid ours
     return pickle.loads(work)(pickle.loads(task))

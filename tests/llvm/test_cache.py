@@ -3,10 +3,12 @@
 import os
 import shutil
 import subprocess
+from random import Random
 
 import pytest
 from support.compilers import script
 
+from optsched.llvm.cache import remembered
 from optsched.llvm.compiler import CompilerError, find_compilers
 from optsched.llvm.identity import identity
 
@@ -110,3 +112,19 @@ def test_a_failure_is_not_kept_and_a_cache_that_cannot_be_written_is_no_error(tm
     (tmp_path / "mended").touch()
     (tmp_path / "cache").touch()
     assert run(wrapper)
+
+
+def test_over_the_limit_what_was_used_longest_ago_goes(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPTSCHED_CACHE_LIMIT", "0.01")
+    made = []
+
+    def output(number):
+        return remembered(tmp_path, number, b"", lambda: made.append(number) or Random(number).randbytes(900).hex())
+
+    for number in range(1, 40):
+        for path in tmp_path.rglob("*.gz"):  # a file's time may be too coarse to tell these apart
+            os.utime(path, (0, path.stat().st_mtime - 1))
+        output(0), output(number)
+        assert sum(each.stat().st_size for each in tmp_path.rglob("*.gz")) <= 0.01 * 2**20
+    output(38), output(1)
+    assert made == [*range(40), 1]

@@ -171,10 +171,21 @@ def test_a_run_that_is_killed_loses_no_finished_result(tmp_path, solves):
         "class Fatal:\n"
         "    def order(self, region):\n"
         "        if region.name == 'r0007':\n"
-        "            os.kill(os.getpid(), signal.SIGKILL)\n"
+        "            os.kill(os.getppid(), signal.SIGKILL)\n"
         "        return range(region.size)\n"
     )
     command = [sys.executable, "-m", "optsched", "gap", folder, "--jobs=1", f"--strategy={tmp_path}/fatal.py:Fatal"]
     assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
     assert len(cli("gap", folder, "--jobs=1", "--format=json").json["regions"]) == 12
     assert {name for name, *_ in solves} == {f"r{k:04}" for k in range(7, 12)}
+
+
+def test_regions_that_repeat_do_not_read_each_others_entries(tmp_path, solves):
+    def copy(number, wording):
+        first = msgspec.structs.replace(REGION.instructions[0], text=f"load {wording}")
+        return REGION.replace(name=f"copy{number}", instructions=(first, *REGION.instructions[1:]))
+
+    regions = [copy(number, number % 3) for number in range(9)]
+    optsched.gap(regions, ["source"], cache=tmp_path, jobs=1)
+    assert len(solves) == 2 * 3
+    assert [len(read_entries(tmp_path, each).files) for each in regions] == [3] * 9

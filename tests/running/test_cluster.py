@@ -23,14 +23,14 @@ async def main():
 asyncio.run(main())
 """
 KILLS_ONE_WORKER = """
-import os, pathlib, signal
+import os, pathlib, signal, beside_it
 class Fatal:
     def order(self, region):
         mark = pathlib.Path({mark!r})
         if region.name == "r0004" and not mark.exists():
             mark.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-        return range(region.size)
+            os.kill(os.getppid(), signal.SIGKILL)  # the worker; a strategy has a process of its own
+        return beside_it.in_order(region)
 """
 
 
@@ -60,6 +60,7 @@ def address(distributed, tmp_path):
 
 def test_a_lost_worker_loses_no_result_and_the_results_are_cached_here(address, tmp_path, solves):
     folder, mark = write(tmp_path / "regions", *distinct(10)), tmp_path / "killed"
+    (tmp_path / "beside_it.py").write_text("def in_order(region): return range(region.size)")
     (tmp_path / "fatal.py").write_text(KILLS_ONE_WORKER.format(mark=str(mark)))
     run = cli("gap", folder, "--cluster", address, f"--strategy={tmp_path}/fatal.py:Fatal", "--format=json")
     assert run.status == 0 and mark.exists()

@@ -3,12 +3,12 @@
 import importlib.util
 import os
 import sys
-import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from optsched.core.errors import IllegalScheduleError, InputError, OptschedError
 from optsched.core.llvm_view import REQUESTS
@@ -18,11 +18,16 @@ from optsched.formats.files import read_text, write_text
 from optsched.formats.json_text import json_text
 from optsched.formats.parameter_file import FORMAT, ParameterFile, read_parameter_file
 from optsched.parameters import with_parameters
+from optsched.strategy.asking import FILE_MODULE, ask, folders
+from optsched.strategy.guard import Limits, guarded
+from optsched.strategy.guard import StrategyError as StrategyError
+from optsched.strategy.neighbours import beside
+from optsched.strategy.shipped import PACKAGE, import_shipped
 from optsched.timing.order import checked_order
 
 ENTRY_POINT = "optsched.strategies"
 STANDARD = ("source", "default", "min-reg", "coexec", "pipeline")
-Result = TypeVar("Result")
+LOADING_FACTOR = 3  # of the limits on one call
 
 
 @runtime_checkable
@@ -42,10 +47,6 @@ class Pick(NamedTuple):
     instruction: int
     rule: str  # in words, such as "smaller stall"
     top: bool = True  # placed after those above it; otherwise before those below it
-
-
-class StrategyError(OptschedError):
-    """A strategy that cannot be loaded, or that fails."""
 
 
 def strategy_names() -> list[str]:
@@ -103,8 +104,8 @@ def load_strategies(sources: Iterable[str] = ()) -> dict[str, Strategy]:
 
 def run_strategy(strategy: Strategy, region: Region, name: str = "") -> Order:
     """The strategy's order, checked. Raises StrategyError if it fails, and IllegalScheduleError if it is not legal."""
-    who = f"strategy {name or type(strategy).__name__} on region {region.name}"
-    order = _guarded(who, lambda: _listed(strategy.order(as_scheduled(region))))
+    who = _who(strategy, region, name)
+    order = ask(who, strategy, as_scheduled(region), _order)
     try:
         return checked_order(region, order)
     except IllegalScheduleError as error:
@@ -113,36 +114,51 @@ def run_strategy(strategy: Strategy, region: Region, name: str = "") -> Order:
 
 def inactive_reason(strategy: Strategy, region: Region) -> str | None:
     """Why the strategy's own rules do nothing in this region, if it says so."""
-    ask = getattr(strategy, "inactive", None)
-    return _guarded(f"strategy {type(strategy).__name__}", lambda: ask(region)) if callable(ask) else None
+    says = callable(getattr(strategy, "inactive", None))
+    return ask(_who(strategy, region), strategy, region, _inactive) if says else None
 
 
 def unfollowed_hints(strategy: Strategy, region: Region) -> tuple[str, ...]:
     """The requests in this region that the strategy does not say it follows."""
     opcodes = {each.op for each in region.instructions}
     asked = [opcode.lower() for opcode in REQUESTS if opcode in opcodes]
-    ask = getattr(strategy, "followed_hints", None)
-    if not asked or not callable(ask):
+    if not asked or not callable(getattr(strategy, "followed_hints", None)):
         return tuple(asked)
-    followed = _guarded(f"strategy {type(strategy).__name__}", lambda: list(ask(region)))
+    followed = ask(_who(strategy, region), strategy, region, _followed_hints)
     return tuple(hint for hint in asked if hint not in followed)
 
 
 def strategy_picks(strategy: Strategy, region: Region) -> list[Pick]:
     """The picks in the order that they were made. Without a trace they are the order, top down, with no rules."""
-    ask = getattr(strategy, "picks", None)
-    if not callable(ask):
+    if not callable(getattr(strategy, "picks", None)):
         return [Pick(index, "") for index in run_strategy(strategy, region)]
-    return _guarded(f"strategy {type(strategy).__name__}", lambda: [Pick(*pick) for pick in ask(as_scheduled(region))])
+    return ask(_who(strategy, region), strategy, as_scheduled(region), _picks)
 
 
 def _is_parameter_file(source: str) -> bool:
     return source.lower().endswith(".json")
 
 
-def _listed(order: Sequence[int]) -> Sequence[int]:
-    """Runs a generator now, so that its errors count as the strategy's."""
-    return list(order) if isinstance(order, Iterable) else order
+def _order(strategy: Strategy, region: Region) -> Sequence[int]:
+    """Runs a generator now, so that its errors count as the strategy's. One that goes on too long is not legal."""
+    order = strategy.order(region)
+    return list(islice(order, region.size + 1)) if isinstance(order, Iterable) else order
+
+
+def _inactive(strategy: Any, region: Region) -> str | None:
+    return str(reason) if (reason := strategy.inactive(region)) else None
+
+
+def _followed_hints(strategy: Any, region: Region) -> list[str]:
+    return list(strategy.followed_hints(region))
+
+
+def _picks(strategy: Any, region: Region) -> list[Pick]:
+    return [Pick(*pick) for pick in strategy.picks(region)]
+
+
+def _who(strategy: Strategy, region: Region, name: str = "") -> str:
+    return f"strategy {name or type(strategy).__name__} on region {region.name}"
 
 
 @cache
@@ -153,42 +169,50 @@ def _installed() -> dict[str, EntryPoint]:
 def _load_code(source: str, folder: Path) -> Strategy:
     file, _, name = source.rpartition(":")
     if source in _installed():
-        found = _guarded(f"strategy {source}", _installed()[source].load)
-    elif file.endswith(".py"):
-        found = getattr(_module(folder / file), name, None)
-        if found is None:
-            raise InputError(f"it defines no {name!r}", folder / file)
-    else:
+        return _made(source, guarded(f"strategy {source}", lambda: _entry(_installed()[source])))
+    if not file.endswith(".py"):
         raise StrategyError(
             f"unknown strategy {source!r}: give one of {', '.join(strategy_names())}, "
             "file.py:Name, or a .json file of parameters"
         )
-    strategy = _guarded(f"strategy {source}", found) if isinstance(found, type) else found
+    path = folder / file
+    text, home = read_text(path), path.resolve().parent
+    with beside(home):
+        found = getattr(_module(path, text), name, None)
+        if found is None:
+            raise InputError(f"it defines no {name!r}", path)
+        strategy = _made(source, found)
+    folders[type(strategy)] = home
+    return strategy
+
+
+def _entry(entry: EntryPoint) -> object:
+    is_ours = entry.module.partition(".")[0] == PACKAGE and entry.dist is not None and entry.dist.name == "optsched"
+    return getattr(import_shipped(entry.module), entry.attr) if is_ours else entry.load()
+
+
+def _made(source: str, found: object) -> Strategy:
+    strategy = guarded(f"strategy {source}", found, _loading_limits()) if isinstance(found, type) else found
     if not isinstance(strategy, Strategy):
         raise StrategyError(f"{source} is not a strategy: it has no method `order(self, region)`")
     return strategy
 
 
-def _module(path: Path) -> object:
-    text = read_text(path)
-    name = f"optsched_strategy_{abs(hash((path.resolve(), text)))}"
+def _loading_limits() -> Limits | None:
+    """Loading may import a large library, or read a model."""
+    limits = Limits.for_size(0)
+    return limits and Limits(limits.seconds * LOADING_FACTOR, limits.gigabytes * LOADING_FACTOR)
+
+
+def _module(path: Path, text: str) -> object:
+    name = f"{FILE_MODULE}{abs(hash((path.resolve(), text)))}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None  # the name ends in .py
         module = sys.modules[name] = importlib.util.module_from_spec(spec)  # dataclasses look their module up there
         try:
-            _guarded(f"loading {path}", lambda: exec(compile(text, str(path), "exec"), vars(module)))
-        except StrategyError:
+            guarded(f"loading {path}", lambda: exec(compile(text, str(path), "exec"), vars(module)), _loading_limits())
+        except BaseException:
             del sys.modules[name]
             raise
     return sys.modules[name]
-
-
-def _guarded(who: str, action: Callable[[], Result]) -> Result:
-    """Runs a user's code, turning what it raises into one line that says where."""
-    try:
-        return action()
-    except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__]
-        place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
-        raise StrategyError(f"{who} raised {type(error).__name__}{place}: {error}") from error
