@@ -102,7 +102,7 @@ def _paths(inputs: list[Path], sample: int, seed: int, *, ir: bool) -> list[Path
     from optsched.analysis.tune.split import sampled
     from optsched.corpus.selection import path_of
 
-    return [each if isinstance(each, Path) else path_of(each) for each in sampled(inputs, sample, seed)]
+    return [each if isinstance(each, Path) else path_of(each, ir=ir) for each in sampled(inputs, sample, seed)]
 
 
 def _flags(name: str, loading: LoadOptions, given: list[str], compiled: bool) -> "Flags":
