@@ -88,7 +88,7 @@ def summary(compared: Comparison) -> Iterator[str]:
     overall = compared.totals["all"]
     if len(loops) > 1 and overall.change and any(each.change for each in loops):
         yield chance_text(overall.change)
-    if len(loops) > 1 and overall.gaps:
+    if len(loops) > 1 and overall.gaps and not compared.other_mir:
         yield gaps_text(overall.gaps, overall.with_gaps)
     yield from _kernel_counts(compared)
     if unlike := [each.region for each in on_cu if _does_other_work(each)]:
@@ -128,7 +128,7 @@ def _kernel_counts(compared: Comparison) -> Iterator[str]:
     if compared.other_mir:
         yield (
             f"In {counted(compared.other_mir, 'kernel')} the code differs before the scheduler. There each side's "
-            "order, and its gap, are of its own MIR."
+            "order, and its gap, are of its own MIR. One may have been solved for longer, so compare the cycles."
         )
 
 
