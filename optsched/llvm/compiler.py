@@ -41,6 +41,9 @@ TRITON_BUILDS = {
 NO_COMPILER = "none"
 # llc only warns of this, and then compiles for another GPU.
 UNKNOWN_TARGET = "is not a recognized processor"
+USUAL_LEVEL = "-O3"  # of optimisation, unless the user's flags give one
+_LEVEL = re.compile(r"--?O=?\d?")
+_NO_SCHEDULER = re.compile(r"(^| )--?O[ =]?0( |$)")
 
 _running: set["subprocess.Popen[str]"] = set()
 _thread = threading.local()
@@ -92,8 +95,10 @@ class Compiler:
         return self._remembered(compile_it, content, arguments)
 
     def with_own_flags(self, flags: Sequence[str]) -> tuple[str, ...]:
-        """The user's, and then these. LLVM refuses an option that is given twice."""
-        given = {_option(flag) for flag in flags}
+        """The user's, and then these. LLVM refuses an option that is given twice, but it joins lists of features."""
+        if any(map(_LEVEL.fullmatch, self.flags)):
+            flags = [flag for flag in flags if flag != USUAL_LEVEL]
+        given = {"filetype", *map(_option, flags)} - {"mattr"}  # only text can be read back
         return (*(flag for flag in self.flags if _option(flag) not in given), *flags)
 
     def set_up(self, flags: Sequence[str] = (), cache: Path | None = None) -> "Compiler":
@@ -169,6 +174,8 @@ def split_command(text: str, option: str) -> tuple[str | None, tuple[str, ...]]:
         words = shlex.split(text)
     except ValueError as error:
         raise InputError(f"{option}{text}: {str(error).lower()}") from None
+    if _NO_SCHEDULER.search(" ".join(words)):
+        raise InputError(f"{option}{text}: LLVM runs no scheduler at -O0; give -O1 or higher")
     has_program = bool(words) and not words[0].startswith("-")
     return words[0] if has_program else None, tuple(words[has_program:])
 

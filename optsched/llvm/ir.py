@@ -12,7 +12,7 @@ from optsched.formats.files import read_text, suffix_of
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
 from optsched.formats.mir.target import target_in_commands
 from optsched.isa.names import GPU, gpu_flags, with_features
-from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
+from optsched.llvm.compiler import INSTALL_ADVICE, USUAL_LEVEL, Compiler, CompilerError, first_that_works
 from optsched.llvm.triton_llc import NO_FUSION
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
     if suffix_of(path) == ".bc":
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
-        return Ir(path, target, ("-O3", *(gpu_flags(target) if target else [])))
+        return Ir(path, target, (USUAL_LEVEL, *(gpu_flags(target) if target else [])))
     text = kernel_named(path).ir() if names_corpus(path) else read_text(path)
     target = _in_modes(_ir_target(text, path, target), text)
     entry = entry_beside(path)
@@ -103,7 +103,7 @@ def target_flags(text: str, target: str) -> list[str]:
 
     A file's own triple stands, so that an llc older than the file refuses it and a newer LLVM gets its turn.
     """
-    return ["-O3", *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), *gpu_flags(target)]
+    return [USUAL_LEVEL, *([] if TRIPLE.search(text) else ["-mtriple=amdgcn-amd-amdhsa"]), *gpu_flags(target)]
 
 
 def _in_modes(target: str, text: str) -> str:

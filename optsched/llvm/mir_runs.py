@@ -11,10 +11,14 @@ START = "-start-before=machine-scheduler"
 # `-start-after` would also skip the passes that LLVM hangs on the scheduler, whole-quad mode among them.
 SKIP_SCHEDULER = (START, "-enable-misched=false")
 KEEP_ORDER = (*SKIP_SCHEDULER, "-enable-post-misched=false")
+# With interprocedural allocation a local function may save no register. Its callers learn that from a pass before the
+# scheduler, so in MIR they never have, and they keep values in registers that it overwrites.
+SAVE_IN_CALLEES = "-enable-ipra=false"
 
 # Where each tagged line stands in a compiler's output, among the others of its block.
 Places = Mapping[int, int]
 
+_CALL = re.compile(r"\bSI_(CALL|TCRETURN)")
 _QUOTED = re.compile(r'"[^"]*"|/\*.*?\*/')
 # The tag replaces these fields, none of which a scheduler consults. LLVM 22 cannot read its own `mmra`.
 _TAG_FIELDS = re.compile(
@@ -28,7 +32,16 @@ _SPILL_COUNTS = re.compile(
 
 
 def run_mir(compiler: Compiler, text: str, target: str, flags: Sequence[str]) -> str:
-    return compiler.run(text, ".mir", [*target_flags(text, target), *flags])
+    return compiler.run(text, ".mir", [*mir_flags(text, target), *flags])
+
+
+def mir_flags(text: str, target: str) -> list[str]:
+    """What every compilation of this MIR needs."""
+    return [*target_flags(text, target), *[SAVE_IN_CALLEES] * has_calls(text)]
+
+
+def has_calls(text: str) -> bool:
+    return bool(_CALL.search(text))
 
 
 def only_schedule(compiler: Compiler) -> tuple[str, ...]:

@@ -15,8 +15,7 @@ from optsched.inputs.compiled import entry_launch
 from optsched.llvm.columns import STOCK
 from optsched.llvm.compiler import Compiler, CompilerError
 from optsched.llvm.finishing import finish_ir, finish_mir
-from optsched.llvm.ir import target_flags
-from optsched.llvm.mir_runs import KEEP_ORDER, readable, run_mir, spilled_registers
+from optsched.llvm.mir_runs import KEEP_ORDER, mir_flags, readable, run_mir, spilled_registers
 from optsched.machine import Machine
 
 
@@ -35,7 +34,7 @@ class Judge:
         self._functions = list(dict.fromkeys(each.function.name for each in job.regions))
         self._outcomes: dict[tuple[object, ...], Compiled | CompilerError] = {}
         unchanged = readable(job.mir.lines)
-        self._target_flags = target_flags(unchanged, job.machine.target)
+        self._file_flags = mir_flags(unchanged, job.machine.target)
         stock = finish_mir(unchanged, job.machine.target, STOCK, compiler)
         stock = finish_ir(job.ir.ir, STOCK, compiler) if job.ir and not job.shipped else stock
         self.stock_maker = "Triton's cache" if job.shipped else str(stock.compiler)
@@ -55,7 +54,7 @@ class Judge:
     @property
     def flags(self) -> tuple[str, ...]:
         """All with which it compiles, the user's first."""
-        return self.compiler.with_own_flags([*self._target_flags, *self._pipeline])
+        return self.compiler.with_own_flags([*self._file_flags, *self._pipeline])
 
     def compile(self, plan: Plan) -> Compiled:
         """Raises CompilerError."""

@@ -18,7 +18,7 @@ from optsched.core.final import NOISE
 from optsched.llvm.columns import BUILT_IN, Column
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.finishing import finish_ir
-from optsched.llvm.mir_runs import START, readable
+from optsched.llvm.mir_runs import SAVE_IN_CALLEES, START, has_calls, readable
 from optsched.program.mir.counted import relies_on_order
 
 # The job again, from IR that asks LLVM for the column's waves.
@@ -98,7 +98,8 @@ def _unchecked(job: Job, why: CompilerError) -> tuple[str, Applied]:
         raise InputError(f"{job.strategy} is a real compiler's order, and {why}\n{INSTALL_ADVICE}", job.mir.path)
     orders = unchecked_orders(job)
     missed = [name for name, each in orders.proposers.items() if not each.latest and not orders.interrupted]
-    return reordered(job.mir, job.regions, orders.plan), Applied(
+    text = reordered(job.mir, job.regions, orders.plan)
+    return text, Applied(
         verdict="unchecked",
         machine=job.machine.name,
         accuracy=job.machine.accuracy,
@@ -108,6 +109,7 @@ def _unchecked(job: Job, why: CompilerError) -> tuple[str, Applied]:
         warnings=(
             f"The result has not been verified or compiled, because {why}\n{INSTALL_ADVICE}",
             *(f"No order of {name} was found within its register limit." for name in missed),
+            *[f"Compile it with {SAVE_IN_CALLEES}, or a call may overwrite its caller's registers."] * has_calls(text),
         ),
         interrupted=orders.interrupted,
     )

@@ -143,3 +143,36 @@ def test_assembly_is_refused_where_it_could_not_stand_for_the_shipped_code(tmp_p
         run = optsched("apply", *arguments)
         assert (run.status, said in " ".join(run.err.split())) == (2, True)
     assert not (tmp_path / "out.s").exists()
+
+
+CALLER = """
+target triple = "amdgcn-amd-amdhsa"
+define internal void @callee() noinline norecurse "target-cpu"="gfx942" {
+  call void asm sideeffect "v_mov_b32 v40, 0", "~{v40}"()
+  ret void
+}
+define amdgpu_kernel void @caller(ptr addrspace(1) %p) "target-cpu"="gfx942" {
+  %x = load volatile float, ptr addrspace(1) %p
+  call void @callee()
+  store volatile float %x, ptr addrspace(1) %p
+  ret void
+}
+"""
+
+
+def test_a_called_function_saves_the_registers_in_which_its_caller_keeps_values(tmp_path):
+    (source := tmp_path / "calls.ll").write_text(CALLER)
+    report = apply(source, mir := tmp_path / "out.mir", f"--llc={llc22().name}", "--strategy=default")
+    callee, caller = llc22().run(mir, ".mir", report["flags"]).split("\ncaller:")
+    assert "v40" in caller and re.search(r"(v_accvgpr_read_b32|scratch_load_dword) v40", callee)
+    assert "-enable-ipra=false" in apply(mir, tmp_path / "again.mir", "--llc=none")["warnings"][-1]
+
+
+def test_the_users_level_of_optimisation_and_features_stand():
+    own = llc22().set_up(["-O2", "-mattr=+xnack", "-filetype=obj"])
+    assert own.with_own_flags(["-O3", "-mattr=+cumode"]) == ("-O2", "-mattr=+xnack", "-mattr=+cumode")
+
+
+def test_a_level_at_which_llvm_runs_no_scheduler_is_refused(tmp_path):
+    run = optsched("apply", EXAMPLE_IR, "-o", tmp_path / "out.s", "--llc=-O0")
+    assert (run.status, "no scheduler" in run.err) == (2, True)
