@@ -1,5 +1,6 @@
 """`apply` on a file of MIR or LLVM IR."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,8 +19,9 @@ from optsched.inputs.compiled import load_mir, regions_of
 from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.sources import Source, forms_of
-from optsched.llvm.columns import Column
-from optsched.llvm.compiler import find_compilers
+from optsched.llvm.columns import STOCK, Column
+from optsched.llvm.compiler import CompilerError, find_compilers
+from optsched.llvm.finishing import finish_ir
 from optsched.llvm.ir import TO_MIR, CompiledIr, compile_ir, is_from_triton, suited
 from optsched.machine import load_machine
 from optsched.solver.options import SolveOptions
@@ -27,6 +29,10 @@ from optsched.solver.options import SolveOptions
 NOT_WHAT_TRITON_SHIPS = (
     "Triton's MIR dump is not the code that it ships: another build of LLVM makes it, with no argument preloading. "
     "Give the .llir file of the kernel's entry in Triton's cache"
+)
+NOT_FROM_THIS_IR = (
+    "The .amdgcn file, which counts as the stock code, is not what this compiler makes of the IR. "
+    "If either file has been edited, the result may lack that edit."
 )
 
 
@@ -56,7 +62,14 @@ def recompile(
         return load_job(path, asking.compile(compiled.compiler, [TO_MIR]), loading, solving, strategy, compiled)
 
     text, applied = as_assembly(job, compilers, last_pass, retarget) if last_pass else as_mir(job, compilers)
-    return text, structs.replace(applied, notes=(*applied.notes, *[f"{NOT_WHAT_TRITON_SHIPS}."] * is_dump))
+    notes = [f"{NOT_WHAT_TRITON_SHIPS}."] * is_dump + [NOT_FROM_THIS_IR] * _ships_other_code(job)
+    return text, structs.replace(applied, notes=(*applied.notes, *notes))
+
+
+def _ships_other_code(job: Job) -> bool:
+    with suppress(CompilerError):
+        return bool(job.ir and job.shipped and finish_ir(job.ir.ir, STOCK, job.ir.compiler).assembly != job.shipped)
+    return True
 
 
 def load_job(

@@ -15,11 +15,16 @@ from optsched.core.errors import OptschedError
 from optsched.final import score_assembly
 from optsched.inputs.options import LoadOptions
 from optsched.leftovers import temporary_folder
+from optsched.llvm.columns import STOCK
+from optsched.llvm.compiler import chosen_llc
+from optsched.llvm.finishing import finish_ir
+from optsched.llvm.ir import read_ir
 from optsched.machine import load_machine
 from optsched.solver.driver import warm_up
 from optsched.solver.options import SolveOptions
 
 _ENTRY_KEYS = ("shared", "num_warps", "enable_fp_fusion")
+_NOT_FROM_ITS_IR = "another hook or a setting such as DISABLE_LLVM_OPT has changed its code, and that would be lost"
 
 
 def recompiled(
@@ -30,7 +35,7 @@ def recompiled(
     options: SearchOptions,
     say: Callable[[str], None],
 ) -> tuple[str, Applied] | None:
-    """None if there is no room to win, or no compiler for it."""
+    """None if there is no room to win, no compiler for it, or more to `shipped` than its IR says."""
     machine = load_machine(metadata["target"].arch)
     scores = score_assembly(shipped, machine, entry=Launch(metadata["num_warps"], metadata["shared"]))
     if not Standard(machine, {each.name: Kernel(each, 0) for each in scores}).has_room_to_win:
@@ -41,9 +46,11 @@ def recompiled(
     with temporary_folder() as folder:
         for suffix, text in {"llir": ir, "amdgcn": shipped, "json": json.dumps(entry)}.items():
             Path(folder, f"kernel.{suffix}").write_text(text, encoding="utf-8")
-        loading = LoadOptions(target=machine.target, llc="triton")
+        path, loading = Path(folder, "kernel.llir"), LoadOptions(target=machine.target, llc="triton")
         try:
-            return recompile(Path(folder, "kernel.llir"), loading, solving, last_pass=last_pass)
+            if finish_ir(read_ir(path, machine.target), STOCK, chosen_llc("triton")).assembly != shipped:
+                raise OptschedError(_NOT_FROM_ITS_IR)
+            return recompile(path, loading, solving, last_pass=last_pass)
         except OptschedError as error:
             say(f"optsched: {scores[0].name}: not recompiled: {' '.join(str(error).split())}")
             return None

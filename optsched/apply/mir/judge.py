@@ -7,10 +7,10 @@ from typing import NamedTuple
 from optsched.apply.mir.entry import with_entries_of
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.rewrite import Plan, reordered
-from optsched.apply.mir.standard import DOES_NOT_COMPILE, Kernel, Kernels, Rank, Standard
+from optsched.apply.mir.standard import DOES_NOT_COMPILE, Kernel, Kernels, Rank, Standard, have_like_loops
 from optsched.core.code import Launch
 from optsched.core.region import Order
-from optsched.final import KernelScore, score_assembly
+from optsched.final import score_assembly
 from optsched.inputs.compiled import entry_launch
 from optsched.llvm.columns import STOCK
 from optsched.llvm.compiler import Compiler, CompilerError
@@ -82,7 +82,7 @@ class Judge:
         """Raises CompilerError unless it starts as the stock code does, and has the same loops to compare."""
         compiled = self.scored(with_entries_of(self.stock.assembly, assembly))
         for name, kernel in compiled.kernels.items():
-            if _work(kernel.score) != _work(self.stock.kernels[name].score):
+            if not have_like_loops(self.stock.kernels[name].score, kernel.score):
                 raise CompilerError(f"the loops of {name} are not those of the stock code")
         return compiled
 
@@ -100,8 +100,3 @@ class Judge:
 def scored_kernels(assembly: str, machine: Machine, launch: Launch | None, entry: Launch) -> Kernels:
     spilled, scores = spilled_registers(assembly), score_assembly(assembly, machine, launch, entry=entry)
     return {each.name: Kernel(each, spilled.get(each.name, 0)) for each in scores}
-
-
-def _work(score: KernelScore) -> list[bool]:
-    """For each hot loop, whether it does matrix work."""
-    return sorted(bool(each.matrix) for each in score.loops if each.depth)

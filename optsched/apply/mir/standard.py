@@ -144,3 +144,9 @@ def paired_loops(before: KernelScore, after: KernelScore) -> list[tuple[LoopScor
 
     pairs = zip(by_place(before), by_place(after), strict=False)
     return sorted(pairs, key=lambda pair: before.loops.index(pair[0]))
+
+
+def have_like_loops(before: KernelScore, after: KernelScore) -> bool:
+    """Whether each loop is paired with a loop, and one that does matrix work with another that does."""
+    kinds = ([(bool(x.depth), bool(x.depth and x.matrix)) for x in pair] for pair in paired_loops(before, after))
+    return len(before.loops) == len(after.loops) and all(old == new for old, new in kinds)

@@ -9,7 +9,7 @@ from support.compilers import EXAMPLE_MIR
 from optsched import score_assembly
 from optsched.apply.mir.finish import Finalist, best_of
 from optsched.apply.mir.judge import Compiled
-from optsched.apply.mir.standard import Kernel, Standard
+from optsched.apply.mir.standard import Kernel, Standard, have_like_loops
 from optsched.machine import load_machine
 
 
@@ -41,3 +41,13 @@ def test_a_rival_must_beat_the_stock_code_after_the_assembly_pass(score, rival, 
     judge = SimpleNamespace(standard=Standard(load_machine("gfx950"), code(score).kernels))
     candidates = [Finalist("stock", code(score, speed=1.2)), Finalist("orders", code(score, **rival))]
     assert best_of(judge, candidates) is candidates[wins]
+
+
+def test_loops_that_have_changed_places_are_not_compared(score):
+    def kernel(*matrix):
+        loops = (structs.replace(score.loops[0], block=f"bb.{at}", matrix=each) for at, each in enumerate(matrix))
+        return structs.replace(score, loops=tuple(loops))
+
+    assert have_like_loops(kernel(8, 0), kernel(8, 0))
+    assert not have_like_loops(kernel(8, 0), kernel(0, 8))
+    assert not have_like_loops(kernel(8, 0), kernel(8))

@@ -49,3 +49,22 @@ def test_the_hook_removes_a_spill_and_keeps_the_preloading_and_the_stock_entry(t
     assert stated(stock["amdgcn"], "; ScratchSize") > stated(roomier["amdgcn"], "; ScratchSize") == 0
     assert roomier["hsaco"] != stock["hsaco"] == compiled()["hsaco"]
     assert "gemm: recompiled; needs 0 bytes of scratch memory" in caplog.text
+
+
+def test_the_hook_does_not_recompile_away_what_an_earlier_hook_did(tmp_path, monkeypatch, caplog):
+    def marking(*arguments):
+        if not arguments:
+            return "marking", "marking"
+        stages, stock = arguments[1], arguments[1]["amdgcn"]
+        stages["amdgcn"] = lambda *given: stock(*given).replace("\ts_endpgm", "\ts_sleep 7\n\ts_endpgm")
+        return None
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", marking)
+    caplog.set_level(logging.INFO, "optsched.triton")
+    optsched.triton.enable(0.01, recompile=0.01)
+    try:
+        assert "s_sleep 7" in compiled()["amdgcn"]
+    finally:
+        optsched.triton.disable()
+    assert "gemm: not recompiled: another hook" in caplog.text
