@@ -123,7 +123,21 @@ def values_at_peak(region: Region, fewest: Solution, limit: Limit = "vector") ->
     for index in live_at_peak(region, fewest.order, limit) if fewest.order is not None else ():
         value = region.values[index]
         widths[value.name] = widths.get(value.name, 0) + value.width
-    return tuple(LiveValue(*each) for each in sorted(widths.items(), key=lambda each: -each[1]))
+    uses: dict[str, list[LiveValue]] = {name: [] for name in widths}
+    for each in region.instructions:
+        for index in (*each.defs, *each.uses):
+            if (name := region.values[index].name) in widths:
+                uses[name].append(LiveValue(name, widths[name], each.op, index in each.defs, each.source, each.line))
+    # A source line says the most, and then what makes the value.
+    values = (
+        max(
+            uses[name],
+            key=lambda use: (bool(use.source), use.op != "COPY", use.written),
+            default=LiveValue(name, width),
+        )
+        for name, width in widths.items()
+    )
+    return tuple(sorted(values, key=lambda each: -each.width))
 
 
 def _over_the_limit(region: Region, fewest: Solution) -> tuple[LiveValue, ...]:

@@ -40,6 +40,10 @@ class StrategyResult(Struct, frozen=True):
 class LiveValue(Struct, frozen=True):
     name: str
     width: int
+    op: str = ""  # of the instruction that it is known by; empty if the region neither writes nor reads it
+    written: bool = False  # by that instruction, and otherwise read
+    source: str = ""  # that instruction's `file:line` in the kernel's source
+    line: int = 0  # and its line in the input
 
 
 class WaveStep(Struct, frozen=True):

@@ -13,7 +13,7 @@ from optsched.core.errors import OptschedError
 from optsched.inputs.options import LoadOptions
 from optsched.running.options import RunOptions
 
-SHOWCASE_SECONDS = 20  # shared among all the solves of a run with no input
+SHOWCASE_SECONDS = 5  # shared among all the solves of a run with no input
 
 
 def command(

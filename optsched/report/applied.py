@@ -6,9 +6,10 @@ from pathlib import Path
 
 from optsched.apply.result import Applied, KernelChange
 from optsched.core.final import doubt, slowdown
-from optsched.report.cells import counted, cycles_text, short_name
+from optsched.report.cells import counted, cycles_text
 from optsched.report.final import DOUBT, DOUBT_LEGEND, speed_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.names import short_name, short_names
 from optsched.report.rewritten import CHECK_ON_A_GPU, INTERRUPTED, in_one_line, rewritten_blocks
 from optsched.report.text import printable
 
@@ -120,10 +121,10 @@ def _regions(applied: Applied) -> Iterator[Block]:
 
 def _assembly(applied: Applied, output: Path) -> Iterator[Block]:
     yield Heading(f"Final assembly on a whole CU: {applied.stock} -> {output.name}")
-    several = len(applied.kernels) > 1
+    several, short = len(applied.kernels) > 1, short_names(each.after.name for each in applied.kernels)
     rows = [
         [
-            (f"{short_name(each.after.name)} " * several + new.label) if new.depth else f"{each.after.name} (no loop)",
+            f"{short[each.after.name]} " * (several or not new.depth) + (new.label if new.depth else "(no loop)"),
             speed_text(old.final, new.final),
             *(_change(getattr(old.final, field) or 0, getattr(new.final, field) or 0) for field in _FIGURES),
         ]

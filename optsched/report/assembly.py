@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from optsched.analysis.results import RegionResult
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.report import final as on_cu
-from optsched.report.cells import counted, cycles_text, error_text, machine_text, proof_text, short_name, solution_text
+from optsched.report.cells import counted, cycles_text, error_text, machine_text, proof_text, solution_text
 from optsched.report.layout import Block, Heading, Table
+from optsched.report.names import short_name
 
 TEXT_WIDTH = 38  # of an instruction in the listing
 

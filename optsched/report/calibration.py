@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from optsched.final.calibrate import Calibration
-from optsched.report.cells import cycles_text, error_text, short_name
+from optsched.report.cells import cycles_text, error_text
 from optsched.report.layout import Block, Heading, Table
+from optsched.report.names import short_name
 
 
 def calibration_blocks(name: str, found: Calibration, output: Path) -> Iterator[Block]:

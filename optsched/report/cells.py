@@ -7,7 +7,6 @@ from optsched.analysis.results import Gap, RegionResult
 from optsched.core.region import Freedom, Limit
 from optsched.core.schedule import Objective, Solution
 
-LONGEST_NAME = 76
 _FREEDOMS: dict[Freedom, str] = {
     "rematerialisation": "rematerialises cheap values",
     "file-move": "moves values between VGPRs and AGPRs",
@@ -95,11 +94,6 @@ def limits_text(limits: Mapping[Limit, int]) -> str:
 
 def machine_text(result: RegionResult) -> str:
     return result.machine or f"{result.target} as timed in its file".strip()
-
-
-def short_name(name: str) -> str:
-    """Mangled C++ names run to a thousand characters. JSON and CSV keep them whole."""
-    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 23]}...{name[-20:]}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,7 +1,7 @@
 """A comparison for a terminal, as Markdown for a pull request, or as JSON."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from math import isclose
 from typing import Literal
@@ -13,6 +13,7 @@ from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, cycles_text, gap_text, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
+from optsched.report.names import short_names
 from optsched.report.region_words import NOT_COMPILED
 from optsched.report.totals import chance_text, gaps_text, interval_text, totals_table
 
@@ -167,26 +168,27 @@ def _blocks(compared: Comparison) -> Iterator[Block]:
     yield Heading(f"From {compared.a} (A) to {compared.b} (B)")
     yield from summary(compared)
     loops = compared.by_loop
+    short = short_names(each.region for each in loops)
     if totals := totals_of(compared):
         yield totals
     for title, verdicts in (("Regressions", ("broken", "worse")), ("Improvements", ("mended", "better"))):
         if changes := [each for each in loops if each.verdict in verdicts]:
-            yield from (Heading(title), table(changes[:_MOST_ROWS]))
+            yield from (Heading(title), table(changes[:_MOST_ROWS], short))
             harmed = (each for each in changes if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
             yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
             if len(changes) > _MOST_ROWS:
                 yield f"And {len(changes) - _MOST_ROWS} smaller ones; --format json and --html have them all."
     if len(loops) <= _FEW and (same := [each for each in loops if each.verdict == "same"]):
-        yield from (Heading("The same"), table(same))
+        yield from (Heading("The same"), table(same, short))
     yield Heading("Notes")
     yield from accuracy_lines(compared)
     if any(each.level == "cu" and each.change for each in loops):
         yield f"A change is in the time that a CU takes for the same work. {DOUBT_LEGEND}"
 
 
-def table(changes: Sequence[Change]) -> Table:
-    """With the columns that these changes have anything for."""
-    columns: dict[str, Callable[[Change], str]] = {"region": lambda each: each.region}
+def table(changes: Sequence[Change], short: Mapping[str, str]) -> Table:
+    """With the columns that these changes have anything for. `short` has the names to show."""
+    columns: dict[str, Callable[[Change], str]] = {"region": lambda each: short[each.region]}
     if any(each.strategy for each in changes):
         columns["strategy"] = lambda each: each.strategy
     names = len(columns)

@@ -99,10 +99,11 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     """`width` cuts the listing's lines short, for a terminal."""
     region, own, best = explanation.region, explanation.strategy, explanation.best
     described = describe_region(region, "")
-    blocks: list[Block] = [*region_header(described), verdict(explanation)]
+    heading, *facts = region_header(described)
+    blocks: list[Block] = [heading, verdict(explanation)]
     blocks += as_it_runs(described.final, is_loop=described.is_in_loop) if described.final else ()
     blocks += conclusions(explanation, described.final)
-    blocks += accuracy_lines(Results(regions=(described,)))
+    blocks += [Verbatim(""), *facts, *accuracy_lines(Results(regions=(described,)))]
     blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
 
     blocks.append(Heading("Where the cycles go"))

@@ -12,29 +12,80 @@ from optsched.report.cells import (
     allowance_text,
     counted,
     freedoms_text,
-    gap_text,
-    no_fit_text,
     percent,
     proof_text,
-    short_name,
     solution_text,
+    some,
 )
-from optsched.report.layout import Block, Heading, Table
-from optsched.report.region_words import facts, live_values, region_header, rematerialised, room_lines
+from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.names import short_name
+from optsched.report.occupancy import cost_text, current_step, step_name, step_verdicts, telling_steps
+from optsched.report.region_words import cannot_launch, facts, live_values, region_header, rematerialised, room_lines
 
 MOST_POINTS = 6  # besides the occupancy steps, unless details are asked for
 
 
 def frontier_blocks(loop: Sequence[RegionResult], details: bool) -> Iterator[Block]:
-    """Of a loop's regions, the one that needs the most registers decides what fits."""
-    fullest = max(loop, key=lambda each: (each.frontier and each.frontier.fewest_registers.value) or 0)
-    yield Heading(short_name(loop_name(fullest) if len(loop) > 1 else fullest.name))
+    fullest = _fullest(loop)
+    yield Heading(_title(loop))
     yield from verdict(fullest)
     if len(loop) > 1:
         yield f"Of its {len(loop)} regions, {short_name(fullest.name)} needs the most registers:"
-    yield from (*facts(fullest), *rematerialised(fullest), *_region_blocks(fullest, details))
+    yield from step_verdicts(fullest)
+    yield Verbatim("")
+    yield from (*facts(fullest), *rematerialised(fullest))
+    yield from _region_blocks(fullest, details)
     for each in loop if details else ():
-        yield from () if each is fullest else (*region_header(each), *_region_blocks(each, details))
+        yield from (
+            () if each is fullest else (*region_header(each), *step_verdicts(each), *_region_blocks(each, details))
+        )
+
+
+def _fullest(loop: Sequence[RegionResult]) -> RegionResult:
+    """Of a loop's regions, the one that needs the most registers decides what fits."""
+    return max(loop, key=lambda each: (each.frontier and each.frontier.fewest_registers.value) or 0)
+
+
+def _title(loop: Sequence[RegionResult]) -> str:
+    return short_name(loop_name(loop[0]) if len(loop) > 1 else loop[0].name)
+
+
+def overview_blocks(loops: Sequence[Sequence[RegionResult]]) -> Iterator[Block]:
+    """A row for each loop, with its present occupancy and another."""
+    named = [(_title(loop), _fullest(loop)) for loop in loops]
+    gaining = sum(any(step.solution.value is not None for step in _more_waves(result)) for _, result in named)
+    yield Heading(counted(len(loops), "frontier"))
+    yield f"An order that leaves room for more waves was found in {gaining} of {len(loops)}."
+    if stuck := [name for name, result in named if cannot_launch(result)]:
+        yield f"CANNOT LAUNCH: {some(stuck)}."
+    headers = ["loop", "fewest regs", "waves", "cycles", "other waves", "their speed"]
+    width = len(headers) - (not any(result.final for _, result in named))
+    yield Table(headers[:width], [[name, *_overview_cells(each)][:width] for name, each in named], "lrrrlr"[:width])
+    yield (
+        "The waves are today's, or without compiled code those of the register limit. The other waves are those asked "
+        "for, or else the next that the launch allows. Their cost is in one wave's cycles, over having registers to "
+        "spare." + f" Their speed is that of the loop compiled for them. {on_cu.DOUBT_LEGEND}" * (width == len(headers))
+    )
+
+
+def _more_waves(result: RegionResult) -> list[WaveStep]:
+    """The nearest comes last."""
+    current = current_step(result)
+    return [step for step in result.steps if step.waves and current and step.limit < current.limit]
+
+
+def _overview_cells(result: RegionResult) -> list[object]:
+    assert result.frontier
+    fewest, current = solution_text(result.frontier.fewest_registers), current_step(result)
+    if current is None:
+        return [fewest, "-", "-", "-", "-"]
+    cycles = cost_text(result, current) if current.solution.value is None else solution_text(current.solution)
+    asked = [step for step in result.steps if step.waves and step.limit == result.limits.get("vector") != current.limit]
+    if (other := next(iter(asked or reversed(_more_waves(result))), None)) is None:
+        return [fewest, current.waves, cycles, "no more can run", "-"]
+    made = other.compiled.final if other.compiled else None
+    speed = on_cu.speed_text(result.final, made) if result.final and made else "-"
+    return [fewest, current.waves, cycles, f"{other.waves}: {cost_text(result, other)}", speed]
 
 
 def verdict(result: RegionResult) -> Iterator[str]:
@@ -70,7 +121,7 @@ def _region_blocks(result: RegionResult, details: bool) -> Iterator[Block]:
     fewest = frontier.fewest_registers
     yield f"Fewest vector registers: {solution_text(fewest)} ({proof_text(fewest)})."
     yield from filter(None, [allowance_text(fewest, "registers")])
-    steps = _telling(result.steps, result.limits.get("vector"))
+    steps = telling_steps(result)
     marks = {step.limit: step for step in steps}
     solutions = {step.limit: step.solution for step in steps}
     previous = None
@@ -88,44 +139,12 @@ def _region_blocks(result: RegionResult, details: bool) -> Iterator[Block]:
             solution_text(solution),
             proof_text(solution),
             percent(result.utilisation(solution.value)),
-            f"<- {_name(marks[limit])}" if limit in marks else "",
+            f"<- {step_name(result, marks[limit])}" if limit in marks else "",
         ]
         for limit, solution in sorted(solutions.items())
     ]
     yield Table(["registers", "cycles", "status", "MFMA use", "occupancy"], rows, "rrlrl")
-    yield from map(_verdict, steps)
     shown = [solution for solution in solutions.values() if solution.value is not None]
     if freedoms := [each for each in get_args(Freedom) if any(each in one.allows_for for one in shown)]:
         yield f"The bounds on cycles also hold if {freedoms_text(freedoms)}."
     yield from live_values(result)
-
-
-def _telling(steps: Sequence[WaveStep], own_limit: int | None) -> list[WaveStep]:
-    """From the last step that cannot fit to the first that is as fast as any, and the region's own limit."""
-    impossible = [step.limit for step in steps if step.solution.status == "infeasible"]
-    enough = [step.limit for step in steps if step.solution.value and step.solution.value == steps[-1].solution.value]
-    low, high = max(impossible, default=0), min(enough, default=float("inf"))
-    return [step for step in steps if low <= step.limit <= high or step.limit == own_limit]
-
-
-def _name(step: WaveStep) -> str:
-    return "the limit" if step.waves is None else counted(step.waves, "wave")
-
-
-def _verdict(step: WaveStep) -> str:
-    solution = step.solution
-    subject = f"{_name(step).capitalize()} ({step.limit} registers)"
-    made = step.compiled
-    if solution.value is None and made and made.waves == step.waves and not made.spill_bytes:
-        return (
-            f"{subject}: fits, since the compiled code does, though no order of the region as it stands was found to."
-        )
-    if solution.status == "infeasible":
-        return f"{subject}: cannot fit, because {no_fit_text(solution)}."
-    if solution.no_order_fits:
-        return f"{subject}: no order fits as the code stands, but one may if {freedoms_text(solution.allows_for)}."
-    if solution.value is None:
-        return f"{subject}: no order that fits was found in time, nor a proof that there is none."
-    cost = "at no cost" if step.cost == (0, 0) else f"which is {gap_text(step.cost)} more than with registers to spare"
-    conditions = " and".join(f" if {freedoms_text([each])}" for each in step.needs)
-    return f"{subject}: fits in {solution.value} cycles, {cost}{conditions and ','}{conditions}."

@@ -7,8 +7,9 @@ from optsched.analysis.results import RegionResult, StrategyResult, gap_between
 from optsched.core.compiled import Compiled
 from optsched.core.final import Final, doubt, slowdown
 from optsched.report import final as on_cu
-from optsched.report.cells import brief, gap_text, percent, proof_text, short_name, solution_text
+from optsched.report.cells import brief, gap_text, percent, proof_text, solution_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
+from optsched.report.names import short_name
 from optsched.report.region_words import busiest, caveats, facts, live_values, region_header, rematerialised, room_lines
 
 USUAL_ROWS = ("llvm-default", "default", "source")  # the first that a result has stands for today's compiler
@@ -49,7 +50,11 @@ def better_scheduler(result: RegionResult) -> Iterator[str]:
 
 
 def usual_row(result: RegionResult) -> tuple[str, StrategyResult] | None:
-    return next(((name, result.strategies[name]) for name in USUAL_ROWS if name in result.strategies), None)
+    return (name, result.strategies[name]) if (name := usual_name(result)) else None
+
+
+def usual_name(result: RegionResult) -> str:
+    return next((name for name in USUAL_ROWS if name in result.strategies), "")
 
 
 def _order_verdict(result: RegionResult) -> str:
@@ -100,7 +105,7 @@ def _title(result: RegionResult, names: Sequence[str]) -> str:
     return ", ".join(names) + " (inactive)" * inactive
 
 
-def _cycle_gap(score: StrategyResult) -> str:
+def cycle_gap(score: StrategyResult) -> str:
     return gap_text(score.gap.get("cycles")) if score.within_limits else "over limit"
 
 
@@ -110,7 +115,7 @@ def _order_table(result: RegionResult) -> Table:
     rows = [["optimum", solution_text(fastest), proof_text(fastest), use, solution_text(fewest), proof_text(fewest)]]
     for names in _alike(result, compiled=False):
         each = result.strategies[names[0]]
-        cycles = str(each.cycles), _cycle_gap(each), percent(result.utilisation(each.cycles))
+        cycles = str(each.cycles), cycle_gap(each), percent(result.utilisation(each.cycles))
         rows.append([_title(result, names), *cycles, str(each.registers["vector"]), gap_text(each.gap["registers"])])
     return Table(["order", "cycles", "gap", "MFMA use", "registers", "gap"], rows, "lrrrrr")
 
@@ -124,7 +129,7 @@ def compiled_table(result: RegionResult) -> Table:
     rows.append(["optimum", solution_text(fastest), proof_text(fastest), solution_text(fewest), *[""] * 5])
     for names in _alike(result, compiled=True):
         score = result.strategies.get(names[0])
-        order = [score.cycles, _cycle_gap(score), score.registers["vector"]] if score else ["-"] * 3
+        order = [score.cycles, cycle_gap(score), score.registers["vector"]] if score else ["-"] * 3
         made = next((result.compiled[name] for name in names if name in result.compiled), None)
         rows.append([_title(result, names), *order, *(_compiled_cells(made, stock) if made else [""] * 5)])
     headers = ["order", "cycles", "gap", "regs", "compiled", "waves", "speed", "spills", "copies"]

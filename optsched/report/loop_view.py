@@ -37,22 +37,25 @@ def verdict(loop: Sequence[RegionResult]) -> list[str]:
     return [*answer, *gap_table.better_scheduler(first)]
 
 
-def loop_view(loop: Sequence[RegionResult], region: Region) -> str:
-    """`loop` has the results of its regions, and `region` is the first of those."""
+def loop_view(loop: Sequence[RegionResult], region: Region, with_speeds: bool) -> str:
+    """`loop` has the results of its regions, and `region` is the first of those.
+
+    A comparison goes without the table of speeds, in which a plus is a gain.
+    """
     view = {
         "verdict": verdict(loop),
-        "blocks": [each._asdict() if isinstance(each, Table) else each for each in _blocks(loop)],
+        "blocks": [each._asdict() if isinstance(each, Table) else each for each in _blocks(loop, with_speeds)],
         **_waves(compiled_loop_of(region)),
     }
     return msgspec.json.encode(view).decode()
 
 
-def _blocks(loop: Sequence[RegionResult]) -> Iterator[Block]:
+def _blocks(loop: Sequence[RegionResult], with_speeds: bool) -> Iterator[Block]:
     first = loop[0]
     if first.assembly:
         yield from assembly.figures(first, first.assembly, details=True)
         return
-    if first.compiled and len(first.solutions) > 1:
+    if with_speeds and first.compiled and len(first.solutions) > 1:
         yield from (gap_table.compiled_table(whole_loop(loop)), gap_table.COMPILED_LEGEND)
     yield from on_cu.details(first.final) if first.final else ()
 

@@ -1,29 +1,31 @@
 """The reports that give one row to each loop or region: `gap` on many, and `solve`."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 from optsched.analysis.loops import whole_loop
-from optsched.analysis.results import RegionResult
+from optsched.analysis.results import RegionResult, Results
 from optsched.core.final import NOISE, Final, doubt
 from optsched.core.schedule import Objective
 from optsched.report import final as on_cu
+from optsched.report import summary
 from optsched.report.cells import (
     brief,
     counted,
     cycles_text,
-    gap_text,
     machine_text,
     percent,
     proof_text,
-    short_name,
     solution_text,
     some,
 )
-from optsched.report.gap_table import usual_row
+from optsched.report.gap_table import USUAL_ROWS, cycle_gap, usual_name, usual_row
 from optsched.report.layout import Block, Heading, Table
-from optsched.report.region_words import caveats, rematerialised
+from optsched.report.names import short_name
+from optsched.report.region_words import cannot_launch, caveats, rematerialised
 
 MOST_ROWS = 30
+OTHER_STRATEGIES = 2  # that have a column beside the default's
 MOST_NAMED = 4  # loops, in a caveat
 _COMPILED: dict[str, Callable[[Final], object]] = {
     "compiled": on_cu.cycles_cell,
@@ -35,19 +37,49 @@ _COMPILED: dict[str, Callable[[Final], object]] = {
 
 
 def overview_blocks(loops: Sequence[Sequence[RegionResult]]) -> Iterator[Block]:
-    whole = [whole_loop(each) for each in loops]
+    """The verdict and one table: of the loops, or of the strategies for a large run that has only orders to show."""
+    whole, results = [whole_loop(each) for each in loops], Results(regions=tuple(chain.from_iterable(loops)))
     yield Heading(counted(len(whole), "loop") if all(each.origin.loop_depth for each in whole) else "Overview")
-    yield from _wins([each.final for each in whole if each.final and each.final.cycles])
-    if stuck := [short_name(each.name) for each in whole if _cannot_launch(each)]:
-        yield f"CANNOT LAUNCH: {some(stuck)}."
-    shown = sorted(whole, key=to_win, reverse=True)[:MOST_ROWS] if len(whole) > MOST_ROWS else whole
-    yield _table(shown)
-    if len(shown) < len(whole):
-        yield f"These are the {len(shown)} with the most to win; --format csv has all."
+    yield from verdict(loops)
+    if len(whole) > MOST_ROWS and not any(each.final for each in whole) and (strategies := results.summary()):
+        yield from summary.table_blocks(results, strategies)
+    else:
+        shown = sorted(whole, key=to_win, reverse=True)[:MOST_ROWS] if len(whole) > MOST_ROWS else whole
+        yield from _table_blocks(shown)
+        if len(shown) < len(whole):
+            yield f"These are the {len(shown)} with the most to win; --format csv has all."
+        yield from summary.ranking(results.summary())
     for what, names in _compiled_caveats(whole).items():
         yield f"{what}: {some(names, most=MOST_NAMED)}."
     for why, name in _problems(whole).items():
         yield f"{why} ({some(name)})."
+
+
+def verdict(loops: Sequence[Sequence[RegionResult]]) -> Iterator[str]:
+    """What there is to win in the compiled code, or without any in the orders."""
+    whole = [whole_loop(each) for each in loops]
+    finals = [each.final for each in whole if each.final and each.final.cycles]
+    yield from _wins(finals) if finals else _order_wins([each for each in whole if "cycles" in each.solutions])
+    if stuck := [short_name(each.name) for each in whole if cannot_launch(each)]:
+        yield f"CANNOT LAUNCH: {some(stuck)}."
+
+
+def _order_wins(loops: Sequence[RegionResult]) -> Iterator[str]:
+    rows = [usual for each in loops if (usual := usual_row(each))]
+    if not rows:
+        return
+    out_of = f"of {len(loops)} loops" + " and blocks" * (not all(each.origin.loop_depth for each in loops))
+    whose = " or ".join(dict.fromkeys(name for name, _ in rows))
+    if beaten := [each for each in loops if to_win(each)[1]]:
+        worst = max(beaten, key=to_win)
+        gap = f"Its worst gap is {percent(to_win(worst)[1])}, in {short_name(worst.name)}."
+        yield f"A faster order than that of {whose} was found in {len(beaten)} {out_of}. {gap}"
+    else:
+        yield f"No faster order than that of {whose} was found in any of them."
+    if over := sum(not score.within_limits for _, score in rows):
+        yield f"It is over the register limit in {over}."
+    proved = sum(each.solutions["cycles"].among_orders.status == "optimal" for each in loops)
+    yield f"The best order is proved in {proved} of {len(loops)}."
 
 
 def _wins(finals: Sequence[Final]) -> Iterator[str]:
@@ -62,7 +94,7 @@ def _wins(finals: Sequence[Final]) -> Iterator[str]:
         yield "Reordering the compiled code: nothing to win in any of them."
 
 
-def _table(results: Sequence[RegionResult]) -> Table:
+def _table_blocks(results: Sequence[RegionResult]) -> Iterator[Block]:
     """With the columns that these results have anything for."""
     columns: dict[str, list[object]] = {"loop": [short_name(each.name) for each in results]}
     finals, has_orders = [each.final for each in results], any(each.assembly is None for each in results)
@@ -70,14 +102,23 @@ def _table(results: Sequence[RegionResult]) -> Table:
         columns["measured"] = [cycles_text(each.trace.measured) if each.trace else "-" for each in results]
     if any(finals):
         columns |= {title: [cell(each) if each else "-" for each in finals] for title, cell in _COMPILED.items()}
-    if not all(finals):
+    others = _other_strategies(results) if has_orders and not any(finals) else []
+    if not all(finals) and not others:
         columns["size"] = [each.instructions for each in results]
     if has_orders and not all(finals):
         columns["best order"] = list(map(_best_order, results))
     if has_orders:
-        columns["default's gap"] = list(map(_usual_gap, results))
+        columns["default" if others else "default's gap"] = [_gap_cell(each, usual_name(each)) for each in results]
+    columns |= {name: [_gap_cell(each, name) for each in results] for name in others}
     alignments = "".join("l" if title in ("loop", "limited by") else "r" for title in columns)
-    return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], alignments)
+    yield Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], alignments)
+    if others:
+        yield "The best order's cycles, and each strategy's gap. a..b: not proved, but in that range."
+
+
+def _other_strategies(results: Sequence[RegionResult]) -> list[str]:
+    names = dict.fromkeys(name for each in results for name in each.strategies if name not in USUAL_ROWS)
+    return list(names)[:OTHER_STRATEGIES]
 
 
 def _compiled_caveats(results: Sequence[RegionResult]) -> dict[str, list[str]]:
@@ -99,10 +140,6 @@ def _compiled_caveats(results: Sequence[RegionResult]) -> dict[str, list[str]]:
     return found
 
 
-def _cannot_launch(result: RegionResult) -> bool:
-    return bool(result.final.cannot_launch if result.final else result.room and not result.room.most_waves)
-
-
 def to_win(result: RegionResult) -> tuple[float, float]:
     gap = usual[1].gap.get("cycles") if (usual := usual_row(result)) else None
     return result.final.won if result.final else 0, gap[0] if gap else 0
@@ -115,10 +152,9 @@ def _best_order(result: RegionResult) -> str:
     return solution_text(best) if best.value is not None else "none fits" if best.no_order_fits else "none found"
 
 
-def _usual_gap(result: RegionResult) -> str:
-    if result.assembly is not None or (usual := usual_row(result)) is None:
-        return "-"
-    return gap_text(usual[1].gap["cycles"]) if usual[1].within_limits else "over limit"
+def _gap_cell(result: RegionResult, strategy: str) -> str:
+    has_order = result.assembly is None and strategy in result.strategies
+    return cycle_gap(result.strategies[strategy]) if has_order else "-"
 
 
 def _problems(results: Sequence[RegionResult]) -> dict[str, list[str]]:
@@ -148,7 +184,7 @@ def solve_blocks(results: list[RegionResult]) -> Iterator[Block]:
         for result in group:
             yield from rematerialised(result, f"{short_name(result.name)}: ")
             yield from caveats(result, f"{short_name(result.name)}: ")
-        if stuck := [each.name for each in group if _cannot_launch(each)]:
+        if stuck := [each.name for each in group if cannot_launch(each)]:
             yield f"CANNOT LAUNCH: {some(stuck)}."
 
 

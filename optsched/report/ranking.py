@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from optsched.analysis.rank import RankedKernel, Ranks
 from optsched.formats.json_text import json_text
-from optsched.report.cells import counted, percent, short_name, signed, some
+from optsched.report.cells import counted, percent, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND, cycles_cell, limit_text, may_have_fewer_waves
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
+from optsched.report.names import short_name, short_names
 from optsched.report.render import ReportFormat
 from optsched.report.rows import csv_of
 
@@ -27,8 +28,9 @@ def render_ranks(ranks: Ranks, format: ReportFormat = "table", details: bool = F
 
 
 def _blocks(ranks: Ranks, details: bool) -> Iterator[Block]:
+    short = short_names(ranks.groups())
     for group, kernels in ranks.groups().items():
-        yield Heading(f"{short_name(group)}: {counted(len(kernels), 'configuration')}")
+        yield Heading(f"{short[group]}: {counted(len(kernels), 'configuration')}")
         yield from _verdict(kernels)
         yield _table(kernels)
         yield from _caveats(kernels)

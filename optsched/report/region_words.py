@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from optsched.analysis.results import RegionResult, Results
+from optsched.analysis.results import LiveValue, RegionResult, Results
 from optsched.core.schedule import Objective
-from optsched.report.cells import allowance_text, counted, limits_text, machine_text, no_fit_text, short_name
+from optsched.report.cells import allowance_text, counted, limits_text, machine_text, no_fit_text, some
 from optsched.report.layout import Block, Heading
+from optsched.report.names import short_name
 
-MOST_VALUES = 24
+MOST_PLACES = 8
+MOST_LINES = 4  # of the input, for one opcode
 NOT_COMPILED = "Nothing was compiled: these cycles are one wave's, before register allocation."
+INTERRUPTED = "Interrupted: this is the best so far."
 
 
 def region_header(result: RegionResult) -> Iterator[Block]:
@@ -53,6 +56,10 @@ def room_lines(result: RegionResult) -> Iterator[str]:
         yield "Its LDS may allow fewer waves, but the input does not give the size: --lds does."
 
 
+def cannot_launch(result: RegionResult) -> bool:
+    return bool(result.final.cannot_launch if result.final else result.room and not result.room.most_waves)
+
+
 def rematerialised(result: RegionResult, prefix: str = "") -> Iterator[str]:
     if result.rematerialised:
         said = f"{prefix}Counts leave out {counted(result.rematerialised, 'register')} that LLVM can rematerialise"
@@ -62,12 +69,33 @@ def rematerialised(result: RegionResult, prefix: str = "") -> Iterator[str]:
 
 
 def live_values(result: RegionResult) -> Iterator[str]:
-    if result.live_at_peak:
-        shown = [f"{value.name} ({value.width})" for value in result.live_at_peak[:MOST_VALUES]]
-        rest = result.live_at_peak[MOST_VALUES:]
-        shown += [f"and {len(rest)} more ({sum(value.width for value in rest)})"] if rest else []
-        total = sum(value.width for value in result.live_at_peak)
-        yield f"Live at the peak of the order with the fewest registers, {total} in all: {', '.join(shown)}."
+    """By the lines of source that they belong to, since `%1380` tells a kernel's author nothing."""
+    groups: dict[str, list[LiveValue]] = {}
+    for value in result.live_at_peak:
+        groups.setdefault(value.source or (value.op and f"{value.op} {value.written}"), []).append(value)
+    if not groups:
+        return
+    widest = sorted(groups.values(), key=_width, reverse=True)
+    shown = [f"{_width(each)} {_place(each)}" for each in widest[:MOST_PLACES]]
+    shown += [f"{sum(map(_width, widest[MOST_PLACES:]))} more"] * (len(widest) > MOST_PLACES)
+    total = _width(result.live_at_peak)
+    yield f"Live at the peak of the order with the fewest registers, {total} in all: {'; '.join(shown)}."
+
+
+def _width(values: Sequence[LiveValue]) -> int:
+    return sum(each.width for each in values)
+
+
+def _place(values: Sequence[LiveValue]) -> str:
+    """Of values that share a source line, or without one an opcode. The widest comes first."""
+    first = values[0]
+    if not first.op:
+        return "passing through"
+    role = f"{'written' if first.written else 'read'} by"
+    if first.source:
+        return f"at {first.source} ({role} {first.op}{' and others' * any(each.op != first.op for each in values)})"
+    places = some([f"L{each.line}" if each.line else each.name for each in values], most=MOST_LINES)
+    return f"{role} {first.op} ({places})"
 
 
 def caveats(
@@ -84,7 +112,19 @@ def caveats(
     return (prefix + each for each in dict.fromkeys(said) if each)
 
 
-def remarks(results: Results, details: bool = True) -> Iterator[str]:
+def interruption(results: Results) -> list[str]:
+    """For the top of a report, if its run was cut short."""
+    said = [note for note in results.notes if note.startswith("Interrupted")]
+    return said or [INTERRUPTED] * results.interrupted
+
+
+def notes(results: Results, details: bool = True) -> list[str]:
+    """For the end of a report."""
+    at_the_top = interruption(results)
+    return [*_remarks(results, details), *(note for note in results.notes if note not in at_the_top)]
+
+
+def _remarks(results: Results, details: bool) -> Iterator[str]:
     """What was said of regions, each thing once."""
     said: dict[str, list[str]] = {}
     for result in results.regions:

@@ -8,6 +8,7 @@ from optsched.analysis.loops import by_loop
 from optsched.analysis.results import RegionResult, Results
 from optsched.core.errors import InputError
 from optsched.report.json_report import results_json
+from optsched.report.names import with_short_names
 from optsched.report.rows import results_csv
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def render(results: Results, format: ReportFormat = "table", *, details: bool = 
         raise InputError(f"the format is one of {', '.join(get_args(ReportFormat))}, not {format!r}")
     from optsched.report import layout  # tabulate is slow to import, and so is all that lays out a table
 
-    return (layout.markdown if format == "markdown" else layout.terminal)(_blocks(results, details))
+    return (layout.markdown if format == "markdown" else layout.terminal)(_blocks(with_short_names(results), details))
 
 
 def _section(loop: Sequence[RegionResult], details: bool) -> "Iterator[Block]":
@@ -46,21 +47,23 @@ def _has_section(result: RegionResult) -> bool:
 
 
 def _blocks(results: Results, details: bool) -> "Iterator[Block]":
-    from optsched.report import gap_table, layout, overview, region_words, summary
+    from optsched.report import frontier_table, gap_table, layout, overview, region_words, summary
 
+    yield from region_words.interruption(results)
     loops = by_loop(filter(_has_section, results.regions))
-    many = len(loops) > FEW_LOOPS and not any(each.frontier for each in results.regions)
+    many = len(loops) > FEW_LOOPS
     if many and not details:
-        yield from overview.overview_blocks(loops)
+        are_frontiers = any(each.frontier for each in results.regions)
+        yield from frontier_table.overview_blocks(loops) if are_frontiers else overview.overview_blocks(loops)
     else:
         yield from (block for loop in loops for block in _section(loop, details))
     yield from overview.solve_blocks([each for each in results.regions if not _has_section(each)])
-    if many or (details and len(results.regions) > 1):
-        yield from summary.summary_blocks(results, details)
+    if details and len(results.regions) > 1:
+        yield from summary.summary_blocks(results)
     yield layout.Heading("Notes")
     yield from region_words.accuracy_lines(results)
     if (details or not many) and any(each.compiled and len(each.solutions) > 1 for each in results.regions):
         yield gap_table.COMPILED_LEGEND
-    yield from (re.sub(r"\n\s*", " ", note) for note in (*region_words.remarks(results, details), *results.notes))
+    yield from (re.sub(r"\n\s*", " ", note) for note in region_words.notes(results, details))
     if loops and not details:
         yield "--details shows more."

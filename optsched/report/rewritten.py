@@ -1,13 +1,14 @@
 """The report of `apply` on assembly, and on a folder."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from optsched.apply.result import Applied, AppliedFolder, LoopChange
-from optsched.report.cells import counted, cycles_text, short_name, signed
+from optsched.report.cells import counted, cycles_text, signed
 from optsched.report.final import DOUBT, DOUBT_LEGEND, launch_text, speed_text
 from optsched.report.layout import Block, Heading, Table
+from optsched.report.names import short_names
 
 CHECK_ON_A_GPU = "Nothing here was run on a GPU: check the kernel's results, and its speed, on yours."
 MOST_NAMED = 3
@@ -32,9 +33,10 @@ def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> I
     yield from applied.warnings
     yield from _loops(_named(applied), details)
     yield from (f"{each}." for each in _left_alone(_named(applied)))
+    short = short_names(each.kernel for each in applied.loops)
     launches = {each.kernel: each.before for each in applied.loops if each.before}
     for kernel, final in launches.items() if details or not several else ():
-        yield f"{short_name(kernel)}. " * several + launch_text(final)
+        yield f"{short[kernel]}. " * several + launch_text(final)
     yield applied.accuracy
 
 
@@ -79,12 +81,13 @@ def _left_alone(named: Sequence[tuple[str, LoopChange]]) -> Iterator[str]:
 
 def _named(applied: Applied) -> list[tuple[str, LoopChange]]:
     several = len({each.kernel for each in applied.loops}) > 1
-    return [(_name(each, several), each) for each in applied.loops]
+    short = short_names(name for each in applied.loops for name in (each.kernel, each.loop))
+    return [(_name(each, several, short), each) for each in applied.loops]
 
 
-def _name(change: LoopChange, with_kernel: bool) -> str:
+def _name(change: LoopChange, with_kernel: bool, short: Mapping[str, str]) -> str:
     names = dict.fromkeys([*[change.kernel] * (with_kernel or not change.loop), change.loop])
-    return " ".join(map(short_name, names)).strip() + " (no loop)" * (not change.is_loop)
+    return " ".join(short[name] for name in names).strip() + " (no loop)" * (not change.is_loop)
 
 
 def _loops(named: Sequence[tuple[str, LoopChange]], details: bool) -> Iterator[Block]:

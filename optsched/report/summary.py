@@ -17,23 +17,38 @@ INTERVAL_LEGEND = (
 )
 
 
-def summary_blocks(results: Results, details: bool = False) -> Iterator[Block]:
-    """A run on few functions is broken down only for `details`."""
+def summary_blocks(results: Results) -> Iterator[Block]:
+    """For `--details`."""
     solved = [result for result in results.regions if len(result.solutions) > 1]
     summary = results.summary()
     if not solved or not summary:
         return
-    functions = len({each.function for each in solved})
-    has_intervals = functions >= FEWEST_FUNCTIONS
-    yield Heading(f"Summary of {counted(len(solved), 'region')}" + f" from {functions} functions" * has_intervals)
+    functions = counted(len({each.function for each in solved}), "function")
+    yield Heading(f"Summary of {counted(len(solved), 'region')} from {functions}")
     yield from proof_lines(results)
+    yield from table_blocks(results, summary)
+    for key, groups in results.breakdown().items():
+        yield Heading(f"Mean cycle gap over the best found, by {key}")
+        yield from _group_tables(list(summary), groups)
+
+
+def table_blocks(results: Results, summary: Mapping[str, StrategySummary]) -> Iterator[Block]:
+    has_intervals = len({each.function for each in results.regions if len(each.solutions) > 1}) >= FEWEST_FUNCTIONS
     yield _table(summary, has_intervals)
     yield "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
     if has_intervals:
         yield INTERVAL_LEGEND
-    for key, groups in results.breakdown().items() if has_intervals or details else ():
-        yield Heading(f"Mean cycle gap over the best found, by {key}")
-        yield from _group_tables(list(summary), groups)
+
+
+def ranking(summary: Mapping[str, StrategySummary]) -> Iterator[str]:
+    """The summary in one sentence, best first. A mean leaves out the orders over the limit, so those are counted."""
+    means = {name: each.gaps["cycles"].mean[0] if "cycles" in each.gaps else None for name, each in summary.items()}
+    said = []
+    for name in sorted(means, key=lambda name: (means[name] is None, means[name] or 0)):
+        over = summary[name].over_limits
+        said.append(f"{name} {percent(means[name])}" + f" ({over} over the limit)" * bool(over))
+    if said:
+        yield f"Mean gap to the best order found: {', '.join(said)}."
 
 
 def proof_lines(results: Results) -> Iterator[str]:

@@ -15,6 +15,7 @@ from optsched.core.schedule import Solution
 from optsched.report.cells import counted, percent
 from optsched.report.explanation import stall_text
 from optsched.report.findings import label, why_not_lower
+from optsched.report.occupancy import cost_text, current_label, step_name, step_verdicts, telling_steps
 from optsched.report.region_words import live_values, region_header
 from optsched.timing.causes import ORDER_CAUSES
 from optsched.timing.hazards import hazards
@@ -26,7 +27,7 @@ _SLOT_ORDER = ("matrix", "valu", "packed", "trans", "ds", "vmem", "smem", "salu"
 
 
 def region_view(
-    result: RegionResult, region: Region, shown: Sequence[Account], turn: int | None, loop: int | None
+    result: RegionResult, region: Region, short_name: str, shown: Sequence[Account], turn: int | None, loop: int | None
 ) -> str:
     """`shown` are schedules that the result does not hold; `turn` is an instruction to point out.
 
@@ -41,11 +42,9 @@ def region_view(
     table = hazards(region.timings)
     lanes = _lanes(table.timings)
     points = result.frontier.points if result.frontier else ()
-    marks = {step.limit: counted(step.waves, "wave") for step in result.steps if step.waves}
-    if "vector" in region.limits:
-        marks.setdefault(region.limits["vector"], "limit")
     view = {
         "name": result.name,
+        "shortName": short_name,
         "facts": " ".join(f"{each.rstrip('.')}." for each in region_header(result) if isinstance(each, str)),
         "reasons": _reasons(result, region),
         "limit": region.limits.get("vector"),
@@ -61,7 +60,8 @@ def region_view(
         ],
         "schedules": [_schedule(result, region, each, solutions.get(each.name)) for each in accounts],
         "shown": _first_shown(names, [name for name in names if name in solutions], bool(points)),
-        "marks": list(marks.items()),
+        "marks": _marks(result),
+        "steps": step_verdicts(result),
         "frontier": [
             {"limit": point.limit, "cycles": point.solution.value, "bound": point.solution.lower_bound}
             for point in points
@@ -69,6 +69,23 @@ def region_view(
         ],
     }
     return msgspec.json.encode(view).decode()
+
+
+def _marks(result: RegionResult) -> list[dict[str, object]]:
+    """The register limits that the chart of cycles against registers points out. It makes room for the telling ones."""
+    if not result.steps and "vector" in result.limits:
+        return [{"limit": result.limits["vector"], "name": "limit", "cost": "", "current": False, "telling": False}]
+    telling = {step.limit for step in telling_steps(result)}
+    return [
+        {
+            "limit": step.limit,
+            "name": step_name(result, step),
+            "cost": cost_text(result, step),
+            "current": bool(current_label(result, step)),
+            "telling": step.limit in telling,
+        }
+        for step in result.steps
+    ]
 
 
 def _named_solutions(result: RegionResult) -> dict[str, Solution]:

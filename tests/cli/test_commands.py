@@ -83,7 +83,9 @@ def test_a_limit_that_no_order_meets_is_explained(tmp_path):
     assert region["solutions"]["cycles"]["status"] == "infeasible"
     assert sum(value["width"] for value in region["live_at_peak"]) == 5
     assert all(each["gap"]["cycles"] is None for each in region["strategies"].values())
-    assert re.search(r"No order fits the limits: \w.*Live at the peak.* \(4\)", cli("gap", folder).out, re.DOTALL)
+    assert re.search(
+        r"No order fits the limits: \w.*Live at the peak.* 5 in all: \d", cli("gap", folder).out, re.DOTALL
+    )
     assert "No order fits" in cli("solve", folder).out
 
 
@@ -161,10 +163,13 @@ def test_the_report_on_one_loop_is_a_verdict_and_one_table(tmp_path):
 
 def test_the_report_on_many_has_a_line_for_each_loop_and_for_each_strategy(tmp_path):
     folder = write(tmp_path, *(two_loads(name) for name in "ab"), *(two_loads(x, limits={"vector": 5}) for x in "cd"))
-    rows = [line.split() for line in cli("gap", folder).out.splitlines()]
-    assert ["a", "4", "12", "83.3%"] in rows and ["d", "4", "22", "0.0%"] in rows
-    assert ["source", "4", "41.7%", "83.3%", "50.0%", "0", "0.0%"] in rows
-    assert "Register limit: 5 vector." in cli("gap", folder, "--details").out
+    short, whole = cli("gap", folder).out, cli("gap", folder, "--details").out
+    rows = [line.split()[:3] for line in short.splitlines()]
+    assert ["a", "12", "83.3%"] in rows and ["d", "22", "0.0%"] in rows
+    assert "source 41.7%" in " ".join(short.split()) and "found in 2 of 4 loops" in short
+    assert "Its worst gap is 83.3%, in a." in " ".join(short.split())
+    assert ["source", "4", "41.7%", "83.3%", "50.0%", "0", "0.0%"] in map(str.split, whole.splitlines())
+    assert "Register limit: 5 vector." in whole
 
 
 def test_a_gap_reads_as_nothing_only_when_it_is_nothing():

@@ -84,5 +84,6 @@ def test_a_kernel_that_spills_for_nothing_is_compiled_for_the_waves_that_run(tmp
     [step] = [each for each in result.steps if each.waves == 2]
     assert result.final.spill_bytes > step.compiled.spill_bytes == 0
     report = " ".join(optsched.render(optsched.Results(regions=(result,))).split())
+    assert "That is today's occupancy" in report and "<- 2 waves, today" in report
     assert "It keeps to 96 registers, though as many waves would run with 256" in report
     assert re.search(r"Compiled for 2 waves, it takes \d+ registers and is \S+ faster", report)

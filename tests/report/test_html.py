@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from msgspec import structs
@@ -16,40 +17,11 @@ MARKUP = '</script><img src=x onerror="window.attacked=1"><b>&amp;{{7*7}}'
 QUICK = "--time-limit", 0.3, "--workers", 1
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-    --disable-component-update --disable-sync --virtual-time-budget=600000 --window-size=1200,900 --dump-dom"""
-# Uses the page as a reader would, and leaves what it saw in the title.
-VISIT = """<script>
-const seen = {errors: []}, text = (id) => document.getElementById(id).textContent;
-const until = async (ready) => { for (let tries = 0; tries < 1e5 && !ready(); tries++) await new Blob(["x"]).text(); };
-const all = (selector) => [...document.querySelectorAll(selector)];
-const names = () => all("#regions tbody tr:not([hidden])").map((row) => row.cells[0].textContent);
-addEventListener("error", (event) => seen.errors.push(event.message));
-(async () => {
-  await until(() => text("region-name"));
-  seen.first = text("region-name");
-  if (document.getElementById("regions")) {
-    document.querySelector("#regions th").click();
-    seen.sorted = names();
-    document.querySelector("#regions tbody tr").click();
-    await until(() => text("region-name") === seen.sorted[0]);
-    seen.chosen = text("region-name");
-    Object.assign(document.getElementById("filter"), {value: "IMG"}).dispatchEvent(new Event("input"));
-    seen.filtered = names();
-  }
-  const canvas = document.getElementById("timeline"), box = canvas.getBoundingClientRect(), tips = new Set();
-  for (let y = 50; y < 160; y += 15)
-    for (let x = 90; x < box.width; x += 5) {
-      canvas.dispatchEvent(new MouseEvent("mousemove", {clientX: box.left + x, clientY: box.top + y}));
-      tips.add(text("tip"));
-    }
-  Object.assign(document.getElementById("zoom"), {value: 100}).dispatchEvent(new Event("input"));
-  Object.assign(seen, {tips: [...tips].join(" "), causes: text("causes"), attacked: window.attacked ?? false});
-  Object.assign(seen, {elements: all("img, b").length, dots: all("circle").length});
-})().catch((error) => seen.errors.push(String(error))).then(() => { document.title = JSON.stringify(seen); });
-</script>"""
+    --disable-component-update --disable-sync --virtual-time-budget=600000 --window-size=800,700 --dump-dom"""
+VISIT = Path(__file__).with_name("visit.js").read_text(encoding="utf-8")
 COMMANDS = {
     "gap": ["gap"],
-    "frontier": ["frontier"],
+    "frontier": ["frontier", "--waves=4"],
     "explain": ["explain", "--strategy", "min-reg"],
     "compare": ["compare", "source", "min-reg"],
 }
@@ -62,7 +34,10 @@ def page(request, tmp_path_factory):
         region = gemm(2, 2 - number, 1, loop=bool(number))
         code = tuple(structs.replace(each, text=f"{each.text} {MARKUP}", source=MARKUP) for each in region.instructions)
         orders = {MARKUP: tuple(range(region.size))}
-        save(region.replace(name=name, instructions=code, orders=orders), folder / f"{number}.json")
+        save(
+            region.replace(name=name, limits={"vector": 32}, instructions=code, orders=orders),
+            folder / f"{number}.json",
+        )
     path = folder / f"{request.param}.html"
     run = optsched(*COMMANDS[request.param], folder, "--html", path, *QUICK)
     assert run.status == 0, run.err
@@ -75,15 +50,23 @@ def test_a_page_loads_nothing_and_escapes_markup(page):
     assert not re.search(r"https?:|<link|<script[^>]*src|@import|url\(", text)
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_a_page_works_in_a_browser(page, tmp_path):
+@pytest.fixture(scope="module")
+def seen(page):
+    """What visit.js saw, in a narrow window."""
+    if not CHROMIUM:
+        pytest.skip("needs Chromium")
+    tmp_path = page.parent
     visited = tmp_path / "visited.html"
-    visited.write_text(page.read_text(encoding="utf-8").replace("</body>", f"{VISIT}</body>"), encoding="utf-8")
+    visited.write_text(
+        page.read_text(encoding="utf-8").replace("</body>", f"<script>{VISIT}</script></body>"), encoding="utf-8"
+    )
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = [CHROMIUM, *FLAGS.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}", visited.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
-    seen = json.loads(html.unescape(re.search(r"<title>(.*)</title>", shown)[1]))
+    return json.loads(html.unescape(re.search(r"<title>(.*)</title>", shown)[1]))
 
+
+def test_a_page_works_in_a_browser(page, seen):
     assert (seen["errors"], seen["attacked"], seen["elements"]) == ([], False, 0)
     assert seen["first"] in (MARKUP, "zebra")
     assert re.search(rf"V_MFMA\S+ [^\n]* {re.escape(MARKUP)}", seen["tips"])
@@ -91,6 +74,34 @@ def test_a_page_works_in_a_browser(page, tmp_path):
     assert "operand latency" in seen["causes"] and seen["dots"] >= 1
     if page.stem != "explain":
         assert (seen["sorted"], seen["chosen"], seen["filtered"]) == (["zebra", MARKUP], "zebra", [MARKUP])
+
+
+def test_no_figure_is_cut_off_and_names_stay_in_view(page, seen):
+    assert seen["cutOff"] == [] and not seen["tooWide"]
+    assert seen["scrolled"] or page.stem not in ("gap", "frontier")
+
+
+def test_a_zoomed_timeline_is_dragged_and_leads_to_the_other_schedule(page, seen):
+    assert seen["dragged"] == 50
+    assert seen["followed"] and all(seen["followed"])
+
+
+def test_a_plus_is_red_and_a_loss(page, seen):
+    upper, lower, difference, colour = seen["total"]
+    judged, base = (lower, upper) if page.stem == "compare" else (upper, lower)
+    assert int(difference) == int(judged) - int(base)
+    assert colour == ("worse" if int(difference) > 0 else "better" if int(difference) < 0 else "")
+    if page.stem == "compare":
+        assert int(difference) > 0 and seen["swapped"] == [lower, upper, difference, colour]
+
+
+def test_the_keyboard_chooses_a_region_and_the_strategy_sorted_by(page, seen):
+    if page.stem != "explain":
+        assert seen["focus"] == ["timeline", "TD"] and seen["inView"]
+    if page.stem == "gap":
+        assert seen["upper"] == "min-reg" and seen["lastBothWays"] == ["over limit"] * 2
+    if page.stem == "frontier":
+        assert re.match(r"its limit ?\d\S* no cost", seen["current"]) and "4 waves, its limit" in seen["points"]
 
 
 def test_the_page_of_assembly_has_the_terminals_figures_and_each_wave(tmp_path):

@@ -30,7 +30,8 @@ def test_every_format_has_the_interval_and_the_groups(results, tmp_path):
     gaps = results.summary()["source"].gaps["cycles"]
     low, high = gaps.interval
     assert low < gaps.mean[0] < high
-    for text in (optsched.render(results), optsched.render(results, "markdown"), optsched.results_page(results)):
+    reports = [optsched.render(results, format, details=True) for format in ("table", "markdown")]
+    for text in (*reports, optsched.results_page(results)):
         assert f"{100 * low:.1f}-{100 * high:.1f}%" in text
         assert all(f"by {key}" in text for key in ("target", "kind", "size"))
     (tmp_path / "saved.json").write_text(saved := optsched.render(results, "json"))
@@ -43,7 +44,7 @@ def test_many_regions_of_one_function_give_no_interval(results):
     alike = tuple(structs.replace(each, origin=structs.replace(each.origin, function="f")) for each in results.regions)
     alike = structs.replace(results, regions=alike)
     assert alike.summary()["source"].gaps["cycles"].interval is None
-    assert "interval" not in optsched.render(alike) and "by target" not in optsched.render(alike)
+    assert "interval" not in optsched.render(alike, details=True)
 
 
 def test_a_large_page_lists_every_region_and_draws_some(results, monkeypatch):

@@ -1,6 +1,7 @@
-// What every page has: sorting, filtering and the tooltip. Users' text is only ever set as textContent.
+// What every script uses. Users' text is only ever set as textContent.
 const byId = (id) => document.getElementById(id);
 const themed = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 function add(parent, tag, text = "", attributes = {}) {
   const child = parent.appendChild(document.createElementNS(parent.namespaceURI, tag));
@@ -9,15 +10,35 @@ function add(parent, tag, text = "", attributes = {}) {
   return child;
 }
 
-function showTip(text, event) {
+function showParagraphs(parent, lines) {
+  parent.replaceChildren();
+  for (const line of lines) add(parent, "p", line);
+}
+
+// `point` is a mouse event, or has its clientX and clientY.
+function showTip(text, point) {
   const tip = byId("tip");
   tip.hidden = !text;
   if (!text) return;
   tip.textContent = text;
   tip.style.left = "0";
-  tip.style.left = `${Math.max(0, Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20))}px`;
-  const below = event.clientY + 18;
-  tip.style.top = `${below + tip.offsetHeight > innerHeight ? event.clientY - tip.offsetHeight - 10 : below}px`;
+  tip.style.left = `${clamp(point.clientX + 14, 0, innerWidth - tip.offsetWidth - 20)}px`;
+  const below = point.clientY + 18;
+  tip.style.top = `${below + tip.offsetHeight > innerHeight ? point.clientY - tip.offsetHeight - 18 : below}px`;
+}
+
+function showTipAt(element, text) {
+  const box = element.getBoundingClientRect();
+  showTip(text, { clientX: box.left, clientY: box.top + box.height / 2 });
+}
+
+// Calls the action that `actions` has for the key. The browser's own shortcuts stay its own.
+function onKeys(element, actions) {
+  element.addEventListener("keydown", (event) => {
+    if (!Object.hasOwn(actions, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    actions[event.key](event);
+  });
 }
 
 // Round numbers from `low` to `high`, about `count` of them.
@@ -28,20 +49,4 @@ function ticks(low, high, count) {
   return found;
 }
 
-function sortBy(heading) {
-  const sign = heading.ariaSort === "descending" ? 1 : -1, body = heading.closest("table").tBodies[0];
-  for (const other of heading.parentNode.cells) other.ariaSort = null;
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  const names = new Intl.Collator("en", { numeric: true });
-  const keyed = [...body.rows].map((row) => ({ row, cell: row.cells[heading.cellIndex] }));
-  keyed.sort(({ cell: a }, { cell: b }) =>
-    sign * ("key" in a.dataset ? a.dataset.key - b.dataset.key : names.compare(a.textContent, b.textContent)));
-  body.replaceChildren();
-  for (const { row } of keyed) body.append(row);
-}
-
-for (const heading of document.querySelectorAll(".sortable th")) heading.onclick = () => sortBy(heading);
-byId("filter")?.addEventListener("input", ({ target }) => {
-  for (const row of byId("regions").tBodies[0].rows)
-    row.hidden = !row.cells[0].textContent.toLowerCase().includes(target.value.toLowerCase());
-});
+addEventListener("focusout", () => showTip(""));

@@ -1,5 +1,5 @@
 // Shows one region at a time. Each is unpacked when it is chosen, so a page of thousands opens at once.
-const { regions: packedViews, loops: packedLoops } = JSON.parse(byId("views").textContent);
+const { regions: packedViews, loops: packedLoops, sides } = JSON.parse(byId("views").textContent);
 const timeline = packedViews.length ? new Timeline(byId("timeline"), byId("zoom")) : null;
 const waves = packedLoops.length ? new Waves(byId("waves"), byId("waves-zoom")) : null;
 let latestRequest = 0;
@@ -15,10 +15,10 @@ async function showRegion(number, upperName, lowerName) {
   const loop = view.loop === null ? null : await unpack(packedLoops[view.loop]);
   if (request !== latestRequest) return;
   if (waves) showLoop(loop);
-  byId("region-name").textContent = view.name;
+  Object.assign(byId("region-name"), { textContent: view.shortName, title: view.name });
   byId("region-facts").textContent = view.facts;
-  byId("reasons").replaceChildren();
-  for (const reason of view.reasons) add(byId("reasons"), "p", reason);
+  showParagraphs(byId("reasons"), view.reasons);
+  if (byId("steps")) showParagraphs(byId("steps"), view.steps);
   [["upper", upperName], ["lower", lowerName]].forEach(([id, wanted], side) => {
     const select = byId(id), named = view.schedules.findIndex((each) => each.name === wanted);
     select.replaceChildren(...view.schedules.map((each, index) => new Option(each.name, index)));
@@ -35,42 +35,56 @@ async function showRegion(number, upperName, lowerName) {
 function showLoop(loop) {
   byId("compiled").hidden = !loop;
   if (!loop) return;
-  byId("loop-verdict")?.replaceChildren();
-  for (const line of byId("loop-verdict") ? loop.verdict : []) add(byId("loop-verdict"), "p", line);
+  if (byId("loop-verdict")) showParagraphs(byId("loop-verdict"), loop.verdict);
   byId("simd").hidden = !loop.waves.length;
   waves.show(loop);
   showBlocks(byId("loop-tables"), byId("loop-notes"), loop.blocks);
 }
 
 function showPair(view) {
-  const pair = ["upper", "lower"].map((id) => view.schedules[byId(id).value]).filter(Boolean), table = byId("causes");
+  const pair = ["upper", "lower"].map((id) => view.schedules[byId(id).value]).filter(Boolean);
   timeline.show(view, [...new Set(pair)]);
-  table.replaceChildren();
-  if (!pair.length) return;
-  const head = add(table, "tr");
-  for (const name of ["", ...pair.map((each) => each.name), "difference"]) add(head, "th", name);
-  const rows = Object.keys(pair[0].causes).map((cause) => [cause, ...pair.map((each) => each.causes[cause])]);
-  for (const [name, upper, lower] of [...rows, ["total", ...pair.map((each) => each.cycles)]]) {
-    const row = add(table, "tr", "", { class: name === "total" ? "total" : "" }), more = upper - lower;
-    for (const cell of [name, upper, lower]) add(row, "td", cell);
-    add(row, "td", more > 0 ? `+${more}` : more, { class: more > 0 ? "worse" : more < 0 ? "better" : "" });
-  }
+  byId("causes").replaceChildren();
+  byId("difference").textContent = "";
+  if (pair.length) showCauses(byId("causes"), pair);
 }
 
-function chooseRow(row, cell) {
+// More cycles are always a red plus: B's over A's in a comparison, and otherwise the upper schedule's over the lower's.
+function showCauses(table, pair) {
+  const lowerIsJudged = sides.length && pair[0].name !== sides[1] && pair[1].name !== sides[0];
+  const [judged, base] = lowerIsJudged ? [pair[1], pair[0]] : pair, head = add(table, "tr");
+  for (const name of ["cause", ...pair.map((each) => each.name), "difference"]) add(head, "th", name);
+  for (const cause of [...Object.keys(judged.causes), "total"]) {
+    const cycles = (schedule) => (cause === "total" ? schedule.cycles : schedule.causes[cause]), more = cycles(judged) - cycles(base);
+    if (!pair.some(cycles)) continue;
+    const row = add(table, "tr", "", { class: cause === "total" ? "total" : "" });
+    for (const cell of [cause, ...pair.map(cycles)]) add(row, "td", cell);
+    add(row, "td", more > 0 ? `+${more}` : more, { class: more > 0 ? "worse" : more < 0 ? "better" : "" });
+  }
+  byId("difference").textContent = `The difference is “${judged.name}” minus “${base.name}”.`;
+}
+
+function chooseRow(row, schedule) {
   document.querySelector("tr.selected")?.classList.remove("selected");
   row.classList.add("selected");
-  return showRegion(row.dataset.view, cell?.dataset.schedule ?? row.dataset.upper, row.dataset.lower);
+  return showRegion(row.dataset.view, schedule ?? row.dataset.upper, row.dataset.lower);
+}
+
+// The schedule is that of the cell, or else that of the column which the table is sorted by.
+async function visit(cell) {
+  const row = cell.parentNode, sorted = byId("regions").querySelector("th[aria-sort]");
+  if (!row.dataset.view) return showTipAt(cell, "This page has no timeline for this region. Write it with --details, or for this region alone.");
+  const schedule = cell.dataset.schedule ?? (sorted && row.cells[sorted.cellIndex].dataset.schedule);
+  await chooseRow(row, schedule);
+  const chart = schedule || row.dataset.upper || !byId("simd")?.offsetParent ? timeline : waves;
+  byId("viewer").scrollIntoView();
+  reveal(chart.scroller);
+  chart.canvas.focus({ preventScroll: true });
 }
 
 if (timeline) {
-  byId("regions")?.addEventListener("click", async ({ target }) => {
-    const row = target.closest("tr[data-view]");
-    if (!row) return;
-    await chooseRow(row, target.closest("td"));
-    const wantsOrder = target.closest("[data-schedule], [data-upper]") || !byId("simd")?.offsetParent;
-    byId(wantsOrder ? "timeline" : "waves").scrollIntoView({ block: "nearest" });
-  });
+  byId("regions")?.tBodies[0].addEventListener("click", ({ target }) => target.closest("td") && visit(target.closest("td")));
+  onKeys(byId("viewer"), { Escape: () => document.querySelector("#regions td[tabindex]")?.focus() });
   const first = document.querySelector("tr[data-view]");
   if (first) chooseRow(first);
   else showRegion(0);

@@ -3,10 +3,10 @@ const WAVE = 2 * LANE + 6;
 
 class Waves extends Chart {
   show(view) {
-    Object.assign(this, { view, hovered: null });
+    this.view = view;
     this.last = Math.max(1, ...view.waves.map((spans) => (spans.length ? spans.at(-1)[0] + spans.at(-1)[1] : 0)));
     this.hasMatrix = view.instructions.some(([, , , hold]) => hold);
-    this.setZoom(this.zoom);
+    this.reset();
   }
 
   height() { return this.view.waves.length * WAVE + (this.hasMatrix ? LANE + 8 : 0); }
@@ -21,10 +21,10 @@ class Waves extends Chart {
       this.lane("waits", top + LANE, this.last);
       for (const [start, cycles, index, cause] of spans) {
         const [text, line, slot, hold] = instructions[index], [words, group] = causes[cause];
-        const tip = () => `${text}\nline ${line} · wave ${wave + 1}, cycle ${start}: ${words}, for ${cycles}`;
-        if (group !== null) this.box(start, cycles, top + LANE, LANE - 2, colours[cause], tip, index, 0);
-        else this.box(start, cycles, top, LANE - 2, slotColour(slot), tip, index);
-        if (group === null && hold) this.box(start, hold, matrixTop, LANE - 2, wave % 2 ? "#7fa3ea" : slotColour(slot), tip, index);
+        const about = { index, row: wave, tip: () => `${text}\nline ${line} · wave ${wave + 1}, cycle ${start}: ${words}, for ${cycles}` };
+        if (group !== null) this.stop(start, cycles, top + LANE, colours[cause], about, 0);
+        else this.stop(start, cycles, top, slotColour(slot), about);
+        if (group === null && hold) this.box(start, hold, matrixTop, LANE - 2, wave % 2 ? "#7fa3ea" : slotColour(slot), about);
       }
     });
   }
@@ -42,12 +42,13 @@ function showBlocks(tables, sentences, blocks) {
       continue;
     }
     box ??= add(tables, "div");
-    box.className = block.headers.length > 3 ? "whole scroll" : "";
+    box.className = block.headers.length > 3 ? "whole" : "";
     const table = add(box, "table"), side = (column) => (block.align[column] === "l" ? { class: "text" } : {});
     [block.headers, ...block.rows].forEach((cells, row) => {
       const line = add(table, "tr");
       cells.forEach((cell, column) => add(line, row ? "td" : "th", cell, side(column)));
     });
+    makeScrollable(table);
     box = null;
   }
 }
