@@ -12,7 +12,7 @@ FORMAT, FOLDER_FORMAT = "optsched-apply/1", "optsched-apply-folder/1"
 AS_WRITTEN = "written"  # the baseline of assembly
 # How the final assembly compares with the stock compiler's. `worse`: a slower loop, a new spill or a lost wave.
 Verdict = Literal["faster", "same", "worse", "unchecked"]
-# Whose code is written. `stock`: the compiler's own, which as MIR is the input unchanged. `waves`: the stock
+# Whose code is written. `stock`: the compiler's own, which as MIR is in its scheduler's order. `waves`: the stock
 # compiler's, when it is told how many waves to aim at. `orders`: that of the orders in `regions`.
 MadeFrom = Literal["stock", "waves", "orders"]
 

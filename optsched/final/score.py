@@ -1,5 +1,7 @@
 """From a kernel's assembly and its launch to its figures, with no search. Compilations are compared by these."""
 
+from collections.abc import Iterator, Sequence
+
 from msgspec import Struct
 
 from optsched.core.code import Launch
@@ -8,6 +10,7 @@ from optsched.final.code import code_of
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.loops import machine_for
 from optsched.formats.assembly import parse_assembly
+from optsched.formats.assembly.syntax import Function
 from optsched.machine import Machine
 from optsched.program.assembly.hot import Part, hot_parts
 from optsched.program.assembly.usage import allocation_of, launch_of
@@ -52,14 +55,9 @@ def score_assembly(
 
     `launch` outranks what the metadata says. So does `entry`, whose LDS is added to the kernel's static LDS.
     """
-    listing = parse_assembly(text, "assembly")
-    model = machine_for(listing, None, machine)
     scores = []
-    for function in listing.functions:
-        allocation = allocation_of(function, model)
-        launched = launch_of(function, model, launch or Launch(), entry or Launch())
-        parts = hot_parts(function, model, listing.path)
-        loops = [CompiledLoop(code_of(each, model, allocation, launched), model, [each.body]) for each in parts]
+    for function, parts, loops in hot_loops(text, machine, launch, entry):
+        allocation = loops[0].code.allocation
         scores.append(
             KernelScore(
                 function.name,
@@ -74,6 +72,20 @@ def score_assembly(
             )
         )
     return scores
+
+
+def hot_loops(
+    text: str, machine: str | Machine | None, launch: Launch | None, entry: Launch | None
+) -> Iterator[tuple[Function, Sequence[Part], list[CompiledLoop]]]:
+    """Those of each function, hottest first, ready to be timed."""
+    listing = parse_assembly(text, "assembly")
+    model = machine_for(listing, None, machine)
+    for function in listing.functions:
+        allocation = allocation_of(function, model)
+        launched = launch_of(function, model, launch or Launch(), entry or Launch())
+        parts = hot_parts(function, model, listing.path)
+        loops = [CompiledLoop(code_of(each, model, allocation, launched), model, [each.body]) for each in parts]
+        yield function, parts, loops
 
 
 def _loop_score(part: Part, compiled: CompiledLoop) -> LoopScore:

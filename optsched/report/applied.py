@@ -88,11 +88,13 @@ def _assembly_written(applied: Applied, output: Path, details: bool) -> Iterator
 
 
 def _mir_written(applied: Applied, output: Path) -> Iterator[Block]:
-    if applied.made_from == "stock":
-        yield f"Wrote {output} unchanged. Keep the stock compilation: this MIR still needs LLVM's scheduler."
-        return
-    yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."
-    if applied.verdict in ("worse", "unchecked"):
+    if applied.made_from == "stock" and applied.warnings:
+        yield f"Wrote {output} with no order of optsched's. Keep the stock compilation."
+    elif applied.made_from == "stock":
+        yield f"Wrote {output} in LLVM's own order."
+    else:
+        yield f"Wrote {output}{', which passes the machine verifier' if applied.kernels else ''}."
+    if applied.warnings or applied.verdict == "worse":
         return
     if applied.in_triton:
         yield "For code to run, give IR and -o NAME.s, or use optsched.triton.enable(recompile=10)."

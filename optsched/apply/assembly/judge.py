@@ -39,6 +39,8 @@ _SCREENING: list[dict[str, float]] = [
 ]
 # Those, and each figure moved alone.
 SCALINGS = [*_SCREENING, *({name: by} for name in _FIGURES for by in _FACTORS if {name: by} not in _SCREENING)]
+# And all of them moved at once.
+ALL_SCALINGS = [*SCALINGS, *(dict(zip(_FIGURES, x, strict=True)) for x in product(_FACTORS, repeat=len(_FIGURES)))]
 
 
 class Scenario(NamedTuple):
@@ -127,10 +129,15 @@ class Judge:
         return at_least(cycles_of(route.program, figures, waves), self._floors[key])
 
 
+def scaling_text(factors: dict[str, float]) -> str:
+    return ", ".join(f"{_FIGURES[figure]} {_FACTORS[factor]}" for figure, factor in factors.items())
+
+
 def _scaled(usual: Scenario, factors: dict[str, float]) -> Scenario:
-    name = ", ".join(f"{_FIGURES[figure]} {_FACTORS[factor]}" for figure, factor in factors.items())
     return usual._replace(
-        name=name, figures=usual.figures.scaled(**factors), tie=TIE if len(factors) == 1 else TIE_OF_SEVERAL
+        name=scaling_text(factors),
+        figures=usual.figures.scaled(**factors),
+        tie=TIE if len(factors) == 1 else TIE_OF_SEVERAL,
     )
 
 
@@ -149,8 +156,7 @@ def _measured(usual: Scenario) -> Iterator[Scenario]:
 
 def _all_scenarios(usual: Scenario, compiled: CompiledLoop) -> Iterator[Scenario]:
     """Each figure halved and doubled, alone and with all the others; and fewer waves, if LDS might allow no more."""
-    yield from (_scaled(usual, each) for each in SCALINGS)
-    yield from (_scaled(usual, dict(zip(_FIGURES, x, strict=True))) for x in product(_FACTORS, repeat=len(_FIGURES)))
+    yield from (_scaled(usual, each) for each in ALL_SCALINGS)
     figures, waves, launch = usual.figures, usual.waves, compiled.code.launch
     fewer_bytes = figures._replace(bytes_in_flight=figures.bytes_in_flight // 2)
     yield usual._replace(name="the bytes in flight halved", figures=fewer_bytes)

@@ -29,7 +29,7 @@ class Judge:
 
     def __init__(self, job: Job, compiler: Compiler) -> None:
         self.compiler, self.machine, self.entry = compiler, job.machine, entry_launch(job.mir)
-        self._job = job
+        self._job, self.launch = job, job.launch
         self._pipeline: tuple[str, ...] = KEEP_ORDER
         self._functions = list(dict.fromkeys(each.function.name for each in job.regions))
         self._outcomes: dict[tuple[object, ...], Compiled | CompilerError] = {}
@@ -87,7 +87,7 @@ class Judge:
         return compiled
 
     def scored(self, assembly: str) -> Compiled:
-        scores = scored_kernels(assembly, self.machine, self._job.launch, self.entry)
+        scores = scored_kernels(assembly, self.machine, self.launch, self.entry)
         if missing := [name for name in self._functions if name not in scores]:
             raise CompilerError(f"its assembly has no function named {missing[0]}")
         return Compiled(assembly, {name: scores[name] for name in self._functions})

@@ -1,6 +1,6 @@
 """Chooses an order for every region: the user's strategy, or the best that the search finds."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from optsched.apply.mir.borrowed import OWN, borrowed_plans
@@ -20,6 +20,7 @@ from optsched.strategy import load_strategy, run_strategy, strategy_name
 from optsched.timing.order import time_order
 
 SOLVER = "solver"
+RUNNERS_UP = 4  # plans that are kept, in case the best loses with the assumed figures moved
 
 
 class Orders(NamedTuple):
@@ -27,6 +28,7 @@ class Orders(NamedTuple):
     known: dict[str, Plan]  # by whose they are; the first is the one that the search starts from
     proposers: Mapping[str, Proposer] = {}
     interrupted: bool = False
+    runners_up: Sequence[Plan] = ()  # the best first
 
     @property
     def baseline(self) -> str:
@@ -67,9 +69,8 @@ def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
             bolder = Search(strict, _proposers(job, strict, known), job.hot, search.best)
             bolder.run(known.values())
             search.adopt(bolder.best)
-        if not search.no_worse and not judge.compiler.in_triton and not relies_on_order(job.mir, job.machine):
-            # With llc's second scheduler left on, LLVM's own order is the stock code. Triton has no such mode.
-            # That scheduler could also change what a counted wait covers, or pass a wait in inline assembly.
+        if not search.no_worse and may_reorder_again(job, judge):
+            # With llc's second scheduler left on, LLVM's own order is the stock code.
             lenient = judge.with_pipeline(SKIP_SCHEDULER)
             again = Search(lenient, proposers, job.hot, start)
             again.adopt(search.best)
@@ -77,7 +78,15 @@ def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
     except KeyboardInterrupt:
         search.finish_early()
         return Orders(search.best, known, proposers, interrupted=True), judge
-    return Orders(search.best, known, proposers), judge
+    return Orders(search.best, known, proposers, runners_up=search.earlier[::-1][:RUNNERS_UP]), judge
+
+
+def may_reorder_again(job: Job, judge: Judge) -> bool:
+    """Whether the scheduler after allocation may run alone. Triton has no such mode.
+
+    That scheduler could change what a counted wait covers, or pass a wait in inline assembly.
+    """
+    return not judge.compiler.in_triton and not relies_on_order(job.mir, job.machine)
 
 
 def _proposers(job: Job, judge: Judge, known: Mapping[str, Plan]) -> dict[str, Proposer]:

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 from msgspec import structs
 
+from optsched.apply.mir.assumed import first_loss
 from optsched.apply.mir.finish import AssemblyPass, Finalist, best_of, finalists
 from optsched.apply.mir.job import Job
 from optsched.apply.mir.judge import Compiled, Judge
-from optsched.apply.mir.orders import Orders, checked_orders, region_changes, unchecked_orders
+from optsched.apply.mir.orders import Orders, checked_orders, may_reorder_again, region_changes, unchecked_orders
 from optsched.apply.mir.rewrite import reordered
 from optsched.apply.mir.standard import Kernels, Standard, paired_loops
 from optsched.apply.result import Applied, KernelChange, MadeFrom, Verdict
@@ -18,7 +19,7 @@ from optsched.core.final import NOISE
 from optsched.llvm.columns import BUILT_IN, Column
 from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, CompilerError, first_that_works
 from optsched.llvm.finishing import finish_ir
-from optsched.llvm.mir_runs import SAVE_IN_CALLEES, START, has_calls, readable
+from optsched.llvm.mir_runs import KEEP_ORDER, SAVE_IN_CALLEES, SKIP_SCHEDULER, START, has_calls, readable
 from optsched.program.mir.counted import relies_on_order
 
 # The job again, from IR that asks LLVM for the column's waves.
@@ -33,11 +34,52 @@ def as_mir(job: Job, compilers: Sequence[Compiler]) -> tuple[str, Applied]:
         return _unchecked(job, error)
     orders, judge = checked_orders(job, judge)
     code, notes = _verified(job, judge, orders)
-    if code and (job.insists or _verdict(judge.standard, code.kernels) != "worse"):
-        return reordered(job.mir, job.regions, orders.plan), _account(job, judge, orders, Finalist("orders", code))
-    notes += [f"In the best order found: {each}" for each in judge.standard.faults(code.kernels)] if code else []
-    applied = _account(job, judge.with_pipeline((START,)), orders, Finalist("stock", judge.stock))
-    return readable(job.mir.lines), structs.replace(applied, notes=tuple(notes))
+    faults = [] if not code or job.insists else _faults(judge, code)
+    notes += (f"The best order found is dropped: {each}" for each in faults)
+    if faults:
+        orders, code = _runner_up(judge, orders) or (orders, None)
+    if code:
+        text, applied = (
+            reordered(job.mir, job.regions, orders.plan),
+            _account(job, judge, orders, Finalist("orders", code)),
+        )
+    else:
+        text, applied = _in_llvms_order(job, judge, orders)
+    return text, structs.replace(applied, notes=tuple(notes))
+
+
+def _runner_up(judge: Judge, orders: Orders) -> tuple[Orders, Compiled] | None:
+    for plan in orders.runners_up:
+        with suppress(CompilerError):
+            if not _faults(judge, judge.compile(plan)):
+                return orders._replace(plan=plan), judge.verified(plan)
+    return None
+
+
+def _faults(judge: Judge, code: Compiled) -> list[str]:
+    if _verdict(judge.standard, code.kernels) == "worse":
+        return list(judge.standard.faults(code.kernels))
+    return [f"{loss}."] if (loss := first_loss(judge, code)) else []
+
+
+def _in_llvms_order(job: Job, judge: Judge, orders: Orders) -> tuple[str, Applied]:
+    """Where no order of ours will do. The input as it stands would be unscheduled code with the scheduler off."""
+    plan, shortfall = orders.known[orders.baseline], list[str]()
+    stock = Finalist("stock", judge.stock)
+    for pipeline in (*[SKIP_SCHEDULER] * may_reorder_again(job, judge), KEEP_ORDER, (START,)):
+        with suppress(CompilerError):
+            trial = judge.with_pipeline(pipeline)
+            code = trial.verified(plan)
+            if not (faults := _faults(trial, code)):
+                return reordered(job.mir, job.regions, plan), _account(job, trial, orders, stock._replace(code=code))
+            if not shortfall:
+                judge, shortfall = trial, [f"Compiled from this MIR, even in LLVM's order: {each}" for each in faults]
+    if shortfall:
+        text = reordered(job.mir, job.regions, plan)
+    else:
+        text, judge = readable(job.mir.lines), judge.with_pipeline((START,))
+        shortfall = ["LLVM's order does not compile either, so the MIR is unchanged, and needs LLVM's scheduler on."]
+    return text, structs.replace(_account(job, judge, orders, stock), warnings=tuple(shortfall))
 
 
 def as_assembly(
@@ -65,12 +107,16 @@ def as_assembly(
         candidates = finalists(judge, rivals, None if orders.interrupted else last_pass)
     else:
         candidates = [Finalist("orders", rivals["orders"])]
+    interrupted = orders.interrupted or any(each.rewrite and each.rewrite.interrupted for each in candidates)
     best = best_of(judge, candidates)
+    while best.made_from != "stock" and not job.insists and (loss := first_loss(judge, best.code)):
+        notes.append(f"Recompiled code is dropped, because {loss}.")
+        best = best_of(judge, candidates := [each for each in candidates if each is not best])
     return best.code.assembly, structs.replace(
         _account(job, judge, orders, best),
         finished=True,
         notes=tuple(notes),
-        interrupted=orders.interrupted or any(each.rewrite and each.rewrite.interrupted for each in candidates),
+        interrupted=interrupted,
     )
 
 

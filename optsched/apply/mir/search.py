@@ -27,6 +27,7 @@ class Search:
         self._function = {name: each.region.origin.function for name, each in proposers.items()}
         self._names = self._by_function(proposers)
         self.best, self._ranks = dict(start), judge.ranks(start)
+        self.earlier: list[Plan] = []  # each that was once the best, oldest first
 
     def run(self, borrowed: Collection[Plan]) -> None:
         for plan in borrowed:
@@ -105,6 +106,7 @@ class Search:
     def _offer(self, changes: Plan) -> dict[str, Rank]:
         ranks = self._judge.ranks({**self.best, **changes})
         better = {function: rank for function, rank in ranks.items() if rank < self._ranks[function]}
+        self.earlier += [dict(self.best)] if better else []
         self.best |= {name: order for name, order in changes.items() if self._function[name] in better}
         self._ranks |= better
         return ranks

@@ -12,7 +12,7 @@ from support.rewrites import take_any_order
 
 from optsched import score_assembly
 from optsched.apply.check import check_rewrite
-from optsched.apply.mir import borrowed, judge, proposals, search
+from optsched.apply.mir import borrowed, finish, judge, proposals, search, standard
 from optsched.corpus import kernels
 from optsched.llvm.compiler import CompilerError
 from optsched.llvm.ir import compile_ir
@@ -61,8 +61,10 @@ def test_a_result_that_is_worse_than_stock_is_not_written(tmp_path, monkeypatch)
     llc = llc_that_edits(tmp_path, r"s/^.v_mfma.*/&\n&\n&/")
     options = f"--llc={llc}", "--lds=90000"
     said = optsched("apply", EXAMPLE_IR, "-o", tmp_path / "out.mir", *QUICK, *options).out
-    assert (tmp_path / "out.mir").read_text().strip() == compile_ir(EXAMPLE_IR, [llc22()]).mir.strip()
-    assert "unchanged" in said and "is slower at" in said and "compile it with" not in said
+    apply(EXAMPLE_IR, tmp_path / "own.mir", f"--llc={llc22().name}", "--strategy=llvm-default", "--all-regions")
+    assert (tmp_path / "out.mir").read_text() == (tmp_path / "own.mir").read_text()
+    assert (tmp_path / "out.mir").read_text().strip() != compile_ir(EXAMPLE_IR, [llc22()]).mir.strip()
+    assert "Keep the stock" in said and "even in LLVM's order" in said and "compile it with" not in said
 
     take_any_order(monkeypatch)
     report = apply(EXAMPLE_IR, tmp_path / "out.s", *options)
@@ -176,3 +178,16 @@ def test_the_users_level_of_optimisation_and_features_stand():
 def test_a_level_at_which_llvm_runs_no_scheduler_is_refused(tmp_path):
     run = optsched("apply", EXAMPLE_IR, "-o", tmp_path / "out.s", "--llc=-O0")
     assert (run.status, "no scheduler" in run.err) == (2, True)
+
+
+@pytest.mark.parametrize("name", ["out.mir", "out.s"])
+def test_code_that_loses_with_the_assumed_figures_moved_is_not_written(tmp_path, monkeypatch, name):
+    def fastest_on_the_usual_figures(self, function, kernel):
+        return standard.Rank(log_cycles=0 if kernel.score == self.stock[function].score else -1)
+
+    monkeypatch.setattr(standard.Standard, "_rank", fastest_on_the_usual_figures)
+    monkeypatch.setattr(finish, "_passed", lambda judge, finalist, last_pass: finalist)
+    llc = llc_that_edits(tmp_path, r"s/^.v_mfma.*/&\n\ts_nop 15/")
+    report = apply(EXAMPLE_IR, tmp_path / name, f"--llc={llc}")
+    assert report["made_from"] == "stock"
+    assert re.search("dropped.* longer with .*(halved|doubled)", report["notes"][0])

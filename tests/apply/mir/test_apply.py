@@ -6,11 +6,11 @@ from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
 from optsched import Launch
-from optsched.apply.mir import proposals
+from optsched.apply.mir import assumed, proposals
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.llvm.ir import compile_ir
-from optsched.llvm.mir_runs import KEEP_ORDER, stock_assembly
+from optsched.llvm.mir_runs import SKIP_SCHEDULER, stock_assembly
 from optsched.machine import load_machine
 from optsched.program.mir import mir_regions
 from optsched.timing.order import time_order
@@ -57,7 +57,8 @@ def without_flags(path):
 
 
 @pytest.mark.parametrize("compiler", [llc22, triton])
-def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, compiler):
+def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, monkeypatch, compiler):
+    monkeypatch.setattr(assumed, "ALL_SCALINGS", ())  # so short a search finds nothing that wins under all of them
     found, source, output = compiler(), tmp_path / "in.mir", tmp_path / "new folder/é.mir"
     source.write_text(compile_ir(EXAMPLE_IR, [found]).mir)
     report = apply(source, output, ONE_WAVE).json
@@ -94,7 +95,7 @@ def test_a_gain_for_one_wave_that_the_cu_does_not_have_is_not_claimed(tmp_path):
         "apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *QUICK, "--llc", f"{llc22().name} -misched-cluster"
     )
     assert "No order that was tried is faster" in run.out and "measured error" in run.out
-    assert " ".join(["-misched-cluster -O3 -mcpu=gfx950", *KEEP_ORDER]) in run.out
+    assert " ".join(["-misched-cluster -O3 -mcpu=gfx950", *SKIP_SCHEDULER]) in run.out
 
 
 def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, hasty):
