@@ -52,6 +52,9 @@ def command(
     ] = None,
     format: Annotated[Literal["table", "markdown", "json"], Option("--format", help="How to print it.")] = "table",
     html: Html = None,
+    details: Annotated[
+        bool, Option("--details", help="List up to 100 changes each way, and each target's totals.")
+    ] = False,
     gaps: Annotated[bool, Option("--gaps", help="Solve every region in full, for its gaps.")] = False,
     cache: Cache = True,
 ) -> None:
@@ -79,7 +82,7 @@ def command(
             _check_names((a, b), real)
         run, names = _of_strategies((a, b), inputs or [CORPUS], with_real, running, gaps)
         compared = compare_strategies(run, *names, objective=objective)
-    sys.stdout.write(render_comparison(compared, format))
+    sys.stdout.write(render_comparison(compared, format, details))
     if html is not None:
         from optsched.report.html import comparison_page  # Jinja is slow to import
 

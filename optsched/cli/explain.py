@@ -28,12 +28,13 @@ def command(
     objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
     format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
     html: Html = None,
+    details: Annotated[bool, Option("--details", help="Also list the two schedules side by side.")] = False,
     hints: Annotated[
         bool | None, Option(help="Compile sched_group_barrier patterns.  [default: for IR and MIR, but not Triton's]")
     ] = None,
     cache: Annotated[bool, Option(help="Reuse and keep the optimum.")] = True,
 ) -> None:
-    """List a strategy beside the optimum, give each lost cycle a cause, and say what would help.
+    """Give each cycle that a strategy loses a cause, find the pick that loses it, and say what would help.
 
     The time limit is for the whole explanation.
     """
@@ -64,7 +65,7 @@ def command(
         hints = bool(text and chosen.builds and not text.is_from_triton)
     explained = explain_gap(chosen, name, loaded, objective, solving, loading.cache, text, hints)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
-    sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width))
+    sys.stdout.write(explanation_json(explained) if format == "json" else explanation_text(explained, width, details))
     if html is not None:
         from optsched.report.html import explanation_page  # Jinja is slow to import
 

@@ -19,6 +19,7 @@ from optsched.report.totals import chance_text, gaps_text, interval_text, totals
 
 ComparisonFormat = Literal["table", "markdown", "json"]
 _MOST_ROWS = 100  # in each table: a pull request's comment holds 65,536 characters
+_FEWEST_ROWS = 10  # of faults, of slowdowns and of improvements, in the short report
 _MOST_NAMES = 10
 _SAME_WORK = 0.02  # of the matrix unit's cycles, which come from rounded figures
 _FEW = 10  # loops; with no more, those that did not change are listed too
@@ -33,10 +34,11 @@ _RELIEFS: dict[Harm, str] = {
 }
 
 
-def render_comparison(compared: Comparison, format: ComparisonFormat = "table") -> str:
+def render_comparison(compared: Comparison, format: ComparisonFormat = "table", details: bool = False) -> str:
+    """Markdown always has the details."""
     if format == "json":
         return json_text(compared, expand=2)
-    return (markdown if format == "markdown" else terminal)(_blocks(compared))
+    return (markdown if format == "markdown" else terminal)(_blocks(compared, details or format == "markdown"))
 
 
 def change_text(change: Change) -> str:
@@ -164,26 +166,43 @@ def totals_of(compared: Comparison) -> Table | None:
     return totals_table(compared.totals, any(each.level == "cu" for each in loops)) if len(loops) > _FEW else None
 
 
-def _blocks(compared: Comparison) -> Iterator[Block]:
+def _blocks(compared: Comparison, details: bool) -> Iterator[Block]:
     yield Heading(f"From {compared.a} (A) to {compared.b} (B)")
     yield from summary(compared)
     loops = compared.by_loop
     short = short_names(each.region for each in loops)
-    if totals := totals_of(compared):
-        yield totals
-    for title, verdicts in (("Regressions", ("broken", "worse")), ("Improvements", ("mended", "better"))):
-        if changes := [each for each in loops if each.verdict in verdicts]:
-            yield from (Heading(title), table(changes[:_MOST_ROWS], short))
-            harmed = (each for each in changes if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
-            yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
-            if len(changes) > _MOST_ROWS:
-                yield f"And {len(changes) - _MOST_ROWS} smaller ones; --format json and --html have them all."
-    if len(loops) <= _FEW and (same := [each for each in loops if each.verdict == "same"]):
-        yield from (Heading("The same"), table(same, short))
+    groups = {
+        "Regressions": [each for each in loops if each.verdict in ("broken", "worse")],
+        "Improvements": [each for each in loops if each.verdict in ("mended", "better")],
+        "The same": [each for each in loops if each.verdict == "same" and len(loops) <= _FEW],
+    }
+    if details:
+        yield from filter(None, [totals_of(compared)])
+        for title, changes in groups.items():
+            yield from [Heading(title)] * bool(changes)
+            yield from _change_blocks([changes], short, _MOST_ROWS, "--format json and --html have them all")
+    else:
+        regressions, *others = groups.values()
+        # Faults come first, and many of them must not hide the worst slowdowns.
+        apart = [[each for each in regressions if each.verdict == verdict] for verdict in ("broken", "worse")]
+        yield from _change_blocks([*apart, *others], short, _FEWEST_ROWS, "--details lists more of them")
     yield Heading("Notes")
     yield from accuracy_lines(compared)
     if any(each.level == "cu" and each.change for each in loops):
         yield f"A change is in the time that a CU takes for the same work. {DOUBT_LEGEND}"
+
+
+def _change_blocks(
+    groups: Sequence[Sequence[Change]], short: Mapping[str, str], most: int, advice: str
+) -> Iterator[Block]:
+    """One table, with the first `most` of each group."""
+    shown = [each for group in groups for each in group[:most]]
+    if shown:
+        yield table(shown, short)
+    harmed = (each for each in shown if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
+    yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
+    if left_out := sum(map(len, groups)) - len(shown):
+        yield f"And {counted(left_out, 'more change')}; {advice}."
 
 
 def table(changes: Sequence[Change], short: Mapping[str, str]) -> Table:

@@ -95,8 +95,8 @@ def costliest(explanation: Explanation) -> Iterator[str]:
         yield f"+{cycles} {kind_text(kind)}. The longest is {longest.cycles}, {place}"
 
 
-def explanation_text(explanation: Explanation, width: int | None = None) -> str:
-    """`width` cuts the listing's lines short, for a terminal."""
+def explanation_text(explanation: Explanation, width: int | None = None, details: bool = False) -> str:
+    """`details` adds the listing, whose lines `width` cuts short for a terminal."""
     region, own, best = explanation.region, explanation.strategy, explanation.best
     described = describe_region(region, "")
     heading, *facts = region_header(described)
@@ -104,7 +104,8 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
     blocks += as_it_runs(described.final, is_loop=described.is_in_loop) if described.final else ()
     blocks += conclusions(explanation, described.final)
     blocks += [Verbatim(""), *facts, *accuracy_lines(Results(regions=(described,)))]
-    blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
+    if details:
+        blocks += [Heading("Listing"), Verbatim("\n".join(line[:width].rstrip() for line in _lines(explanation)))]
 
     blocks.append(Heading("Where the cycles go"))
     totals = [each.causes | {"total": each.schedule.cycles} for each in (own, best) if each]
@@ -120,6 +121,8 @@ def explanation_text(explanation: Explanation, width: int | None = None) -> str:
         blocks += [Heading("The pick that loses it"), *sentences]
     for title, section in sections(explanation).items():
         blocks += [Heading(title), *section]
+    if not details:
+        blocks += [Verbatim(""), "--details lists the two schedules side by side."]
     return terminal(blocks)
 
 

@@ -20,10 +20,15 @@ def label(region: Region, index: int) -> str:
     return f"L{line}" if line else f"#{index}"
 
 
+def plain(text: str) -> str:
+    """An instruction without its memory operands, and without what nearly every one reads."""
+    return _BOILERPLATE.sub("", text)
+
+
 def located(region: Region, index: int) -> str:
     instruction = region.instructions[index]
     source = f" ({instruction.source})" if instruction.source else ""
-    return f"{label(region, index)}{source} {_BOILERPLATE.sub('', instruction.text) or instruction.op}"
+    return f"{label(region, index)}{source} {plain(instruction.text) or instruction.op}"
 
 
 def verdict(explanation: Explanation) -> str:

@@ -39,7 +39,19 @@ def test_regressions_come_first(before, after):
     assert document["only_in_b"] == ["new"]
     assert document["mean_change"] == pytest.approx((0.5 * 1.02 * 1.07) ** 0.25 - 1)
     text = optsched("compare", before, after).out
-    assert text.index("Regressions") < text.index("+7.0%") < text.index("+2.0%") < text.index("-50.0%")
+    assert text.index("2 worse") < text.index("+7.0%") < text.index("+2.0%") < text.index("-50.0%")
+    assert text.count("\n---") == 1
+    whole = optsched("compare", before, after, "--details").out
+    assert whole.index("Regressions") < whole.index("+2.0%") < whole.index("Improvements") < whole.index("-50.0%")
+
+
+def test_the_short_report_has_the_largest_changes_each_way(tmp_path):
+    cycles = {f"k{each}": 100 + each for each in range(-12, 13)}
+    sides = saved(tmp_path / "a.json", dict.fromkeys(cycles, 100)), saved(tmp_path / "b.json", cycles)
+    text = optsched("compare", *sides).out
+    shown = [line.split()[0] for line in text.splitlines() if line.startswith("k")]
+    assert shown == [f"k{each}" for each in (*range(12, 2, -1), *range(-12, -2))]
+    assert "And 4 more changes" in text and "more changes" not in optsched("compare", *sides, "--format=markdown").out
 
 
 @pytest.mark.parametrize(

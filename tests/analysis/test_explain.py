@@ -83,7 +83,7 @@ def test_the_pick_is_the_first_that_loses_by_brute_force(loop, monkeypatch):
 
 def test_the_listing_the_causes_and_the_pick(tmp_path):
     save(late_load(), tmp_path / "late.json")
-    run = optsched("explain", tmp_path / "late.json", "--strategy", "source", "--workers", 1)
+    run = optsched("explain", tmp_path / "late.json", "--strategy", "source", "--workers", 1, "--details")
     words = " ".join(run.out.split())
     assert run.status == 0
     assert "source takes 7 cycles and 1 register. The optimum is 5 cycles (proved), so the gap is 40.0%." in words
@@ -99,7 +99,7 @@ def test_a_time_out_is_not_shown_as_a_proof(monkeypatch):
     monkeypatch.setattr(search, "_solve_pinned", lambda *_, **__: Solution("unknown", None, 0, 0.0))
     explained = explain_gap(late_load(orders={"mine": (0, 1, 2, 3, 4)}), "mine", options=QUICK)
     assert not explained.turning_point.proved
-    assert "Not proved" in explanation_text(explained)
+    assert "Not proved" in explanation_text(explained) and "== Listing" not in explanation_text(explained)
 
 
 def test_an_optimal_order_has_nothing_to_win():
@@ -137,7 +137,7 @@ def test_control_characters_do_not_reach_the_terminal():
     region = late_load(name="a\x1b[2Jb", orders={"m\x1b": (0, 1, 2, 3, 4)})
     loud = Instruction("add", text="\x1b]0;x\x07", source="\x1b[31m")
     region = region.replace(instructions=(loud, *region.instructions[1:]))
-    assert "\x1b" not in explanation_text(explain_gap(region, "m\x1b", options=QUICK))
+    assert "\x1b" not in explanation_text(explain_gap(region, "m\x1b", options=QUICK), details=True)
 
 
 def test_without_a_proof_for_the_pick_a_later_proof_is_named(monkeypatch):
