@@ -42,7 +42,7 @@ def solve_assembly(
     if region.size > max(LARGE, options.time_limit / SECONDS_FOR_EACH):
         return _unsearched(region, written), structs.replace(timing, bound=floor), compiled.final()
     best = solve_with_entries(region, "cycles", options, entries)
-    on_cu, interrupted = (None, True) if best.interrupted else _applied_cycles(compiled, options, entries)
+    on_cu, interrupted = (None, True) if best.interrupted else _applied_cycles(region, compiled, options, entries)
     order = best.order or written.order
     route = reordered_route(region, compiled, order)
     reordered = min(timing.cycles, round(compiled.on_one_wave(route).cycles, 2))
@@ -63,24 +63,30 @@ def search_assembly(region: Region, written: Schedule, options: SolveOptions, en
         best, _, final = solve_assembly(region, written, options, entries)
         interrupted = best.interrupted
     else:
-        on_cu, interrupted = _applied_cycles(compiled, options, entries)
+        on_cu, interrupted = _applied_cycles(region, compiled, options, entries)
         final = compiled.final(on_cu, _bound_on_idle_cu(region, compiled, written))
     if interrupted:
         raise KeyboardInterrupt
     return final
 
 
-def _applied_cycles(compiled: CompiledLoop, options: SolveOptions, entries: CacheEntries) -> tuple[float | None, bool]:
+def _applied_cycles(
+    region: Region, compiled: CompiledLoop, options: SolveOptions, entries: CacheEntries
+) -> tuple[float | None, bool]:
     """Those of the code that `apply` would write, or None if it would not search; and whether Ctrl-C ended that."""
-    from optsched.apply.assembly.optimise import optimise, why_not_searched  # slow to import
+    from optsched.apply.assembly.home import home_of  # slow to import
+    from optsched.apply.assembly.optimise import optimise, why_not_searched
 
     if why_not_searched(compiled) or not options.time_limit:
         return None, False
     search = SearchOptions(options.time_limit, options.seed, options.deterministic)
-    key = digest("applied", SOLVER_VERSION, compiled.code, compiled.machine.tables, astuple(search)[:3])
+    home = home_of(compiled, region.origin.file)
+    kernel = home and [each.text for each in home.function.statements]
+    key = digest("applied", SOLVER_VERSION, compiled.code, compiled.machine.tables, astuple(search)[:3], kernel)
     if known := entries.read(key, float):
         return min(known), False
     outcome = optimise(compiled, search)
+    outcome = home.checked(compiled, outcome, search) if home else outcome
     cycles = compiled.cycles(reordered=outcome.wins[0].candidate.route if outcome.wins else None)
     if not outcome.interrupted:
         entries.replace(key, cycles, private=True)

@@ -8,15 +8,14 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from optsched.apply.assembly.counts import raised_counts
-from optsched.apply.assembly.document import Document, Edits, Version
+from optsched.apply.assembly.checking import checked_version
+from optsched.apply.assembly.document import Document
 from optsched.apply.assembly.expansion import EXPANDED, expansion_of
 from optsched.apply.assembly.kernel import Kernel, Loop
 from optsched.apply.assembly.optimise import Outcome, optimise
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.search.annealer import warm_up
 from optsched.apply.assembly.search.tables import Room
-from optsched.apply.check import check_rewrite
 from optsched.apply.result import AS_WRITTEN, Applied, LoopChange
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
@@ -27,14 +26,12 @@ from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly.parser import EXPANDING, UnexpandedError, parse_lines
 from optsched.formats.assembly.syntax import Listing
 from optsched.inputs.options import LoadOptions
-from optsched.llvm.assembler import Assembler, find_assembler
+from optsched.llvm.assembler import find_assembler
 from optsched.machine import Machine
 from optsched.program.assembly.hot import Part, hot_parts
 from optsched.program.assembly.paths import PathChoice
 from optsched.program.assembly.usage import allocation_of, launch_of
 
-# After a fault, a loop first tries its next best order and then stays as it is. At last its whole kernel does.
-SECOND_TRIES, LOOP_TRIES, KERNEL_TRIES = 2, 4, 5
 MATRIX_WEIGHT = 20  # in sharing out time; the other loops of a matrix kernel are often the retries of its atomics
 _UNSEARCHED = Outcome([], "the search was interrupted")
 
@@ -42,12 +39,6 @@ _UNSEARCHED = Outcome([], "the search was interrupted")
 class Rewritten(NamedTuple):
     text: str
     applied: Applied
-
-
-class _Objection(NamedTuple):
-    kernel: str  # empty if it is not known
-    line: int  # of the rewrite; 0 likewise
-    reason: str
 
 
 def rewrite_assembly(
@@ -90,7 +81,7 @@ def rewrite_assembly(
     if not reason:
         warm_up(announce)
     interrupted = not reason and _search(loops, options, seconds)
-    version = _checked(document, kernels, machine, options, assembler)
+    version = checked_version(document, kernels, machine, options, assembler)
     changes = [*(each for kernel in kernels for each in _changes(kernel)), *unread]
     is_faster = any(each.after for each in changes)
     applied = Applied(
@@ -170,50 +161,6 @@ def _search(loops: Sequence[Loop], options: SearchOptions, seconds: float) -> bo
 def _weight(loop: Loop) -> int:
     steps = loop.compiled.routes[0].body.steps
     return len(steps) * (MATRIX_WEIGHT if any(each.opcode.is_matrix for each in steps) else 1)
-
-
-def _checked(
-    document: Document, kernels: Sequence[Kernel], machine: Machine, options: SearchOptions, assembler: Assembler | None
-) -> Version:
-    """The whole file is checked at once, so that the time does not grow with the square of its loops."""
-    attempt = 0
-    while changed := [each for each in kernels if each.changed]:
-        version = _written(document, changed, machine)
-        objections = list(_objections(document, version, machine, options, assembler))
-        if not objections:
-            return version
-        blamed: dict[Loop, str] = {}
-        for name, line, reason in objections:
-            named = [each for each in changed if each.function.name == name and attempt < KERNEL_TRIES]
-            loops = [loop for each in named or changed for loop in each.changed]
-            if line and attempt < LOOP_TRIES:
-                loops = [min(loops, key=lambda loop: loop.distance(version.origins[line - 1]))]
-            blamed = dict.fromkeys(loops, reason) | blamed
-        for loop, reason in blamed.items():
-            loop.refuse(reason, every_order=attempt >= SECOND_TRIES)
-        attempt += 1
-    return document.edited(Edits())
-
-
-def _written(document: Document, kernels: Sequence[Kernel], machine: Machine) -> Version:
-    edits, grown = Edits(), {}
-    for kernel in kernels:
-        kernel.write(document, edits)
-        code = kernel.loops[0].compiled.code
-        if (used := kernel.registers()) != (code.allocation.vgprs, code.allocation.agprs):
-            grown[kernel.function.name] = used._replace(vgprs=max(used.vgprs, code.given_vgprs))
-    edits.instead |= {number: [line] for number, line in raised_counts(document.lines, grown, machine.registers)}
-    return document.edited(edits)
-
-
-def _objections(
-    document: Document, version: Version, machine: Machine, options: SearchOptions, assembler: Assembler | None
-) -> Iterator[_Objection]:
-    faults = check_rewrite("\n".join(document.lines), "\n".join(version.lines), machine.target, lifted=options.lifted)
-    for fault in faults:
-        yield _Objection(fault.kernel, fault.line, f"the checker could not prove the new order safe: {fault.cause}")
-    for line, cause in assembler.refusals(version.lines) if assembler and not faults else ():
-        yield _Objection("", line, f"the new order does not assemble: {cause}")
 
 
 def _changes(kernel: Kernel) -> Iterator[LoopChange]:

@@ -229,8 +229,8 @@ def test_the_result_assembles_though_another_llvm_wrote_the_input():
 
 @needs_assembler
 def test_an_order_that_does_not_assemble_is_not_written(monkeypatch):
-    monkeypatch.setattr("optsched.apply.assembly.run.raised_counts", lambda *_: [(2, "\tv_nonsense")])
-    monkeypatch.setattr("optsched.apply.assembly.run.check_rewrite", lambda *_, **__: [])
+    monkeypatch.setattr("optsched.apply.assembly.checking.raised_counts", lambda *_: [(2, "\tv_nonsense")])
+    monkeypatch.setattr("optsched.apply.assembly.checking.check_rewrite", lambda *_, **__: [])
     before = two_kernels(SERIAL)
     text, applied = rewritten(before, llc=None)
     assert text == before
@@ -291,7 +291,7 @@ def test_llvm_adds_no_padding_on_the_edges_of_a_rewritten_loop(monkeypatch):
     assert set(after).isdisjoint(before)
     assert not any(wanted_by_llvm(oracle, after))
     monkeypatch.setattr("optsched.apply.assembly.kernel.EdgePadder.padding", lambda *_: [])
-    monkeypatch.setattr("optsched.apply.assembly.run.check_rewrite", lambda *_, **__: [])
+    monkeypatch.setattr("optsched.apply.assembly.checking.check_rewrite", lambda *_, **__: [])
     assert any(wanted_by_llvm(oracle, [rewritten(each, seconds=0.01).text for each in before]))
 
 
@@ -302,6 +302,15 @@ def test_gap_reports_the_code_that_apply_writes(tmp_path):
     final = optsched.gap(optsched.load(path, **launch)[0], time_limit=0.2, deterministic=True).regions[0].final
     assert final.best == final_of(rewritten(SERIAL).text).cycles
     assert final.bound <= max(final.floors.values()) <= final.best
+
+
+def test_gap_shows_no_gain_that_the_checker_refuses(tmp_path):
+    path = Path(tmp_path, "k.s")
+    path.write_text(two_kernels(small_kernel(serial_reads(), before="s_getpc_b64 s[8:9]")), newline="\r\n")
+    regions = optsched.load(path, lds=ONE_WAVE.lds_bytes, workgroup_waves=4)
+    taken, refused = (each.final for each in optsched.gap(regions, time_limit=0.2, deterministic=True, jobs=1).regions)
+    assert taken.best < taken.cycles
+    assert refused.best == refused.cycles
 
 
 def test_the_counts_cover_a_register_that_is_only_named_as_part_of_a_pair():
