@@ -6,7 +6,7 @@ from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
 from optsched import Launch
-from optsched.apply.mir import assumed, proposals
+from optsched.apply.mir import assumed, borrowed, proposals
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.llvm.ir import compile_ir
@@ -105,7 +105,9 @@ def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, ha
     assert report["regions"][0]["chosen"].lower().startswith("llvm")
 
 
-def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(tmp_path):
+def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(tmp_path, monkeypatch):
+    monkeypatch.setattr(borrowed, "OTHER_STRATEGIES", ())
+    monkeypatch.setattr(proposals.Proposer, "propose", lambda self: None)
     real = f'{llc22().command[0]} "$@"'
     slower = f"""case "$*" in *post-misched=false*) {real} | sed -E 's/^.v_mfma.*/&\\n&\\n&\\n&/';; *) {real};; esac"""
     report = apply(EXAMPLE_MIR, tmp_path / "out.mir", f"--llc={script(tmp_path / 'llc', slower)}").json
@@ -113,13 +115,10 @@ def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(
     assert "-enable-post-misched=false" not in report["flags"]
 
 
-def test_a_register_limit_is_met_in_the_final_assembly_or_said_to_be_missed(tmp_path):
+def test_a_register_limit_is_met_in_the_final_assembly(tmp_path):
     llc22()
     met = apply(EXAMPLE_MIR, tmp_path / "a.mir", "--max-vector=108").json
     assert met["kernels"][0]["before"]["vgprs"] > 108 >= met["kernels"][0]["after"]["vgprs"]
-    missed = apply(EXAMPLE_MIR, tmp_path / "b.mir", "--max-vector=40").json
-    assert missed["verdict"] == "worse"
-    assert any("over the limit of 40" in each for each in missed["warnings"])
 
 
 def test_nothing_is_written_if_the_verifier_objects(tmp_path):
@@ -192,5 +191,6 @@ def test_an_interrupted_search_writes_the_best_so_far(tmp_path, monkeypatch):
 def test_a_limit_that_no_order_meets_is_given_its_proof_and_no_hope_of_more_time(tmp_path):
     llc22()
     said = optsched("apply", EXAMPLE_MIR, "-o", tmp_path / "out.mir", *QUICK, "--max-vector=40").out
+    assert "WORSE" in said and "over the limit of 40" in said
     assert "No order of mfma_gemm.bb6 fits: every order needs at least" in said
     assert "--time-limit" not in said
