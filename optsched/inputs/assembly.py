@@ -1,5 +1,6 @@
 """Assembly in any form, as text that our own reader takes. LLVM's tools do what that reader cannot."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from optsched.llvm.expansion import expansion
 
 T = TypeVar("T")
 
+_UNDECODED = re.compile(r"\s*\.long (0x\w+)")
+
 
 def machine_code_text(content: bytes, path: Path, options: LoadOptions, notes: list[str]) -> str:
     try:
@@ -32,7 +35,12 @@ def read_with_assembler(text: str, path: Path, options: LoadOptions, read: Calla
     except InputError as error:
         failure = error
     lines = text.split("\n")
-    if failure.line is None or is_trace(text) or is_disassembly(lines):
+    if failure.line is None or is_trace(text):
+        raise failure
+    if is_disassembly(lines):
+        if word := _UNDECODED.match("".join(lines[failure.line - 1 : failure.line])):
+            cause = f"llvm-objdump could not decode {word[1]}; use the one that came with the compiler, or its assembly"
+            raise InputError(cause, path, failure.line)
         raise failure
     for number, line in enumerate(map(str.strip, lines), 1):
         if PREPROCESSOR.match(line):  # llvm-mc would take it for a comment

@@ -13,6 +13,8 @@ from optsched.llvm.tools import run_tool, tools
 
 _ERROR = re.compile(r"^(?:<stdin>:(\d+):\d+|\S.*?:\d+): error: (.*)", re.MULTILINE)
 _CALL = re.compile(r"^(?:Included from <stdin>:|<stdin>:(?=\d+:\d+: note: while in macro))(\d+)", re.MULTILINE)
+# llvm-mc never ends if an operand opens a string or a comment that is not closed. Elsewhere this is a comment.
+_CLOSER = b';"*/ never_closed'
 _FEATURE = re.compile(r":(xnack|sramecc)([+-])")
 
 
@@ -78,7 +80,8 @@ def assembler_command(program: Path, target: str, lines: Sequence[str]) -> list[
 
 
 def run_assembler(command: Sequence[str], text: str) -> tuple[bytes, list[Refusal]]:
-    output, errors, failure = run_tool(command, text.encode(errors="replace"))
+    output, errors, failure = run_tool(command, text.encode(errors="replace") + _CLOSER + b"\n")
+    output = output.replace(_CLOSER, b"")
     if UNKNOWN_TARGET in errors:
         return b"", [Refusal(0, UNKNOWN_TARGET)]
     call, last = next(iter(_CALL.findall(errors)), 0), text.count("\n")

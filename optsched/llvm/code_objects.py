@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ _BUNDLE = re.compile(rb"__CLANG_OFFLOAD_BUNDLE__|CCOB[\1-\x09]\0")
 _BUNDLER = "clang-offload-bundler"
 _MACHINE, _AMD_GPU = slice(18, 20), b"\xe0\x00"  # in an ELF header
 _OFFLOADING_SECTIONS = (b".hip_fatbin", b".llvm.offloading")
+_UNDECODED = "\t.long 0x"
 _FLAGS = re.compile(rf"^ *Flags: .*?({GPU})(.*)", re.MULTILINE)
 
 
@@ -133,7 +135,12 @@ def _text(code: _CodeObject, tool: _Tools) -> str:
     flags = [f"--mcpu={code.gpu}", code.file.name]
     if re.search(r"\.wavefront_size: +64", code.notes):
         flags.append("--mattr=+wavefrontsize64")
-    listing = tool.run("llvm-objdump", ["--disassemble", "--line-numbers", "--symbolize-operands", *flags])
+    code_flags = ["--disassemble", "--line-numbers", "--symbolize-operands", *flags]
+    listing = tool.run("llvm-objdump", code_flags)
+    if _UNDECODED in listing:  # later releases use halves of registers on GPUs for which earlier ones do not expect it
+        with suppress(InputError):
+            with_halves = tool.run("llvm-objdump", [*code_flags, "--mattr=+real-true16"])
+            listing = min(listing, with_halves, key=lambda each: each.count(_UNDECODED))
     descriptors = ""
     if b".kd\0" in code.file.read_bytes():
         descriptors = tool.run("llvm-objdump", ["--disassemble", "--section=.rodata", *flags])

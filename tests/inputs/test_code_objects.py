@@ -92,3 +92,16 @@ def test_what_cannot_be_read_or_rewritten_says_why(built, tmp_path, monkeypatch)
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     with pytest.raises(InputError, match=r"needs llvm-readelf; install it \(`apt install llvm-22`\)"):
         optsched.load(built / "k.hsaco")
+
+
+def test_halves_of_registers_are_decoded_and_an_unknown_word_is_named(tmp_path):
+    def assembled(*lines):
+        flags = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1201", "-mattr=+real-true16", "-filetype=obj", "-o", "k.o"]
+        tool("llvm-mc", *flags, input="\n".join(["k:", *lines, "s_endpgm"]), cwd=tmp_path)
+        return optsched.load(tmp_path / "k.o")[0]
+
+    region = assembled("v_mov_b32 v1, v2", "v_mov_b16_e64 v1.h, v3.l", "v_cvt_f16_f32 v4.h, v5")
+    assert region.instructions[2].text == "v_cvt_f16_f32_e32 v4.h, v5"
+    assert [each.kind for each in region.edges if each[:2] == (0, 1)] == ["output"]
+    with pytest.raises(InputError, match="llvm-objdump could not decode 0xffffffff"):
+        assembled("v_nop", ".long 0xffffffff", "v_nop")

@@ -80,6 +80,13 @@ def test_lines_are_those_of_the_users_file(tmp_path, plain, assembler):
     assert optsched.rank(path).kernels[0].throughput == optsched.rank(CASES / "loop.s").kernels[0].throughput
 
 
+def test_high_registers_need_no_comments(tmp_path, assembler):
+    text = (
+        '.amdgcn_target "amdgcn-amd-amdhsa--gfx1250"\ns_set_vgpr_msb 0x40\nv_mov_b32 v1, v2\nv_mov_b32 v3, v4\ns_endpgm'
+    )
+    assert lines_of(written(tmp_path, text))["v_mov_b32_e32 v257, v2"] == 3
+
+
 def test_with_no_target_the_instructions_decide(tmp_path, assembler):
     [region] = optsched.load(written(tmp_path, STEP + IN_STEPS.partition("\n")[2]))
     assert region.target == "gfx942" and "names no target" in region.origin.notes[0]
@@ -91,10 +98,11 @@ def test_with_no_target_the_instructions_decide(tmp_path, assembler):
         (STEP + IN_STEPS.replace("STEP 10", "STEP 999"), None, r"k.s:15: llvm-mc\S* cannot expand it: register index"),
         ('\n.include "absent.inc"\n' + LOOP, None, "k.s:2: .*absent.inc"),
         (".macro A\nA\n.endm\nA\n" + LOOP, None, "k.s:4: .*nested more than"),
+        (STEP + IN_STEPS.replace("vmcnt", 'vm"cnt'), None, "k.s:16: .*cannot expand it"),
         (STEP + IN_STEPS, "none", "k.s:1: `.macro` needs an assembler.*install llvm-mc"),
         (STEP + "#define N 4\n" + IN_STEPS, None, "k.s:6: `#define` needs a preprocessor"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_cannot_be_expanded_is_named(text, llc, says, tmp_path, assembler):
     with pytest.raises(InputError, match=says):
@@ -106,6 +114,10 @@ def test_kernels_with_no_type_are_told_apart(header, tmp_path):
     names = ["void a<2>(float*, int)", "ns::b()"] if "@" in header else ["a", "b"]
     body = "".join(LINES[5:-2])
     text = "".join(header.format(name, name) + body.replace("BB0", f"BB{at}") for at, name in enumerate(names))
+    text = (
+        text.replace("s_mov_b32 s4, 0", "s_add_u32 s4, s4, int other<1, 2>(int)@rel32@lo+4") if "@" in header else text
+    )
+    text += ".section .rodata\nns::Tile<2, 4>::size:\n.long 8\n"
     assert [each.origin.function for each in optsched.load(written(tmp_path, text))] == names
 
 

@@ -132,7 +132,7 @@ def _traits_by_operands(name: str, traits: Set[str], written: Written) -> Iterat
 def _writes_half(name: str, traits: Set[str], written: Written) -> bool:
     """LLVM takes a packed instruction's first `op_sel_hi` for the bit that picks the half of a result."""
     operands, modifiers = written
-    if "op_sel" not in traits:
+    if "op_sel" not in traits or (operands and operands[0].endswith((".l", ".h"))):  # the register names its half
         return modifiers.get("dst_sel", "DWORD") != "DWORD" or "fp4_result" in traits
     picks = modifiers.get("op_sel_hi" if "vop3p" in traits else "op_sel", "")
     bits = [_number(each, name) for each in picks.strip("[]").split(",") if each]

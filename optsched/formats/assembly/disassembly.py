@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-_SECTION = re.compile(r"\s*Disassembly of section (.*):")
+_SECTION = re.compile(r"(?:\s|\x1b\[[0-9;]*m)*+Disassembly of section (.*):")
 _OTHER_PART = re.compile(r".*\sfile format \S+\s*$|Contents of section |(DYNAMIC )?(RELOCATION RECORDS|SYMBOL TABLE)")
 _RELOCATION = re.compile(r"\s*[0-9a-f]{8,16}:\s+R_")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -17,7 +17,7 @@ def is_disassembly(lines: Sequence[str]) -> bool:
 
 def code_only(lines: Sequence[str]) -> Iterator[str]:
     """As many lines, with the code, the kernel descriptors, and any metadata that `llvm-readelf --notes` has added."""
-    names = [found[1] for found in map(_SECTION.match, lines) if found]
+    names = [_COLOUR.sub("", found[1]) for found in map(_SECTION.match, lines) if found]
     code_sections = {name for name in names if "text" in name} or set(names)
     in_code, closer = False, ""
     for line in (_COLOUR.sub("", each) if "\x1b" in each else each for each in lines):

@@ -36,6 +36,7 @@ _VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
 _COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
 _NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept?|irpc?|if\w*|include|end)\b", re.IGNORECASE)
+_WRITTEN = re.compile(WRITTEN_AT + "([0-9]{1,9})")
 _OWN_NAME = re.compile(r":\s*; @")  # how a compiler marks a function's label
 _PLACE = re.compile(r"; (?:\S*[/\\])?([^\s/\\]+:[1-9][0-9]*)")  # as `llvm-objdump -l` gives it
 _ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
@@ -172,8 +173,8 @@ class _Reader:
             self._statement(line)
 
     def _comment(self, line: str) -> None:
-        if line.startswith(WRITTEN_AT):
-            self._written = evaluate(line.removeprefix(WRITTEN_AT)) or 0
+        if found := _WRITTEN.fullmatch(line):
+            self._written = int(found[1])
         elif self.is_disassembly and len(line) < 1000 and (found := _PLACE.fullmatch(line)):
             self._source = found[1]
         elif self._current and (found := _MARK.match(line)):
