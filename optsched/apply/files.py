@@ -12,6 +12,7 @@ from optsched.formats.assembly import is_assembly, is_trace
 from optsched.formats.files import read_bytes, read_text, suffix_of, text_of, unzipped, write_text
 from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
+from optsched.formats.mir.printed import is_printed
 from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import is_machine_code
@@ -122,7 +123,11 @@ def _holds_assembly(path: Path) -> bool:
         raise InputError(
             "machine code cannot be rewritten; give its assembly, which `-S` or `--save-temps` writes", path
         )
-    if looks_like_mir(text := text_of(content, path)):
+    if is_printed(text := text_of(content, path)):
+        raise InputError(
+            "a printed listing cannot be compiled again; give `llc -stop-before=machine-scheduler`'s MIR", path
+        )
+    if looks_like_mir(text):
         return False
     if suffix == ".json" or is_trace(text) or not is_assembly(text):
         raise InputError("`apply` needs assembly, MIR or LLVM IR: no other input can be compiled again", path)
@@ -144,7 +149,7 @@ def _kernel_files(folder: Path) -> Iterator[Path]:
 
 def _is_dump(path: Path) -> bool:
     try:
-        return looks_like_mir(read_text(path))
+        return looks_like_mir(text := read_text(path)) and not is_printed(text)
     except InputError:
         return False
 

@@ -2,14 +2,14 @@
 
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
 from optsched.isa.names import gpu_flags
 from optsched.leftovers import temporary_folder
-from optsched.llvm.compiler import Compiler, programs_on_path, time_out
+from optsched.llvm.compiler import Compiler, programs_on_path
 from optsched.llvm.mir_runs import only_schedule, run_mir
+from optsched.llvm.tools import run_tool
 
 _SCHEDULE = "-run-pass=machine-scheduler"
 _VERIFY = "-verify-machineinstrs"
@@ -35,6 +35,4 @@ def find_file_check(compiler: Compiler) -> str | Path | None:
 def passes(file_check: str | Path, test: str, output: str, prefix: str) -> bool:
     with temporary_folder() as folder:
         (path := Path(folder, "test.mir")).write_text(test, "utf-8")
-        command = [file_check, f"--check-prefix={prefix}", path]
-        done = subprocess.run(command, input=output.encode(), capture_output=True, timeout=time_out(), check=False)
-    return done.returncode == 0
+        return not run_tool([file_check, f"--check-prefix={prefix}", path], output.encode()).failure

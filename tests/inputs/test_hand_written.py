@@ -128,6 +128,7 @@ def test_the_machine_schedulers_input_as_llc_prints_it(tmp_path):
     assert all(each.op in text.split("\n")[each.line - 1] for region in regions for each in region.instructions)
     twice = written(tmp_path, text.replace("Before", "After").replace("V_MFMA", "V_OTHER") + text, "twice.txt")
     assert problems(twice, target="gfx942") == problems(CASES / "print_before.txt", target="gfx942")
+    assert "cannot be compiled again" in cli("apply", CASES / "print_before.txt", "-o", tmp_path / "o.mir").err
     with pytest.raises(InputError, match="cut short"):
         optsched.load(written(tmp_path, text[:-400], "short.txt"), target="gfx942")
 

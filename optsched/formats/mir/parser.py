@@ -10,7 +10,7 @@ from optsched.formats.files import unzipped
 from optsched.formats.mir.body import find_classes, parse_body
 from optsched.formats.mir.header import declared_classes, function_info, parse_header
 from optsched.formats.mir.module import IrFunction, IrModule, parse_module
-from optsched.formats.mir.printed import STARTS, printed_as_mir, without_slot_indexes
+from optsched.formats.mir.printed import is_printed, printed_as_mir, without_slot_indexes
 from optsched.formats.mir.syntax import Block, Function, MirFile
 
 MAX_LINE_LENGTH = 100_000  # in a function; the IR may hold longer constants
@@ -22,6 +22,7 @@ _SIGNS_OF_MIR = re.compile(
     re.MULTILINE,
 )
 _KEY = re.compile(r"(?!successors|liveins: *\$)([a-zA-Z_]+):")
+_PRINTED = "A printed listing has no IR, so its LDS, its attributes and its alias information are unknown."
 _CUT_SHORT = "the file seems to be cut short"
 
 
@@ -32,7 +33,7 @@ class Document(NamedTuple):
 
 
 def looks_like_mir(text: str) -> bool:
-    return bool(STARTS.search(text) or _SIGNS_OF_MIR.search(without_slot_indexes(text.replace("\xa0", " "))))
+    return bool(is_printed(text) or _SIGNS_OF_MIR.search(without_slot_indexes(text.replace("\xa0", " "))))
 
 
 def parse_mir(text: str, path: str | Path) -> MirFile:
@@ -45,8 +46,10 @@ def parse_mir(text: str, path: str | Path) -> MirFile:
         if "\nbody:" in text[trailer.end() :]:
             raise InputError("more MIR follows the SCHEDULING DAG trailer; keep each dump in a file of its own", path)
         text = text[: trailer.start()]
-    if "body:" not in text:
-        text = printed_as_mir(text, path) if STARTS.search(text) else without_slot_indexes(text)
+    if printed := is_printed(text):
+        text = printed_as_mir(text, path)
+    elif "body:" not in text:
+        text = without_slot_indexes(text)
     mir = MirFile(str(path), text.removesuffix("\n").split("\n"), IrModule(), [])
     names: set[str] = set()
     for document in _documents(mir.lines):
@@ -61,6 +64,7 @@ def parse_mir(text: str, path: str | Path) -> MirFile:
             if function.name in names:
                 raise InputError(f"the function {function.name} is defined twice", path, function.line)
             names.add(function.name)
+            function.notes += [_PRINTED] * printed
             mir.functions.append(function)
     if not mir.functions:
         raise InputError(f"no machine function: {_CUT_SHORT}" if mir.module.present else "no machine function", path)

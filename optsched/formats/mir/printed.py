@@ -5,10 +5,14 @@ from pathlib import Path
 
 from optsched.core.errors import InputError
 
-STARTS = re.compile(r"^# Machine code for function (.*): .*$", re.MULTILINE)
+_STARTS = re.compile(r"^# Machine code for function (.*): .*$", re.MULTILINE)
 _BANNER = re.compile(r"#? ?\*\*\* IR Dump (.*?) \*\*\*")
 _SLOT_INDEX = re.compile(r"^[0-9]+B(?=\s)", re.MULTILINE)
 _WANTED = re.compile(r"Before .*\bmachine-scheduler\b|Before MachineSchedulerPass")
+
+
+def is_printed(text: str) -> bool:
+    return _STARTS.search(text) is not None and "\nbody:" not in text
 
 
 def without_slot_indexes(text: str) -> str:
@@ -23,7 +27,7 @@ def printed_as_mir(text: str, path: str | Path) -> str:
     for index, line in enumerate(lines):
         if found := _BANNER.match(line):
             banner = found[1]
-        elif found := STARTS.match(line):
+        elif found := _STARTS.match(line):
             if name is not None:
                 break
             name, start = found[1], index
