@@ -2,13 +2,16 @@
 
     python benchmarks/learned.py gap split=test
     python benchmarks/learned.py compiled split=test
+    python benchmarks/learned.py parts split=train --every 2
 
 Each compilation is by LLVM 24, and nothing is chosen by its result. `learned` orders every region, and is compiled with
 LLVM's schedulers off. LLVM's strategies start from the same MIR, and keep the scheduler that follows allocation.
+`parts` compiles `learned` with each of its parts taken away, and not trained again.
 """
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -16,15 +19,18 @@ from msgspec import structs
 from tabulate import tabulate
 
 import optsched
+from heuristics.learned import Learned
 from optsched.analysis.resampling import Estimate, function_of, geometric_mean_of, mean_of
 from optsched.analysis.runner import run_solves
 from optsched.analysis.tune.corpus import Corpus
 from optsched.apply.mir.rewrite import reordered
 from optsched.apply.mir.standard import loop_slowdown, paired_loops
+from optsched.core.region import Order, Region
 from optsched.core.rematerialisation import restored
 from optsched.corpus import Kernel, kernels
 from optsched.corpus.selection import path_of
 from optsched.final import KernelScore
+from optsched.inputs.adjust import retimed
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.columns import DEFAULT, OTHER_STRATEGIES, STOCK
@@ -43,6 +49,26 @@ SHIPPED = "Triton's own build, from IR"
 class Code(NamedTuple):
     score: KernelScore
     spilled: int
+
+
+@dataclass(frozen=True)
+class WithLlvmsTable(Learned):
+    def order(self, region: Region) -> Order:
+        return super().order(retimed(region, LoadOptions(machine="llvm")))
+
+
+def without_parts() -> dict[str, Strategy]:
+    weights = Learned().weights
+    zeros = (0.0,) * len(weights["height"])
+    heights = tuple(map(sum, zip(weights["height"], weights["previous"], strict=True)))
+    margins = dict.fromkeys(("vector_margin", "vgpr_margin", "sgpr_margin", "sgprs"), zeros)
+    return {
+        "learned": Learned(),
+        "LLVM's machine table": WithLlvmsTable(),
+        "heights for the last pass's cycles": Learned(weights | {"height": heights, "previous": zeros}),
+        "no edges round the back edge": Learned(weights | {"carried_wait": zeros, "carried_height": zeros}),
+        "no room for the allocator": Learned(weights | margins, caution=0),
+    }
 
 
 def with_interval(estimate: Estimate, origin: float = 0) -> str:
@@ -67,14 +93,15 @@ def gaps(filters: str, strategies: dict[str, Strategy]) -> None:
     print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
 
 
-def compilations(kernel: Kernel, strategies: dict[str, Strategy]) -> dict[str, Code]:
+def compilations(kernel: Kernel, strategies: dict[str, Strategy], all_rivals: bool) -> dict[str, Code]:
     compiler, path = chosen_llc("triton").set_up((), default_cache()), path_of(kernel)
     made = compile_ir(path, [compiler])
     mir, regions = load_mir(path, made.mir, LoadOptions(all_regions=True))
     regions = [structs.replace(each, region=restored(each.region)) for each in regions]
     finish = partial(finish_mir, readable(mir.lines), kernel.target)
-    texts = {each.name: finish(each, compiler).assembly for each in (DEFAULT, *OTHER_STRATEGIES)}
-    texts[SHIPPED] = finish_ir(made.ir, STOCK, compiler).assembly
+    texts = {each.name: finish(each, compiler).assembly for each in (DEFAULT, *OTHER_STRATEGIES * all_rivals)}
+    if all_rivals:
+        texts[SHIPPED] = finish_ir(made.ir, STOCK, compiler).assembly
     for name, strategy in strategies.items():
         plan = {each.region.name: run_strategy(strategy, each.region) for each in regions}
         texts[name] = run_mir(compiler, reordered(mir, regions, plan), kernel.target, KEEP_ORDER)
@@ -98,9 +125,8 @@ def comparison(chosen: Sequence[Kernel], codes: dict[Kernel, dict[str, Code]], o
     return [len(pairs), speed, sum(each > 1.01 for each in speeds), sum(each < 0.99 for each in speeds), harmed]
 
 
-def compiled(filters: str, strategies: dict[str, Strategy]) -> None:
-    chosen = kernels(filters)
-    codes = {kernel: compilations(kernel, strategies) for kernel in chosen}
+def compiled(chosen: Sequence[Kernel], strategies: dict[str, Strategy], all_rivals: bool) -> None:
+    codes = {kernel: compilations(kernel, strategies, all_rivals) for kernel in chosen}
     columns = ["Kernels", "Speed", "Faster", "Slower", "Lose a wave or gain a spill"]
     rivals = [name for name in codes[chosen[0]] if name not in strategies]
     rows = [[new, old, *comparison(chosen, codes, old, new)] for new in strategies for old in rivals]
@@ -119,11 +145,16 @@ def compiled(filters: str, strategies: dict[str, Strategy]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["gap", "compiled"])
+    parser.add_argument("measure", choices=["gap", "compiled", "parts"])
     parser.add_argument("filters", help="as after `corpus:`")
     parser.add_argument("strategies", nargs="*", default=["learned", "coexec-tuned"], help="names, or files")
+    parser.add_argument("--every", type=int, default=1, help="compile every Nth kernel only")
     given = parser.parse_args()
-    (gaps if given.measure == "gap" else compiled)(given.filters, load_strategies(given.strategies))
+    strategies = without_parts() if given.measure == "parts" else load_strategies(given.strategies)
+    if given.measure == "gap":
+        gaps(given.filters, strategies)
+    else:
+        compiled(kernels(given.filters)[:: given.every], strategies, given.measure == "compiled")
 
 
 if __name__ == "__main__":
