@@ -31,7 +31,7 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="FILE", dir_okay=False, help="The file of parameters to write.")
     ] = Path("trained.json"),
-    steps: Annotated[int, Option(metavar="N", min=0, help="Of the search that follows imitation.")] = 3000,
+    steps: Annotated[int, Option(metavar="N", min=0, help="Of the search that follows imitation.")] = 2400,
     passes: Annotated[int, Option(metavar="N", min=1, max=MOST_PASSES, help="Of the scheduler.")] = 4,
     caution: Annotated[
         float, Option(min=0, max=MOST_CAUTION, help="What a lost wave or a spill costs, as a share of the cycles.")

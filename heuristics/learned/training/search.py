@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from heuristics.learned.rule import NAMES
+from heuristics.learned.rule import NAMES, VECTOR_MARGIN
 from heuristics.learned.training.compiled import Compiled
 from optsched.core.region import Region
 from optsched.solver.problem.problem import problem_of
@@ -19,6 +19,9 @@ SPREADS = {
     **{"per_stall": 2, "per_register": 2, "per_tight_register": 4, "carried_wait": 0.1, "carried_height": 0.15},
     **{"vector_margin": 3, "vgpr_margin": 4, "sgpr_margin": 3},
 }
+# The second pass keeps no vector margin. Most regions gain from one, so the search would give it one too; but in the few
+# with little room, every order would then be far slower than it need be.
+UNTRAINED = np.s_[1:2, VECTOR_MARGIN]
 REGIONS_IN_STEP, PAIRS = 24, 3
 RATE, LAST_RATE, LAST_SPREAD = 0.2, 0.05, 0.4  # the last two as shares of the first
 MOMENTUM, MEMORY = 0.8, 0.95
@@ -43,8 +46,9 @@ class Exercise:
 
 def search(exercises: Sequence[Exercise], start: Floats, steps: int, seed: int) -> Iterator[Floats]:
     """After each step, a running mean of the rules."""
-    random, spread = np.random.default_rng(seed), np.array([SPREADS.get(name, USUAL_SPREAD) for name in NAMES])
-    rules, mean, momentum, power = start.copy(), start.copy(), np.zeros_like(start), 0.0
+    rules, spread = start.copy(), np.array([[SPREADS.get(name, USUAL_SPREAD) for name in NAMES]] * len(start))
+    rules[UNTRAINED] = spread[UNTRAINED] = 0
+    random, mean, momentum, power = np.random.default_rng(seed), rules.copy(), np.zeros_like(start), 0.0
     for step in range(steps):
         reach = spread * np.interp(step, (0, steps), (1, LAST_SPREAD))
         slope = np.zeros_like(rules)
