@@ -78,19 +78,22 @@ def with_interval(estimate: Estimate, origin: float = 0) -> str:
 
 def gaps(filters: str, strategies: dict[str, Strategy]) -> None:
     results = run_solves(optsched.load(f"corpus:{filters}"), "cycles", RunOptions(cache=default_cache())).regions
+    results = [each for each in results if each.solutions["cycles"].value]  # some order is known to fit
     regions = [each.region for each in results]
     scores = {name: Corpus(regions, []).scores(strategy) for name, strategy in strategies.items()}
     best = [
-        min([result.solutions["cycles"].value or 10**9, *(each.cycles for each in scored if each.fits)])
+        min([result.solutions["cycles"].value, *(each.cycles for each in scored if each.fits)])
         for result, *scored in zip(results, *scores.values(), strict=True)
     ]
+    shared = [number for number in range(len(regions)) if all(each[number].fits for each in scores.values())]
     rows = []
     for name, scored in scores.items():
-        fitting = [number for number, each in enumerate(scored) if each.fits]
-        found = [scored[number].cycles / max(best[number], 1) - 1 for number in fitting]
-        mean = mean_of(found, [function_of(regions[number].origin, regions[number].name) for number in fitting])
-        rows.append((name, with_interval(mean), percent(max(found)), f"{len(fitting)} of {len(regions)}"))
+        found = [scored[number].cycles / best[number] - 1 for number in shared]
+        mean = mean_of(found, [function_of(regions[number].origin, regions[number].name) for number in shared])
+        fitting = f"{sum(each.fits for each in scored)} of {len(regions)}"
+        rows.append((name, with_interval(mean), percent(max(found)), fitting))
     print(tabulate(rows, ["Strategy", "Mean cycle gap", "Worst", "Within the limits"], "github"))
+    print(f"The gaps are of the {len(shared)} regions in which every strategy keeps the limits.")
 
 
 def compilations(kernel: Kernel, strategies: dict[str, Strategy], all_rivals: bool) -> dict[str, Code]:

@@ -19,8 +19,8 @@ SPREADS = {
     **{"per_stall": 2, "per_register": 2, "per_tight_register": 4, "carried_wait": 0.1, "carried_height": 0.15},
     **{"vector_margin": 3, "vgpr_margin": 4, "sgpr_margin": 3},
 }
-# The second pass keeps no vector margin. Most regions gain from one, so the search would give it one too; but in the few
-# with little room, every order would then be far slower than it need be.
+# The second pass keeps no vector margin. Most regions gain from one, so the search would give it one too; but in the
+# few with little room, every order would then be far slower than it need be.
 UNTRAINED = np.s_[1:2, VECTOR_MARGIN]
 REGIONS_IN_STEP, PAIRS = 24, 3
 RATE, LAST_RATE, LAST_SPREAD = 0.2, 0.05, 0.4  # the last two as shares of the first
