@@ -145,6 +145,14 @@ def _unjudged(a: Side, b: Side, names: tuple[str, str], objective: Objective) ->
         elif key in b and (score := b[key].score).cycles is None and score.fault not in ("", INFEASIBLE):
             is_compiled = key in a and _measure(a[key].score, score, objective).level != "order"
             yield from [] if is_compiled else [f"{names[1]}, {place}: {score.fault}"]
+        elif objective == "cycles" and len(lost := [name for name, score in scores if _lacks_loop(score)]) == 1:
+            # The order says nothing of the later pass that has changed the loop beyond recognition.
+            is_one_sided = sum(score.compiled is not None for _, score in scores) == 2
+            yield from [f"{lost[0]}, {place}: its loop is not found in the compiled code"] * is_one_sided
+
+
+def _lacks_loop(score: Score) -> bool:
+    return score.compiled is not None and score.compiled.cycles is None and score.compiled.final is None
 
 
 class _Measure(NamedTuple):

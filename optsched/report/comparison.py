@@ -24,6 +24,7 @@ _MOST_NAMES = 10
 _SAME_WORK = 0.02  # of the matrix unit's cycles, which come from rounded figures
 _FEW = 10  # loops; with no more, those that did not change are listed too
 _LLVM_HAS = ("default", "min-reg", "coexec")  # the strategies that a real compiler can run to the end
+_NO_LOOP = "No loop was found in both sides' compiled code: these cycles are one wave's, before register allocation."
 _DOUBTS: dict[Doubt, str] = {"noise": "model's noise", "model error": "model's error"}
 _RELIEFS: dict[Harm, str] = {
     "compiler failed": "was a failure",
@@ -155,6 +156,8 @@ def _mean_text(compared: Comparison, on_cu: Sequence[Change]) -> str:
 def accuracy_lines(compared: Comparison) -> list[str]:
     if any(each.level != "order" for each in compared.changes):
         return list(compared.accuracy)
+    if any(each.a.compiled and each.b.compiled for each in compared.changes):
+        return [_NO_LOOP, *compared.accuracy]
     twins = [f"llvm-{name}" for name in (compared.a, compared.b) if name in _LLVM_HAS]
     advice = f" With an LLVM, `compare {' '.join(twins)}` on MIR or IR judges the compiled code." * (len(twins) == 2)
     return [NOT_COMPILED + advice, *compared.accuracy]
