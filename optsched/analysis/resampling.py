@@ -3,6 +3,7 @@
 The configurations and regions of one function are much alike, so together they count as one observation.
 """
 
+import re
 from collections.abc import Sequence
 from math import exp, log, sqrt
 from statistics import NormalDist
@@ -12,8 +13,9 @@ from msgspec import Struct
 
 from optsched.core.region import Origin
 
-FEWEST_FUNCTIONS = 5  # from fewer, no resampling reaches 95 %
+FEWEST_FUNCTIONS = 5  # from fewer, no resampling comes near 95 %
 RESAMPLES = 4000
+_MANGLED = re.compile(r"_Z(?P<nested>N)?")
 
 Interval = tuple[float, float]
 
@@ -30,7 +32,19 @@ class Estimate(Struct, frozen=True):
 
 def function_of(origin: Origin, region_name: str) -> str:
     """One name for all regions of a function, whichever tile sizes and target it was compiled for."""
-    return origin.function or region_name.partition(".")[0]
+    return without_arguments(origin.function or region_name.partition(".")[0])
+
+
+def without_arguments(name: str) -> str:
+    """The instances of a C++ template are one function, whether their names are mangled or not."""
+    if not (mangled := _MANGLED.match(name)):
+        return re.split(r"[<(]", name.replace("(anonymous namespace)::", ""), maxsplit=1)[0].rpartition(" ")[2] or name
+    parts, rest = list[str](), name[mangled.end() :]
+    while (length := re.match(r"L?(\d{1,4})", rest)) and (mangled["nested"] or not parts):
+        end = length.end() + int(length[1])
+        parts.append(rest[length.end() : end])
+        rest = rest[end:]
+    return "::".join(parts) if parts and rest.startswith("I") else name
 
 
 def mean_of(values: Sequence[float], functions: Sequence[str], seed: int = 0) -> Estimate:

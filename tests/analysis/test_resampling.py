@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from optsched.analysis.resampling import FEWEST_FUNCTIONS, geometric_mean_of, mean_of
+from optsched.analysis.resampling import FEWEST_FUNCTIONS, function_of, geometric_mean_of, mean_of
+from optsched.core.region import Origin
 
 
 def sample(generator: np.random.Generator, functions: int) -> tuple[list[float], list[str]]:
@@ -42,3 +43,18 @@ def test_a_gain_and_an_equal_loss_cancel_in_the_geometric_mean() -> None:
     assert found.mean == pytest.approx(1)
     assert not found.excludes(1)
     assert geometric_mean_of([1.1, 1.2] * 4, list("abcdefgh")).excludes(1)
+
+
+def test_the_instances_of_a_template_are_one_function() -> None:
+    groups = [
+        ["_Z4gemmILi64EEvPf", "_Z4gemmILi128EEvPf", "_ZL4gemmIdEvPT_", "void gemm<2>(float*, int)"],
+        ["_ZN2ck4gemmILi64EEEvPf", "_ZN2ck4gemmIfLi2EEEvPT_", "void ck::gemm<float, 2>(float*)"],
+        ["_ZN2ck7softmaxILi64EEEvPf"],
+        ["_Z6reducePf"],
+        ["_Z4scanPf"],
+        ["void (anonymous namespace)::norm<1>(int)", "void (anonymous namespace)::norm<2>(int)"],
+        ["gemm_64"],
+    ]
+    found = [{function_of(Origin(function=name), "") for name in group} for group in groups]
+    assert [len(each) for each in found] == [1] * len(groups)
+    assert len(set.union(*found)) == len(groups)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
-from optsched.analysis.resampling import Estimate
+from optsched.analysis.resampling import Estimate, without_arguments
 from optsched.analysis.runner import Observer
 from optsched.analysis.totals import Moves, mean_change
 from optsched.analysis.tune.kernels import LoopChange, Trials, loop_changes, trials_of
@@ -86,7 +86,8 @@ def tune_compiled(
     in_parallel = partial(_in_parallel, loading.jobs or available_cores())
 
     def named(source: Source, _: list[str]) -> tuple[Source, list[str]]:
-        return source, functions_of(read_ir(source.ir or source.path, loading.target).text) or [source.path.stem]
+        names = functions_of(read_ir(source.ir or source.path, loading.target).text)
+        return source, list(map(without_arguments, names)) or [source.path.stem]
 
     gathered = Gatherer(named, lambda: True, jobs=1).gather(inputs)
     left_out, found = gathered.failures, list(gathered.found.values())

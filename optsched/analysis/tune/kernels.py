@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from optsched.analysis.resampling import without_arguments
 from optsched.analysis.tune.flags import Flags
 from optsched.analysis.tune.search import Subject, Values
 from optsched.apply.mir.borrowed import following
@@ -13,6 +14,7 @@ from optsched.apply.mir.rewrite import reordered
 from optsched.apply.mir.standard import Kernels, loop_slowdown, paired_loops
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
+from optsched.formats.files import suffix_of
 from optsched.formats.launch_file import launch_beside, launch_in_ir
 from optsched.inputs.compiled import with_dynamic_lds
 from optsched.inputs.folders import IR_SUFFIXES
@@ -49,7 +51,7 @@ class Trials(Protocol):
 
 def trials_of(subject: Subject, source: Source, loading: LoadOptions, toolchain: Toolchain) -> Trials:
     path = source.ir or source.path
-    if path.suffix.lower() not in IR_SUFFIXES:
+    if suffix_of(path) not in IR_SUFFIXES:
         raise InputError("tuning for the compiled code takes LLVM IR", path)
     if isinstance(subject, Flags):
         return _UnderFlags(subject, path, loading)
@@ -67,7 +69,7 @@ def loop_changes(trials: Trials, values: Values) -> list[LoopChange]:
             raise CompilerError(f"{name} cannot launch")
         waves = after.score.occupancy - before.score.occupancy
         spills = after.spilled + after.score.spills - before.spilled - before.score.spills
-        changes += [LoopChange(name, loop_slowdown(old, new), waves, spills) for old, new in pairs]
+        changes += [LoopChange(without_arguments(name), loop_slowdown(*each), waves, spills) for each in pairs]
     return changes
 
 
