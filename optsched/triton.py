@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 Metadata = dict[str, Any]
 Stage = Callable[[Any, Metadata], Any]
 
-_TARGETS = ("gfx950", "gfx942", "gfx90a")
 _hooks: list["_Hook"] = []  # the one that is on, if any
 _wants_stock = ContextVar("wants_stock", default=False)
 
@@ -112,8 +111,10 @@ class _Hook:
     def _faster(self, ir: str, stock: str, metadata: Metadata, assemble: Stage) -> str:
         began, name = time.monotonic(), metadata.get("name", "")
         try:
-            if (target := metadata["target"].arch) not in _TARGETS:
-                log.info("optsched: %s: stock code, since %s is none of %s", name, target, ", ".join(_TARGETS))
+            from optsched.apply.check.wait_states import TARGETS  # slow to import
+
+            if (target := metadata["target"].arch) not in TARGETS:
+                log.info("optsched: %s: stock code, since %s is none of %s", name, target, ", ".join(TARGETS))
                 return stock
             from optsched.apply.assembly.run import rewrite_assembly  # slow to import
             from optsched.report.applied import kernel_in_one_line

@@ -13,7 +13,7 @@ from heuristics.pipeline.fragments import MFMA, OTHER, READ
 from heuristics.pipeline.scheduler import FragmentScheduler
 from heuristics.pipeline.settings import PipelineSettings
 from optsched.core.region import Region
-from optsched.isa import has_feature
+from optsched.isa import has_feature, isa_targets
 
 _READS = re.compile(r"DS_(READ|LOAD)")
 
@@ -24,7 +24,8 @@ class Pipeline(PipelineSettings, Default):
 
     def inactive(self, region: Region) -> str | None:
         if not self.any_opcode and region.target and not has_feature(region.target, "read_pipeline"):
-            return "the pipeline is for gfx950 only"
+            served = (each for each in isa_targets() if has_feature(each, "read_pipeline"))
+            return f"the pipeline is for {', '.join(served)} only"
         kinds = self._kinds(region)
         edges = view_of(region).edges
         if any(kind == "data" and kinds[before] == READ and kinds[after] == MFMA for before, after, kind, _ in edges):

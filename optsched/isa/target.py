@@ -48,6 +48,7 @@ class Isa(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_fi
     replayed_clauses: list[str] = []
     longest_nop: int
     padding_is_complete: bool = False
+    checked_as_cdna: Literal[2, 3, 4] | None = None
     wait_states: dict[str, WaitStates] = {}
     hazard_waits: dict[str, HazardWait] = {}
     features: list[Feature] = []
@@ -78,7 +79,7 @@ def isa_document(target: Target) -> Document:
     under = isa_document(Target(file["base"], file["base"], ())) if "base" in file else {}
     own = {key: value for key, value in file.items() if key not in _NOT_INHERITED}
     # What was checked on one GPU is not shipped for another.
-    unchecked = [{"padding_is_complete": False}] * (target.name != target.family)
+    unchecked = [{"padding_is_complete": False, "without": ["checked_as_cdna"]}] * (target.name != target.family)
     return reduce(layered, [own, *target.changes(file.get("variants", ())), *unchecked], under)
 
 

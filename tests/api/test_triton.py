@@ -134,7 +134,7 @@ def test_a_launch_through_the_autotuner_searches_only_what_the_pruner_keeps(monk
 def test_another_gpu_gets_stock_code(caplog):
     optsched.triton.enable()
     compiled(16, "gfx908")
-    assert lines(caplog) == ["optsched: gemm: stock code, since gfx908 is none of gfx950, gfx942, gfx90a"]
+    assert lines(caplog) == ["optsched: gemm: stock code, since gfx908 is none of gfx90a, gfx942, gfx950"]
 
 
 def test_the_pruner_keeps_the_best_ranked_and_what_it_cannot_compile():

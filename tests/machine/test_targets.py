@@ -127,17 +127,20 @@ def test_on_gfx908_a_slower_matrix_instruction_lengthens_the_wait():
 def test_a_target_is_added_by_files_alone(tmp_path):
     package = tmp_path / "optsched"
     shutil.copytree(Path(optsched.__file__).parent, package, copy_function=os.symlink)
+    (tmp_path / "heuristics").symlink_to(Path(optsched.__file__).parents[1] / "heuristics")
     (package / "isa/data/gfx1399.toml").write_text('base = "gfx1201"\nsiblings = ["gfx1398"]\n')
     (package / "machine/data/gfx1399-llvm.toml").write_text(
         'format = "optsched-machine/1"\nbase = "gfx1201/llvm"\ntarget = "gfx1399"\n'
         'classes.valu.latency = 3\nllvm.view = "gfx1399/llvm"\n'
     )
+    (package / "isa/data/gfx959.toml").write_text('base = "gfx950"\n')
     code = "    %0:vgpr_32 = V_MOV_B32_e32 1, implicit $exec\n    %1:vgpr_32 = V_NOT_B32_e32 %0, implicit $exec\n"
     (tmp_path / "k.mir").write_text("# RUN: llc -mcpu=gfx1398\n" + MIR.format(code))
     program = """import optsched
+from optsched.apply.check.wait_states import TARGETS as CHECKED
 from optsched.generators import gemm
 from optsched.machine import TARGETS
 [region] = optsched.load("k.mir", llc="none")
-print("gfx1399" in TARGETS, region.machine, region.edges[0].latency, gemm(machine="gfx1399").target)"""
+print("gfx1399" in TARGETS, region.machine, region.edges[0].latency, gemm(machine="gfx1399").target, *CHECKED)"""
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
-    assert printed.split() == ["True", "gfx1398/llvm", "3", "gfx1399"]
+    assert printed.split() == ["True", "gfx1398/llvm", "3", "gfx1399", "gfx90a", "gfx942", "gfx950", "gfx959"]

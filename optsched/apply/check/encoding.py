@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from optsched.apply.check.fault import Finding
 from optsched.apply.check.flow import Stretch
 from optsched.apply.check.operation import Line, Operation
+from optsched.apply.check.wait_states import cdna
 from optsched.isa import Operand
 
 # These write part of their result before they have read all of their sources.
@@ -50,10 +51,10 @@ def _problems(operation: Operation, target: str, used: Set[str]) -> Iterator[str
         yield "overwrites one of its sources before it has read it"
     if "valu" in traits and len({each.units for each in reads if each.file == "sgpr"}) > 1:
         yield "reads more than one scalar register"
-    if target == "gfx90a" and operation.name in _SHIFTS:
+    if cdna(target) == 2 and operation.name in _SHIFTS:
         for number in (int(each.units[0][1:]) for each in reads if (each.role, each.file) == ("src0", "vgpr")):
             if number % 8 == 7 and f"v{number + 1}" not in used:
-                yield "takes its amount from the last register of an allocation block, which gfx90a misreads"
+                yield f"takes its amount from the last register of an allocation block, which {target} misreads"
 
 
 def _is_aligned(operand: Operand) -> bool:

@@ -1,4 +1,4 @@
-"""How many wait states must lie between two instructions on gfx90a, gfx942 and gfx950.
+"""How many wait states must lie between two instructions on CDNA 2, 3 and 4.
 
 The rules are those of LLVM's hazard recogniser. They are stated here a second time on purpose: the code that writes
 the nops takes its own from isa/data/, and the tests hold each of the two to LLVM.
@@ -6,12 +6,13 @@ the nops takes its own from isa/data/, and the tests hold each of the two to LLV
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from optsched.apply.check.operation import EXEC, Operation, is_vector_unit
+from optsched.isa import isa_targets, load_isa
 
-TARGETS = ("gfx90a", "gfx942", "gfx950")
+TARGETS = tuple(each for each in isa_targets() if load_isa(each).checked_as_cdna)
 LONGEST = 20
 _VCC = frozenset({"vcc_lo", "vcc_hi"})
 _FMA64 = ("v_fma_f64", "v_fmac_f64")
@@ -25,16 +26,22 @@ class _Matrix(NamedTuple):
     passes: int
 
 
+@cache
+def cdna(target: str) -> int | None:
+    """The generation whose rules hold for it."""
+    return load_isa(target).checked_as_cdna
+
+
 @lru_cache(maxsize=1 << 14)
 def _matrix(operation: Operation, target: str) -> _Matrix:
     shape = _SHAPE.search(operation.name)
     assert shape, operation.name
     size, inputs = int(shape[1]), shape[3]
     if inputs == "f64":
-        return _Matrix("dgemm", 4 if size == 4 else 16 if target == "gfx950" else 8)
-    pipe = "sgemm" if inputs == "f32" and target != "gfx90a" else "xdl"
+        return _Matrix("dgemm", 4 if size == 4 else 16 if cdna(target) == 4 else 8)
+    pipe = "sgemm" if inputs == "f32" and cdna(target) != 2 else "xdl"
     has_blocks = len(operation.writes) * 64 > size * size
-    is_slow = target == "gfx90a" or pipe == "sgemm" or has_blocks or "f8" in operation.traits
+    is_slow = cdna(target) == 2 or pipe == "sgemm" or has_blocks or "f8" in operation.traits
     return _Matrix(pipe, 2 if size == 4 else size // 2 if is_slow else size // 4)
 
 
@@ -77,7 +84,7 @@ def wait_states(first: Operation, second: Operation, target: str) -> int:
 
 def _after_matrix(first: Operation, second: Operation, target: str) -> Iterator[int]:
     pipe, passes = _matrix(first, target)
-    late = target == "gfx950"
+    late = cdna(target) == 4
     result = passes + (2 if pipe == "sgemm" else 3 + (late and passes > 2))
     if pipe == "dgemm":
         result = 6 if passes == 4 else 19 if late else 11
@@ -103,15 +110,15 @@ def _accumulating(first: Operation, second: Operation, target: str) -> int:
         overlapped = 0
     elif pipe == "dgemm":
         overlapped = passes + (passes > 4)
-    elif target == "gfx90a" or pipe == "sgemm":
-        overlapped = passes + (target == "gfx90a" and next_pipe == "dgemm")
+    elif cdna(target) == 2 or pipe == "sgemm":
+        overlapped = passes + (cdna(target) == 2 and next_pipe == "dgemm")
     else:
-        overlapped = passes + 1 + (target == "gfx950" and (next_pipe == "xdl" or passes > 2))
+        overlapped = passes + 1 + (cdna(target) == 4 and (next_pipe == "xdl" or passes > 2))
     if first.writes != _role(second, "src2"):
         return overlapped
-    chained = 4 if (pipe, passes, next_pipe) == ("dgemm", 4, "dgemm") else 2 * (passes == 2 and target != "gfx90a")
+    chained = 4 if (pipe, passes, next_pipe) == ("dgemm", 4, "dgemm") else 2 * (passes == 2 and cdna(target) != 2)
     # The result is forwarded only along a chain of one opcode.
-    is_same = target == "gfx90a" or (first.name, passes) == (second.name, _matrix(second, target).passes)
+    is_same = cdna(target) == 2 or (first.name, passes) == (second.name, _matrix(second, target).passes)
     return chained if is_same else max(chained, overlapped)
 
 
@@ -125,7 +132,7 @@ def _after_other(first: Operation, second: Operation, target: str) -> Iterator[i
     if "vmem" in traits and "stores" in traits and not later.isdisjoint(("valu", "matrix")):
         data = _role(first, "vdata")
         if len(data) > 2 and not data.isdisjoint(second.writes):
-            yield (target != "gfx90a") + (not ("buffer" in traits and _role(first, "soffset")))
+            yield (cdna(target) != 2) + (not ("buffer" in traits and _role(first, "soffset")))
     if "valu" in traits and not later.isdisjoint(_ACCESSES_VECTORS):
         yield from _after_scalar_result(frozenset(each for each in read if not is_vector_unit(each)), second, target)
         yield from _after_vector_result(first, second, target)
@@ -142,11 +149,11 @@ def _after_scalar_result(read: frozenset[str], second: Operation, target: str) -
         yield 5
     if ("div_fmas" in later and read & _VCC) or ("lane_select" in later and read & _role(second, "src1")):
         yield 4
-    picks_lanes = target != "gfx90a" and not later.isdisjoint(("lane_read", "lane_select", "lane_swap"))
+    picks_lanes = cdna(target) != 2 and not later.isdisjoint(("lane_read", "lane_select", "lane_swap"))
     if read & EXEC and ("matrix" in later or picks_lanes):
         yield 4
     named = {unit for each in second.instruction.reads if not each.implicit for unit in each.units}
-    if "matrix" in later or (target != "gfx90a" and "valu" in later and read & (named | _VCC)):
+    if "matrix" in later or (cdna(target) != 2 and "valu" in later and read & (named | _VCC)):
         yield 2
 
 
@@ -160,7 +167,7 @@ def _after_vector_result(first: Operation, second: Operation, target: str) -> It
         yield 3
     if "dot" in traits and any(each.role != "src2" and results & {*each.units} for each in second.instruction.reads):
         yield 3
-    if target == "gfx90a" or ("memory" in later and "dma" not in later):
+    if cdna(target) == 2 or ("memory" in later and "dma" not in later):
         return
     if (reads and "trans" in traits and "trans" not in later) or (reads and "lane_read" in later):
         yield 1
@@ -171,9 +178,9 @@ def _after_vector_result(first: Operation, second: Operation, target: str) -> It
 
 
 def across_dgemm(first: Operation, between: Operation, second: Operation, target: str) -> bool:
-    """On gfx90a, a 64-bit matrix instruction hides a vector result from the memory instruction straight after it."""
+    """On CDNA 2, a 64-bit matrix instruction hides a vector result from the memory instruction straight after it."""
     if (
-        target != "gfx90a"
+        cdna(target) != 2
         or "matrix" not in between.traits
         or "valu" not in first.traits
         or "memory" not in second.traits
