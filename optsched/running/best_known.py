@@ -1,18 +1,15 @@
 """The corpus's best known schedules and bounds, checked against the region in hand."""
 
-from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
-from optsched.core.errors import IllegalScheduleError
-from optsched.core.region import Order, Region
+from optsched.core.region import Region
 from optsched.core.relaxation import relax
 from optsched.core.schedule import Objective, Solution
 from optsched.corpus.selection import kernel_behind
 from optsched.corpus.stored import Answers, Searched, function_answers
 from optsched.running.cache import CacheEntries, digest, problem_digest, read_entries
 from optsched.running.cached_solve import holds
-from optsched.timing.order import checked_order
+from optsched.running.earlier_orders import legal_orders
 
 
 def entries_for(cache: Path | None, region: Region) -> CacheEntries:
@@ -39,15 +36,6 @@ def holding(region: Region, answers: Answers) -> dict[Objective, Searched]:
     is_same = answers.problem == proof_digest(region)
     are_true = is_same and all(holds(region, key, each.solution) for key, each in answers.objectives.items())
     return answers.objectives if are_true else {}
-
-
-def legal_orders(region: Region, orders: Iterable[Order]) -> list[Order]:
-    """An order that was the best for another problem is still a good one to start from."""
-    legal = []
-    for order in dict.fromkeys(orders):
-        with suppress(IllegalScheduleError):
-            legal.append(checked_order(region, order))
-    return legal
 
 
 def proof_digest(region: Region) -> str:

@@ -12,6 +12,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -23,10 +24,13 @@ from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective
 from optsched.corpus.stored import Searched
 from optsched.formats.files import write_text
+from optsched.running.earlier_orders import legal_orders, orders_in
 
 T = TypeVar("T")
 
 LAYOUT = "results-2"
+FIRST_LAYOUT = "results-1"  # release 0.1's
+FROM_FIRST_LAYOUT = "migrated"  # the key of the orders that a problem has taken from there
 
 
 def default_cache() -> Path:
@@ -74,6 +78,11 @@ class CacheEntries:
                     found.append(msgspec.json.decode(content, type=kind))
         return found
 
+    def orders(self) -> list[Order]:
+        """Of every solve, by any version of the solver. They are unchecked."""
+        migrated = (order for orders in self.read(FROM_FIRST_LAYOUT, list[Order]) for order in orders)
+        return [*orders_in(self.files.values()), *migrated]
+
     def replace(self, key: str, entry: object, *, private: bool = False) -> None:
         """Put one entry in the place of all that the key has. It is `private` if its key is of this region alone."""
         content = msgspec.json.encode(entry)
@@ -101,12 +110,23 @@ def read_entries(cache: Path | None, region: Region) -> CacheEntries:
             for name, content in _files_in(_folder(cache, entries, private=private)):
                 entries.files[name] = content
                 entries.private |= {name} if private else set()
+        if not entries.read(FROM_FIRST_LAYOUT, list[Order]) and (by_size := _orders_by_size(cache / FIRST_LAYOUT)):
+            entries.replace(FROM_FIRST_LAYOUT, legal_orders(region, by_size.get(region.size, ())))
     return entries
 
 
-def _files_in(folder: Path) -> Iterator[tuple[str, bytes]]:
+@lru_cache(maxsize=1)
+def _orders_by_size(layout: Path) -> dict[int, list[Order]]:
+    """A kernel that is read again may pose a slightly different problem, so its folder there cannot be told."""
+    found: dict[int, list[Order]] = {}
+    for order in orders_in(content for _, content in _files_in(layout, "*/*/*.json")):
+        found.setdefault(len(order), []).append(order)
+    return found
+
+
+def _files_in(folder: Path, pattern: str = "*.json") -> Iterator[tuple[str, bytes]]:
     with suppress(OSError):
-        for path in folder.glob("*.json"):
+        for path in folder.glob(pattern):
             with suppress(OSError):  # another run may have just replaced it
                 yield path.name, path.read_bytes()
 

@@ -12,6 +12,7 @@ from optsched.core.pressure import limits_for, peak_pressure, within_limits
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution, with_bound_of
 from optsched.running.cache import CacheEntries, digest, read_entries, wording_of, write_entries
+from optsched.running.earlier_orders import legal_orders
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
 from optsched.timing.order import check_schedule, time_order
 
@@ -51,6 +52,8 @@ def solve_with_entries(
     repeatable = options.deterministic and (astuple(options), list(orders), region.orders)
     key = digest(SOLVER_VERSION, objective, wording, freedom, region.split_files, repeatable)
     earlier = [each for each in entries.read(key, _Entry) if holds(region, objective, each.solution)]
+    if not earlier and not options.deterministic:
+        orders |= {digest(order): order for order in legal_orders(region, entries.orders())}
     if stored := entries.best_known.get(objective):
         earlier.append(_Entry(stored.solution, {0: stored.seconds}, []))
     known = _merged(earlier)

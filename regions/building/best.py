@@ -12,9 +12,10 @@ from optsched.analysis.best import standard_orders
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective
 from optsched.corpus.stored import Answers, Searched, answers_file, function_answers, function_regions
-from optsched.running.best_known import holding, legal_orders, proof_digest
+from optsched.running.best_known import holding, proof_digest
 from optsched.running.cache import read_entries
 from optsched.running.cached_solve import solve_with_entries
+from optsched.running.earlier_orders import legal_orders
 from optsched.solver.options import SOLVER_VERSION, SolveOptions
 
 SECONDS = 2.0  # of counted work for cycles, by default

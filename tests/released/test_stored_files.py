@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.command_line import optsched as run
+from support.compilers import EXAMPLE_MIR
 
 import optsched
 
@@ -64,3 +65,22 @@ def test_a_study_keeps_its_trials(tmp_path):
     assert tuned.status == 0, tuned.err
     stored = json.loads((STORED / "parameters.study").read_text())
     assert holds(json.loads((tmp_path / "parameters.study").read_text()), stored)
+
+
+@pytest.mark.parametrize(
+    ("path", "objective", "optimum"),
+    [
+        (STORED / "region.json", "cycles", 205),
+        (STORED / "region.json", "registers", 48),
+        (STORED / "assembly_region.json", "cycles", 223),
+        (EXAMPLE_MIR, "cycles", 205),  # which is now read as a slightly different problem
+    ],
+)
+def test_a_cache_gives_its_schedules_but_no_bound(path, objective, optimum, tmp_path, solves):
+    cache = shutil.copytree(STORED / "cache", tmp_path / "cache")
+    (cache / "results-1/86/damaged").mkdir()
+    (cache / "results-1/86/damaged/entry.json").write_text('{"solution":{"order":[')
+    region = optsched.load(path, llc="none")[0].replace(orders={})
+    assert optsched.solve(region, objective, time_limit=0, cache=cache).value <= optimum
+    assert solves[0][-1] is None
+    assert optsched.solve(region, objective, time_limit=0).value > optimum

@@ -39,9 +39,10 @@ def scripted(monkeypatch):
 
     def solve(region, objective, options, starts, resume):
         solve.resumed.append(resume and (resume.value, resume.lower_bound))
+        solve.starts.append(starts)
         return solve.answers.pop(0)
 
-    solve.answers, solve.resumed = [], []
+    solve.answers, solve.resumed, solve.starts = [], [], []
     monkeypatch.setattr(driver, "solve", solve)
     return solve
 
@@ -60,6 +61,16 @@ def test_another_problem_or_solver_version_is_solved_afresh(tmp_path, solves, mo
     monkeypatch.setattr(cached_solve, "SOLVER_VERSION", -1)
     solve_cached(REGION, "cycles", limit(1), tmp_path)
     assert [resume for *_, resume in solves] == [None] * 4
+
+
+def test_another_solver_version_starts_from_the_order_but_not_from_the_bound(tmp_path, scripted, monkeypatch):
+    scripted.answers = [bounded(FAST, 11), bounded(SLOW, 5), bounded(FAST, 5)]
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    monkeypatch.setattr(cached_solve, "SOLVER_VERSION", -1)
+    solve_cached(REGION, "cycles", limit(1, deterministic=True), tmp_path)
+    solve_cached(REGION, "cycles", limit(1), tmp_path)
+    assert (scripted.starts[:2], FAST in scripted.starts[2]) == ([[], []], True)
+    assert scripted.resumed == [None] * 3
 
 
 def test_more_time_another_seed_or_a_better_order_continues_from_the_best_known(tmp_path, scripted):
