@@ -53,7 +53,11 @@ def _beside_the_regions(tmp_path, monkeypatch):
 @each_page(commands)
 @pytest.mark.usefixtures("_beside_the_regions")
 def test_the_commands_run(page):
-    for words in commands(page):
+    run_commands(commands(page))
+
+
+def run_commands(lines):
+    for words in lines:
         if missing := missing_for(words):
             pytest.skip(f"needs {missing}")  # the commands after it may read what it writes
         words, saved = (words[:-2], words[-1]) if words[-2:-1] == [">"] else (words, None)
@@ -72,6 +76,18 @@ def test_the_commands_run(page):
 def test_the_scripts_run(page):
     for code in blocks(page, "python"):
         exec(code, {"__name__": "__main__"})
+
+
+@pytest.mark.parametrize("manual", sorted(ROOT.glob("tests/released/*/manual.md")), ids=lambda path: path.parent.name)
+@pytest.mark.usefixtures("_beside_the_regions")
+def test_the_examples_of_a_release_still_run(manual):
+    """Those that today's pages have word for word are run above."""
+    scripts = [code for page in PAGES for code in blocks(page, "python")]
+    for code in blocks(manual, "python"):
+        if code not in scripts:
+            exec(code, {"__name__": "__main__"})
+    lines = [words for page in PAGES for words in commands(page)]
+    run_commands(words for words in commands(manual) if words not in lines)
 
 
 def anchors(page):
