@@ -1,9 +1,9 @@
 """optsched's solver beside a plain CP-SAT model and, when it is installed, SLOTHY 0.2.2.
 
-  cycles     the fewest cycles of one pass, within the region's limits
+  cycles     the fewest cycles of one pass, within the region's limits, with units held from issue: SLOTHY has no queues
   tight      the same, within the fewest vector registers of any recorded order
   registers  the fewest vector registers, with no limits (not SLOTHY)
-  period     the shortest period of each loop, within the region's limits (not SLOTHY)
+  period     the shortest period of each loop, within the region's limits and with its queues (not SLOTHY)
 
 Every solver starts from the best recorded order, and every answer is checked. A gap is 1 - bound / value. Proved is the
 mean over the seeds. Speedup is the geometric mean of the plain model's time over the solver's, on the runs that either
@@ -28,6 +28,7 @@ from tabulate import tabulate
 import optsched
 from optsched.core.errors import IllegalScheduleError, InputError
 from optsched.core.pressure import peak_pressure, within_limits
+from optsched.core.queues import behind_queues
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Schedule
 from optsched.corpus import bundled_regions
@@ -85,7 +86,7 @@ def recorded(region: Region) -> Iterator[Schedule]:
 
 def posed(region: Region, problem: str) -> tuple[Region, list[Schedule]]:
     """The region as the problem has it, and the known schedules that fit."""
-    region = region if problem == "period" else region.replace(loop=None)
+    region = region if problem == "period" else behind_queues(region, {}).replace(loop=None)
     source, known = time_order(region, range(region.size)), list(recorded(region))
     if problem == "tight":
         fewest = min(value_of(region, "registers", each) for each in known or [source])
@@ -154,14 +155,15 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("inputs", nargs="*", type=Path, help="anything that optsched reads (default: bundled regions)")
     parser.add_argument("--held-out", action="store_true", help="the regions in benchmarks/held_out")
     parser.add_argument("--least-size", type=int, default=0, help="leave out regions with fewer instructions")
+    parser.add_argument("--every", type=int, default=1, help="take only every so many of the others")
     parser.add_argument("--problem", choices=SOLVERS_OF, default="cycles")
     parser.add_argument("--solvers", nargs="+", choices=SOLVERS_OF["cycles"], help="default: all that apply")
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
     parser.add_argument("--time-limit", type=float, default=10, help="seconds for each solve (default: 10)")
     parser.add_argument("--workers", type=int, default=SolveOptions().workers)
     args = parser.parse_args()
-    if min(args.seeds, args.time_limit, args.workers) <= 0:
-        parser.error("--seeds, --time-limit and --workers must be above 0")
+    if min(args.seeds, args.every, args.time_limit, args.workers) <= 0:
+        parser.error("--seeds, --every, --time-limit and --workers must be above 0")
     usable = [name for name in SOLVERS_OF[args.problem] if name != "slothy" or find_spec("slothy")]
     args.solvers = args.solvers or usable
     if not set(args.solvers) <= set(usable):
@@ -181,9 +183,8 @@ def main() -> None:
     objective: Objective = "registers" if args.problem == "registers" else "cycles"
     runs = [SolveOptions(args.time_limit, args.workers, seed) for seed in range(args.seeds)]
     results = []
-    for given in regions:
-        if given.size < args.least_size or (args.problem == "period" and given.loop is None):
-            continue
+    chosen = [each for each in regions if each.size >= args.least_size and (each.loop or args.problem != "period")]
+    for given in chosen[:: args.every]:
         region, known = posed(given, args.problem)
         if known:
             results.append((region.size, measure(region, objective, known, solvers, runs)))
