@@ -1,13 +1,15 @@
 """Solves of regions with queues, and the problems that stand for them, against exhaustion."""
 
 import random
-from itertools import permutations
+from dataclasses import replace
+from itertools import permutations, product
 
 import numpy as np
 import pytest
 from msgspec import structs
 from support import brute_force
 from support.random_regions import random_order, random_region, twinned_region, with_queues
+from support.searching import CLOCK, RULES, search
 
 from optsched.core.region import Edge, Instruction, Queue, Region, Timing
 from optsched.core.relaxation import relax
@@ -17,8 +19,10 @@ from optsched.solver.driver import solve
 from optsched.solver.measure import Measure
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio import cycles
+from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.problem.problem import carried_of, problem_of
 from optsched.solver.problem.queues import FixedTurns, Unfolded
+from optsched.solver.problem.resources import no_rooms
 from optsched.solver.timer import Timer, time_quickly
 from optsched.timing.order import time_order
 
@@ -82,6 +86,63 @@ def test_the_bound_counts_a_full_queue_without_a_search_of_the_orders():
     )
     unfolded = Unfolded(region)
     assert Distances(unfolded.problem, Clock(SolveOptions())).bound - unfolded.offset == (39 - 8) * 16 + 200 + 1
+
+
+def crowded_regions(seeds, size):
+    """Their queues are shared, and so fill up. No result waits for a turn, which leaves only the room to model."""
+    for seed in seeds:
+        plain = random_region(seed, size, holes=False) if seed % 2 else twinned_region(seed, size // 3, 3)
+        region = with_queues(plain, seed)
+        queues = {unit: Queue(queue.depth, 2 + seed % 3) for unit, queue in region.queues.items()}
+        opcodes = {name: structs.replace(each, latency=99) for name, each in region.opcodes.items()}
+        yield region.replace(queues=queues, opcodes=opcodes)
+
+
+def with_rooms_only(region):
+    """The region's own instructions, held up by full queues, and with the length counted from their issue."""
+    unfolded = Unfolded(region)
+    kinds = np.zeros(region.size, np.int64)
+    problem = problem_of(region, region.limits)
+    kinds[problem.kind] = unfolded.problem.kind[unfolded.is_original]
+    rooms = unfolded.problem.rooms
+    return replace(problem, rooms=rooms._replace(hold=rooms.hold[kinds[: len(problem.gap)]]))
+
+
+def test_the_search_waits_for_room_as_the_queues_do_in_both_directions():
+    delayed = 0
+    for region in crowded_regions(range(90), 6):
+        problem = with_rooms_only(region)
+        orders = [order for order in permutations(range(region.size)) if problem.allows(np.array(order))]
+        fitting = [order for order in orders if brute_force.fits(brute_force.peaks(region, order), region.limits)]
+        if fitting:
+            best = min((time_order(region, order).issue + problem.tail).max() for order in fitting)
+            for rules, backward in product(((), RULES), (False, True)):
+                assert search(problem, rules, backward)[1:3] == (best, best), region.name
+            delayed += best > search(replace(problem, rooms=no_rooms(len(problem.gap)))).length
+    assert delayed > 20
+
+
+def test_no_rule_loses_the_optimum_where_queues_fill():
+    for region in crowded_regions(range(150), 9):
+        problem = with_rooms_only(region)
+        plain = search(problem, (), width=200_000)
+        for rules, backward in product((("states",), ("states", "fillers"), RULES), (False, True)):
+            assert plain.bound <= search(problem, rules, backward).length <= plain.length, region.name
+
+
+def test_no_relaxation_of_the_unfolded_problem_exceeds_the_optimum():
+    raised = 0
+    for seed in range(120):
+        region = with_queues(random_region(seed, 5 + seed % 2, holes=False, limits=False), seed)
+        region = region.replace(queues={unit: Queue(1 + seed % 2, 1 + seed % 3) for unit in region.queues})
+        unfolded, problem = Unfolded(region), problem_of(region, {})
+        orders = filter(problem.allows, map(np.array, permutations(range(region.size))))
+        best = min(map(Measure(region, "cycles"), orders)) + unfolded.offset
+        for each, backward in product(relaxations(unfolded.problem, best, CLOCK), (False, True)):
+            assert search(each, backward=backward).bound <= best, region.name
+        plain = replace(unfolded.problem, cliques=problem_of(unfolded.region, {}).cliques)
+        raised += Distances(unfolded.problem, CLOCK).bound > Distances(plain, CLOCK).bound
+    assert raised > 10
 
 
 def cases(count, loop):

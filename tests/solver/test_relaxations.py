@@ -12,7 +12,7 @@ from support.searching import CLOCK, feasible, search
 
 from optsched.solver.bounds import hubs
 from optsched.solver.bounds.distances import Distances, precedence
-from optsched.solver.bounds.forced_order import chain_cover, forced_edges
+from optsched.solver.bounds.forced_order import Chained, chain_cover, forced_edges, is_too_short
 from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
@@ -114,7 +114,7 @@ def test_pooling_keeps_some_of_what_a_limit_costs_and_never_more():
         pool = problem.kind * 3 + rng.integers(rng.integers(1, 4), size=region.size)
         bound = search(pooled(problem, pool, CLOCK)).length
         assert bound <= best, region.name
-        assert search(result_of(counting_registers(problem, CLOCK))).length <= best, region.name
+        assert search(result_of(counting_registers(problem, CLOCK)).problem).length <= best, region.name
         gains += bound > search(pooled(problem.without_limits(), pool, CLOCK)).length
     assert gains > 5
 
@@ -135,6 +135,15 @@ def test_no_order_within_the_limit_breaks_a_forced_edge():
         assert not {(after, before) for before, after, _ in edges} & possible_orders(region), region.name
         found += len(edges) > 0
     assert found > 30
+
+
+def test_deadlines_and_limits_together_never_rule_out_the_optimum():
+    refuted = 0
+    for region, problem, best in limited():
+        for each in (Chained(problem, None), result_of(counting_registers(problem, CLOCK))):
+            assert not result_of(is_too_short(each, best, CLOCK)), region.name
+        refuted += Distances(each.problem, CLOCK).bound < best and result_of(is_too_short(each, best - 1, CLOCK))
+    assert refuted > 10
 
 
 def test_the_parts_around_any_instruction_bound_its_head_and_tail():

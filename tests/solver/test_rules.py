@@ -16,7 +16,7 @@ from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.encoding.shortest import solve_exactly
 from optsched.solver.problem.problem import carried_of, problem_of
 from optsched.solver.search.annealing import Plan, shorten
-from optsched.solver.search.beam import Stage
+from optsched.solver.search.beam import Beam, Stage
 from optsched.solver.search.postponing import postponed
 from optsched.solver.search.segments import Segments, spliced
 from optsched.solver.search.states import NEVER
@@ -136,6 +136,17 @@ def test_the_search_for_registers_is_exact_with_and_without_postponing(lazy):
             outcome = search(problem, backward=backward)
             assert (outcome.bound == NEVER) == (limit < best), region.name
             assert limit < best or brute_force.peaks(region, original[outcome.order].tolist())["vector"] == best
+
+
+def test_a_narrow_search_with_a_guide_meets_no_dead_end():
+    for seed in range(150):
+        region = random_region(seed, 30, limits=False)
+        source = np.arange(region.size)
+        problem = problem_of(region, brute_force.peaks(region, source.tolist()))
+        turn = np.random.default_rng(seed).permutation(region.size)
+        order = Beam(problem, turn, CLOCK).search(NEVER, 2, guide=source).order
+        assert problem.allows(order)
+        assert (problem.registers.limit >= problem.registers.held(order).T).all()
 
 
 def test_local_search_keeps_orders_legal_and_within_the_limits():

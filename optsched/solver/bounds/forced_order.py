@@ -1,10 +1,11 @@
 """Edges that a register limit forces, because the other order of two instructions would hold too many registers."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
-from optsched.solver.bounds.distances import precedence
+from optsched.solver.bounds.distances import Distances, precedence
 from optsched.solver.bounds.min_cut import INSIDE, OPEN, OUTSIDE, Cuts, Network, least_live, open_all, pin_around, push
 from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
@@ -13,34 +14,72 @@ from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 
-ROUNDS = 3
+ROUNDS, ROUNDS_WITH_DEADLINES = 3, 8
 TESTS_IN_A_STEP = 100
 MOST_TESTS_UNPOOLED = 30
 
 
-def with_forced_edges(problem: Problem, pool: Ints | None, clock: Clock) -> Generator[None, None, Problem | None]:
-    """The problem with such edges, renumbered; None if they form a circle. Each pool must be a chain."""
-    for _ in range(ROUNDS):
+class Chained(NamedTuple):
+    """A problem with its pools, each of which is a chain. None if it is not pooled."""
+
+    problem: Problem
+    pool: Ints | None
+
+    def with_edges(self, edges: Ints) -> "Chained | None":
+        """Renumbered; None if they form a circle."""
+        problem = self.problem.with_edges(edges)
+        order = problem.sorted_by(np.arange(problem.size))
+        if order is None:
+            return None
+        return Chained(simplified(problem.renumbered(order)), None if self.pool is None else self.pool[order])
+
+
+def with_forced_edges(given: Chained, clock: Clock, rounds: int = ROUNDS) -> Generator[None, None, Chained | None]:
+    """None if no order keeps the limits."""
+    for _ in range(rounds):
+        problem, pool = given
         chain, found = chain_cover(problem) if pool is None else pool, [problem.edges[:0]]
         for column in range(len(problem.registers.limit)):
-            tested = _worth_testing(problem, pool, column, clock)
+            held = Cuts(problem, column, clock).held_at(np.arange(problem.size))
+            if held.max() > problem.registers.limit[column]:
+                return None
+            tested = _worth_testing(problem, pool, column, held)
             for start in range(0, len(tested), TESTS_IN_A_STEP):
                 found.append(forced_edges(problem, chain, tested[start : start + TESTS_IN_A_STEP], column, clock))
                 yield
         edges = np.concatenate(found)
         if not len(edges):
             break
-        problem = problem.with_edges(edges)
-        order = problem.sorted_by(np.arange(problem.size))
-        if order is None:
+        if (ordered := given.with_edges(edges)) is None:
             return None
-        problem, pool = simplified(problem.renumbered(order)), pool if pool is None else pool[order]
-    return problem
+        given = ordered
+    return given
 
 
-def _worth_testing(problem: Problem, pool: Ints | None, column: int, clock: Clock) -> Ints:
+def is_too_short(given: Chained, length: int, clock: Clock) -> Generator[None, None, bool]:
+    """Whether the edges that this length forces, and those that the limits force in turn, leave no schedule.
+
+    If the head of i and the tail of j leave no time for i to go first, then j does. That keeps values live for longer.
+    """
+    for round_number in range(ROUNDS_WITH_DEADLINES):
+        known = Distances(given.problem, clock, all_pairs=False)
+        if known.bound > length:
+            return True
+        problem, is_ordered = known.bounded, known.distances[1:-1, 1:-1] >= 0
+        through = problem.head[:, None] + problem.gap[np.ix_(problem.kind, problem.kind)] + problem.tail
+        later, earlier = ((through > length) & ~is_ordered & ~is_ordered.T).nonzero()
+        if round_number and not len(later):
+            break
+        timed = given._replace(problem=problem).with_edges(np.column_stack([earlier, later, np.zeros_like(later)]))
+        forced = timed and (yield from with_forced_edges(timed, clock, 1))
+        if forced is None:
+            return True
+        given = forced
+    return False
+
+
+def _worth_testing(problem: Problem, pool: Ints | None, column: int, held: Ints) -> Ints:
     """Those with the highest cuts or the most edges; in a pooled problem, also the wide ones and the rare ones."""
-    held = Cuts(problem, column, clock).held_at(np.arange(problem.size))
     degree = np.bincount(problem.edges[:, :2].ravel(), minlength=problem.size)
     chosen = np.zeros(problem.size, np.bool_)
     chosen[np.argsort(-2 * held - np.minimum(degree, 30))[:MOST_TESTS_UNPOOLED]] = True

@@ -26,7 +26,8 @@ def merged(problem: Problem, is_merged: Mask) -> Problem:
     gap, holes = _with_pieces(problem, kinds.tolist(), length.tolist())
     split = _split(problem, np.minimum(length[problem.kind], problem.tail + 1))
     kind = np.where(is_merged[split.kind], kinds[0], split.kind)
-    relaxed = replace(split, kind=kind, gap=gap, holes=holes, closed=problem.closed * ~is_merged).without_unused_kinds()
+    closed, rooms = problem.closed * ~is_merged, problem.rooms._replace(hold=problem.rooms.hold * ~is_merged[:, None])
+    relaxed = replace(split, kind=kind, gap=gap, holes=holes, closed=closed, rooms=rooms).without_unused_kinds()
     return replace(relaxed, cliques=find_cliques(relaxed.gap, relaxed.holes, relaxed.kind))
 
 

@@ -21,8 +21,7 @@ from optsched.timing.hazards import Ints
 
 def by_opcode(problem: Problem) -> Ints:
     """Pools that lose little of the count of registers."""
-    change = problem.registers.change * ~problem.matrix_instructions[:, None]
-    return number_rows(problem.kind, problem.phase, problem.opcode, change)
+    return number_rows(problem.kind, problem.phase, problem.opcode, problem.registers.change)
 
 
 def by_role(problem: Problem) -> Ints:

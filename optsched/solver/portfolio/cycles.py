@@ -11,6 +11,7 @@ from optsched.solver.bounds.distances import MAX_ALL_PAIRS, MAX_SIZE
 from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
+from optsched.solver.portfolio.contest import Contest
 from optsched.solver.portfolio.improvement import ROOMY, Improver
 from optsched.solver.portfolio.proof import prove
 from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
@@ -71,11 +72,11 @@ class Cycles(Incumbent):
 
     def methods(self) -> list[Method]:
         size, options = self.problem.size, self.clock.options
-        improver, is_small = self.improver(), size < EXHAUSTIBLE_SIZE
+        contest, is_small = Contest(self, self.improver()), size < EXHAUSTIBLE_SIZE
         helpers = 0 if options.deterministic else max(options.workers - 3, min(options.workers - 1, 1))
         improving = [
-            Method(improver.steps(leads=True), 0.8 if is_small else 2),
-            *(Method(improver.steps(leads=False), 0.2 if is_small else 1.2, spent=0.6) for _ in range(helpers)),
+            Method(contest.steps(leads=True), 0.8 if is_small else 2),
+            *(Method(contest.steps(leads=False), 0.2 if is_small else 1.2, spent=0.6) for _ in range(helpers)),
         ]
         first, *others = self.bounding()
         if size > MAX_SIZE:

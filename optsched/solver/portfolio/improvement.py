@@ -1,9 +1,9 @@
-"""Finds good schedules where no search can be exhaustive, by improving a few different orders in turn.
+"""Makes and improves orders where no search can be exhaustive.
 
 No one setting suits all regions, so each step draws its own.
 """
 
-from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -22,20 +22,14 @@ from optsched.timing.hazards import Ints
 
 T = TypeVar("T")
 
-POOL_SIZE = 4
-GUESSING_SHARE = 0.15  # of the time, for new orders
-FIRST_GUESSES = 2
-LEADERS_SHARE = 0.6  # of the turns that are left, for each candidate from the best on
-SEGMENT_SIZES = (50, 80, 80, 120, 120, 180, 180, 260, 260, 400, 800)
-ANNEALING_CHANCE = 0.07
+FIRST_ORDERS = 2
+QUICK_SIZES, QUICK_WIDTHS = (50, 80, 80, 120, 120, 180), (16, 24, 48)
+THOROUGH_SIZES, THOROUGH_WIDTHS = (50, 80, 80, 120, 120, 180, 180, 260, 260, 400, 800), (24, 64, 64, 160)
+ANNEALING_CHANCE = 0.12  # that a step anneals its segment
+MELTING_CHANCE = 0.2  # that a new order is made from the best, and not from a guess
+REPAIRING_CHANCE = 0.25  # that a guess is annealed into the limits, and not searched again within them
 SWEEP_SIZE, SWEEP_STRIDE, SWEEP_WIDTH = 400, 280, 12
 ROOMY = 0.85  # of a limit; near an order that stays below this, the limit seldom matters
-
-
-@dataclass
-class _Candidate:
-    order: Ints
-    value: int
 
 
 class Improver:
@@ -46,42 +40,26 @@ class Improver:
     ) -> None:
         self._incumbent, self._problem, self._carried, self._clock = incumbent, problem, carried, incumbent.clock
         self._rng, self._timer, self._segments = rng or incumbent.random(0), Timer(problem, carried), Segments(problem)
-        self._pool: list[_Candidate] = []
-        self._guesses = 0
-        self._owed_to_guesses = 0.0  # seconds
+        self._given, self.makes_orders = incumbent.best, problem.size <= MAX_SIZE
 
-    def steps(self, *, leads: bool) -> Steps:
-        """The one that leads also brings in new orders."""
-        is_large, clock = self._problem.size > MAX_SIZE, self._clock
-        if leads and is_large:
+    def first_orders(self) -> Steps:
+        if not self.makes_orders:
             yield from self._sweep()
-        matrix_orders = MatrixOrders(self._problem) if leads and not is_large else None
-        while True:
-            began = clock.spent
-            if matrix_orders and (self._guesses < FIRST_GUESSES or self._owed_to_guesses > 0):
-                self._admit(self._from_guess(matrix_orders))
-                self._guesses += 1
-                self._owed_to_guesses -= (clock.spent - began) * (self._guesses > FIRST_GUESSES)
-            else:
-                self._improve_one()
-                self._owed_to_guesses += GUESSING_SHARE * (clock.spent - began)
+        for _ in range(FIRST_ORDERS * self.makes_orders):
+            self._incumbent.offer(self._from_guess())
             yield
 
-    def _admit(self, order: Ints | None) -> None:
-        if order is not None and (value := self._incumbent.measure(order)) < INFINITE:
-            self._incumbent.accept(order, value)
-            self._pool = sorted([*self._pool, _Candidate(order, value)], key=lambda each: each.value)[:POOL_SIZE]
+    def new_order(self) -> Ints | None:
+        """One of another shape than the best, which may break a limit."""
+        if self._rng.random() >= MELTING_CHANCE:
+            return self._from_guess()
+        order, heat = self._incumbent.best, self._one_of(0.6, 1.2)
+        molten = self._anneal_whole(order, Plan(60 * len(order), heat, heat, 9, 0.2, keeps_last=True))
+        return self._anneal_whole(order if molten is None else molten, Plan(500 * len(order), heat, 0.12, 8, 0.1))
 
-    def _improve_one(self) -> None:
-        """The better a candidate, the more turns it gets."""
-        if not self._pool or (self._incumbent.value < self._pool[0].value and self._incumbent.issue is None):
-            self._admit(self._incumbent.best)
-        chosen = self._pool[min(int(self._rng.geometric(LEADERS_SHARE)), len(self._pool)) - 1]
-        order = self._improved(chosen.order)
-        if order is not None and (value := self._incumbent.measure(order)) <= chosen.value:
-            chosen.order, chosen.value = order, value
-            self._incumbent.accept(order, value)
-            self._pool = sorted(self._pool, key=lambda each: each.value)
+    @cached_property
+    def _matrix_orders(self) -> MatrixOrders:
+        return MatrixOrders(self._problem)
 
     def _one_of(self, *choices: T) -> T:
         return choices[self._rng.integers(len(choices))]
@@ -105,31 +83,34 @@ class Improver:
                 incumbent.offer(order)
                 yield
 
-    def _from_guess(self, guesses: MatrixOrders) -> Ints | None:
-        """An order built with no thought for the limits, and then annealed into them."""
-        problem = self._one_pass(self._incumbent.best).without_limits().with_edges(guesses.guess(self._rng))
+    def _from_guess(self) -> Ints | None:
+        """An order built with no thought for the limits, and then brought within them."""
+        whole = self._one_pass(self._incumbent.best)
+        problem = whole.without_limits().with_edges(self._matrix_orders.guess(self._rng))
         original = problem.sorted_by(np.arange(problem.size))
         if original is None:
             return None
-        problem, backward = self._bounded(problem.renumbered(original)), self._one_of(False, False, True)
-        problem = problem.reversed() if backward else problem
-        weights = Weights(tightness=self._one_of(8, 32), tail=0, reach=0.3)
-        found = Beam(problem, -problem.tail, self._clock).search(self._incumbent.value * 5 // 4, 24, weights).order
-        if found is None:
-            return None
-        order = original[flipped(found) if backward else found]
+        problem, weights = problem.renumbered(original), Weights(tightness=self._one_of(8, 32), tail=0, reach=0.3)
+        found = self._searched(problem, self._incumbent.value * 5 // 4, 24, weights, self._one_of(False, False, True))
+        order = None if found is None else original[found]
+        if order is not None and self._incumbent.measure(order) == INFINITE:
+            if self._rng.random() < REPAIRING_CHANCE:
+                return self._anneal_whole(order, Plan(500 * len(order), self._one_of(0.3, 1, 3), 0.12, 8, 0.1))
+            # The given order often has registers to spare, where the best has used them all up.
+            safe, backward = self._one_of(self._given, self._incumbent.best), self._one_of(False, False, True)
+            weights = self._any_weights()._replace(guide=0)
+            order = self._searched(whole, INFINITE, 16, weights, backward, np.argsort(order), safe)
         self._incumbent.offer(order)
-        sweeps = 120 if self._incumbent.measure(order) < INFINITE else 500
-        return self._annealed(self._problem, self._carried, order, Plan(sweeps * len(order), 0.3, 0.1))
+        return None if order is None else self._anneal_whole(order, Plan(120 * len(order), 0.3, 0.1, price=0.1))
 
-    def _improved(self, order: Ints) -> Ints | None:
+    def improved(self, order: Ints, *, thoroughly: bool) -> Ints | None:
         """Solves one segment again, mostly by a beam search. Annealing is slower, but gets past other obstacles."""
         n, anneals = len(order), self._rng.random() < ANNEALING_CHANCE
-        size = min(n, self._one_of(*SEGMENT_SIZES))
+        size = min(n, self._one_of(*(THOROUGH_SIZES if thoroughly else QUICK_SIZES)))
         low = int(np.clip(self._rng.integers(-size // 2, n - size // 2), 0, n - size))
         plan = Plan(150 * size, self._one_of(0.2, 0.3), 0.1, price=self._one_of(0.02, 0.2))
         if anneals and size == n:
-            return self._annealed(self._problem, self._carried, order, plan)
+            return self._anneal_whole(order, plan)
         part = self._segments.cut(self._one_pass(order), order, low, low + size)
         if (ROOMY * part.registers.limit > part.registers.held(np.arange(size)).T).all():
             part = part.without_limits()
@@ -137,7 +118,7 @@ class Improver:
             return spliced(order, low, self._annealed(part, None, np.arange(size), plan))
         if self._rng.random() < 0.2:
             part = part.with_edges(chain(np.flatnonzero(part.matrix_instructions)))
-        width = self._one_of(24, 64, 64, 160)
+        width = self._one_of(*(THOROUGH_WIDTHS if thoroughly else QUICK_WIDTHS))
         return spliced(order, low, self._relisted(part, width, self._any_weights(), self._one_of(False, True)))
 
     def _any_weights(self) -> Weights:
@@ -154,13 +135,30 @@ class Improver:
     def _relisted(self, part: Problem, width: int, weights: Weights, backward: bool) -> Ints | None:
         """A beam search of a problem whose present order is 0, 1, 2 and so on, for one about as short."""
         present = np.arange(part.size)
-        target, part = Timer(part).time(present)[0] + self._one_of(0, 0, 0, 4), self._bounded(part)
-        part = part.reversed() if backward else part
-        found = Beam(part, self._one_of(present, -part.tail), self._clock).search(target, width, weights, present).order
+        target = Timer(part).time(present)[0] + self._one_of(0, 0, 0, 4)
+        return self._searched(part, target, width, weights, backward, self._one_of(present, None), present)
+
+    def _searched(
+        self,
+        problem: Problem,
+        target: int,
+        width: int,
+        weights: Weights,
+        backward: bool,
+        turn: Ints | None = None,
+        guide: Ints | None = None,
+    ) -> Ints | None:
+        """A beam search that takes each kind by `turn`, or else by its tails. `guide` is an order within the limits."""
+        problem = Distances(problem, self._clock, all_pairs=False).bounded
+        if backward:
+            problem = problem.reversed()
+            turn, guide = turn if turn is None else -turn[::-1], guide if guide is None else flipped(guide)
+        beam = Beam(problem, -problem.tail if turn is None else turn, self._clock)
+        found = beam.search(target, width, weights, guide).order
         return flipped(found) if backward and found is not None else found
 
-    def _bounded(self, problem: Problem) -> Problem:
-        return Distances(problem, self._clock, all_pairs=False).bounded
+    def _anneal_whole(self, order: Ints, plan: Plan) -> Ints | None:
+        return self._annealed(self._problem, self._carried, order, plan)
 
     def _annealed(self, problem: Problem, carried: Ints | None, order: Ints, plan: Plan) -> Ints | None:
         return shorten(problem, carried, order, plan, int(self._rng.integers(1 << 62)), self._clock)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from optsched.solver.bounds import hubs
 from optsched.solver.bounds.distances import Distances
-from optsched.solver.bounds.forced_order import with_forced_edges
+from optsched.solver.bounds.forced_order import Chained, is_too_short, with_forced_edges
 from optsched.solver.bounds.pooling import by_opcode, pooled
 from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
@@ -16,41 +16,52 @@ from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.symmetry import break_symmetry
+from optsched.timing.hazards import Ints
 
 RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
+CROWDED = "a shorter schedule would hold more registers than the limit"
 MOST_HUBS = 5
 BUILDING_SECONDS = 5e-5  # for each instruction, to build one relaxation
 # How many times less a second is worth than on the whole problem.
 MAIN_HUB_DOUBT, OTHER_HUB_DOUBT, RUNNER_UP_DOUBT = 2, 16, 12
 RENEWAL_GROWTH = 2.5  # of the time spent, before the whole is searched afresh with higher heads and tails
+REFUTING_DELAY = 8  # times the building of one relaxation, before the first try; it triples after each
 
 
 def prove(incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool, limits_bind: bool) -> Steps:
     """The problem must hold every schedule up to the length `valid_to`."""
-    provers = [Prover(incumbent, problem, valid_to, is_loop=is_loop)]
+    provers, clock = [Prover(incumbent, problem, valid_to, is_loop=is_loop)], incumbent.clock
+    building, counted = BUILDING_SECONDS * problem.size, None
+    until_refuting = between_refutings = REFUTING_DELAY * building
     while True:
         leader = max(provers, key=lambda each: each.bound)
         effort, chosen = min(
             ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers),
             key=lambda option: option[0],
         )
-        if limits_bind and effort > 4 * BUILDING_SECONDS * problem.size:
-            limits_bind, counted = False, (yield from counting_registers(problem, incumbent.clock))
-            provers += [Prover(incumbent, counted, valid_to, is_loop=is_loop)] if counted else []
+        if limits_bind and effort > 4 * building:
+            limits_bind, counted = False, (yield from counting_registers(problem, clock))
+            provers += [Prover(incumbent, counted.problem, valid_to, is_loop=is_loop)] if counted else []
+        elif counted and (until_refuting <= 0 or effort == inf):
+            yield from provers[-1].refute(counted.pool)
+            until_refuting = between_refutings = 3 * between_refutings
+            counted = None if effort == inf else counted
         elif effort < inf:
+            began = clock.spent
             chosen.step()
+            until_refuting -= (clock.spent - began) * bool(counted)
         else:
             return
         yield
 
 
-def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, Problem | None]:
+def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, Chained | None]:
     """A pooled relaxation with the edges that the limits force. None if no order keeps them."""
-    forced = yield from with_forced_edges(break_symmetry(problem, clock), None, clock)
+    forced = yield from with_forced_edges(Chained(break_symmetry(problem, clock), None), clock)
     if forced is None:
         return None
-    pool = by_opcode(forced)
-    return (yield from with_forced_edges(pooled(simplified(forced), pool, clock), pool, clock))
+    pool = by_opcode(forced.problem)
+    return (yield from with_forced_edges(Chained(pooled(simplified(forced.problem), pool, clock), pool), clock))
 
 
 class _Side(NamedTuple):
@@ -87,6 +98,17 @@ class Prover:
         is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._plain_bound > self._renewed_bound
         if self._problem is not self._renewed_from and (is_due or self._whole.effort(self._goal(None)) == inf):
             self._renew()
+
+    def refute(self, pool: Ints | None) -> Steps:
+        """Rules out ever longer lengths by the registers that they would need, in strides that grow while they work."""
+        stride = 1
+        while stride and (goal := self._goal(None)).known <= goal.wanted:
+            length = min(goal.known + stride - 1, goal.wanted)
+            if (yield from is_too_short(Chained(self._problem, pool), length, self._clock)):
+                self._prove(length + 1, CROWDED)
+                stride *= 3
+            else:
+                stride //= 9
 
     def _next(self) -> tuple[float, _Side | None]:
         options: list[tuple[float, _Side | None]] = [(self._whole.effort(self._goal(None)), None)]
@@ -126,6 +148,6 @@ class Prover:
         relaxed = relaxations(self._problem, self._goal(None).wanted + 1, self._clock, is_loop=self._is_loop)
         self._whole = Ladder(relaxed, self._clock)
 
-    def _prove(self, bound: int) -> None:
+    def _prove(self, bound: int, reason: str = RELAXED) -> None:
         self.bound = max(self.bound, bound)
-        self._incumbent.prove(min(bound, self._valid_to + 1), RELAXED)
+        self._incumbent.prove(min(bound, self._valid_to + 1), reason)

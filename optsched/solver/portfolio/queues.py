@@ -19,7 +19,6 @@ from optsched.solver.portfolio.race import Incumbent, Method, Steps
 from optsched.solver.problem.problem import Problem, problem_of
 from optsched.solver.problem.queues import FixedTurns, Unfolded
 from optsched.solver.search.beam import Stage
-from optsched.solver.search.matrix_orders import MatrixOrders
 from optsched.solver.timer import Timer
 from optsched.timing.hazards import Ints
 from optsched.timing.resources import resources_of
@@ -108,7 +107,8 @@ class _RelaxedCycles(Cycles):
         if order is not None:
             real, (as_issued, turns) = self._real, self._unfolded.orders_of(order)
             real.offer(as_issued)
-            hoped = max(self._timer.time(order)[0] - self.offset, real.bound)
+            length = max(self._timer.time(order)[0], 0 if issue is None else int((issue + self.problem.tail).max()))
+            hoped = max(length - self.offset, real.bound)
             for each in (real.problem.sorted_by(turns), as_issued):
                 if each is not None:
                     real.follow(each, hoped)
@@ -121,19 +121,19 @@ class _QueueImprover(Improver):
         super().__init__(incumbent, held, carried)
         self._fixed = fixed
 
-    def _from_guess(self, guesses: MatrixOrders) -> Ints | None:
-        order = super()._from_guess(guesses)
-        return None if order is None else self._with_turns_fixed(order)
+    def _from_guess(self) -> Ints | None:
+        order = super()._from_guess()
+        return None if order is None else self._with_turns_fixed(order, thoroughly=True)
 
-    def _improved(self, order: Ints) -> Ints | None:
+    def improved(self, order: Ints, *, thoroughly: bool) -> Ints | None:
         if self._rng.random() < FIXING_CHANCE:
-            return self._with_turns_fixed(order)
-        found = super()._improved(order)
+            return self._with_turns_fixed(order, thoroughly=thoroughly)
+        found = super().improved(order, thoroughly=thoroughly)
         if found is None or self._incumbent.measure(found) <= self._incumbent.measure(order):
             return found
-        return self._with_turns_fixed(found) if self._rng.random() < MENDING_CHANCE else None
+        return self._with_turns_fixed(found, thoroughly=thoroughly) if self._rng.random() < MENDING_CHANCE else None
 
-    def _with_turns_fixed(self, order: Ints) -> Ints:
+    def _with_turns_fixed(self, order: Ints, *, thoroughly: bool) -> Ints:
         """The order, improved a few times."""
         (problem, carried), best = self._fixed.of(order), np.arange(len(order))
         problem, value = relaxations.simplified(problem), self._incumbent.measure(order)
@@ -144,7 +144,7 @@ class _QueueImprover(Improver):
         self._clock.charge(1e-3 + 2e-8 * problem.size**2)
         improver = Improver(self._incumbent, problem, carried, self._rng)
         for _ in range(2):
-            found = improver._improved(best)
+            found = improver.improved(best, thoroughly=thoroughly)
             if found is not None and (length := self._incumbent.measure(order[found])) <= value:
                 best, value = found, length
         improved: Ints = order[best]

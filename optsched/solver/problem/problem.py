@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from optsched.core.region import Limit, Region
 from optsched.solver.problem.arrays import successors_of
 from optsched.solver.problem.pressure import Registers, registers_of
-from optsched.solver.problem.resources import Cliques, find_cliques
+from optsched.solver.problem.resources import Cliques, Rooms, find_cliques, no_rooms
 from optsched.timing.hazards import Ints, hazards
 
 MATRIX, VECTOR, SCALAR, OTHER = range(4)
@@ -32,6 +32,7 @@ class Problem:
     tail: Ints
     registers: Registers
     closed: Ints  # by kind, the first cycles that an earlier iteration's windows refuse
+    rooms: Rooms  # only the beam search keeps them, so they are for relaxations
 
     @property
     def size(self) -> int:
@@ -112,6 +113,7 @@ class Problem:
             cliques=Cliques(*(table[np.ix_(used, is_used)] for table in self.cliques)),
             pipe=self.pipe[used],
             closed=self.closed[used],
+            rooms=self.rooms._replace(hold=self.rooms.hold[used]),
         )
 
     def without_time(self) -> "Problem":
@@ -130,6 +132,7 @@ class Problem:
             nothing,
             self.registers,
             zero[0],
+            no_rooms(1),
         )
 
     def renumbered(self, original: Ints) -> "Problem":
@@ -167,6 +170,7 @@ class Problem:
             self.head[::-1].copy(),
             self.registers.reversed(),
             np.zeros_like(self.closed),
+            self.rooms._replace(is_reversed=not self.rooms.is_reversed),
         )
 
 
@@ -194,6 +198,7 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         tail,
         registers_of(region, limits),
         np.zeros(len(table.gap), np.int64),
+        no_rooms(len(table.gap)),
     )
 
 

@@ -11,9 +11,12 @@ from optsched.core.pressure import binding_limits
 from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing
 from optsched.solver.problem.arrays import chain
 from optsched.solver.problem.problem import Problem, problem_of
+from optsched.solver.problem.resources import Cliques, Rooms
 from optsched.timing.hazards import Ints
 
 MOST_ORDERED = 600  # users of one server; the pairs of more would take too long
+MOST_HOLDS = 3  # different ones, that get a clique each
+DEEPEST_ROOM = 32  # a state of the search keeps a time for each place
 AnyEdge = TypeVar("AnyEdge", Edge, CarriedEdge)
 
 
@@ -44,14 +47,14 @@ class Unfolded:
     """A relaxation in which each turn at a server is an instruction of its own, which needs no port.
 
     It follows its owner, holds the server, and goes before what awaits the result. Turns keep the order of issue only
-    where the edges decide it, and all that is left of a queue's depth is its longest wait. An iteration leaves nothing
-    in the queues.
+    where the edges decide it. A queue's depth stays, as `Rooms`. An iteration leaves nothing in the queues.
 
     A turn can come after the end of the pass, so every length here is `offset` cycles too long.
     """
 
     def __init__(self, region: Region) -> None:
-        self._given, self._servers = region, list(servers_of(region))
+        servers = list(servers_of(region))
+        self._given, self._servers = region, [each for each in servers if each.gives_results]
         uses = np.array([np.ones(region.size, np.int64), *(server.hold for server in self._servers)]).T
         self._owner, self._role = uses.nonzero()  # 0 for the owner itself, and k for its turn at the k-th server
         self.is_original = self._role == 0
@@ -59,7 +62,8 @@ class Unfolded:
         ends = self._ends()
         self.offset = max(0, -int(ends.min()))
         self.region = self._unfolded()
-        self.problem = replace(problem_of(self.region, binding_limits(region)), tail=ends + self.offset)
+        problem = replace(problem_of(self.region, binding_limits(region)), tail=ends + self.offset)
+        self.problem = _with_rooms(problem, problem.kind[self.is_original], [each for each in servers if each.depth])
 
     def orders_of(self, order: Ints) -> tuple[Ints, Ints]:
         """An order of this problem as the region's, and the place of each instruction's first turn, or its own."""
@@ -78,7 +82,7 @@ class Unfolded:
         """The least time from each to the end of the pass, or to the next iteration. It may be negative."""
         loop = self._given.loop
         own = np.array([each.issue + loop.branch if loop else each.span for each in self._given.timings])
-        turns = (each.hold if each.gives_results and not loop else own - each.longest_wait for each in self._servers)
+        turns = (own - each.longest_wait if loop else each.hold for each in self._servers)
         ends: Ints = np.array([own, *turns])[self._role, self._owner]
         return ends
 
@@ -104,9 +108,28 @@ class Unfolded:
         if not awaits:
             yield edge._replace(before=sources[0], after=after)
         for source, server in zip(sources[1:], self._servers, strict=True):
-            latency = edge.latency - (0 if awaits and server.gives_results else server.longest_wait)
+            latency = edge.latency - (0 if awaits else server.longest_wait)
             if server.hold[edge.before] and latency > 0:
                 yield edge._replace(before=source, after=after, latency=latency)
+
+
+def _with_rooms(problem: Problem, kind: Ints, servers: list[Server]) -> Problem:
+    """The problem with these servers' depths, both as the rule itself and as cliques. `kind` is by instruction.
+
+    A user's hold ends within `depth` + 1 holds of its issue, so it claims the server for some part of that time. Long
+    holds blunt that, so it is also said with all holds cut down to each of the shorter ones.
+    """
+    hold, claims = np.zeros((len(problem.gap), len(servers)), np.int64), [np.stack(problem.cliques)]
+    for room, server in enumerate(servers):
+        hold[kind, room] = server.hold
+        for most in np.unique(server.hold[server.hold > 0])[-MOST_HOLDS:]:
+            work, stay = np.minimum(hold[:, [room]], most), np.sort(np.minimum(server.hold, most))[-server.depth - 1 :]
+            claims.append(np.stack([work, np.zeros_like(work), stay.sum() * (work > 0)]))
+    depth = np.array([server.depth for server in servers], np.int64)
+    # A queue that empties as fast as its unit serves seldom holds up more than the results do.
+    is_kept = np.array([each.depth <= DEEPEST_ROOM and not each.gives_results for each in servers], np.bool_)
+    rooms = Rooms(np.ascontiguousarray(hold[:, is_kept]), depth[is_kept])
+    return replace(problem, cliques=Cliques(*np.concatenate(claims, axis=2)), rooms=rooms)
 
 
 def _sure_to_follow(region: Region, server: Server) -> Iterator[tuple[int, int]]:

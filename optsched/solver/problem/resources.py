@@ -21,6 +21,18 @@ class Cliques(NamedTuple):
         return Cliques(self.work, -self.end, -self.start)
 
 
+class Rooms(NamedTuple):
+    """The queues that can fill up, and then keep their users from issuing. `search/rooms.py` has the rule."""
+
+    hold: Ints  # [kind, queue]; 0 for a kind that does not use it
+    depth: Ints
+    is_reversed: bool = False
+
+
+def no_rooms(kinds: int) -> Rooms:
+    return Rooms(np.zeros((kinds, 0), np.int64), np.zeros(0, np.int64))
+
+
 Clique = dict[int, tuple[int, int, int]]  # work, start and end of each member kind
 
 

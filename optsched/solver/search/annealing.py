@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     last_temperature: float
     scales: int = 7  # a move passes up to 2 to this power instructions
     price: float = 0.02  # of a register over the limit; it rises while there are any
+    keeps_last: bool = False  # the last order that kept the limits is wanted, and not the best
 
 
 class Timeline(NamedTuple):
@@ -84,7 +85,14 @@ def _run(
     at["live"][:, -1] = registers.exit
     profile = Profile(registers, at, np.zeros(len(registers.size), GROUP), registers_only)
     moves = int(min(plan.moves, clock.work_left / SECONDS_FOR_A_MOVE))
-    plan = Plan(moves, float(plan.first_temperature), float(plan.last_temperature), plan.scales, float(plan.price))
+    plan = Plan(
+        moves,
+        float(plan.first_temperature),
+        float(plan.last_temperature),
+        plan.scales,
+        float(plan.price),
+        plan.keeps_last,
+    )
     record = _anneal(arrangement_of(problem, order), timeline, profile, plan, np.array([seed]), clock.stop, best)
     clock.charge(1e-3 + SECONDS_FOR_A_MOVE * moves)
     return None if record == UNFIT else best.astype(np.int64)
@@ -118,6 +126,7 @@ def _anneal(
     """Returns the length of `best`, or its excess if only registers count."""
     order, trial, n = arrangement.order, arrangement.trial, len(best)
     length, cost, record, temperature, price = UNFIT, 0, UNFIT, 0.0, plan.price
+    step = max(PRICE_STEP, (HIGHEST_PRICE / price) ** (2 * COOLING_STEP / (plan.moves + COOLING_STEP)))
     for move in range(plan.moves + 1):
         if move % COOLING_STEP == 0:
             if stop[0]:
@@ -125,7 +134,7 @@ def _anneal(
             cooled = (plan.last_temperature / plan.first_temperature) ** (move / (plan.moves + 1))
             temperature = plan.first_temperature * cooled
             if not profile.is_squared:
-                price = min(price * PRICE_STEP, HIGHEST_PRICE) if cost else max(price / PRICE_STEP, plan.price)
+                price = min(price * step, HIGHEST_PRICE) if cost else max(price / step, plan.price)
         # The first move takes the whole order as it is, and so fills the timeline and the profile.
         low, high, allowed = 0, n, math.inf
         if move:
@@ -147,7 +156,7 @@ def _anneal(
         value = length if cost == 0 else UNFIT
         if profile.is_squared:
             value = _peak_excess(profile) if dearer < 0 or not move else UNFIT
-        if value < record or (value == record < UNFIT and move % 64 == 0):
+        if value < record or (value < UNFIT and move % 64 == 0 and (value == record or plan.keeps_last)):
             record = value
             copy_row(order, best)
     return record

@@ -16,6 +16,7 @@ from optsched.solver.search.beam_kernel import CHILD, PROGRESS, Ranking, Space, 
 from optsched.solver.search.choices import Pressure, empty_choices
 from optsched.solver.search.dominance import dominance_of, no_dominance, ranks
 from optsched.solver.search.remaining_work import workload_of
+from optsched.solver.search.rooms import LONG_AGO
 from optsched.solver.search.states import NEVER, Dag, Layer, empty_layer
 from optsched.timing.hazards import Ints
 
@@ -155,6 +156,7 @@ class Beam:
     def _first_layer(self, width: int) -> Layer:
         layer = self._empty_layer(width)
         layer.state[0] = layer.issued[0] = layer.free[0] = layer.needed[0] = 0
+        layer.queued[0] = LONG_AGO
         layer.ready[0] = packed(np.diff(self.space.dag.predecessors.first)[None] == 0)[0]
         layer.closed[0] = self._problem.closed[: layer.closed.shape[1]]
         layer.live[0], layer.work_left[0] = self._problem.registers.entry, self.space.workload.work.sum(axis=0)
@@ -178,6 +180,7 @@ def _dag(problem: Problem) -> Dag:
         np.searchsorted(kind, np.arange(len(problem.gap) + 1)),
         problem.gap,
         problem.holes,
+        problem.rooms,
         problem.head,
         problem.tail,
         predecessors_of(edges, n),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.solver.problem.arrays import Int32s, Records, record_type
+from optsched.solver.problem.bits import contains
 from optsched.solver.search.choices import (
     Choices,
     Pressure,
@@ -108,7 +109,8 @@ def _expand(space: Space, ranking: Ranking, room: Workspace, here: Layer, s: int
     """Adds the children of one state."""
     dag, choices, progress, state = space.dag, room.choices, room.progress[0], here.state[s]
     progress.states_left -= 1
-    count, bound = list_choices(dag, space.pressure, here, s, space.is_exact, choices), state.bound
+    guided = ranking.guide[state.guided] if len(ranking.guide) else -1
+    count, bound = list_choices(dag, space.pressure, here, s, space.is_exact, guided, choices), state.bound
     for place in range(count):
         bound = max(bound, choices.listed[place].cycle + dag.tail[choices.listed[place].instruction])
     if space.is_exact:
@@ -182,15 +184,15 @@ def _keep_best(
                 space.pressure, here.issued[parent], i, column
             )
         bucket = (state.hash >> 16 & 0x7FFFFFFF) * slots >> 31
-        if space.dominance.between_states and _is_dominated(space, there, count, room.buckets[bucket]):
+        better = _dominator(space, there, count, room.buckets[bucket]) if space.dominance.between_states else -1
+        if better >= 0 and (space.is_exact or not there.state[better].is_risky):
             continue
-        if len(ranking.guide) and not can_finish(
-            space.pressure, ranking.guide, there.issued[count], depth + 1, there.live[count], room.choices.trial
-        ):
-            if risky >= width // 2:
-                progress.unexplored = min(progress.unexplored, child.bound)
-                continue
-            risky += 1
+        state.guided = here.state[parent].guided
+        state.is_risky = len(ranking.guide) and _is_risky(space, ranking.guide, there, count, depth, room.choices.trial)
+        if state.is_risky and (better >= 0 or risky >= width // 2):
+            progress.unexplored = min(progress.unexplored, child.bound)
+            continue
+        risky += state.is_risky
         release_successors(space.dag, here.ready[parent], i, there.issued[count], there.ready[count])
         for term in range(here.work_left.shape[1]):
             there.work_left[count, term] = here.work_left[parent, term] - space.workload.work[i, term]
@@ -205,22 +207,31 @@ def _keep_best(
 
 
 @inner
-def _is_dominated(space: Space, layer: Layer, s: int, other: int) -> bool:
-    """Compares a new state with those in its bucket, and strikes out those that it dominates."""
+def _is_risky(space: Space, guide: Ints, layer: Layer, s: int, depth: int, trial: Ints) -> bool:
+    """Moves a new state on along the guide, and tells whether the rest of that breaks a limit."""
+    state, issued = layer.state[s], layer.issued[s]
+    while state.guided < len(guide) and contains(issued, guide[state.guided]):
+        state.guided += 1
+    return not can_finish(space.pressure, guide[state.guided :], issued, depth + 1 - state.guided, layer.live[s], trial)
+
+
+@inner
+def _dominator(space: Space, layer: Layer, s: int, other: int) -> int:
+    """A state in the bucket that is as good as the new one, or -1. Strikes out those that the new one dominates."""
     while other >= 0:
         same: bool = layer.state[other].hash == layer.state[s].hash and layer.state[other].bound < NEVER
         for word in range(layer.issued.shape[1] if same and space.is_exact else 0):
             same &= layer.issued[other, word] == layer.issued[s, word]
         for turn in range((2 if space.is_exact else 1) if same else 0):
             a, b = (s, other) if turn else (other, s)
-            if machine_is_no_later(layer, a, b) and (
+            if machine_is_no_later(space.dag, layer, a, b) and (
                 not space.is_exact or results_are_no_later(space.dag, layer, a, b)
             ):
                 if b == s:
-                    return True
+                    return other
                 layer.state[other].bound = NEVER
         other = layer.state[other].next_in_bucket
-    return False
+    return -1
 
 
 @inner

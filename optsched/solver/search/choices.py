@@ -63,7 +63,7 @@ def net_change(pressure: Pressure, issued: Ints, i: int, column: int) -> int:
 
 @inner
 def can_finish(pressure: Pressure, guide: Ints, issued: Ints, count: int, live: Ints, trial: Ints) -> bool:
-    """Whether the rest of the guide's order keeps the limits, after these `count` instructions."""
+    """Whether the rest of the guide's order keeps the limits, when `count` of its instructions have issued."""
     registers = pressure.registers
     for column in range(len(registers.limit)):
         copy_row(issued, trial)
@@ -83,8 +83,10 @@ def can_finish(pressure: Pressure, guide: Ints, issued: Ints, count: int, live: 
 
 
 @inner
-def list_choices(dag: Dag, pressure: Pressure, layer: Layer, s: int, every_ready: bool, choices: Choices) -> int:
-    """Lists every ready instruction, or else only those that can issue before all more urgent ones of their kind."""
+def list_choices(
+    dag: Dag, pressure: Pressure, layer: Layer, s: int, every_ready: bool, guided: int, choices: Choices
+) -> int:
+    """Lists every ready instruction, or else `guided` and those that can go before all more urgent of their kind."""
     now, count, registers = layer.state[s].now, 0, pressure.registers
     for place in range(layer.state[s].in_flight):
         choices.issued_at[layer.in_flight[s, place].instruction] = layer.in_flight[s, place].cycle
@@ -93,12 +95,13 @@ def list_choices(dag: Dag, pressure: Pressure, layer: Layer, s: int, every_ready
         summary.urgent, summary.longest_tail, summary.next_longest_tail, summary.filler = -1, -NEVER, -NEVER, -1
         soonest, earliest = first_legal(layer.needed[s, kind], closed, now, now), NEVER
         i = next_member(layer.ready[s], dag.first_of_kind[kind], end)
-        while i < end and (every_ready or earliest > soonest):
+        while i < end and (every_ready or earliest > soonest or i <= guided < end):
+            i = i if every_ready or earliest > soonest else guided
             cycle = dag.head[i]
             for edge in range(dag.producers.first[i], dag.producers.first[i + 1]):
                 cycle = max(cycle, choices.issued_at[dag.producers.item[edge]] + dag.producers.latency[edge])
             cycle = first_legal(soonest, closed, now, cycle)
-            if every_ready or cycle < earliest:
+            if every_ready or cycle < earliest or i == guided:
                 fits, adds = True, False
                 for column in range(len(registers.limit)):
                     change = net_change(pressure, layer.issued[s], i, column)

@@ -22,7 +22,7 @@ class Dominance(NamedTuple):
     """In the search's own numbering."""
 
     rank: Ints  # breaks ties, so that two instructions never both give way
-    slips_in: Ints  # [kind, kind]: this many cycles ahead, the first leaves no trace once the second has issued
+    slips_in: Ints  # [instruction, kind]: this many cycles ahead, the first leaves no trace once the second has issued
     better: Lists  # for each instruction, those of its kind that can always trade places with it
     between_states: bool
 
@@ -38,15 +38,28 @@ def dominance_of(problem: Problem, distances: Matrix, rank: Ints, original: Ints
     beats = np.zeros((n, n), np.bool_)
     _find_trades(distances, problem.kind, gap, problem.tail, successors_of(problem.edges, n), problem.registers, beats)
     worse, better = (beats.T & (rank < rank[:, None])).nonzero()
-    slips_in = np.maximum(gap, (gap[:, None, :] - gap[None, :, :]).max(axis=2))
-    slips_in = np.maximum(slips_in, problem.window_length[:, None])
+    slips_in = _slips_in(problem, distances)[original]
     return Dominance(rank[original], slips_in, lists_of(number[worse], n, number[better]), True)
+
+
+def _slips_in(problem: Problem, distances: Matrix) -> Ints:
+    """A filler that moves ahead passes only instructions that it is not ordered with, and can delay only those."""
+    kind, gap, is_ordered = problem.kind, problem.gap, distances[1:-1, 1:-1] >= 0
+    is_open = ~(is_ordered | is_ordered.T)
+    passes = np.column_stack([np.any(is_open[:, kind == each], axis=1) for each in range(len(gap))])
+    outlasts = (gap[kind][:, None, :] - gap[None, :, :]) * passes[:, None, :]
+    slips_in = np.maximum(np.maximum(gap[kind], outlasts.max(axis=2)), problem.window_length[kind][:, None])
+    uses = np.greater(problem.rooms.hold, 0)
+    takes_room = np.any(uses[kind] & (passes @ uses), axis=1)  # from another user of its queue
+    return np.where(takes_room[:, None], NEVER, slips_in)
 
 
 def no_dominance(problem: Problem) -> Dominance:
     """No choice is skipped."""
     rank = np.arange(problem.size)
-    return Dominance(rank, np.full_like(problem.gap, NEVER), lists_of(rank[:0], problem.size, rank[:0]), True)
+    return Dominance(
+        rank, np.full((problem.size, len(problem.gap)), NEVER), lists_of(rank[:0], problem.size, rank[:0]), True
+    )
 
 
 @kernel
@@ -123,7 +136,7 @@ def wastes_a_slot(dominance: Dominance, choices: Choices, kind: int, i: int, cyc
     """Whether a filler fits before i, issued at this cycle, and leaves no trace after it."""
     for other in range(len(choices.of_kind)):
         j = choices.of_kind[other].filler
-        slips_in = j >= 0 and j != i and choices.cycle[j] + dominance.slips_in[other, kind] <= cycle
+        slips_in = j >= 0 and j != i and choices.cycle[j] + dominance.slips_in[j, kind] <= cycle
         if slips_in and (choices.cycle[j] < cycle or adds_registers or dominance.rank[j] < dominance.rank[i]):
             return True
     return False

@@ -7,6 +7,8 @@ import numpy as np
 from optsched.core.region import MAX_WINDOW_STAGES
 from optsched.solver.problem.arrays import Int32s, Neighbours, Records, copy_row, number_rows, record_type
 from optsched.solver.problem.bits import contains, count_ones, toggle, words_for
+from optsched.solver.problem.resources import Rooms
+from optsched.solver.search.rooms import enter, is_no_fuller
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 
@@ -20,6 +22,7 @@ class Dag(NamedTuple):
     first_of_kind: Ints
     gap: Ints
     holes: Ints
+    rooms: Rooms
     head: Ints
     tail: Ints
     predecessors: Neighbours
@@ -37,6 +40,8 @@ STATE = record_type(
     "hash",
     "next_in_bucket",
     "in_flight",  # how many
+    "guided",  # the place in the guide of the first instruction that has not issued
+    "is_risky",  # the guide cannot finish it within the limits
 )
 IN_FLIGHT = np.dtype([("instruction", np.int32), ("cycle", np.int32)])
 
@@ -50,6 +55,7 @@ class Layer(NamedTuple):
     free: Int32s  # by kind: the first cycle that the machine allows
     needed: Int32s  # by kind: no earlier than `free`, and no later than any completion can next issue that kind
     closed: Ints  # by kind: the holes of open windows, as bits from `now`
+    queued: Int32s  # [queue, place]: see `rooms`
     in_flight: Records  # the issued instructions whose latency has not passed
     live: Ints  # by register limit
     work_left: Int32s  # by term of the bound
@@ -64,6 +70,7 @@ def empty_layer(dag: Dag, width: int, limits: int, terms: int) -> Layer:
         np.empty((width, kinds), np.int32),
         np.empty((width, kinds), np.int32),
         np.empty((width, kinds if dag.holes.any() else 0), np.int64),
+        np.empty((width, len(dag.rooms.depth), 1 + dag.rooms.depth.max(initial=0)), np.int32),
         np.empty((width, _most_in_flight(dag)), IN_FLIGHT),
         np.empty((width, limits), np.int64),
         np.empty((width, terms), np.int32),
@@ -92,9 +99,11 @@ def issue_on_machine(dag: Dag, here: Layer, parent: int, i: int, cycle: int, the
     copy_row(here.issued[parent], there.issued[s])
     toggle(there.issued[s], i)
     for later in range(len(dag.gap)):
-        until = cycle + dag.gap[kind, later]
-        there.free[s, later] = max(here.free[parent, later], until)
-        there.needed[s, later] = max(here.needed[parent, later], until)
+        there.free[s, later] = max(here.free[parent, later], cycle + dag.gap[kind, later])
+    for room in range(len(dag.rooms.depth)):
+        enter(dag.rooms, room, kind, cycle, here.queued[parent, room], there.queued[s, room], there.free[s])
+    for later in range(len(dag.gap)):
+        there.needed[s, later] = max(here.needed[parent, later], there.free[s, later])
     for later in range(here.closed.shape[1]):
         there.closed[s, later] = here.closed[parent, later] >> elapsed | dag.holes[kind, later]
     count = 0
@@ -125,8 +134,8 @@ def release_successors(dag: Dag, was_ready: Ints, i: int, issued: Ints, ready: I
 
 
 @inner
-def machine_is_no_later(layer: Layer, a: int, b: int) -> bool:
-    """Whether the port, the units and the windows allow after state a all that can follow state b."""
+def machine_is_no_later(dag: Dag, layer: Layer, a: int, b: int) -> bool:
+    """Whether the port, the units, the windows and the queues allow after state a all that can follow state b."""
     no_later: bool = layer.state[a].length <= layer.state[b].bound
     for kind in range(layer.free.shape[1]):
         no_later &= layer.free[a, kind] <= layer.needed[b, kind]
@@ -135,6 +144,8 @@ def machine_is_no_later(layer: Layer, a: int, b: int) -> bool:
         mine = layer.closed[a, kind] >> min(start - layer.state[a].now, MAX_WINDOW_STAGES)
         theirs = layer.closed[b, kind] >> min(start - layer.state[b].now, MAX_WINDOW_STAGES)
         no_later &= mine & ~theirs == 0
+    for room in range(len(dag.rooms.depth) if no_later else 0):
+        no_later &= is_no_fuller(dag.rooms, room, layer.queued[a, room], layer.queued[b, room], layer.needed[b])
     return no_later
 
 
