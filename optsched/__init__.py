@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
+    from optsched.analysis.standings import breakdown as breakdown
+    from optsched.analysis.standings import standings as standings
     from optsched.api import apply_assembly as apply_assembly
     from optsched.api import apply_file as apply_file
     from optsched.api import best_known as best_known
@@ -65,6 +67,7 @@ _MODULES = {
     "analysis.reduce": ("reduce_region",),
     "analysis.regret": ("Regrets",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
+    "analysis.standings": ("breakdown", "standings"),
     "api": (
         "apply_assembly",
         "apply_file",

@@ -4,7 +4,7 @@ The configurations and regions of one function are much alike, so together they 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import exp, log, sqrt
 from statistics import NormalDist
 
@@ -50,7 +50,8 @@ def without_arguments(name: str) -> str:
 def mean_of(values: Sequence[float], functions: Sequence[str], seed: int = 0) -> Estimate:
     """`functions` names the function of each value, of which there is at least one. Their order changes nothing.
 
-    To compare two strategies, give the differences between them.
+    To compare two strategies, give the differences between them. A long tail, as gaps have, makes the interval too
+    narrow: take their `mean_change`.
     """
     names, places = np.unique(functions, return_inverse=True)
     sums, counts = np.bincount(places, values), np.bincount(places)
@@ -71,6 +72,16 @@ def geometric_mean_of(ratios: Sequence[float], functions: Sequence[str], seed: i
     logs = mean_of([log(each) for each in ratios], functions, seed)
     interval = logs.interval and (exp(logs.interval[0]), exp(logs.interval[1]))
     return Estimate(exp(logs.mean), interval, logs.functions)
+
+
+def mean_change(changes: Iterable[tuple[float | None, str]]) -> Estimate | None:
+    """The geometric mean of those that have a figure. Each comes with the name of its function."""
+    known = [(1 + change, function) for change, function in changes if change is not None and change > -1]
+    if not known:
+        return None
+    ratio = geometric_mean_of([each for each, _ in known], [function for _, function in known])
+    interval = ratio.interval and (ratio.interval[0] - 1, ratio.interval[1] - 1)
+    return Estimate(ratio.mean - 1, interval, ratio.functions)
 
 
 def _tail(functions: int) -> float:

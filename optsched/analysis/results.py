@@ -1,13 +1,11 @@
 """What a run found, as frozen data. Every report is made from it, and `--format json` is its saved form."""
 
 from collections import Counter
-from collections.abc import Callable
-from itertools import groupby
 from statistics import fmean
 
 from msgspec import Struct
 
-from optsched.analysis.resampling import Interval, function_of, mean_of
+from optsched.analysis.resampling import function_of
 from optsched.core.assembly_timing import AssemblyTiming, TraceComparison
 from optsched.core.compiled import Compiled
 from optsched.core.errors import Failure
@@ -16,7 +14,6 @@ from optsched.core.region import Freedom, Limit, Order, Origin, Region
 from optsched.core.schedule import Frontier, Objective, Solution
 
 FORMAT = "optsched-results/1"
-SIZES = {0: "under 50", 50: "50 to 199", 200: "200 to 499", 500: "500 or more"}  # instructions in a region
 
 # [at least, at most]: the excess over the best schedule found and over the lower bound, as fractions.
 # "At most" is None in the one case where it has no finite value: a bound of 0.
@@ -128,24 +125,12 @@ class GapSummary(Struct, frozen=True):
     mean: Gap
     worst: Gap
     optimal: int  # regions where no order is better, and that is proved
-    interval: Interval | None = None  # for the first figure of `mean`: 95 %, by resampling functions
 
 
 class StrategySummary(Struct, frozen=True):
     regions: int
     over_limits: int
     gaps: dict[Objective, GapSummary]
-
-
-class Group(Struct, frozen=True):
-    """The regions that share a target, a kind or a size."""
-
-    regions: int
-    functions: int
-    summary: dict[str, StrategySummary]
-
-    def cycle_gaps(self, strategy: str) -> GapSummary | None:
-        return self.summary[strategy].gaps.get("cycles") if strategy in self.summary else None
 
 
 class Results(Struct, frozen=True, kw_only=True):
@@ -170,24 +155,6 @@ class Results(Struct, frozen=True, kw_only=True):
                 scored.setdefault(name, []).append((strategy, region))
         return {name: _summarise(each) for name, each in scored.items()}
 
-    def breakdown(self) -> dict[str, dict[str, Group]]:
-        """The summary for each `target`, `kind` and `size`. A key that joins all the regions, or none, is left out."""
-        scored = [each for each in self.regions if each.strategies and each.assembly is None]
-        keys: dict[str, Callable[[RegionResult], tuple[int, str]]] = {
-            "target": lambda each: (0, each.target or "other"),
-            "kind": lambda each: (0, each.kind or "other"),
-            "size": lambda each: max(band for band in SIZES.items() if band[0] <= each.instructions),
-        }
-        found = {
-            key: {name: _group(tuple(own)) for (_, name), own in groupby(sorted(scored, key=group_of), group_of)}
-            for key, group_of in keys.items()
-        }
-        return {key: groups for key, groups in found.items() if 1 < len(groups) < len(scored)}
-
-
-def _group(regions: tuple[RegionResult, ...]) -> Group:
-    return Group(len(regions), len({each.function for each in regions}), Results(regions=regions).summary())
-
 
 def gap_between(value: int, best: Solution) -> Gap | None:
     """How far `value` is above a solution that is at least as good."""
@@ -200,22 +167,24 @@ def gap_between(value: int, best: Solution) -> Gap | None:
 
 
 def _summarise(scored: list[tuple[StrategyResult, RegionResult]]) -> StrategySummary:
-    found: dict[Objective, list[tuple[Gap, str]]] = {}
+    found: dict[Objective, list[Gap]] = {}
     optimal: Counter[Objective] = Counter()
     for each, region in scored:
         for objective, gap in each.gap.items():
             if gap is not None:
-                found.setdefault(objective, []).append((gap, region.function))
                 best = region.solutions.get(objective)
-                optimal[objective] += gap[0 if best and best.by_reordering == "optimal" else 1] == 0
+                is_best_order = best is not None and best.by_reordering == "optimal"
+                optimal[objective] += gap[0 if is_best_order else 1] == 0
+                # No order matters where LLVM may remove every instruction, and no mean would have an upper end.
+                if gap[1] is not None or not is_best_order:
+                    found.setdefault(objective, []).append(gap)
     over_limits = sum(not each.within_limits for each, _ in scored)
     summaries = {objective: _summarise_gaps(gaps, optimal[objective]) for objective, gaps in found.items()}
     return StrategySummary(len(scored), over_limits, summaries)
 
 
-def _summarise_gaps(found: list[tuple[Gap, str]], optimal: int) -> GapSummary:
-    gaps, functions = zip(*found, strict=True)
+def _summarise_gaps(gaps: list[Gap], optimal: int) -> GapSummary:
     lows, highs = [low for low, _ in gaps], [high for _, high in gaps if high is not None]
     finite = len(highs) == len(gaps)
     mean, worst = (fmean(lows), fmean(highs) if finite else None), (max(lows), max(highs) if finite else None)
-    return GapSummary(len(gaps), mean, worst, optimal, mean_of(lows, functions).interval)
+    return GapSummary(len(gaps), mean, worst, optimal)

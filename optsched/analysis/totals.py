@@ -1,12 +1,12 @@
 """What the changes of a comparison come to, over all its loops and for each target."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from msgspec import Struct
 
 from optsched.analysis.change import Change
-from optsched.analysis.resampling import Estimate, geometric_mean_of
+from optsched.analysis.resampling import Estimate, mean_change
 from optsched.analysis.results import Gap
 from optsched.core.compiled import Compiled
 
@@ -38,16 +38,6 @@ def totals_by_target(loops: Sequence[Change]) -> dict[str, Totals]:
     targets = sorted({each.target for each in loops} - {""})
     groups = {"all": loops} | {target: [each for each in loops if each.target == target] for target in targets}
     return {name: _totals(each) for name, each in groups.items()}
-
-
-def mean_change(changes: Iterable[tuple[float | None, str]]) -> Estimate | None:
-    """The geometric mean of those that have a figure. Each comes with the name of its function."""
-    known = [(1 + change, function) for change, function in changes if change is not None and change > -1]
-    if not known:
-        return None
-    ratio = geometric_mean_of([each for each, _ in known], [function for _, function in known])
-    interval = ratio.interval and (ratio.interval[0] - 1, ratio.interval[1] - 1)
-    return Estimate(ratio.mean - 1, interval, ratio.functions)
 
 
 def _totals(loops: Sequence[Change]) -> Totals:

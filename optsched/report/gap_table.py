@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from optsched.analysis.loops import whole_loop
 from optsched.analysis.results import RegionResult, StrategyResult, gap_between
+from optsched.analysis.standings import USUAL_ROWS
 from optsched.core.compiled import Compiled
 from optsched.core.final import Final, doubt, slowdown
 from optsched.report import final as on_cu
@@ -12,7 +13,6 @@ from optsched.report.layout import Block, Heading, Table, Verbatim
 from optsched.report.names import short_name
 from optsched.report.region_words import busiest, caveats, facts, live_values, region_header, rematerialised, room_lines
 
-USUAL_ROWS = ("llvm-default", "default", "source")  # the first that a result has stands for today's compiler
 COMPILED_LEGEND = (
     "Cycles, gap and regs are for one wave before allocation; the rest are for the final loop on a whole CU. "
     f"Speed is waves over cycles, against the first row. {on_cu.DOUBT_LEGEND}"

@@ -17,6 +17,7 @@ from optsched.analysis.explain import Account, Explanation
 from optsched.analysis.loops import by_loop, loop_name, whole_loop
 from optsched.analysis.results import Gap, RegionResult, Results
 from optsched.analysis.sides import named_regions
+from optsched.analysis.standings import breakdown, standings
 from optsched.report import (
     cells,
     comparison,
@@ -65,7 +66,8 @@ def results_page(results: Results, *, details: bool = False) -> str:
         strategies=list(dict.fromkeys(name for each in results.regions for name in (*each.strategies, *each.unscored))),
         summary=results.summary(),
         proofs=list(summary.proof_lines(results)),
-        breakdown=results.breakdown(),
+        standings=standings(results),
+        breakdown=breakdown(results),
         view_of={place: view for view, place in enumerate(drawn)},
         bands=bands,
         views=_views(Results(regions=tuple(results.regions[place] for place in drawn)), short),

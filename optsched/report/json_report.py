@@ -6,6 +6,7 @@ import msgspec
 from msgspec import structs
 
 from optsched.analysis.results import FORMAT, Results
+from optsched.analysis.standings import breakdown, standings
 from optsched.formats.files import read_text
 from optsched.formats.json_text import decode_document, json_text
 
@@ -15,7 +16,8 @@ def results_json(results: Results) -> str:
     document = msgspec.to_builtins(structs.replace(results, regions=regions))
     for region in document["regions"]:
         del region["region"]
-    return json_text(document | {"summary": results.summary(), "breakdown": results.breakdown()}, expand=4)
+    totals = {"summary": results.summary(), "standings": standings(results), "breakdown": breakdown(results)}
+    return json_text(document | totals, expand=4)
 
 
 def read_results(path: Path) -> Results:

@@ -5,6 +5,7 @@ from itertools import chain
 
 from optsched.analysis.loops import whole_loop
 from optsched.analysis.results import RegionResult, Results
+from optsched.analysis.standings import USUAL_ROWS, standings
 from optsched.core.final import NOISE, Final, doubt
 from optsched.core.schedule import Objective
 from optsched.report import final as on_cu
@@ -19,7 +20,7 @@ from optsched.report.cells import (
     solution_text,
     some,
 )
-from optsched.report.gap_table import USUAL_ROWS, cycle_gap, usual_name, usual_row
+from optsched.report.gap_table import cycle_gap, usual_name, usual_row
 from optsched.report.layout import Block, Heading, Table
 from optsched.report.names import short_name
 from optsched.report.region_words import cannot_launch, caveats, rematerialised
@@ -41,14 +42,15 @@ def overview_blocks(loops: Sequence[Sequence[RegionResult]]) -> Iterator[Block]:
     whole, results = [whole_loop(each) for each in loops], Results(regions=tuple(chain.from_iterable(loops)))
     yield Heading(counted(len(whole), "loop") if all(each.origin.loop_depth for each in whole) else "Overview")
     yield from verdict(loops)
-    if len(whole) > MOST_ROWS and not any(each.final for each in whole) and (strategies := results.summary()):
-        yield from summary.table_blocks(results, strategies)
+    ranked = standings(results)
+    if len(whole) > MOST_ROWS and not any(each.final for each in whole) and ranked.strategies:
+        yield from summary.standings_blocks(ranked, results.summary())
     else:
         shown = sorted(whole, key=to_win, reverse=True)[:MOST_ROWS] if len(whole) > MOST_ROWS else whole
         yield from _table_blocks(shown)
         if len(shown) < len(whole):
             yield f"These are the {len(shown)} with the most to win; --format csv has all."
-        yield from summary.ranking(results.summary())
+        yield from summary.ranking(ranked)
     for what, names in _compiled_caveats(whole).items():
         yield f"{what}: {some(names, most=MOST_NAMED)}."
     for why, name in _problems(whole).items():

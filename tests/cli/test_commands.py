@@ -166,7 +166,7 @@ def test_the_report_on_many_has_a_line_for_each_loop_and_for_each_strategy(tmp_p
     short, whole = cli("gap", folder).out, cli("gap", folder, "--details").out
     rows = [line.split()[:3] for line in short.splitlines()]
     assert ["a", "12", "83.3%"] in rows and ["d", "22", "0.0%"] in rows
-    assert "source 41.7%" in " ".join(short.split()) and "found in 2 of 4 loops" in short
+    assert "source 35.4%" in " ".join(short.split()) and "found in 2 of 4 loops" in short
     assert "Its worst gap is 83.3%, in a." in " ".join(short.split())
     assert ["source", "4", "41.7%", "83.3%", "50.0%", "0", "0.0%"] in map(str.split, whole.splitlines())
     assert "Register limit: 5 vector." in whole

@@ -6,9 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from optsched.analysis.description import accuracy_of
-from optsched.analysis.resampling import Estimate, function_of
+from optsched.analysis.resampling import Estimate, function_of, mean_change
 from optsched.analysis.runner import Observer, run_solves
-from optsched.analysis.totals import mean_change
 from optsched.analysis.tune.corpus import Corpus, GapSummary
 from optsched.analysis.tune.flags import Flags
 from optsched.analysis.tune.search import Change, Searcher, Subject, TuneOptions, Values, stored_values
