@@ -13,7 +13,7 @@ from optsched.formats.files import read_bytes, read_text, suffix_of, text_of, un
 from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
 from optsched.formats.mir.printed import is_printed
-from optsched.inputs.folders import ASSEMBLY_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, CODE_OBJECT_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import is_machine_code
 from optsched.inputs.sources import forms_of
@@ -43,7 +43,9 @@ def apply_file(path: Path, output: Path, request: Request) -> Applied:
         raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
     if output.is_dir():
         raise InputError("this is a folder; give the name of the file to write", output)
-    if not _holds_assembly(path):
+    is_of_assembly = _holds_assembly(path)
+    _refuse_misleading_name(output, is_of_assembly=is_of_assembly)
+    if not is_of_assembly:
         return _apply_before_allocation(path, output, request)
     if request.strategy is not None:
         raise InputError("--strategy is for MIR and LLVM IR, since a strategy runs before register allocation", path)
@@ -113,6 +115,13 @@ def _apply_before_allocation(path: Path, output: Path, request: Request) -> Appl
 def _refuse_input(path: Path, output: Path) -> None:
     if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
         raise InputError("this is the input, and `apply` never writes over it", output)
+
+
+def _refuse_misleading_name(output: Path, *, is_of_assembly: bool) -> None:
+    suffix = suffix_of(output)
+    if suffix in (*IR_SUFFIXES, *CODE_OBJECT_SUFFIXES) or (is_of_assembly and suffix == ".mir"):
+        names = ".s, for assembly" if is_of_assembly else ".s for assembly, or .mir for MIR"
+        raise InputError(f"`apply` cannot make a {suffix} file of this input; end the name in {names}", output)
 
 
 def _holds_assembly(path: Path) -> bool:

@@ -1,9 +1,10 @@
-"""`-o` onto what is not a plain file."""
+"""`-o` onto what is not a plain file, or under a name that misleads."""
 
 import os
 import stat
 from threading import Thread
 
+import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_MIR
 
@@ -35,3 +36,13 @@ def test_a_fifo_is_written_into(tmp_path):
     assert fifo.is_fifo()
     reader.join()
     assert "V_MFMA" in received[0]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "name"),
+    [(".ll", "out.ll"), (".mir", "out.bc"), (".mir", "out.hsaco"), (".s", "out.o"), (".s", "out.mir")],
+)
+def test_a_name_of_another_kind_of_file_is_refused(tmp_path, suffix, name):
+    run = optsched("apply", EXAMPLE_MIR.with_suffix(suffix), "-o", tmp_path / name)
+    assert (run.status, "end the name in .s" in run.err) == (2, True)
+    assert not list(tmp_path.iterdir())
