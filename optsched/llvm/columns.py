@@ -105,7 +105,7 @@ def refusal(compiler: Compiler, flags: Sequence[str]) -> str:
     """What the compiler says if it does not take these flags, and otherwise nothing."""
     column = Column("", tuple(flags))
     try:
-        column.without_rival_flags(compiler.shipping or compiler).run(
+        column.without_rival_flags(compiler.shipping or compiler).for_any_gpu().run(
             _PROBE, ".ll", [*target_flags(_PROBE, "gfx942"), *flags]
         )
     except CompilerError as error:
@@ -118,7 +118,7 @@ def has_coexec(compiler: Compiler) -> bool:
     """LLVM takes a strategy's name that it does not know for the default, so only its behaviour tells."""
     if compiler.in_triton:
         return True
-    compiler = DEFAULT.without_rival_flags(compiler)
+    compiler = DEFAULT.without_rival_flags(compiler).for_any_gpu()
     flags = [*target_flags(_PROBE, "gfx1250"), "-stop-after=machine-scheduler"]
     try:
         return compiler.run(_PROBE, ".ll", [*flags, COEXEC]) != compiler.run(_PROBE, ".ll", flags)

@@ -44,6 +44,7 @@ UNKNOWN_TARGET = "is not a recognized processor"
 USUAL_LEVEL = "-O3"  # of optimisation, unless the user's flags give one
 _LEVEL = re.compile(r"--?O=?\d?")
 _NO_SCHEDULER = re.compile(r"(^| )--?O[ =]?0( |$)")
+_SPACED_GPU = re.compile(r"(?<!\S)--?mcpu\s+")
 
 _running: set["subprocess.Popen[str]"] = set()
 _thread = threading.local()
@@ -96,10 +97,17 @@ class Compiler:
 
     def with_own_flags(self, flags: Sequence[str]) -> tuple[str, ...]:
         """The user's, and then these. LLVM refuses an option that is given twice, but it joins lists of features."""
+        asked, needed = _gpu_in(self.flags), _gpu_in(flags)
+        if asked and needed and asked != needed:
+            raise InputError(f"--llc has -mcpu={asked}, but the input is for {needed}; leave that flag out")
         if any(map(_LEVEL.fullmatch, self.flags)):
             flags = [flag for flag in flags if flag != USUAL_LEVEL]
         given = {"filetype", *map(_option, flags)} - {"mattr"}  # only text can be read back
         return (*(flag for flag in self.flags if _option(flag) not in given), *flags)
+
+    def for_any_gpu(self) -> "Compiler":
+        """For code that is not the user's."""
+        return replace(self, flags=tuple(flag for flag in self.flags if _option(flag) != "mcpu"))
 
     def set_up(self, flags: Sequence[str] = (), cache: Path | None = None) -> "Compiler":
         shipping = self.shipping and self.shipping.set_up(flags, cache)
@@ -118,6 +126,10 @@ class Compiler:
 
 def _option(flag: str) -> str:
     return flag.lstrip("-").partition("=")[0]
+
+
+def _gpu_in(flags: Sequence[str]) -> str | None:
+    return next((flag.partition("=")[2] for flag in reversed(flags) if _option(flag) == "mcpu"), None)
 
 
 def named_llc(llc: str) -> Compiler:
@@ -171,7 +183,7 @@ def split_command(text: str, option: str) -> tuple[str | None, tuple[str, ...]]:
     if shutil.which(text):
         return text, ()
     try:
-        words = shlex.split(text)
+        words = shlex.split(_SPACED_GPU.sub("-mcpu=", text))
     except ValueError as error:
         raise InputError(f"{option}{text}: {str(error).lower()}") from None
     if _NO_SCHEDULER.search(" ".join(words)):

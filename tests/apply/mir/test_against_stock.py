@@ -175,6 +175,20 @@ def test_the_users_level_of_optimisation_and_features_stand():
     assert own.with_own_flags(["-O3", "-mattr=+cumode"]) == ("-O2", "-mattr=+xnack", "-mattr=+cumode")
 
 
+@pytest.mark.parametrize(
+    "words", [("apply", EXAMPLE_IR, "-o", "out.s"), ("gap", EXAMPLE_IR), ("gap", EXAMPLE_IR.with_suffix(".mir"))]
+)
+def test_another_gpu_in_the_users_flags_is_refused(tmp_path, monkeypatch, words):
+    monkeypatch.chdir(tmp_path)
+    run = optsched(*words, f"--llc={llc22().name} -mcpu gfx942")
+    assert (run.status, "-mcpu=gfx942, but the input is for gfx950" in run.err) == (2, True)
+
+
+def test_the_inputs_own_gpu_in_the_users_flags_is_taken():
+    run = optsched("gap", EXAMPLE_IR, f"--llc={llc22().name} -mcpu=gfx950", "--strategy=source", "--time-limit=0")
+    assert (run.status, run.err, "llvm-default" in run.out) == (0, "", True)
+
+
 def test_a_level_at_which_llvm_runs_no_scheduler_is_refused(tmp_path):
     run = optsched("apply", EXAMPLE_IR, "-o", tmp_path / "out.s", "--llc=-O0")
     assert (run.status, "no scheduler" in run.err) == (2, True)
