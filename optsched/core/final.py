@@ -8,6 +8,7 @@ from optsched.core.code import SIMDS
 
 Doubt = Literal["noise", "model error"]
 NOISE = 0.01  # of the cycles; one more cycle at some place in a loop can move the simulator's result so far
+MOST_WAVES_MEASURED = 2  # on a SIMD, in any trace
 
 
 class Final(Struct, frozen=True, kw_only=True):
@@ -50,6 +51,15 @@ class Final(Struct, frozen=True, kw_only=True):
     def won(self) -> float:
         """The share of the cycles that the best reordering found saves."""
         return 1 - self.best / self.cycles if self.best and self.cycles else 0.0
+
+    @property
+    def hangs_on_turns(self) -> bool:
+        """Whether the rule for which wave goes first sets these cycles, with more waves than it was measured at.
+
+        That is so where the waves wait long for each other, although no resource is full.
+        """
+        waits_long = 3 * self.spent.get("other waves", 0) > (self.cycles or 0)
+        return self.waves > MOST_WAVES_MEASURED and waits_long and self.most_to_win > max(NOISE, self.error or 0)
 
     @property
     def most_to_win(self) -> float:

@@ -7,7 +7,7 @@ from pathlib import Path
 from optsched.apply.result import Applied, KernelChange
 from optsched.core.final import doubt, slowdown
 from optsched.report.cells import counted, cycles_text
-from optsched.report.final import DOUBT, DOUBT_LEGEND, speed_text
+from optsched.report.final import DOUBT, DOUBT_LEGEND, doubt_of_turns, speed_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
 from optsched.report.names import short_name, short_names
 from optsched.report.rewritten import CHECK_ON_A_GPU, INTERRUPTED, in_one_line, rewritten_blocks
@@ -135,6 +135,8 @@ def _assembly(applied: Applied, output: Path) -> Iterator[Block]:
     ]
     yield Table(["loop", "speed", "cycles", "waves", "registers", "spill bytes", "copies"], rows, "lrrrrrr")
     yield from [DOUBT_LEGEND] * any(row[1].startswith(DOUBT) for row in rows)
+    pairs = (pair for each in applied.kernels for pair in zip(each.before.loops, each.after.loops, strict=True))
+    yield from doubt_of_turns(old.final for old, new in pairs if slowdown(old.final, new.final))
 
 
 def _change(before: float, after: float) -> str:

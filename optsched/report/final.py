@@ -1,10 +1,10 @@
 """A compiled loop on a whole CU, in the words of every report."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from optsched.core.assembly_timing import TraceComparison
 from optsched.core.code import SIMDS
-from optsched.core.final import NOISE, Final, doubt, slowdown
+from optsched.core.final import MOST_WAVES_MEASURED, NOISE, Final, doubt, slowdown
 from optsched.report.cells import counted, cycles_text, percent, signed, some
 from optsched.report.layout import Block, Table
 
@@ -167,6 +167,7 @@ def causes_table(final: Final) -> Iterator[Block]:
     if final.cycles is not None:
         rows = [[cause, cycles_text(cycles), percent(cycles / final.cycles)] for cause, cycles in final.spent.items()]
         yield Table(["each wave's cycles go on", "cycles", "share"], rows, "lrr")
+        yield from doubt_of_turns([final])
 
 
 def details(final: Final, *, with_causes: bool = True) -> Iterator[Block]:
@@ -181,3 +182,12 @@ def details(final: Final, *, with_causes: bool = True) -> Iterator[Block]:
         yield f"Whatever memory does, no order takes fewer than {cycles_text(final.bound or 0)} cycles."
     if final.assumptions:
         yield f"Assumed: {'; '.join(final.assumptions)}. --set changes the machine's figures."
+
+
+def doubt_of_turns(finals: Iterable[Final]) -> Iterator[str]:
+    """The measured error does not cover such a loop, nor a gain in it."""
+    if waves := max((each.waves for each in finals if each.hangs_on_turns), default=0):
+        yield (
+            f"With {waves} waves that often wait for each other, the cycles and any gain depend on which goes first. "
+            f"That was measured only up to {MOST_WAVES_MEASURED} waves, so a GPU may differ widely."
+        )

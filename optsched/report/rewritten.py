@@ -6,7 +6,7 @@ from pathlib import Path
 
 from optsched.apply.result import Applied, AppliedFolder, LoopChange
 from optsched.report.cells import counted, cycles_text, signed
-from optsched.report.final import DOUBT, DOUBT_LEGEND, launch_text, speed_text
+from optsched.report.final import DOUBT, DOUBT_LEGEND, doubt_of_turns, launch_text, speed_text
 from optsched.report.layout import Block, Heading, Table
 from optsched.report.names import short_names
 
@@ -110,3 +110,4 @@ def _loops(named: Sequence[tuple[str, LoopChange]], details: bool) -> Iterator[B
         yield Table(columns, rows, "l".ljust(len(columns), "r"))
         yield "At least: the smallest gain with memory's figures, the queues and bank conflicts halved or doubled."
         yield from [DOUBT_LEGEND] * any(str(row[1]).startswith(DOUBT) for row in rows)
+        yield from doubt_of_turns(each.before for _, each in named if each.before and each.after)
