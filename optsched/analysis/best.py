@@ -8,7 +8,7 @@ from optsched.analysis.gap import require_unallocated
 from optsched.analysis.results import StrategyResult
 from optsched.core.errors import OptschedError
 from optsched.core.region import Order, Region
-from optsched.core.schedule import Objective, Solution
+from optsched.core.schedule import Objective, Solution, uninterrupted
 from optsched.running.best_known import entries_for
 from optsched.running.cache import write_entries
 from optsched.running.cached_solve import solve_with_entries
@@ -26,9 +26,7 @@ def best_known(
     entries = entries_for(cache, region)
     solution = solve_with_entries(region, objective, options, entries, [order, *standard_orders(region, options)])
     write_entries(cache, entries)
-    if solution.interrupted:
-        raise KeyboardInterrupt
-    return solution
+    return uninterrupted(solution)
 
 
 def standard_orders(region: Region, options: SolveOptions) -> list[Order]:

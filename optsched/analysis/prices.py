@@ -13,7 +13,7 @@ from msgspec import Struct, structs
 from optsched.analysis.best import standard_orders
 from optsched.analysis.lifting import Family, Lift, lifts, without_dependences
 from optsched.core.region import Order, Region
-from optsched.core.schedule import Solution, status_of
+from optsched.core.schedule import Solution, status_of, uninterrupted
 from optsched.solver.budget import Budget
 from optsched.timing.resources import resources_of
 
@@ -182,10 +182,3 @@ def recurrence_bound(region: Region, least: int = 0) -> int:
         return False
 
     return least + bisect_left(range(least, int(max(step.max(), least))), True, key=is_enough)
-
-
-def uninterrupted(found: Solution) -> Solution:
-    """Passes on a Ctrl-C that ended the solve."""
-    if found.interrupted:
-        raise KeyboardInterrupt
-    return found

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from optsched.analysis.pinning import Pinned
 from optsched.core.region import Order, Region
-from optsched.core.schedule import Objective, Solution
+from optsched.core.schedule import Objective, Solution, uninterrupted
 from optsched.solver.budget import Budget
 from optsched.strategy import Pick
 
@@ -45,9 +45,7 @@ def turning_point(
         # Once the time is up, only the verdict on the next pick is still needed.
         count, share = probe if budget.left > 0 else (search.reached + 1, 0)
         found = _solve_pinned(region, picks[:count], search.witness, objective, budget, seconds * share)
-        if found.interrupted:
-            raise KeyboardInterrupt
-        search.learn(count, found)
+        search.learn(count, uninterrupted(found))
     if search.reached == len(picks):
         return None
     assert search.witness.order is not None

@@ -60,6 +60,13 @@ class Solution(Struct, frozen=True):
         return self.registers["vector"] if self.registers else 0
 
 
+def uninterrupted(found: Solution) -> Solution:
+    """Passes on a Ctrl-C that ended the solve."""
+    if found.interrupted:
+        raise KeyboardInterrupt
+    return found
+
+
 class FrontierPoint(Struct, frozen=True):
     """The fewest cycles with at most `limit` vector registers."""
 

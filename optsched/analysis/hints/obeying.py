@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from optsched.analysis.excerpt import excerpt
 from optsched.analysis.hints.request import Filling, Slot
-from optsched.analysis.prices import Difference, difference, uninterrupted
+from optsched.analysis.prices import Difference, difference
 from optsched.core.region import Edge, Order, Region
-from optsched.core.schedule import Solution, status_of
+from optsched.core.schedule import Solution, status_of, uninterrupted
 from optsched.solver.budget import Budget
 
 MAX_MODELLED = 120  # instructions; on more, CP-SAT does not raise the bound in seconds

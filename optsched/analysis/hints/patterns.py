@@ -12,6 +12,7 @@ from optsched.analysis.busiest import busiest_resource
 from optsched.core.llvm_view import Group
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import MAX_CYCLES, Edge, Limit, Order, Region
+from optsched.core.schedule import uninterrupted
 from optsched.program.mir.hints import Kind
 from optsched.solver.budget import Budget
 
@@ -98,8 +99,6 @@ def _best_order(region: Region, classes: Sequence[Kind], recipe: Recipe, budget:
     in_source_order = peak_pressure(region, range(region.size))
     for limits in (lowered, {limit: max(most, in_source_order[limit]) for limit, most in region.limits.items()}):
         found = budget.solve(region.replace(edges=tuple(edges), limits=limits), "cycles", SOLVE_SECONDS * region.size)
-        if found.interrupted:
-            raise KeyboardInterrupt
-        if found.order:
-            return found.order
+        if order := uninterrupted(found).order:
+            return order
     return ()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from optsched.core.region import Order, Region
+from optsched.core.schedule import uninterrupted
 from optsched.solver.allowance import solve_allowing
 from optsched.solver.driver import solve
 from optsched.solver.options import SolveOptions
@@ -52,6 +53,4 @@ class Proposer:
         if solution.order is not None:
             self.latest = solution.order
             self._starts.append(solution.order)
-        if solution.interrupted:
-            raise KeyboardInterrupt
-        return solution.order
+        return uninterrupted(solution).order
