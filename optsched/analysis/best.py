@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from optsched.analysis.gap import require_unallocated
+from optsched.analysis.pinning import legal_recorded_orders
 from optsched.analysis.results import StrategyResult
 from optsched.core.errors import OptschedError
 from optsched.core.region import Order, Region
@@ -14,7 +15,6 @@ from optsched.running.cache import write_entries
 from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, load_strategies, run_strategy
-from optsched.timing.order import checked_order
 
 
 def best_known(
@@ -39,10 +39,7 @@ def standard_orders(region: Region, options: SolveOptions) -> list[Order]:
         if options.deterministic or time.perf_counter() - began < options.time_limit:
             with suppress(OptschedError):
                 orders.append(tuple(run_strategy(strategy, region, name)))
-    for order in region.orders.values():
-        with suppress(OptschedError):
-            orders.append(checked_order(region, order))
-    return orders
+    return [*orders, *legal_recorded_orders(region)]
 
 
 def objective_value(score: StrategyResult, objective: Objective) -> int | None:

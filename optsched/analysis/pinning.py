@@ -5,7 +5,6 @@ The pins are ordinary edges, so the solver's symmetry and dominance rules see th
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from operator import index as as_index
 
@@ -15,7 +14,7 @@ from optsched.analysis.excerpt import excerpt
 from optsched.core.errors import IllegalScheduleError
 from optsched.core.region import Edge, Order, Region
 from optsched.core.schedule import Solution
-from optsched.timing.order import checked_order
+from optsched.running.earlier_orders import legal_orders
 
 
 class Pinned:
@@ -77,7 +76,5 @@ def checked_prefix(region: Region, prefix: Iterable[int]) -> Order:
     return checked
 
 
-def legal_recorded_orders(region: Region) -> Iterator[Order]:
-    for order in region.orders.values():
-        with suppress(IllegalScheduleError):
-            yield checked_order(region, order)
+def legal_recorded_orders(region: Region) -> list[Order]:
+    return legal_orders(region, region.orders.values())
