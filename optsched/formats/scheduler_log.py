@@ -41,7 +41,6 @@ class LoggedRegion(Struct):
     latencies: list[int] = []
     edges: list[Dependence] = []  # after the strategy's mutations, without its weak edges
     order: list[int] = []  # as picked in the first stage
-    reverted: bool = False  # the first stage went back to the source order
     final_order: list[int] = []  # after every stage that only reorders
     limits: tuple[int, ...] = ()  # critical and excess VGPRs, critical and excess SGPRs
     peak: tuple[int, ...] = ()  # VGPRs, AGPRs and SGPRs in source order
@@ -203,7 +202,6 @@ class _FunctionReader:
         elif line.startswith(("Reverting scheduling", "Attempting to revert scheduling")) and self.undo:
             first, earlier_order = self.undo
             first.final_order = earlier_order
-            first.reverted |= self.stage == 1
         elif line.startswith("Region register pressure") and (files := _FILES.search(line)):
             region.peak = tuple(map(int, files.groups()))
         elif line.startswith("VGPRCriticalLimit"):
