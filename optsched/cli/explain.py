@@ -2,12 +2,11 @@
 
 import shutil
 import sys
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from typer import Option
 
-from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
+from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, reaching, usual_strategy
 from optsched.cli.options import Html, Inputs
 from optsched.cli.real_compilers import COMPILER_HELP, require_order, with_compilers
 from optsched.core.errors import InputError
@@ -46,7 +45,7 @@ def command(
     from optsched.report.explanation import explanation_json, explanation_text
     from optsched.strategy import strategy_name, strategy_names
 
-    loading = replace(loading, all_regions=loading.all_regions or region is not None)
+    loading = reaching(loading, region)
     installed = strategy is None or strategy in strategy_names()
     with_real, real = with_compilers(loading, [strategy] if strategy else [])
     loading = with_real if with_real.programs else loading  # the other built-in orders are good starts for a solve

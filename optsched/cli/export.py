@@ -1,12 +1,11 @@
 """`optsched export`"""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from optsched.cli.one_region import RegionName, choose_region
+from optsched.cli.one_region import RegionName, choose_region, reaching
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
@@ -29,7 +28,7 @@ def command(
 
     if output.exists() and input.exists() and output.samefile(input):
         raise InputError("this is the input, and is never written over; choose another -o", output)
-    reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=False)
+    reader = Reader(reaching(loading, region), real_orders=False)
     regions = reader.read(Source.of(forms_of(input)), notes=[])
     chosen = regions[choose_region(regions, region)]
     model_of(chosen, objective, plain=True).export(output)

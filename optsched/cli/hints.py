@@ -1,12 +1,11 @@
 """`optsched hints`"""
 
 import sys
-from dataclasses import replace
 from typing import Annotated, Literal
 
 from typer import Option
 
-from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve
+from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, reaching
 from optsched.cli.options import Cache, Inputs
 from optsched.core.errors import InputError
 from optsched.inputs.options import LoadOptions
@@ -32,7 +31,7 @@ def command(
     from optsched.report.hints import advice_json, advice_text
     from optsched.solver.budget import Budget
 
-    loading = replace(loading, all_regions=loading.all_regions or region is not None)
+    loading = reaching(loading, region)
     regions = load_regions(map(as_ir, inputs), loading)
     chosen = regions[choose_region(regions, region)]
     try:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -9,11 +10,17 @@ from typer import Option
 from optsched.cli.output import say
 from optsched.core.errors import InputError
 from optsched.core.region import Region
+from optsched.inputs.options import LoadOptions
 
 RegionName = Annotated[
     str | None, Option("--region", metavar="NAME", help="A region's name, or its end, such as bb6.  [default: hottest]")
 ]
 _MOST_NAMES = 12
+
+
+def reaching(loading: LoadOptions, name: str | None) -> LoadOptions:
+    """A region that the user names need not be a hot one."""
+    return replace(loading, all_regions=loading.all_regions or name is not None)
 
 
 def choose_region(regions: Sequence[Region], name: str | None) -> int:

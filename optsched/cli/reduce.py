@@ -2,13 +2,12 @@
 
 import re
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, usual_strategy
+from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, reaching, usual_strategy
 from optsched.cli.real_compilers import COMPILER_HELP, require_order, with_compilers
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
@@ -48,7 +47,7 @@ def command(
     from optsched.strategy import load_strategy, strategy_name, strategy_names
 
     loading, real = with_compilers(loading, [strategy] if strategy else [])
-    reader = Reader(replace(loading, all_regions=loading.all_regions or region is not None), real_orders=bool(real))
+    reader = Reader(reaching(loading, region), real_orders=bool(real))
     regions = reader.read(Source.of(forms_of(input)), notes=[])
     place = choose_region(regions, region)
     strategy = strategy or usual_strategy(regions[place])
