@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from optsched.api import apply_file as apply_file
     from optsched.api import best_known as best_known
     from optsched.api import build as build
+    from optsched.api import compare_compilers as compare_compilers
     from optsched.api import frontier as frontier
     from optsched.api import gap as gap
     from optsched.api import load as load
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from optsched.api import solve as solve
     from optsched.api import sweep as sweep
     from optsched.api import tune as tune
+    from optsched.api import tune_compiled as tune_compiled
     from optsched.core.code import Launch as Launch
     from optsched.core.errors import IllegalScheduleError as IllegalScheduleError
     from optsched.core.errors import InputError as InputError
@@ -73,6 +75,7 @@ _MODULES = {
         "apply_file",
         "best_known",
         "build",
+        "compare_compilers",
         "frontier",
         "gap",
         "load",
@@ -84,6 +87,7 @@ _MODULES = {
         "solve",
         "sweep",
         "tune",
+        "tune_compiled",
     ),
     "core.code": ("Launch",),
     "core.final": ("Final",),

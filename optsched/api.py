@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import index as as_index
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
@@ -23,6 +23,7 @@ from optsched.formats.files import write_text
 from optsched.inputs.adjust import machine_of
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.real_compilers import CORPUS, with_compilers
 from optsched.inputs.saving import file_text
 from optsched.machine import Machine
 from optsched.program.retime import retime
@@ -43,9 +44,11 @@ from optsched.strategy import (
 from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
+    from optsched.analysis.compare import Comparison
     from optsched.analysis.rank import Ranks
     from optsched.analysis.regret import Regrets
     from optsched.analysis.tune import Tuning
+    from optsched.analysis.tune.compiled import CompiledTuning
     from optsched.apply.assembly.run import Rewritten
     from optsched.apply.result import Applied
 
@@ -251,9 +254,51 @@ def tune(
     """Search a strategy's parameters, and test them on the share `held_out` of the kernels."""
     from optsched.analysis.tune import TuneOptions, tune
 
-    if trials < 1 or not 0 <= held_out <= 0.9:
-        raise InputError("`trials` must be 1 or more, and `held_out` from 0 to 0.9")
     return tune(_strategy(strategy), _all_checked(regions), TuneOptions(trials, held_out), _run_options(options))
+
+
+def tune_compiled(
+    subject: AnyPath | Strategy,
+    *paths: AnyPath,
+    flags: Iterable[str] = (),
+    trials: int = 100,
+    held_out: float = 0.3,
+    sample: int = 40,
+    seed: int = 0,
+    **options: Unpack[Loading],
+) -> "CompiledTuning":
+    """Search a real compiler's flags, or a strategy's parameters, for the fastest compiled loops."""
+    from optsched.analysis.tune import TuneOptions, compiled
+    from optsched.analysis.tune.flags import flags_of
+    from optsched.analysis.tune.split import sampled_paths
+
+    named, searched = fspath(subject) if isinstance(subject, PathLike) else subject, _listed(flags)
+    loading, real = with_compilers(_load_options(options), [named] if isinstance(named, str) else [])
+    if searched and not real:
+        raise InputError(f"`flags` are for a real compiler, and {named} is none")
+    tuned = flags_of(loading, searched, compiled=True) if real else _strategy(named)
+    inputs = sampled_paths([*map(Path, paths)] or [CORPUS], sample, seed, ir=True)
+    return compiled.tune_compiled(tuned, inputs, TuneOptions(trials, held_out), loading, seed)
+
+
+def compare_compilers(
+    a: AnyPath,
+    b: AnyPath,
+    *paths: AnyPath,
+    objective: Objective = "cycles",
+    time_limit: float | None = None,
+    **options: Unpack[Loading],
+) -> "Comparison":
+    """Two real compilers, each from the IR to the final code. Bad files are in `.incomplete`."""
+    from optsched.analysis import compilers
+
+    sides = fspath(a), fspath(b)
+    loading, real = with_compilers(_load_options(options), sides)
+    for side in (each for each in sides if each not in real):
+        raise InputError(f"{side} is no compiler; give 'LLC FLAGS', triton, or a name such as llvm-default")
+    _check_objective(objective)
+    running = RunOptions(time_limit=time_limit, jobs=loading.jobs, cache=loading.cache)
+    return compilers.compare_compilers(sides, [*map(Path, paths)] or [CORPUS], loading, running, objective)[0]
 
 
 def load_results(path: AnyPath) -> Results:
@@ -290,9 +335,17 @@ def _run_options(options: Running) -> RunOptions:
     return RunOptions(**_with_cache(options))
 
 
-def _one_region_options(objective: Objective, options: Running) -> RunOptions:
+def _listed(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
+
+
+def _check_objective(objective: Objective) -> None:
     if objective not in ("cycles", "registers"):
         raise InputError(f"the objective is 'cycles' or 'registers', not {objective!r}")
+
+
+def _one_region_options(objective: Objective, options: Running) -> RunOptions:
+    _check_objective(objective)
     running = _run_options(options)
     if running.cluster or running.jobs:
         raise InputError("`jobs` and `cluster` share out regions, so they belong to `gap` and `sweep`")

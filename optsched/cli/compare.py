@@ -11,11 +11,12 @@ from typer import Argument, BadParameter, Option
 
 from optsched.cli.options import Cache, Html
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.cli.real_compilers import COMPILER_HELP, CORPUS, with_compilers
+from optsched.cli.real_compilers import COMPILER_HELP
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.formats.files import suffix_of
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.real_compilers import CORPUS, with_compilers
 from optsched.running.options import RunOptions
 
 if TYPE_CHECKING:

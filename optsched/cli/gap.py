@@ -9,8 +9,9 @@ from typer import Argument, Option
 
 from optsched.cli.options import INPUT_HELP, Cache, Details, Format, Html
 from optsched.cli.output import say
-from optsched.core.errors import OptschedError
+from optsched.core.errors import InputError, OptschedError
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.real_compilers import with_compilers
 from optsched.running.options import RunOptions
 
 SHOWCASE_SECONDS = 5  # shared among all the solves of a run with no input
@@ -39,6 +40,8 @@ def command(
     from optsched.cli.reporting import run_and_report
     from optsched.strategy import load_strategies
 
+    for program in with_compilers(loading, strategy or ())[0].programs:
+        raise InputError(f"to score a real compiler beside the others, give it a name: --compiler 'mine={program}'")
     sources = [*(() if alone else _working_strategies()), *(strategy or ())]
     strategies = load_strategies(sources) if sources else {}
     running = replace(running, cache=loading.cache)

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from optsched.cli.one_region import RegionName, choose_region, prepare_to_solve, reaching, usual_strategy
-from optsched.cli.real_compilers import COMPILER_HELP, require_order, with_compilers
+from optsched.cli.real_compilers import COMPILER_HELP, require_order
 from optsched.core.errors import InputError
 from optsched.core.schedule import Objective
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.real_compilers import with_compilers
 from optsched.solver.options import SolveOptions
 
 if TYPE_CHECKING:

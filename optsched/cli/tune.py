@@ -11,14 +11,14 @@ from typer import Argument, Option
 
 from optsched.cli.options import INPUT_HELP
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
-from optsched.cli.real_compilers import COMPILER_HELP, CORPUS, with_compilers
+from optsched.cli.real_compilers import COMPILER_HELP
 from optsched.core.errors import Failure, InputError
 from optsched.inputs.options import LoadOptions
+from optsched.inputs.real_compilers import CORPUS, with_compilers
 from optsched.running.options import RunOptions
 
 if TYPE_CHECKING:
     from optsched.analysis.tune import TuneOptions, Tuning
-    from optsched.analysis.tune.flags import Flags
     from optsched.analysis.tune.search import Subject
 
 
@@ -59,12 +59,13 @@ def command(
 
     from optsched.analysis.tune import TuneOptions
     from optsched.analysis.tune.compiled import CompiledTuning, tune_compiled
-    from optsched.analysis.tune.flags import Flags
+    from optsched.analysis.tune.flags import Flags, flags_of
+    from optsched.analysis.tune.split import sampled_paths
     from optsched.cli.reporting import TerminalObserver
     from optsched.formats.files import write_text
     from optsched.formats.json_text import json_text
     from optsched.report import layout
-    from optsched.report.tuning import tuning_blocks
+    from optsched.report.tuning import does_harm, tuning_blocks
     from optsched.strategy import check_parameter_output, load_strategy, save_parameters, strategy_name
 
     loading, real = with_compilers(loading, [strategy])
@@ -73,9 +74,9 @@ def command(
     output = output or Path("tuned.flags" if real else "tuned.json")
     (_check_flag_file if real else check_parameter_output)(output)
     compiled = aim == "compiled" if aim else bool(real)
-    subject = _flags(strategy, loading, flags or [], compiled) if real else load_strategy(strategy)
+    subject = flags_of(loading, flags or [], compiled=compiled) if real else load_strategy(strategy)
     options = TuneOptions(trials, held_out, output.with_suffix(".study"))
-    paths = _paths(inputs or [CORPUS], sample, running.seed, ir=compiled or bool(real))
+    paths = sampled_paths(inputs or [CORPUS], sample, running.seed, ir=compiled or bool(real))
     tuning: Tuning | CompiledTuning
     if compiled:
         tuning = tune_compiled(subject, paths, options, loading, running.seed, TerminalObserver())
@@ -88,7 +89,10 @@ def command(
         name, last = strategy, [*subject.notes, f"Wrote {output}, with the flags: {shlex.join(chosen) or 'none'}"]
     else:
         save_parameters(output, strategy, tuning.parameters)
-        name, last = strategy_name(strategy), [f"Use them with --strategy {output}"]
+        name, last = (
+            strategy_name(strategy),
+            [f"Wrote {output}" if does_harm(tuning) else f"Use them with --strategy {output}"],
+        )
     if format == "json":
         sys.stdout.write(json_text(msgspec.to_builtins(tuning), expand=2))
     else:
@@ -96,25 +100,6 @@ def command(
         sys.stdout.write((layout.markdown if format == "markdown" else layout.terminal)(blocks))
     if tuning.interrupted or failures:
         sys.exit(INTERRUPTED if tuning.interrupted else BAD_INPUT)
-
-
-def _paths(inputs: list[Path], sample: int, seed: int, *, ir: bool) -> list[Path]:
-    from optsched.analysis.tune.split import sampled
-    from optsched.corpus.selection import path_of
-
-    return [each if isinstance(each, Path) else path_of(each, ir=ir) for each in sampled(inputs, sample, seed)]
-
-
-def _flags(name: str, loading: LoadOptions, given: list[str], compiled: bool) -> "Flags":
-    from optsched.analysis.tune.flags import flag_space
-    from optsched.inputs.toolchain import Toolchain
-    from optsched.llvm.compiler import INSTALL_ADVICE
-
-    toolchain = Toolchain(loading)
-    [column] = toolchain.columns
-    if not (compiler := column.compiler or next(iter(toolchain.compilers), None)):
-        raise InputError(f"{name} is a real compiler's scheduler, and no LLVM is at hand. {INSTALL_ADVICE}")
-    return flag_space(column, compiler, given, compiled=compiled)
 
 
 def _for_the_order(

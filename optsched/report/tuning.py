@@ -6,6 +6,7 @@ from msgspec.structs import astuple
 
 from optsched.analysis.tune import Tuning
 from optsched.analysis.tune.compiled import CompiledTuning
+from optsched.core.final import NOISE
 from optsched.report.cells import counted, percent, some
 from optsched.report.layout import Block, Heading, Table
 from optsched.report.region_words import NOT_COMPILED
@@ -20,6 +21,8 @@ def tuning_blocks(name: str, tuning: Tuning | CompiledTuning) -> Iterator[Block]
         interval = f" (95% interval: {interval_text(change)})" if change.interval else ""
         yield f"On the functions held out, tuning changes the cycles by {mean_text(change)}{interval}."
         yield chance_text(change)
+    if does_harm(tuning):
+        yield "The tuned values do WORSE than the stock ones on the functions held out."
     if tuning.held_out:
         yield f"Held out: {', '.join(tuning.held_out.kernels)}."
     else:
@@ -38,6 +41,11 @@ def tuning_blocks(name: str, tuning: Tuning | CompiledTuning) -> Iterator[Block]
     else:
         yield "No change did better than the stock parameters."
     yield from (NOT_COMPILED, *tuning.accuracy, *tuning.notes) if isinstance(tuning, Tuning) else tuning.accuracy
+
+
+def does_harm(tuning: Tuning | CompiledTuning) -> bool:
+    change = tuning.held_out.change if tuning.held_out else None
+    return change is not None and change.mean > NOISE
 
 
 def _orders(tuning: Tuning) -> Iterator[Block]:

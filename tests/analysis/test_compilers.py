@@ -6,6 +6,7 @@ import pytest
 from support.command_line import optsched
 from support.compilers import llc22, script
 
+from optsched import InputError, compare_compilers
 from optsched.analysis.change import Change
 from optsched.analysis.sides import Score
 from optsched.analysis.totals import totals_by_target
@@ -57,6 +58,18 @@ def test_a_gate_that_has_seen_nothing_does_not_pass(tmp_path):
     assert run.status == 2 and "compiles no kernel" in run.err and "no gfx" in run.err
     assert "no such program" in optsched("compare", "llc-22", tmp_path / "bin/llc").err
     assert "-no-such-flag" in optsched("compare", "llc-22", "llc-22 -no-such-flag").err
+
+
+def test_python_has_the_comparison_and_its_gate(tmp_path):
+    broken = refusing(tmp_path / "new", "gfx950")
+    compared = compare_compilers("llc-22", broken, f"corpus:{SMALL}", time_limit=0, jobs=1)
+    assert [each.harm for each in compared.changes] == ["compiler failed"] and not compared.passes(6)
+    with pytest.raises(InputError, match="coexec is no compiler"):
+        compare_compilers("llc-22", "coexec")
+
+
+def test_gap_says_how_it_takes_a_compiler():
+    assert "--compiler 'mine=llc -O2'" in optsched("gap", f"corpus:{SMALL}", "--strategy=llc -O2").err
 
 
 def test_many_configurations_of_one_function_are_one_observation():

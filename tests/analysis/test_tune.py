@@ -8,6 +8,7 @@ import pytest
 from support.command_line import optsched
 from support.compilers import llc22
 
+from optsched import tune_compiled
 from optsched.analysis.resampling import function_of
 from optsched.analysis.tune.split import held_out_functions, sampled
 from optsched.core.region import Edge, Instruction, Origin, Region, Timing
@@ -142,6 +143,17 @@ def test_a_compilers_flag_is_worth_what_compare_says(tmp_path, aim, target, figu
     assert (tmp_path / "t.flags").read_text() == f"{better}\n"
     [change] = optsched("compare", stock, f"llc-22 {better}", *common).json["changes"]
     assert found["training"]["change"]["mean"] == pytest.approx(change[figure]) and change[figure] < 0
+
+
+def test_a_file_with_functions_on_both_sides_is_split_by_function(tmp_path):
+    for name in ("one", "two"):
+        body = "%v = load <4 x float>, ptr addrspace(1) %p\n store <4 x float> %v, ptr addrspace(3) null\n ret void"
+        functions = (f"define amdgpu_kernel void @{each}(ptr addrspace(1) %p) {{\n {body}\n}}\n" for each in "fg")
+        (tmp_path / f"{name}.ll").write_text("".join(functions))
+    settings = {"flags": ["-misched-fusion=false"], "trials": 2, "target": "gfx942", "jobs": 1}
+    found = tune_compiled(llc22().name, tmp_path, **settings)
+    assert sorted([found.training.kernels, found.held_out.kernels]) == [["f"], ["g"]]
+    assert (found.training.loops, found.held_out.loops, found.parameters["flags"]) == (2, 2, ())
 
 
 def test_a_strategy_is_compiled_as_apply_compiles_it(tmp_path):

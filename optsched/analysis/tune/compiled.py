@@ -5,7 +5,7 @@ from functools import partial
 from math import log1p
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
@@ -60,6 +60,22 @@ class CompiledTuning(Struct, frozen=True):
     aim: str = "compiled"
 
 
+class _Part(NamedTuple):
+    """What one file has on one side of the split."""
+
+    source: Source
+    others: frozenset[str]  # its functions on the other side
+
+
+class _Prepared(NamedTuple):
+    trials: Trials
+    others: frozenset[str]
+    stock: list[LoopChange]
+
+    def changes(self, values: Values) -> list[LoopChange]:
+        return loop_changes(self.trials, values, self.others)
+
+
 class _Outcome(Struct):
     """Of one kernel."""
 
@@ -92,16 +108,15 @@ def tune_compiled(
     gathered = Gatherer(named, lambda: True, jobs=1).gather(inputs)
     left_out, found = gathered.failures, list(gathered.found.values())
     hidden = held_out_functions((name for _, names in found for name in names), options.held_out, seed) if found else []
-    seen, unseen = ([source for source, names in found if any(map(hidden.count, names)) == out] for out in (0, 1))
+    seen, unseen = (_parts(found, hidden, held_out=out) for out in (False, True))
 
-    def prepared(source: Source) -> tuple[Trials, list[LoopChange]]:
-        trials = trials_of(subject, source, loading, toolchain)
-        return trials, loop_changes(trials, {})
+    def prepared(part: _Part) -> _Prepared:
+        trials = trials_of(subject, part.source, loading, toolchain)
+        return _Prepared(trials, part.others, loop_changes(trials, {}, part.others))
 
-    def usable(sources: Sequence[Source], outcomes: Sequence[T | str]) -> list[T]:
-        failed = [
-            (str(source.path), why) for source, why in zip(sources, outcomes, strict=True) if isinstance(why, str)
-        ]
+    def usable(parts: Sequence[_Part], outcomes: Sequence[T | str]) -> list[T]:
+        failed = [(str(x.source.path), why) for x, why in zip(parts, outcomes, strict=True) if isinstance(why, str)]
+        failed = [(path, why) for path, why in failed if all(each.input != path for each in left_out)]
         left_out.extend(Failure(path, why if why.startswith(path) else f"{path}: {why}") for path, why in failed)
         return [each for each in outcomes if not isinstance(each, str)]
 
@@ -109,25 +124,27 @@ def tune_compiled(
     training = usable(seen, _in_parallel(1, prepared, seen))
     if not training:
         raise OptschedError("\n".join(["no kernel to tune on compiles", *(each.message for each in left_out[:3])]))
+    if not any(each.stock for each in training):
+        raise OptschedError("no kernel to tune on has a loop to time")
 
     def loss(values: Values) -> float:
-        outcomes = in_parallel(lambda kernel: loop_changes(kernel[0], values), training)
+        outcomes = in_parallel(lambda kernel: kernel.changes(values), training)
         for why in (each for each in outcomes if isinstance(each, str)):
             raise OptschedError(why)
         return _loss([loop for loops in outcomes if not isinstance(loops, str) for loop in loops])
 
-    stock_code = [(name, each.score.final.cycles) for trials, _ in training for name, each in trials.stock.items()]
-    searcher.open([loops for _, loops in training], stock_code)
+    stock_code = [(name, each.score.final.cycles) for x in training for name, each in x.trials.stock.items()]
+    searcher.open([each.stock for each in training], stock_code)
     best = searcher.run(loss)
 
-    def outcome(kernel: tuple[Trials, list[LoopChange]]) -> _Outcome:
-        trials, stock = kernel
-        tuned = _attempt(partial(loop_changes, trials), best.values) if best.values else stock
+    def outcome(kernel: _Prepared) -> _Outcome:
+        trials, _, stock = kernel
+        tuned = _attempt(kernel.changes, best.values) if best.values else stock
         name, first = next(iter(trials.stock.items()))
         return _Outcome(stock, f"{name}: {tuned}" if isinstance(tuned, str) else tuned, first.score.final.accuracy)
 
     trained = [each for each in in_parallel(outcome, training) if not isinstance(each, str)]
-    tested = usable(unseen, in_parallel(lambda source: outcome(prepared(source)), unseen))
+    tested = usable(unseen, in_parallel(lambda part: outcome(prepared(part)), unseen))
     return CompiledTuning(
         parameters=stored_values(subject, best.values),
         changes=best.changes,
@@ -139,6 +156,12 @@ def tune_compiled(
         interrupted=best.interrupted,
         accuracy=tuple(dict.fromkeys(each.accuracy for each in (*trained, *tested))),
     )
+
+
+def _parts(files: Sequence[tuple[Source, list[str]]], hidden: Sequence[str], *, held_out: bool) -> list[_Part]:
+    """A file with functions on both sides is compiled for each."""
+    parts = ((source, names, frozenset(x for x in names if (x in hidden) != held_out)) for source, names in files)
+    return [_Part(source, others) for source, names, others in parts if not others.issuperset(names)]
 
 
 def _attempt(work: Callable[[Any], T], item: object) -> T | str:

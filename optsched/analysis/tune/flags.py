@@ -12,8 +12,10 @@ from optsched.core.errors import InputError
 from optsched.core.region import Order, Region
 from optsched.formats.files import read_text
 from optsched.formats.mir import parse_mir
+from optsched.inputs.options import LoadOptions
+from optsched.inputs.toolchain import Toolchain
 from optsched.llvm.columns import COEXEC, Column, has_coexec, refusal
-from optsched.llvm.compiler import Compiler, run_together
+from optsched.llvm.compiler import INSTALL_ADVICE, Compiler, run_together
 from optsched.llvm.ir import TO_MIR, compile_ir
 from optsched.llvm.mir_runs import Places, tagged
 from optsched.llvm.orders import scheduled
@@ -98,8 +100,12 @@ class _Orders:
         return following(region, self.places[region.origin.file])
 
 
-def flag_space(column: Column, compiler: Compiler, given: Sequence[str], *, compiled: bool) -> Flags:
-    """The user's flags, or else those of LLVM's scheduling flags that this compiler has."""
+def flags_of(loading: LoadOptions, given: Sequence[str], *, compiled: bool) -> Flags:
+    """The user's flags, or else those of LLVM's scheduling flags that the one real compiler of `loading` has."""
+    toolchain = Toolchain(loading)
+    [column] = toolchain.columns
+    if not (compiler := column.compiler or next(iter(toolchain.compilers), None)):
+        raise InputError(f"{column.name} is a real compiler's scheduler, and no LLVM is at hand. {INSTALL_ADVICE}")
     if said := refusal(compiler, column.flags):
         raise InputError(f"{compiler} does not run: {said}")
     choices: dict[str, tuple[str, ...]] = {} if given else {"strategy": STRATEGIES}

@@ -1,5 +1,6 @@
 """One kernel, compiled to the end under a trial's values, against the code that its compiler makes of it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -58,9 +59,12 @@ def trials_of(subject: Subject, source: Source, loading: LoadOptions, toolchain:
     return _InOrders(subject, path, loading, toolchain)
 
 
-def loop_changes(trials: Trials, values: Values) -> list[LoopChange]:
+def loop_changes(trials: Trials, values: Values, without: Collection[str] = ()) -> list[LoopChange]:
+    """`without` names functions of the same file that do not count."""
     changes = []
     for name, after in trials.compile(values).items():
+        if without_arguments(name) in without:
+            continue
         before = trials.stock[name]
         pairs = paired_loops(before.score, after.score)
         if len(after.score.loops) != len(before.score.loops) or any(old.matrix != new.matrix for old, new in pairs):

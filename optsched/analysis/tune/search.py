@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from optsched.analysis.runner import Observer
 from optsched.analysis.tune.flags import Flags
-from optsched.core.errors import OptschedError
+from optsched.core.errors import InputError, OptschedError
 from optsched.parameters import parameters_of, with_parameters
 from optsched.running.cache import digest
 from optsched.strategy import Strategy
@@ -31,6 +31,10 @@ class TuneOptions:
     trials: int = 100  # in all, with those that the study already holds
     held_out: float = 0.3  # the share of functions that the search never sees
     study: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.trials < 1 or not 0 <= self.held_out <= 0.9:
+            raise InputError("`trials` must be 1 or more, and `held_out` from 0 to 0.9")
 
 
 class Change(Struct, frozen=True):

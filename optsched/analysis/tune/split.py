@@ -6,7 +6,7 @@ from pathlib import Path
 
 from optsched.core.errors import OptschedError
 from optsched.corpus.kernel import Kernel, all_kernels
-from optsched.corpus.selection import kernels_named, names_corpus
+from optsched.corpus.selection import kernels_named, names_corpus, path_of
 from optsched.running.cache import digest
 
 
@@ -33,3 +33,8 @@ def sampled(inputs: Sequence[Path], most: int, seed: int) -> list[Path | Kernel]
     in_turn = [each for each in chain.from_iterable(zip_longest(*functions.values())) if each]
     dropped = set(in_turn[most:])
     return [*(path for path in inputs if not names_corpus(path)), *(each for each in kernels if each not in dropped)]
+
+
+def sampled_paths(inputs: Sequence[Path], most: int, seed: int, *, ir: bool) -> list[Path]:
+    """As `sampled`, with the corpus's kernels as their IR or as their stored regions."""
+    return [each if isinstance(each, Path) else path_of(each, ir=ir) for each in sampled(inputs, most, seed)]
