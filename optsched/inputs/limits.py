@@ -79,7 +79,9 @@ def with_split(region: Region, vector: int, registers: Registers, orders: Sequen
     placed = _with_av_placed(whole, (fitting or orders)[0], vector, registers)
     peaks = [peak_pressure(placed, order) for order in fitting or orders[:1]]
     split = registers.split(vector, max(peak["agpr"] for peak in peaks))
-    if fitting and any(peak[file] > most for peak in peaks for file, most in split.items()):
+    # Values placed to suit an order that does not fit may shut out all those that do.
+    is_our_choice = bool(fitting) or placed.values != whole.values
+    if is_our_choice and any(peak[file] > most for peak in peaks for file, most in split.items()):
         return whole
     return placed.replace(limits=whole.limits | split, split_files=True)
 

@@ -13,6 +13,7 @@ from support.compilers import llc22, triton
 import optsched
 from optsched.corpus import FOLDER, kernels, stored
 from optsched.inputs import from_corpus
+from optsched.inputs.limits import with_split
 from optsched.program.retime import retime
 from optsched.running import best_known
 from optsched.running.cache import problem_digest
@@ -53,6 +54,13 @@ def test_every_kernel_has_regions_and_every_region_has_answers():
     assert {each.origin.file for each in every_region()} == {f"corpus:{each.name}" for each in kernels()}
     assert all(best_known.stored_answers(each) for each in every_region())
     assert sum(path.stat().st_size for path in FOLDER.rglob("*") if path.is_file()) < 10**7
+
+
+def test_an_order_that_spills_does_not_place_values_so_that_none_fits():
+    [region] = optsched.load("corpus:mla_decode_f16_32x64x512_s1_mfma16.gfx950")
+    spilling, best = region.orders["llvm-default"], optsched.best_known(region)["cycles"].order
+    limited = with_split(region, 512, optsched.load_machine("gfx950").registers, [spilling])
+    assert [optsched.score(limited, each).within_limits for each in (spilling, best)] == [False, True]
 
 
 def test_the_machine_tables_and_the_timing_rules_still_give_what_is_stored():
