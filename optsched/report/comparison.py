@@ -94,6 +94,8 @@ def summary(compared: Comparison) -> Iterator[str]:
         yield chance_text(overall.change)
     if len(loops) > 1 and overall.gaps and not compared.other_mir:
         yield gaps_text(overall.gaps, overall.with_gaps)
+    if faster := sum(x.verdict == "broken" and x.within != "noise" and (x.change or 0) < 0 for x in on_cu):
+        yield f"Of those that are worse, {faster} gain{'s' * (faster == 1)} time in spite of a lost wave or a spill."
     yield from _kernel_counts(compared)
     if unlike := [each.region for each in on_cu if _does_other_work(each)]:
         yield (

@@ -25,7 +25,8 @@ def chance_text(change: Estimate) -> str:
 
 def gaps_text(gaps: tuple[Gap, Gap], loops: int) -> str:
     before, after = map(gap_text, gaps)
-    return f"The mean gap of the order goes from {before} to {after}, in the {counted(loops, 'loop')} solved for both."
+    paired = f"{counted(loops, 'loop')} where both have one"
+    return f"The mean gap of the order goes from {before} to {after}, in the {paired}."
 
 
 def totals_table(totals: Mapping[str, Totals], compiled: bool) -> Table:

@@ -164,6 +164,7 @@ def run_with(cycles, waves=2, order=100, error=0.06):
         ({"cycles": 1200, "waves": 3}, "mended", None, "more waves, -20.0%"),
         ({"cycles": 1800, "waves": 3}, "worse", None, "+20.0%"),
         ({"cycles": 400, "waves": 1}, "broken", None, "lost wave, -20.0%"),
+        ({"cycles": 400, "waves": 1}, "broken", None, "1 gains time in spite of a lost wave"),
     ],
 )
 def test_the_verdict_is_the_throughput_of_the_cu(after, verdict, within, words):

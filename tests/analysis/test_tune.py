@@ -69,6 +69,15 @@ def test_it_finds_the_rule_order_that_matters(run):
     assert scored["regions"][0]["strategies"]["tuned"]["gap"]["cycles"] == [0, 0]
 
 
+def test_values_that_lose_on_the_held_out_functions_are_not_recommended(run, tmp_path):
+    [hidden] = held_out_functions("abc", 0.3, seed=0)
+    for adds in (3, 5):  # here the additions should go first
+        region = kernel(hidden, adds).replace(edges=(Edge(adds - 1, adds + 1, "data", 10),))
+        (tmp_path / f"corpus/{region.name}.json").write_text(region_text(region))
+    said = run("--trials=15").out
+    assert "do WORSE" in said and "Use them" not in said
+
+
 def test_a_study_resumes(run, tmp_path):
     def searches():
         return [each["trials"] for each in json.loads((tmp_path / "tuned.study").read_text())["searches"].values()]
