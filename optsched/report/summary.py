@@ -13,6 +13,7 @@ from optsched.report.cells import counted, gap_text, interval_text, percent, sig
 from optsched.report.layout import Block, Heading, Table
 
 GROUPS_ACROSS = 4
+PARTIAL = "*"
 RANGE_LEGEND = "a..b: not proved; the true figure is in that range. An order over the limit has no cycle gap."
 
 
@@ -35,6 +36,8 @@ def summary_blocks(results: Results) -> Iterator[Block]:
     for key, groups in breakdown(results).items():
         yield Heading(f"Geometric mean gap over the best found, by {key}")
         yield from _group_tables(list(ranked.strategies), groups)
+        if any(each.over_limits and each.gap for each in ranked.strategies.values()):
+            yield f"{PARTIAL}: without the loops where it is over the limit, which are often the hardest."
 
 
 def standings_blocks(ranked: Standings, summary: Mapping[str, StrategySummary]) -> Iterator[Block]:
@@ -111,9 +114,13 @@ def _group_tables(strategies: list[str], groups: Mapping[str, Standings]) -> Ite
     for first in range(0, len(names), across):
         titles = names[first : first + across]
         shown = [groups[title] for title in titles]
-        rows = [[name, *(mean_text(each.strategies.get(name)) for each in shown)] for name in strategies]
+        rows = [[name, *(_marked(each.strategies.get(name)) for each in shown)] for name in strategies]
         rows.append(["loops, functions", *(f"{each.loops}, {each.functions}" for each in shown)])
         yield Table(["strategy", *titles], rows, "l" + "r" * len(titles))
+
+
+def _marked(standing: Standing | None) -> str:
+    return PARTIAL * bool(standing and standing.gap and standing.over_limits) + mean_text(standing)
 
 
 def mean_text(standing: Standing | None) -> str:

@@ -46,6 +46,13 @@ def test_every_format_has_the_interval_and_the_groups(results, tmp_path):
     assert optsched.breakdown(optsched.load_results(tmp_path / "saved.json")) == optsched.breakdown(results)
 
 
+def test_a_group_that_leaves_out_loops_over_the_limit_is_marked(results):
+    groups = optsched.breakdown(results)["target"].values()
+    partial = next(each for group in groups for each in group.strategies.values() if each.over_limits and each.gap)
+    assert f"*{100 * partial.gap[0]:.1f}%" in optsched.render(results, details=True)
+    assert f"<small>{partial.over_limits} over the limit" in optsched.results_page(results)
+
+
 def test_many_regions_of_one_function_give_no_interval(results):
     alike = tuple(structs.replace(each, origin=structs.replace(each.origin, function="f")) for each in results.regions)
     alike = structs.replace(results, regions=alike)
