@@ -11,9 +11,11 @@ from support import brute_force
 from support.random_regions import random_order, random_region, twinned_region, with_queues
 from support.searching import CLOCK, RULES, search
 
-from optsched.core.region import Edge, Instruction, Queue, Region, Timing
+from optsched.core.region import Edge, Instruction, Loop, Queue, Region, Timing
 from optsched.core.relaxation import relax
 from optsched.solver.bounds.distances import Distances
+from optsched.solver.bounds.pooling import pooled
+from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.clock import Clock
 from optsched.solver.driver import solve
 from optsched.solver.measure import Measure
@@ -143,6 +145,52 @@ def test_no_relaxation_of_the_unfolded_problem_exceeds_the_optimum():
         plain = replace(unfolded.problem, cliques=problem_of(unfolded.region, {}).cliques)
         raised += Distances(unfolded.problem, CLOCK).bound > Distances(plain, CLOCK).bound
     assert raised > 10
+
+
+def loop_with_holes(names, window, hold):
+    """The last instruction follows all the others, so its window is open when the next iteration starts."""
+    return Region(
+        name=f"{names} {window} {hold}",
+        queues={"lds": Queue(1, 1)},
+        opcodes={
+            "W": Timing("matrix", 1, 1, window=window),
+            "V": Timing("valu", 1, 1),
+            "L": Timing("ds", 1, 1, queued={"lds": hold}),
+        },
+        instructions=tuple(map(Instruction, names)),
+        edges=tuple(Edge(i, len(names) - 1, "order", 0) for i in range(len(names) - 1)),
+        loop=Loop(),
+    )
+
+
+def test_a_window_across_the_back_edge_keeps_its_place_when_unfolded():
+    rng, raised = random.Random(0), 0
+    for _ in range(150):
+        window = {slot: "".join(rng.choices("01", k=rng.randint(3, 6))) + "10" for slot in ("valu", "ds")}
+        region = loop_with_holes(rng.choice(["LW", "LVW", "LVVW"]), window, rng.randint(2, 4))
+        unfolded = Unfolded(region)
+        problem = pooled(unfolded.problem, unfolded.problem.kind, CLOCK)
+        bound = search(from_window_to_window(problem), ("states", "fillers", "trades", "cliques")).length
+        assert bound - unfolded.offset <= brute_force.fewest_cycles(region), region.name
+        raised += bound > search(problem).length
+    assert raised > 10
+
+
+def test_a_loop_with_a_queue_and_holes_is_not_bounded_above_its_period():
+    check_optimum(loop_with_holes("LW", {"valu": "11101", "ds": "11110000"}, 4))
+
+
+def test_the_reason_for_a_bound_adds_up_where_turns_pass_the_back_edge():
+    load = Timing("vmem", 1, 20, queued={"vmem": 4})
+    region = Region(
+        name="burst",
+        queues={"vmem": Queue(8, 1)},
+        opcodes={"load": load},
+        instructions=(Instruction("load"),) * 40,
+        loop=Loop(),
+    )
+    reason = solve(region, "cycles", SolveOptions(60, workers=1)).reason
+    assert "for 160 cycles, less 35 that can fall outside the schedule, which makes 125" in reason
 
 
 def cases(count, loop):

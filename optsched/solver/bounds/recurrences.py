@@ -37,9 +37,10 @@ def from_window_to_window(pooled: Problem) -> Problem:
     It starts with that window open. The problem must have no limits, and is best pooled, so that "the last" is known.
     """
     last = int(np.flatnonzero(pooled.window_length[pooled.kind])[-1])
-    kind, age, to_last = pooled.kind[last], int(pooled.tail[last]), longest_to(pooled, last)
+    kind, tail, to_last = pooled.kind[last], int(pooled.tail[last]), longest_to(pooled, last)
+    age = tail - pooled.offset  # in real cycles: any more would move the holes to where they are not
     head = np.maximum(pooled.head, pooled.gap[kind, pooled.kind] - age)
-    part = replace(pooled, head=head, tail=to_last + age, closed=pooled.holes[kind] >> min(age, MAX_WINDOW_STAGES))
+    part = replace(pooled, head=head, tail=to_last + tail, closed=pooled.holes[kind] >> min(age, MAX_WINDOW_STAGES))
     return part.renumbered(np.flatnonzero(to_last >= 0))
 
 

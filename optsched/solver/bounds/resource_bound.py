@@ -39,7 +39,9 @@ class Block(NamedTuple):
         )
         text = f"{who} instructions {f'hold {shared[0].upper()}' if shared else 'take turns'} for {self.work} cycles"
         text += f" after a {self.ramp}-cycle ramp" if self.ramp > 0 else ""
-        return text + (f", and {self.drain} more must follow" if self.drain > 0 else "")
+        text += f", and {self.drain} more must follow" if self.drain > 0 else ""
+        outside = max(-self.ramp, 0) + max(-self.drain, 0)
+        return text + (f", less {outside} that can fall outside the schedule" if outside else "")
 
 
 def longest_block(problem: Problem, head: Ints, tail: Ints) -> Block:

@@ -33,6 +33,7 @@ class Problem:
     registers: Registers
     closed: Ints  # by kind, the first cycles that an earlier iteration's windows refuse
     rooms: Rooms  # only the beam search keeps them, so they are for relaxations
+    offset: int = 0  # by which every tail, and so every length, is too long
 
     @property
     def size(self) -> int:

@@ -62,7 +62,7 @@ class Unfolded:
         ends = self._ends()
         self.offset = max(0, -int(ends.min()))
         self.region = self._unfolded()
-        problem = replace(problem_of(self.region, binding_limits(region)), tail=ends + self.offset)
+        problem = replace(problem_of(self.region, binding_limits(region)), tail=ends + self.offset, offset=self.offset)
         self.problem = _with_rooms(problem, problem.kind[self.is_original], [each for each in servers if each.depth])
 
     def orders_of(self, order: Ints) -> tuple[Ints, Ints]:
