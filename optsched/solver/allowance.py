@@ -5,6 +5,7 @@ the answer, and nothing more is solved. Otherwise the region itself gets the res
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 from msgspec import structs
 
@@ -19,6 +20,7 @@ from optsched.solver.options import SolveOptions
 
 RELAXED_SHARE = 0.35  # of the time limit, before the region itself has had its turn
 WORTH_RESUMING = 0.1  # of the time limit
+NARROWING = (0.5, 0.2, 0)  # shares of the tolerance, for each further try
 
 
 def solve_allowing(
@@ -30,8 +32,26 @@ def solve_allowing(
     engine: Callable[..., Solution] | None = None,
 ) -> Solution:
     """As the solver's `solve`, or as an `engine` in its place. `resume` is an earlier result of this function."""
-    driver.warm_up()
-    engine = engine or driver.solve
+    budget, engine, tried = Budget(options), engine or driver.solve, options
+    found = _solve_both(region, objective, options, starts, resume, engine)
+    # Each of the two solves ends on its own range, and the range across both is wider.
+    for share in NARROWING if options.tolerance else ():
+        has_ended_early = tried.is_close_enough(found.value, found.bound_on_orders)
+        if options.settles(found) or not has_ended_early or found.interrupted or budget.left <= 0:
+            break
+        tried = replace(budget.options(), tolerance=share * options.tolerance)
+        found = structs.replace(_solve_both(region, objective, tried, starts, found, engine), seconds=budget.seconds)
+    return found
+
+
+def _solve_both(
+    region: Region,
+    objective: Objective,
+    options: SolveOptions,
+    starts: Sequence[Sequence[int]],
+    resume: Solution | None,
+    engine: Callable[..., Solution],
+) -> Solution:
     budget, relaxation = Budget(options), relax(region, objective)
     if relaxation is None:
         return engine(region, objective, options, starts=starts, resume=resume)
