@@ -64,7 +64,10 @@ def offset_of(library: str, name: str) -> int:
 
 
 def triple_of(target: str) -> str:
-    return f"amdgpu{target[3:-2]}.{target[-2:]}-amd-amdhsa"
+    """gfx942 has the subarchitecture 9.42, and gfx9-4-generic has 9.4."""
+    name = target.removeprefix("gfx")
+    numbers = name.split("-")[:-1] if name.endswith("-generic") else [name[:-2], name[-2:]]
+    return f"amdgpu{'.'.join(numbers)}-amd-amdhsa"
 
 
 def run_shipping(library: str, flags: list[str], path: str, target: str, features: str, fuse: bool) -> bytes:
@@ -93,7 +96,7 @@ def run_core(library: str, flags: list[str], path: str, target: str, features: s
     set_options(address_of(library, PARSE_OPTIONS), [flag for flag in flags if not flag.startswith(SET_FOR_MIR)])
     if path.endswith(".bc"):
         sys.exit("error: Triton's LLVM reads only textual IR; convert the bitcode with llvm-dis")
-    machine = triton.amd.get_target_triple(target), target, features
+    machine = triple_of(target), target, features
     if path.endswith(".mir"):
         schedule = "-enable-misched=false" not in flags
         output: str = triton.llvm.translate_mir_to_asm(path, *machine, [], fuse, False, schedule)

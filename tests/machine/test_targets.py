@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.compilers import llc22
+from support.compilers import llc22, triton
 from support.llvm_oracle import broken_edges
 from support.targets import occupancies, tiles_ir
 
@@ -144,3 +144,10 @@ from optsched.machine import TARGETS
 print("gfx1399" in TARGETS, region.machine, region.edges[0].latency, gemm(machine="gfx1399").target, *CHECKED)"""
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert printed.split() == ["True", "gfx1398/llvm", "3", "gfx1399", "gfx90a", "gfx942", "gfx950", "gfx959"]
+
+
+@pytest.mark.parametrize("build", ["triton", "triton-mir"])
+@pytest.mark.parametrize("target", ["gfx9-4-generic", "gfx11-generic"])
+def test_triton_compiles_for_a_generic_target(build, target):
+    text = triton(build).run("define amdgpu_kernel void @k() {\n  ret void\n}\n", ".ll", gpu_flags(target))
+    assert parse_assembly(text, "k.s").target == target
