@@ -3,10 +3,12 @@
 The process lasts from one region to the next, so whatever the strategy has loaded or remembered stays.
 """
 
+import gc
 import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
@@ -87,6 +89,7 @@ def _serve(strategy: object, link: Connection) -> NoReturn:
     """Until the other end is closed."""
     try:
         os.setsid()
+        gc.freeze()  # collecting the parent's garbage here would close its files a second time
         os.dup2(2, 1)  # for what native code and other programs print
         while True:
             question = link.recv()
@@ -96,6 +99,10 @@ def _serve(strategy: object, link: Connection) -> NoReturn:
                 answer = error
             sys.stderr.flush()
             link.send(answer)
+    except EOFError:
+        pass
+    except Exception:  # ours, and not the strategy's; the parent sees only that the process has gone
+        traceback.print_exc()
     finally:
         with suppress(OSError):
             os.killpg(os.getpid(), signal.SIGKILL)  # with any process that it has started
