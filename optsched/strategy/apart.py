@@ -3,7 +3,6 @@
 The process lasts from one region to the next, so whatever the strategy has loaded or remembered stays.
 """
 
-import gc
 import os
 import signal
 import sys
@@ -89,14 +88,13 @@ def _serve(strategy: object, link: Connection) -> NoReturn:
     """Until the other end is closed."""
     try:
         os.setsid()
-        gc.freeze()  # collecting the parent's garbage here would close its files a second time
         os.dup2(2, 1)  # for what native code and other programs print
         while True:
             question = link.recv()
             try:
                 answer = question(strategy)
             except StrategyError as error:
-                answer = error
+                answer = type(error)(str(error))  # once Dask is loaded, its traceback would be pickled too
             sys.stderr.flush()
             link.send(answer)
     except EOFError:
