@@ -8,7 +8,6 @@ from typing import NamedTuple, Protocol
 from optsched.analysis.resampling import without_arguments
 from optsched.analysis.tune.flags import Flags
 from optsched.analysis.tune.search import Subject, Values
-from optsched.apply.mir.borrowed import following
 from optsched.apply.mir.files import load_job
 from optsched.apply.mir.judge import Judge, scored_kernels
 from optsched.apply.mir.rewrite import reordered
@@ -22,12 +21,10 @@ from optsched.inputs.folders import IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.sources import Source
 from optsched.inputs.toolchain import Toolchain
-from optsched.llvm.columns import STOCK
 from optsched.llvm.compiler import CompilerError
 from optsched.llvm.finishing import finish_ir
 from optsched.llvm.ir import compile_ir, read_ir
-from optsched.llvm.mir_runs import KEEP_ORDER, run_mir, tagged
-from optsched.llvm.orders import scheduled
+from optsched.llvm.mir_runs import KEEP_ORDER, run_mir
 from optsched.machine import load_machine
 from optsched.parameters import with_parameters
 from optsched.solver.options import SolveOptions
@@ -100,18 +97,16 @@ class _UnderFlags:
 
 
 class _InOrders:
-    """As `apply --strategy` compiles it: the hot regions in the strategy's orders, and the others in LLVM's."""
+    """As `apply --strategy` compiles it: every region in the strategy's order."""
 
     def __init__(self, strategy: Strategy, path: Path, loading: LoadOptions, toolchain: Toolchain) -> None:
         made = compile_ir(path, toolchain.compilers, loading.target)
         job = load_job(path, made.mir, replace(loading, target=made.target), SolveOptions(), None, made)
         self._strategy, self._job, self._judge = strategy, job, Judge(job, made.compiler)
-        places = scheduled(job.mir, tagged(job.mir), job.machine.target, STOCK, made.compiler)
-        self._plan = {name: following(region, places) for name, region in job.by_name.items()}
         self.stock = self._judge.stock.kernels
 
     def compile(self, values: Values) -> Kernels:
         job, strategy = self._job, with_parameters(self._strategy, values)
-        plan = self._plan | {name: run_strategy(strategy, job.by_name[name]) for name in job.hot}
+        plan = {name: run_strategy(strategy, region) for name, region in job.by_name.items()}
         assembly = run_mir(self._judge.compiler, reordered(job.mir, job.regions, plan), job.machine.target, KEEP_ORDER)
         return self._judge.in_place_of_stock(assembly).kernels

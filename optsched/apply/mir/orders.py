@@ -1,6 +1,6 @@
 """Chooses an order for every region: the user's strategy, or the best that the search finds."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from optsched.apply.mir.borrowed import OWN, borrowed_plans
@@ -37,10 +37,10 @@ class Orders(NamedTuple):
 
 def unchecked_orders(job: Job) -> Orders:
     """With no compiler: the solver's orders for the hot regions, and those of `default` for the others."""
-    known = {"default": _strategy_plan(job, "default", job.by_name)}
+    known = {"default": _strategy_plan(job, "default")}
     start = known["default"]
     if job.strategy is not None:
-        return Orders({**start, **_asked_for(job, known)}, known)
+        return Orders(_asked_for(job, known), known)
     proposers, interrupted = {}, False
     try:
         for name in job.hot:
@@ -56,10 +56,10 @@ def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
     """With the judge that compiles them as they are meant to be."""
     known = borrowed_plans(job.mir, job.regions, judge.compiler)
     if OWN not in known:
-        known = {"default": _strategy_plan(job, "default", job.by_name), **known}
+        known = {"default": _strategy_plan(job, "default"), **known}
     start = next(iter(known.values()))
     if job.strategy is not None:
-        return Orders({**start, **_asked_for(job, known)}, known), judge
+        return Orders(_asked_for(job, known), known), judge
     proposers = _proposers(job, judge, known)
     search = Search(judge, proposers, job.hot, start)
     try:
@@ -100,18 +100,18 @@ def _proposers(job: Job, judge: Judge, known: Mapping[str, Plan]) -> dict[str, P
 
 
 def _asked_for(job: Job, plans: dict[str, Plan]) -> Plan:
-    """The hot regions in the order of the user's strategy."""
+    """Every region, as in a compiler: a prologue in another's order could need more registers, and cost a wave."""
     assert job.strategy is not None
     if job.strategy not in BUILT_IN:
-        return _strategy_plan(job, job.strategy, job.hot)
+        return _strategy_plan(job, job.strategy)
     if job.strategy not in plans:
         raise OptschedError(f"the LLVM that reads {job.mir.path} gives no order for {job.strategy}")
-    return {name: plans[job.strategy][name] for name in job.hot}
+    return plans[job.strategy]
 
 
-def _strategy_plan(job: Job, source: str, names: Collection[str]) -> Plan:
+def _strategy_plan(job: Job, source: str) -> Plan:
     strategy = load_strategy(source)
-    return {name: run_strategy(strategy, job.by_name[name], strategy_name(source)) for name in names}
+    return {name: run_strategy(strategy, region, strategy_name(source)) for name, region in job.by_name.items()}
 
 
 def region_changes(job: Job, orders: Orders) -> Iterator[RegionChange]:

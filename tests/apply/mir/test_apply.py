@@ -5,7 +5,7 @@ import pytest
 from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
-from optsched import Launch
+from optsched import Launch, load
 from optsched.apply.mir import assumed, borrowed, proposals
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
@@ -88,6 +88,15 @@ def test_a_strategys_order_is_written_even_if_it_is_worse_but_not_in_silence(tmp
     assert "WORSE" in run.out
     assert "is slower at" in run.out
     assert "compile it with" not in run.out
+
+
+def test_a_strategy_orders_the_cold_regions_too(tmp_path):
+    apply(EXAMPLE_MIR, output := tmp_path / "out.mir", "--strategy=source", "--llc=none")
+    given, written = (
+        [[each.text for each in region.instructions] for region in load(path, all_regions=True, llc="none")]
+        for path in (EXAMPLE_MIR, output)
+    )
+    assert len(given) > 1 and written == given
 
 
 def test_a_gain_for_one_wave_that_the_cu_does_not_have_is_not_claimed(tmp_path):
