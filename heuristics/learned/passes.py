@@ -27,11 +27,15 @@ class Outcome(NamedTuple):
 
 def run_passes(space: Workspace, rules: Table, caution: float) -> Outcome:
     """The order is left in `space.kept.best`. `caution` is what a lost wave costs, as a share of the cycles."""
-    length = start_from_source(space)
+    return run_passes_from(space, rules, caution, 0, start_from_source(space))
+
+
+def run_passes_from(space: Workspace, rules: Table, caution: float, first: int, length: int) -> Outcome:
+    """Those from the number `first` on, after `start_from` has given an order of this length."""
     ranges, peak, order = space.ranges, space.pressure.peak, space.picks.order
     best = Outcome(excess_of(ranges, peak), inf, 1 + caution * risk_of(ranges, peak))
     overwrite(space.kept.best, order)
-    for number in range(len(rules)):
+    for number in range(first, len(rules)):
         length, cycles = run_pass(next_pass(space, rules[number], number), length)
         count_last_order(space, number + 1)
         penalty = 1 + caution * risk_of(ranges, peak)
@@ -43,12 +47,19 @@ def run_passes(space: Workspace, rules: Table, caution: float) -> Outcome:
 
 
 def start_from_source(space: Workspace) -> int:
-    """Have the source order stand for the pass before the first, with no stalls. Returns its length."""
+    for index in range(len(space.picks.order)):
+        space.picks.order[index] = index
+    return start_from(space, space.picks.order, 0)
+
+
+def start_from(space: Workspace, order: Row, first: int) -> int:
+    """Have the order stand for the pass before the one numbered `first`, with no stalls. Returns its length."""
     top, picks, length = space.top, space.picks, 0
-    for index in range(len(top.kind)):
-        picks.order[index], picks.cycle[index] = index, length
+    for place in range(len(order)):
+        index = picks.order[place] = order[place]
+        picks.cycle[index] = length
         length += max(top.issue_cycles[top.kind[index]], top.matrix_cycles[top.kind[index]])
-    count_last_order(space, 0)
+    count_last_order(space, first)
     overwrite(space.kept.reference, picks.order)
     overwrite(space.kept.reference_peak, space.pressure.peak)
     return length

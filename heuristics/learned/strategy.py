@@ -5,7 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from heuristics.learned.passes import run_passes
+from heuristics.default import Default
+from heuristics.learned.passes import excess_of, run_passes, run_passes_from, start_from
 from heuristics.learned.rule import Weights, rules_of
 from heuristics.learned.state import workspace_of
 from optsched.core.region import Order, Region
@@ -13,6 +14,7 @@ from optsched.formats.parameter_file import read_parameter_file
 from optsched.parameters import Between, Fixed
 
 MOST_CAUTION = 100
+SECOND_TRY_PASSES = 2
 
 
 @cache
@@ -36,6 +38,11 @@ class Learned:
     def order(self, region: Region) -> Order:
         if not region.size:
             return ()
-        space = workspace_of(region)
-        run_passes(space, rules_of(self.weights), self.caution)
+        space, rules = workspace_of(region), rules_of(self.weights)
+        if run_passes(space, rules, self.caution).excess:
+            # In a compiler, the stages before this one have left an order, which may keep the limits.
+            first = max(len(rules) - SECOND_TRY_PASSES, 0) // 2 * 2  # one that goes upward
+            length = start_from(space, Default().order(region), first)
+            if not excess_of(space.ranges, space.pressure.peak):
+                run_passes_from(space, rules, self.caution, first, length)
         return tuple(space.kept.best)

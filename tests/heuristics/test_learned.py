@@ -12,6 +12,7 @@ from support.random_mir import random_mir
 from support.random_regions import random_region
 
 import optsched
+from heuristics.default import Default
 from heuristics.learned import Learned, choice, passes
 from heuristics.learned.__main__ import application
 from heuristics.learned.cpp import cpp_of
@@ -56,6 +57,18 @@ def test_any_weights_give_a_legal_order_that_keeps_the_limits_which_the_source_k
     for seed, region in enumerate(regions):
         order = run_strategy(Learned(weights_of(random_rules(seed))), region)
         assert within_limits(peak_pressure(region, order), region.limits)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_any_weights_keep_the_limits_which_default_keeps(regions, count):
+    second_tries = 0
+    for seed, loose in enumerate(regions):
+        region = loose.replace(limits=peak_pressure(loose, Default().order(loose)))
+        if within_limits(peak_pressure(region, Default().order(region)), region.limits):
+            strategy = Learned(weights_of(random_rules(seed, count)))
+            second_tries += passes.run_passes(workspace_of(region), rules_of(strategy.weights), 0).excess > 0
+            assert within_limits(peak_pressure(region, run_strategy(strategy, region)), region.limits)
+    assert second_tries
 
 
 @pytest.mark.parametrize("upward", [False, True])

@@ -113,10 +113,11 @@ for _small in (
     *(choice.urgency_of, choice.tightness, choice.kind_is_free, choice.nominate, choice.find_candidates),
     *(choice.field_of, choice.features_of, choice.urgency, choice.score, choice.choose),
     *(one_pass.begin, one_pass._find_heights, one_pass._release, one_pass.commit),
-    *(passes.start_from_source, passes.count_last_order, passes.next_pass, passes.excess_of, passes.risk_of),
+    *(passes.start_from_source, passes.start_from, passes.count_last_order, passes.next_pass),
+    *(passes.excess_of, passes.risk_of, passes.run_passes),
 ):
     inner(_small)
-for _large in (registers.follow, one_pass.run_pass, passes.run_passes):
+for _large in (registers.follow, one_pass.run_pass, passes.run_passes_from):
     outlined(_large)
 
 
