@@ -181,6 +181,20 @@ class Region(Struct, frozen=True, omit_defaults=True, dict=True, kw_only=True):
             found[edge.after].append(edge)
         return found
 
+    @cached_property
+    def writers(self) -> dict[int, int]:
+        """The instruction that writes each value. One that is live on entry has none."""
+        return {value: index for index, each in enumerate(self.instructions) for value in each.defs}
+
+    @cached_property
+    def readers(self) -> tuple[list[int], ...]:
+        """The instructions that read each value."""
+        found: tuple[list[int], ...] = tuple([] for _ in self.values)
+        for index, instruction in enumerate(self.instructions):
+            for value in instruction.uses:
+                found[value].append(index)
+        return found
+
     def describe(self, index: int) -> str:
         """An instruction as a message should show it."""
         instruction = self.instructions[index]

@@ -33,13 +33,9 @@ class Copies:
     ) -> None:
         self._region, self._nodes, self._classes, self._cheap = region, nodes, classes, cheap
         self._copied_elsewhere = {name for name, count in copied_registers(nodes).items() if in_block[name] > count}
-        self._writer = {value: index for index, each in enumerate(region.instructions) for value in each.defs}
-        self._readers: dict[int, set[int]] = {value: set() for value in range(len(region.values))}
         self._read_on_entry: dict[str, int] = {}  # lanes, by register
         written: dict[str, int] = {}
-        for index, node in enumerate(nodes):
-            for value in region.instructions[index].uses:
-                self._readers[value].add(index)
+        for node in nodes:
             for each in node.instruction.reads:
                 unwritten = each.lanes & ~written.get(each.register, 0)
                 self._read_on_entry[each.register] = self._read_on_entry.get(each.register, 0) | unwritten
@@ -72,20 +68,21 @@ class Copies:
         return (
             bool(self._region.loop and goes_round)
             or self._is_read_in_a_tuple(result, to)
-            or any("lane_swap" in self._nodes[reader].instruction.traits for reader in self._readers[result])
+            or any("lane_swap" in self._nodes[reader].instruction.traits for reader in self._region.readers[result])
         )
 
     def _is_read_in_a_tuple(self, value: int, part: Operand) -> bool:
-        readers = (self._nodes[reader] for reader in self._readers[value])
+        readers = (self._nodes[reader] for reader in self._region.readers[value])
         return any(node.written.opcode != "COPY" and _has_tuple(node.instruction.reads, part) for node in readers)
 
     def _are_live_together(self, result: int, source: int) -> bool:
         """The allocator keeps such values apart, even though they are equal."""
-        return self._region.values[source].live_out or not self._readers[result].isdisjoint(self._readers[source])
+        readers = self._region.readers
+        return self._region.values[source].live_out or not set(readers[result]).isdisjoint(readers[source])
 
     def _are_misaligned(self, source: int, to: Operand, of: Operand) -> bool:
         """Whether one side is an even register and the other an odd one, and the source is written where it is."""
-        writer = self._writer.get(source)
+        writer = self._region.writers.get(source)
         is_fixed = writer is None or _has_tuple(self._nodes[writer].instruction.writes, of)
         return is_fixed and {self._parity(to), self._parity(of)} == {0, 1}
 

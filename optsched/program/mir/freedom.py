@@ -107,7 +107,7 @@ class Freedoms:
                 # With one reader, an order can put the writer just before it, unless a hint keeps them apart.
                 writer = flow.writer[index]
                 cheap = (
-                    (flow.readers[index] > 1 or flow.has_hints)
+                    (len(flow.readers[index]) > 1 or flow.has_hints)
                     and _recomputes_whole(self._by_line[located.instructions[writer].line])
                     and all(map(flow.outlives_a_reader, located.region.instructions[writer].uses))
                 )
@@ -147,8 +147,7 @@ class _Flow:
 
     def __init__(self, located: MirRegion) -> None:
         self.located, instructions = located, located.region.instructions
-        self.writer = {value: index for index, each in enumerate(instructions) for value in each.defs}
-        self.readers = Counter(value for each in instructions for value in each.uses)
+        self.writer, self.readers = located.region.writers, located.region.readers
         self.place_of = {each.line: index for index, each in enumerate(located.instructions)}
         self.has_hints = any(each.op == "SCHED_BARRIER" for each in instructions)
 
@@ -162,7 +161,7 @@ class _Flow:
         return {value.name for index, value in enumerate(values) if index not in self.writer and value.live_out}
 
     def outlives_a_reader(self, value: int) -> bool:
-        return self.readers[value] > 1 or self.located.region.values[value].live_out
+        return len(self.readers[value]) > 1 or self.located.region.values[value].live_out
 
 
 def _is_recomputable(node: Node) -> bool:
