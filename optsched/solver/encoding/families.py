@@ -13,7 +13,7 @@ from msgspec import structs
 from ortools.sat.python.cp_model import IntervalVar, LinearExprT
 
 from optsched.core.pressure import binding_limits
-from optsched.core.region import Region, Timing
+from optsched.core.region import Loop, Region, Timing
 from optsched.solver.encoding.queues import turns_of
 from optsched.solver.encoding.variables import DEFINITION, LONGEST, Variables
 
@@ -30,7 +30,7 @@ def keep_dependences(m: Variables) -> None:
 
 def keep_carried_dependences(m: Variables) -> None:
     """In a loop, it also waits for results of earlier iterations."""
-    for before, after, _, latency, distance in m.region.loop.carried if m.region.loop else ():
+    for before, after, _, latency, distance in (m.region.loop or Loop()).carried:
         m.cp.add(m.start[after] + distance * m.cycles >= m.start[before] + latency)
 
 
@@ -92,8 +92,9 @@ def fit_registers(m: Variables, values: Iterable[int], most: LinearExprT) -> Non
     m.cp.add(at_entry <= most)
     m.cp.add_cumulative(counted, [abs(width) for width in changes.values()], most - at_entry + freed)
     # The same again, by the order alone. It lets CP-SAT refute an order once, and not at every cycle of a long range.
-    for i in m.issuing if len(m.issuing) <= FEW_INSTRUCTIONS else ():
-        m.cp.add(at_entry + sum(width * m.has_passed(events, i) for events, width in changes.items()) <= most)
+    if len(m.issuing) <= FEW_INSTRUCTIONS:
+        for i in m.issuing:
+            m.cp.add(at_entry + sum(width * m.has_passed(events, i) for events, width in changes.items()) <= most)
 
 
 class Stretch(NamedTuple):
@@ -125,9 +126,9 @@ def closed_stretches(region: Region, rules: Region) -> dict[Stretch, list[int]]:
 def closed_runs(stages: str, longest: int) -> Iterator[tuple[int, int]]:
     """The first stage and the size of each run of `0`, cut to size. Stage 0 is the port's to refuse."""
     for state, group in groupby(range(1, len(stages)), stages.__getitem__):
-        run = list(group)
-        for first in run[::longest] if state == "0" else ():
-            yield first, min(longest, run[-1] + 1 - first)
+        if state == "0":
+            run = list(group)
+            yield from ((first, min(longest, run[-1] + 1 - first)) for first in run[::longest])
 
 
 class Family(NamedTuple):

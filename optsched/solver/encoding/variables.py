@@ -1,10 +1,11 @@
 """The variables that describe a schedule. Those that cost something are made when first used."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from functools import cached_property
+from itertools import pairwise
 from operator import index as as_index
 from typing import Any, NamedTuple, Self
 
@@ -33,7 +34,7 @@ class LiveRegisters(NamedTuple):
     changes: dict[tuple[Event, ...], int]  # the registers taken (+) or freed (-) at the last of these events
 
 
-class Wishes(NamedTuple):
+class HelperCalls(NamedTuple):
     """What the user asked of the helpers, where that cannot be read back from their constraints."""
 
     patterns: list[list[tuple[tuple[int, ...], int]]]  # each group's kind of instructions, and its size
@@ -59,7 +60,7 @@ class Variables:
         self.positions: dict[int, IntVar] = {}
         self.peaks: dict[Limit, IntVar] = {}
         self.spans: dict[frozenset[int], IntervalVar] = {}
-        self.wishes = Wishes(patterns=[], near=[], live=[])
+        self.helper_calls = HelperCalls(patterns=[], near=[], live=[])
         self._deaths: dict[tuple[Event, ...], IntVar] = {}
 
         self.start = [self.new_time_within(f"start[{i}] {each.op}") for i, each in enumerate(region.instructions)]
@@ -107,6 +108,14 @@ class Variables:
         vars(forked).update({name: dict(each) for name, each in vars(self).items() if isinstance(each, dict)})
         forked.cp = self.cp.clone()
         return forked
+
+    def fix_order_and_peaks(self, order: Sequence[int], registers: Mapping[Limit, int]) -> None:
+        """Sets the variables that the start cycles alone do not decide, once the rules have been dropped."""
+        for limit, peak in self.peaks.items():
+            self.cp.add(peak == registers[limit])
+        if (keys := self.order_keys) is not self.start:
+            for a, b in pairwise(order):
+                self.cp.add(keys[a] < keys[b])
 
     # Loops
 
@@ -162,7 +171,7 @@ class Variables:
     @property
     def known_orders(self) -> list[Sequence[int]]:
         """Those worth starting from, the user's first. A recorded one may break an edge."""
-        return [*(order for order, _ in self.wishes.near), *reversed(self.region.orders.values())]
+        return [*(order for order, _ in self.helper_calls.near), *reversed(self.region.orders.values())]
 
     @property
     def order_keys(self) -> Sequence[LinearExprT]:
@@ -209,26 +218,15 @@ class Variables:
 
     # Registers
 
-    @cached_property
-    def _writers_and_readers(self) -> tuple[list[int | None], list[list[int]]]:
-        writers: list[int | None] = [None] * len(self.region.values)
-        readers: list[list[int]] = [[] for _ in self.region.values]
-        for i, instruction in enumerate(self.region.instructions):
-            for value in instruction.defs:
-                writers[value] = i
-            for value in instruction.uses:
-                readers[value].append(i)
-        return writers, readers
-
     def values_in(self, limit: Limit) -> list[int]:
         return [index for index, value in enumerate(self.region.values) if value.file in FILES_OF[limit]]
 
     def live(self, values: Iterable[int]) -> LiveRegisters:
         """How the registers that these values hold change along the schedule."""
-        writers, readers = self._writers_and_readers
+        writers, readers = self.region.writers, self.region.readers
         at_entry, changes = 0, Counter[tuple[Event, ...]]()
         for index in values:
-            value, writer = self.region.values[index], writers[index]
+            value, writer = self.region.values[index], writers.get(index)
             if writer is None:
                 at_entry += value.width
             else:

@@ -1,7 +1,6 @@
 """The best schedule of a solve and its bound. Every schedule is checked here, wherever it came from."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import structs
@@ -117,11 +116,7 @@ class Best:
         m.cp.add(m.cycles >= schedule.cycles)
         for start, cycle in zip(m.start, schedule.issue, strict=True):
             m.cp.add(start == cycle)
-        for limit, peak in m.peaks.items():
-            m.cp.add(peak == registers[limit])
-        if (keys := m.order_keys) is not m.start:
-            for a, b in pairwise(schedule.order):
-                m.cp.add(keys[a] < keys[b])
+        m.fix_order_and_peaks(schedule.order, registers)
         cycles = schedule.cycles
         if not m.is_period_least:
             soonest = self._minimised(m, m.cycles)

@@ -11,10 +11,10 @@ from itertools import chain, pairwise
 from random import Random
 
 from optsched.solver.encoding.cpsat import Effort
-from optsched.solver.model.borrowing import Tightening, relax
 from optsched.solver.model.guesses import guess_from, has_choices
 from optsched.solver.model.guide import FIRST_SHARE, MAIN_SHARE, Guide
-from optsched.solver.model.stored import users_constraints
+from optsched.solver.model.protos import users_constraints
+from optsched.solver.model.relaxed import Tightening, relax
 from optsched.solver.model.trials import Help
 
 FIRST_SECONDS = 1e-3  # for each instruction, in a trial of the first round
@@ -25,12 +25,12 @@ MOST_MISSES = 2  # guesses in a row that find nothing better
 class FewestCycles:
     def __init__(self, guide: Guide) -> None:
         self._guide, self._trials = guide, (trials := guide.trials)
-        self._m, self._best, self._clock, self._demands = trials.m, trials.best, trials.clock, trials.demands
+        self._m, self._best, self._clock, self._implied = trials.m, trials.best, trials.clock, trials.implied
         self._random = Random(trials.clock.options.seed)
 
     def solve(self) -> None:
         trials, guide = self._trials, self._guide
-        trials.prove_longer_than(self._demands.shortest - 1, "a constraint asks for so many cycles")
+        trials.prove_longer_than(self._implied.shortest - 1, "a constraint asks for so many cycles")
         if guide.search_cycles(trials.left * (FIRST_SHARE if users_constraints(self._m) else 1)):
             guide.search_cycles(trials.left * MAIN_SHARE)
 
@@ -46,7 +46,7 @@ class FewestCycles:
 
     def _meet_deadlines(self, seconds: float) -> None:
         """The search can take a deadline once it is given the length."""
-        if self._demands.latest:
+        if self._implied.latest:
             self._climb(lambda length: self._search_with_deadlines(length, seconds))
 
     def _ask_from_hint(self, seconds: float) -> None:
@@ -54,7 +54,7 @@ class FewestCycles:
 
     def _guess(self, seconds: float) -> None:
         """Goes on from guess to guess while they pay. If there is still no schedule, settles for any."""
-        if self._demands.latest or has_choices(self._m, self._demands):
+        if self._implied.latest or has_choices(self._m, self._implied):
             until, misses = self._trials.left - 2 * seconds, 0
             while misses < MOST_MISSES and self._trials.is_open and self._trials.left > until:
                 known = self._best.range
@@ -100,7 +100,7 @@ class FewestCycles:
         # A shorter schedule can be padded to that length, unless a window then closes on the next iteration.
         if rules.loop and any("10" in stages for timing in rules.timings for stages in timing.window.values()):
             length = self._best.bound
-        if (relaxed := relax(self._m, self._demands, length)) is not None:
+        if (relaxed := relax(self._m, self._implied, length)) is not None:
             starts = filter(None, [self._guide.searched.order])
             found = relaxed.solve("cycles", min(seconds, self._trials.left), self._clock, starts, target=length)
             if found.lower_bound is None or found.lower_bound > length:
@@ -121,7 +121,7 @@ class FewestCycles:
         for order in self._orders_in_hand():
             # With deadlines, the search must be told a length. Until one has been met, it is a generous one.
             length = (best.bound + best.found.value) // 2 if best.found else best.bound * 5 // 4
-            guess = guess_from(order, self._m, self._demands, self._random)
+            guess = guess_from(order, self._m, self._implied, self._random)
             if guess and (relaxed := relax(self._m, guess, length)) and self._trials.is_open:
                 target = length if guess.latest else None
                 found = relaxed.solve(
@@ -143,5 +143,5 @@ class FewestCycles:
     def _keeping(self, order: Sequence[int]) -> Help | None:
         """The guess that the instructions go in this order; None if they cannot."""
         pairs = set(pairwise(i for i in order if self._m.region.timings[i].issue))
-        guess = relax(self._m, replace(self._demands, orders=self._demands.orders | pairs))
+        guess = relax(self._m, replace(self._implied, orders=self._implied.orders | pairs))
         return guess and Help(self._guide.help.hint, Tightening(guess, self._clock).tighten, is_guess=True)

@@ -15,16 +15,16 @@ from optsched.core.schedule import Objective, Solution
 from optsched.solver import driver
 from optsched.solver.allowance import RELAXED_SHARE
 from optsched.solver.encoding.variables import Variables
-from optsched.solver.model.borrowing import can_borrow, relax
 from optsched.solver.model.goal import goal_of
-from optsched.solver.model.reading import read_demands
+from optsched.solver.model.implied import implied_constraints
+from optsched.solver.model.relaxed import can_relax, relax
 from optsched.solver.options import SolveOptions
 
 
 def allowing(m: Variables, options: SolveOptions, solve: Callable[[SolveOptions], Solution]) -> Solution:
     """`solve` answers for the instructions as they stand."""
     objective = _objective_of(m)
-    searchable = relax(m, read_demands(m))
+    searchable = relax(m, implied_constraints(m))
     freed = searchable and relaxation.relax(searchable.region, objective)
     if freed is None:
         return solve(options)
@@ -40,7 +40,7 @@ def allowing(m: Variables, options: SolveOptions, solve: Callable[[SolveOptions]
 
 def _objective_of(m: Variables) -> Objective:
     goal = goal_of(m)
-    if (goal.scale, goal.offset) == (1, 0) and can_borrow(m):
+    if (goal.scale, goal.offset) == (1, 0) and can_relax(m):
         if goal.is_to_lower(m.cycles):
             return "cycles"
         if goal.is_to_lower(m.peaks.get("vector")):

@@ -9,23 +9,25 @@ from itertools import islice, pairwise
 from random import Random
 
 from optsched.solver.encoding.variables import Variables
-from optsched.solver.model.borrowing import Pair, relax
-from optsched.solver.model.reading import Capacity, Demands
+from optsched.solver.model.implied import Capacity, ImpliedConstraints
+from optsched.solver.model.relaxed import Pair, relax
 
 
-def has_choices(m: Variables, demands: Demands) -> bool:
-    return bool(demands.capacities or m.wishes.patterns or m.wishes.near or _groups(demands))
+def has_choices(m: Variables, implied: ImpliedConstraints) -> bool:
+    return bool(implied.capacities or m.helper_calls.patterns or m.helper_calls.near or _groups(implied))
 
 
-def guess_from(order: Sequence[int], m: Variables, demands: Demands, random: Random) -> Demands | None:
-    """The demands with those choices made; None if they then contradict each other."""
-    guess = replace(demands, lags=dict(demands.lags), orders=set(demands.orders), carried=dict(demands.carried))
-    guess.together = _groups(demands)
-    for capacity in demands.capacities:
+def guess_from(
+    order: Sequence[int], m: Variables, implied: ImpliedConstraints, random: Random
+) -> ImpliedConstraints | None:
+    """The implied constraints with those choices made; None if they then contradict each other."""
+    guess = replace(implied, lags=dict(implied.lags), orders=set(implied.orders), carried=dict(implied.carried))
+    guess.together = _groups(implied)
+    for capacity in implied.capacities:
         _fill_lanes(guess, capacity, order)
-    for groups in m.wishes.patterns:
+    for groups in m.helper_calls.patterns:
         guess.orders.update(_fill_pattern(groups, order))
-    for given, places in m.wishes.near:
+    for given, places in m.helper_calls.near:
         guess.orders.update(_in_blocks(order, given, places, random))
     relaxed = relax(m, guess)
     if relaxed is None:
@@ -36,15 +38,15 @@ def guess_from(order: Sequence[int], m: Variables, demands: Demands, random: Ran
     return guess
 
 
-def _groups(demands: Demands) -> list[frozenset[int]]:
+def _groups(implied: ImpliedConstraints) -> list[frozenset[int]]:
     """Those that are kept together, and those that may be only so far apart."""
-    groups = list(demands.together)
-    for pair in (frozenset(pair) for pair, lag in demands.lags.items() if lag < 0):
+    groups = list(implied.together)
+    for pair in (frozenset(pair) for pair, lag in implied.lags.items() if lag < 0):
         groups = [*(each for each in groups if not each & pair), pair.union(*(each for each in groups if each & pair))]
     return groups
 
 
-def _fill_lanes(guess: Demands, capacity: Capacity, order: Sequence[int]) -> None:
+def _fill_lanes(guess: ImpliedConstraints, capacity: Capacity, order: Sequence[int]) -> None:
     """If k fit at once, each waits for the one that is k before it."""
     users = [i for i in order if i in capacity.holds]
     for place, i in enumerate(users):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from optsched.core.schedule import Solution
-from optsched.solver.model.borrowing import Relaxed, Tightening
+from optsched.solver.model.relaxed import Relaxed, Tightening
 from optsched.solver.model.trials import Help, Trials
 
 FIRST_SHARE = 0.04  # of the time, for the search, before it is known how far it can answer
@@ -33,7 +33,7 @@ class Guide:
         seconds, bound = min(seconds, trials.left), self.searched.lower_bound or 0
         found = self.searched = self.relaxed.solve("cycles", seconds, trials.clock, starts, bound)
         if found.lower_bound is None:
-            trials.best.refute(NO_FIT if trials.m.wishes.live else found.reason)
+            trials.best.refute(NO_FIT if trials.m.helper_calls.live else found.reason)
             return False
         suffices = self.offer(found)
         trials.prove_longer_than(found.lower_bound - 1, found.reason)

@@ -12,7 +12,7 @@ from ortools.sat.python.cp_model_helper import ConstraintProto
 
 from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.goal import Goal
-from optsched.solver.model.stored import (
+from optsched.solver.model.protos import (
     UNBOUNDED,
     comparisons_of,
     points_of,

@@ -16,9 +16,9 @@ from optsched.core.validation import validate
 from optsched.solver.encoding import exactness
 from optsched.solver.encoding.families import FAMILIES, add_families, fit_registers, lifted
 from optsched.solver.encoding.variables import DEFINITION, Variables
-from optsched.solver.model import solving, wishes
-from optsched.solver.model.answer import Answer
+from optsched.solver.model import helpers, solving
 from optsched.solver.model.goal import Goal, goal_of, minimising
+from optsched.solver.model.solved_values import SolvedValues
 from optsched.solver.options import SolveOptions, check_ranges
 from optsched.timing.order import checked_order
 
@@ -49,7 +49,7 @@ class Model(Variables):
             raise InputError(f"{wrong[0]!r} must be replaced by a function of the model; `without` leaves it out")
         super().__init__(validate(region), lifted(region, absent))
         self._tie_breakers: list[Goal] = []
-        self._answer: Answer | None = None
+        self._values: SolvedValues | None = None
 
         add_families(self, but=absent)
         # What a replacement asks of the next iteration is unknown here, so it may need more than the least period.
@@ -90,7 +90,7 @@ class Model(Variables):
         classes = ", ".join(sorted({timing.slot for timing in self.region.timings}))
         raise InputError(f"no instruction has the class or opcode {which!r}; the region's classes are {classes}")
 
-    # The usual wishes
+    # Helpers for the usual constraints
 
     def pin(self, instruction: int, cycle: int) -> None:
         """It issues at this cycle."""
@@ -104,15 +104,15 @@ class Model(Variables):
 
     def keep_together(self, instructions: Instructions) -> None:
         """No other instruction issues between them. They may come in any order."""
-        wishes.keep_together(self, self.select(instructions))
+        helpers.keep_together(self, self.select(instructions))
 
     def limit_in_flight(self, loads: Instructions, most: int) -> None:
         """At most so many have issued and not yet returned, which each does after its `latency`."""
-        wishes.limit_in_flight(self, self.select(loads), most)
+        helpers.limit_in_flight(self, self.select(loads), most)
 
     def limit_live(self, instructions: Instructions, most: int) -> None:
         """The results of these instructions never hold more than so many registers."""
-        wishes.limit_live(self, self.select(instructions), most)
+        helpers.limit_live(self, self.select(instructions), most)
 
     def follow_pattern(self, groups: Sequence[tuple[Instructions, int]], *, repeat: bool = True) -> None:
         """Among the instructions named, the order begins with so many of the first kind, then of the next, and so on.
@@ -121,11 +121,11 @@ class Model(Variables):
         """
         if not all(isinstance(group, tuple | list) and len(group) == 2 for group in groups):
             raise InputError('a pattern is a list of pairs, such as [("ds", 2), ("matrix", 4)]')
-        wishes.follow_pattern(self, [(tuple(sorted({*self.select(which)})), count) for which, count in groups], repeat)
+        helpers.follow_pattern(self, [(tuple(sorted({*self.select(which)})), count) for which, count in groups], repeat)
 
     def stay_near(self, order: Sequence[int], places: int) -> None:
         """No instruction is more than so many places from where it is in this order."""
-        wishes.stay_near(self, checked_order(self.region.replace(edges=()), order), places)
+        helpers.stay_near(self, checked_order(self.region.replace(edges=()), order), places)
 
     # Objectives and solving
 
@@ -153,11 +153,11 @@ class Model(Variables):
         workers = SolveOptions().workers if workers is None else workers
         options = SolveOptions(time_limit, workers, seed, deterministic, tolerance)
         check_ranges(options)
-        self._answer = None
+        self._values = None
 
         def as_it_stands(options: SolveOptions) -> Solution:
             solution, solver = solving.solve(self, [goal_of(self), *self._tie_breakers], options, plain=plain)
-            self._answer = None if solver is None else Answer(self, solution, solver)
+            self._values = None if solver is None else SolvedValues(self, solution, solver)
             return solution
 
         if allow_for_compiler:
@@ -168,9 +168,9 @@ class Model(Variables):
 
     def value(self, expression: LinearExprT) -> int:
         """What a variable or an expression is in the schedule that the last solve returned."""
-        if self._answer is None:
+        if self._values is None:
             raise InputError("there is no value: the last solve, if there was one, found no schedule")
-        return self._answer.value(self, expression)
+        return self._values.value(self, expression)
 
     def export(self, path: str | PathLike[str]) -> None:
         """Writes the model with its first objective as a CP-SAT file: as text if the name ends in `txt`."""

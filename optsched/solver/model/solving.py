@@ -12,12 +12,12 @@ from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.best import Best, Found
 from optsched.solver.model.goal import Goal, goal_of
 from optsched.solver.model.horizon import horizon_of
-from optsched.solver.model.reading import reaches_next_iteration
+from optsched.solver.model.implied import reaches_next_iteration
 from optsched.solver.model.trials import Trials
 from optsched.solver.options import SolveOptions
 
 LATER_RANKS_SHARE = 0.3  # of the time, kept back while more objectives are to come
-CHECKING_SECONDS = 1e-4  # for each instruction, kept back to check the last schedule
+RESERVE_SECONDS = 1e-4  # for each instruction, kept back to check the last schedule
 
 
 def solve(
@@ -25,17 +25,20 @@ def solve(
 ) -> tuple[Solution, CpSolver | None]:
     """The solution, and the values of all the variables in it."""
     if not plain:
-        from optsched.solver.model import borrowing, with_help  # slow to import, and a second opinion must do without
+        from optsched.solver.model import relaxed, with_search  # slow to import, and a second opinion must do without
 
-        borrowing.warm_up()
-    clock = Clock(options, CHECKING_SECONDS * model.region.size)
+        relaxed.warm_up()
+    clock = Clock(options, RESERVE_SECONDS * model.region.size)
     m, ranks = _to_solve(model), list[Best]()
     for rank, goal in enumerate(goals, 1):
         best = Best(m, goal, clock, after=ranks[-1].found if ranks else None)
         ranks.append(best)
         trials = Trials(m, goal, best, clock, reserve=LATER_RANKS_SHARE * clock.left * (rank < len(goals)))
         try:
-            trials.solve_plainly() if plain else with_help.solve(trials)
+            if plain:
+                trials.solve_plainly()
+            else:
+                with_search.solve(trials)
         except KeyboardInterrupt:
             clock.interrupted = True
         if best.found is None:

@@ -19,7 +19,7 @@ from optsched.solver.encoding.variables import LONGEST, Variables
 from optsched.solver.model.best import Best
 from optsched.solver.model.goal import Goal
 from optsched.solver.model.horizon import Horizon, horizon_of
-from optsched.solver.model.reading import read_demands
+from optsched.solver.model.implied import implied_constraints
 from optsched.timing.order import time_order
 
 PROVED = "CP-SAT proves this bound on the model"
@@ -42,7 +42,7 @@ class Trials:
         self.m, self.goal, self.best, self.clock, self._reserve = m, goal, best, clock, reserve
         self.is_for_cycles = goal.is_to_lower(m.cycles)
         self.is_for_registers = goal.is_to_lower(m.peaks.get("vector"))
-        self.demands = read_demands(m)
+        self.implied = implied_constraints(m)
         self._left_out = {EXACT_CYCLES, EXACT_PEAKS}  # they slow CP-SAT, so each comes in only once it is missed
         self._has_run = self._is_at_limit = False
 
@@ -63,7 +63,7 @@ class Trials:
         """No longer schedule need be looked at."""
         if self.is_for_cycles and self.best.found:
             return self.best.found.value
-        return min(self.demands.longest, self.horizon.for_best or LONGEST)
+        return min(self.implied.longest, self.horizon.for_best or LONGEST)
 
     def solve_plainly(self) -> None:
         """With no help but the region's own orders, the best of which is the hint."""
@@ -85,7 +85,7 @@ class Trials:
 
     def optimise(self, usual: int, help: Help) -> None:
         """Solves for ever longer schedules, from twice the `usual` length, until longer ones cannot matter."""
-        longest, factor, options = 2 * max(usual, self.demands.shortest, self.m.region.size, 8), 4, self.clock.options
+        longest, factor, options = 2 * max(usual, self.implied.shortest, self.m.region.size, 8), 4, self.clock.options
         while self.is_open:
             is_last = longest >= self.longest
             seconds = self.left * (1 if is_last or self.is_for_cycles else SHORTER_RANGES_SHARE)
@@ -163,8 +163,8 @@ class Trials:
             self.best.prove(cycles + 1, reason)
         if self.best.found is not None:
             return
-        if self.demands.longest <= cycles and self.demands.longest < LONGEST:
-            self.best.refute(f"no schedule of up to {self.demands.longest} cycles meets the constraints")
+        if self.implied.longest <= cycles and self.implied.longest < LONGEST:
+            self.best.refute(f"no schedule of up to {self.implied.longest} cycles meets the constraints")
         elif self.horizon.for_any is not None and self.horizon.for_any <= cycles:
             self.best.refute("no schedule of any length meets the constraints")
         elif cycles >= LONGEST:

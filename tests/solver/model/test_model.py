@@ -12,7 +12,7 @@ from support.random_regions import random_region, with_queues
 import optsched
 from optsched import InputError, Model, Timing
 from optsched.solver.encoding import cpsat, families
-from optsched.solver.model import borrowing
+from optsched.solver.model import relaxed
 
 both_ways = pytest.mark.parametrize("plain", [False, True], ids=["helped", "plain"])
 
@@ -172,8 +172,8 @@ def test_a_family_put_back_by_the_user_changes_nothing(name):
 
 
 def test_a_plain_solve_takes_nothing_from_the_search(monkeypatch):
-    monkeypatch.setattr(borrowing.Relaxed, "solve", None)
-    monkeypatch.setattr(borrowing.Tightening, "tighten", None)
+    monkeypatch.setattr(relaxed.Relaxed, "solve", None)
+    monkeypatch.setattr(relaxed.Tightening, "tighten", None)
     assert proved(Model(two_loads()), plain=True) == 12
 
 

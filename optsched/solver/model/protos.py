@@ -79,7 +79,8 @@ def variables_in_arithmetic(constraint: ConstraintProto) -> Iterator[int]:
                 for expression in [found] if isinstance(found, LinearExpressionProto) else found:
                     yield from expression.vars
     for point in points_of(constraint):
-        yield from point.vars if list(point.coeffs) != [1] else ()
+        if list(point.coeffs) != [1]:
+            yield from point.vars
     if constraint.has_inverse():
         yield from (*constraint.inverse.f_direct, *constraint.inverse.f_inverse)
 

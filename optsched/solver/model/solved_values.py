@@ -1,7 +1,5 @@
 """The values of a model's variables in the schedule that a solve returned."""
 
-from itertools import pairwise
-
 from ortools.sat.python.cp_model import CpSolver, LinearExprT
 
 from optsched.core.errors import InputError
@@ -14,7 +12,7 @@ from optsched.solver.encoding.variables import Variables
 from optsched.solver.options import SolveOptions
 
 
-class Answer:
+class SolvedValues:
     """`registers`, `before` and `position` make their variables on first use, which may come after the solve."""
 
     def __init__(self, model: Variables, solution: Solution, solver: CpSolver) -> None:
@@ -36,11 +34,7 @@ class Answer:
         for index in range(self._variables):
             variable = m.cp.get_int_var_from_proto_index(index)
             m.cp.add(variable == self._solver.value(variable))
-        for limit, peak in m.peaks.items():
-            m.cp.add(peak == registers[limit])
-        if (keys := m.order_keys) is not m.start:
-            for a, b in pairwise(order):
-                m.cp.add(keys[a] < keys[b])
+        m.fix_order_and_peaks(order, registers)
         clock = Clock(SolveOptions(workers=1))
         solver = run(m.cp, Effort(clock.left), clock).solver
         if solver is None:

@@ -14,7 +14,7 @@ from ortools.sat.python.cp_model_helper import ConstraintProto
 
 from optsched.core.region import MAX_CYCLES, Limit
 from optsched.solver.encoding.variables import LONGEST, Variables
-from optsched.solver.model.stored import UNBOUNDED, Linear, linears_of, users_constraints, variables_of
+from optsched.solver.model.protos import UNBOUNDED, Linear, linears_of, users_constraints, variables_of
 
 ZERO = -1  # stands for the constant 0 among the variables
 MOST_INFERRED = 10_000  # differences, through any one of the user's own variables
@@ -29,7 +29,7 @@ class Capacity(NamedTuple):
 
 
 @dataclass
-class Demands:
+class ImpliedConstraints:
     """What holds in every schedule that the user allows."""
 
     lags: dict[tuple[int, int], int] = field(default_factory=dict)  # start[b] - start[a] is at least this, of any sign
@@ -54,33 +54,33 @@ def reaches_next_iteration(m: Variables) -> bool:
     return any(each & earlier or (m.cycles.index in each and each - totals) for each in named)
 
 
-def read_demands(m: Variables) -> Demands:
+def implied_constraints(m: Variables) -> ImpliedConstraints:
     constraints = users_constraints(m)
     true = _true_literals(m, constraints)
     enforced = [each for each in constraints if true.issuperset(each.enforcement_literal)]
     differences = _differences(m, (linear for each in enforced for linear in linears_of(each)))
 
-    demands = Demands(together=list(_kept_together(m, enforced)), capacities=list(_capacities(m, enforced)))
+    implied = ImpliedConstraints(together=list(_kept_together(m, enforced)), capacities=list(_capacities(m, enforced)))
     instruction = {start.index: i for i, start in enumerate(m.start)}
     placed = {position.index: i for i, position in m.positions.items()}
     for (a, b), least in differences.items():
         if a in instruction and b in instruction:
-            demands.lags[instruction[a], instruction[b]] = least
+            implied.lags[instruction[a], instruction[b]] = least
         elif a in placed and b in placed and least >= 0:
-            demands.orders.add((placed[a], placed[b]))
+            implied.orders.add((placed[a], placed[b]))
         elif a == ZERO and b in instruction and least > 0:
-            demands.earliest[instruction[b]] = least
+            implied.earliest[instruction[b]] = least
         elif b == ZERO and a in instruction and -least < LONGEST:
-            demands.latest[instruction[a]] = -least
+            implied.latest[instruction[a]] = -least
     for (a, b), literal in m.order_literals.items():
         if literal.index in true or differences[ZERO, literal.index] == 1:
-            demands.orders.add((a, b))
+            implied.orders.add((a, b))
         if ~literal.index in true or differences[literal.index, ZERO] == 0:
-            demands.orders.add((b, a))
-    demands.limits = {limit: -differences[peak.index, ZERO] for limit, peak in m.peaks.items()}
-    demands.shortest = differences[ZERO, m.cycles.index]
-    demands.longest = min(LONGEST, -differences[m.cycles.index, ZERO])
-    return demands
+            implied.orders.add((b, a))
+    implied.limits = {limit: -differences[peak.index, ZERO] for limit, peak in m.peaks.items()}
+    implied.shortest = differences[ZERO, m.cycles.index]
+    implied.longest = min(LONGEST, -differences[m.cycles.index, ZERO])
+    return implied
 
 
 def _true_literals(m: Variables, constraints: list[ConstraintProto]) -> set[int]:

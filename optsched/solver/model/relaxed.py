@@ -1,11 +1,10 @@
-"""All that the model borrows from the search. No other module of the model imports the search.
+"""The model's relaxation, which the solver's search can solve.
 
 The search gets a *relaxed* region: the families that remain, and those of the user's constraints that an edge or a
 limit can express. Every schedule of the model is one of that region, so its bounds and distances hold for the model.
 The search's symmetry and dominance rules stay inside it, where they are valid.
 """
 
-import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +12,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from optsched.core.ordering import topological_order
 from optsched.core.region import MAX_CYCLES, CarriedEdge, Edge, Instruction, Loop, Order, Region, Timing
 from optsched.core.schedule import Objective, Solution
 from optsched.solver import driver
@@ -21,11 +21,11 @@ from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.clock import Clock
 from optsched.solver.encoding.redundant import add_redundant
 from optsched.solver.encoding.variables import Variables
-from optsched.solver.model.reading import Demands
+from optsched.solver.model.implied import ImpliedConstraints
 from optsched.solver.problem.problem import carried_of
 from optsched.solver.problem.queues import Unfolded
 
-__all__ = ["Pair", "Relaxed", "can_borrow", "relax", "warm_up"]
+__all__ = ["Pair", "Relaxed", "can_relax", "relax", "warm_up"]
 
 warm_up = driver.warm_up
 MOST_WAITING = 10**7  # cycles, in all the user's long lags together. The search counts in 32 bits.
@@ -35,7 +35,7 @@ ANCHOR = Instruction("anchor", timing=Timing("none", 0, 0))  # a marker for the 
 Pair = tuple[int, int]
 
 
-def can_borrow(m: Variables) -> bool:
+def can_relax(m: Variables) -> bool:
     """The search has the port built in, and counts registers on the assumption that readers follow writers."""
     return m.has_port and m.rules.edges == m.region.edges
 
@@ -75,36 +75,39 @@ class Relaxed(NamedTuple):
 
     def _nearest_legal(self, order: Sequence[int]) -> Order:
         position = {i: place for place, i in enumerate(order)}
-        return _sorted([-1 if i is None else position[i] for i in self.original], self.region.edges)
+        priority = [-1 if i is None else position[i] for i in self.original]
+        legal = topological_order(priority, (edge[:2] for edge in self.region.edges))
+        assert legal is not None
+        return legal
 
 
 def _decides(found: Solution, target: int | None) -> bool:
     return target is not None and not (found.lower_bound or 0) <= target < (found.value or target + 1)
 
 
-def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed | None:
-    """None if the demands put two instructions each before the other.
+def relax(m: Variables, implied: ImpliedConstraints, length: int | None = None) -> Relaxed | None:
+    """None if the implied constraints put two instructions each before the other.
 
     With a `length`, it also has the deadlines. It then holds the schedules that take at least so many cycles.
     """
     rules, size = m.rules, m.rules.size
-    lags = _from_issue(rules, _lags_of(rules, demands, length), first_marker=size + 2)
+    lags = _from_issue(rules, _lags_of(rules, implied, length), first_marker=size + 2)
     longest = max(MAX_CYCLES, MOST_WAITING // max(1, sum(lag > MAX_CYCLES for lag in lags.values())))
     edges = [*rules.edges, *(Edge(a, b, "order", min(lag, longest)) for (a, b), lag in sorted(lags.items()))]
 
     # A region's edges must point forward, so it is numbered anew: the start first, and each marker as soon as it can.
     anchored = {i for pair in lags for i in pair}
     priority = [*range(size), -1, size, *(-1 for i in anchored if i >= size + 2)]
-    if len(order := _sorted(priority, edges)) < len(priority):
+    if (order := topological_order(priority, (edge[:2] for edge in edges))) is None:
         return None
     order = tuple(i for i in order if i < size or i in anchored)
     new = {i: place for place, i in enumerate(order)}
     carried = [*(rules.loop or Loop()).carried]
-    carried += [CarriedEdge(a, b, "order", min(lag, MAX_CYCLES), laps) for (a, b, laps), lag in demands.carried.items()]
+    carried += [CarriedEdge(a, b, "order", min(lag, MAX_CYCLES), laps) for (a, b, laps), lag in implied.carried.items()]
     renumbered = tuple(each._replace(before=new[each.before], after=new[each.after]) for each in carried)
     region = Region(
         name=rules.name,
-        limits={**demands.limits, **{k: min(most, demands.limits.get(k, most)) for k, most in rules.limits.items()}},
+        limits={**implied.limits, **{k: min(most, implied.limits.get(k, most)) for k, most in rules.limits.items()}},
         split_files=rules.split_files,
         queues=rules.queues,
         opcodes=rules.opcodes,
@@ -113,22 +116,22 @@ def relax(m: Variables, demands: Demands, length: int | None = None) -> Relaxed 
         edges=tuple(Edge(new[before], new[after], kind, latency) for before, after, kind, latency in edges),
         loop=rules.loop and structs.replace(rules.loop, carried=renumbered),
     )
-    for values, most in m.wishes.live[:1]:
+    for values, most in m.helper_calls.live[:1]:
         region = _with_own_limit(region, values, most)
     return Relaxed(region, [i if i < size else None for i in order])
 
 
-def _lags_of(region: Region, demands: Demands, length: int | None) -> dict[Pair, int]:
-    """The demands that put one instruction after another. The two indices past the last are the start and the end."""
+def _lags_of(region: Region, implied: ImpliedConstraints, length: int | None) -> dict[Pair, int]:
+    """Those that put one instruction after another. The two indices past the last are the start and the end."""
     origin, end = region.size, region.size + 1
-    lags = dict.fromkeys(demands.orders | _clearances(region, demands.together), 0)
-    for (a, b), lag in demands.lags.items():
+    lags = dict.fromkeys(implied.orders | _clearances(region, implied.together), 0)
+    for (a, b), lag in implied.lags.items():
         if lag > 0 or (lag == 0 and region.timings[a].issue and region.timings[b].issue):  # a marker may tie either way
             lags[a, b] = lag
-    lags |= {(origin, i): cycle for i, cycle in demands.earliest.items()}
+    lags |= {(origin, i): cycle for i, cycle in implied.earliest.items()}
     if length is not None:
         last = length - (region.loop.branch if region.loop else 0)
-        lags |= {(i, end): last - cycle for i, cycle in demands.latest.items() if last > cycle}
+        lags |= {(i, end): last - cycle for i, cycle in implied.latest.items() if last > cycle}
     return lags
 
 
@@ -167,23 +170,6 @@ def _clearances(region: Region, groups: Iterable[frozenset[int]]) -> set[Pair]:
             if before in members and after not in members and region.timings[after].issue:
                 pairs |= {(each, after) for each in members}
     return pairs
-
-
-def _sorted(priority: Sequence[int], edges: Iterable[Edge]) -> Order:
-    """The order that always takes the ready instruction of least priority. It stops short at a circle of edges."""
-    successors: list[list[int]] = [[] for _ in priority]
-    waiting = [0] * len(priority)
-    for before, after, _, _ in edges:
-        successors[before].append(after)
-        waiting[after] += 1
-    ready, order = sorted((rank, i) for i, rank in enumerate(priority) if not waiting[i]), []
-    while ready:
-        order.append(heapq.heappop(ready)[1])
-        for after in successors[order[-1]]:
-            waiting[after] -= 1
-            if not waiting[after]:
-                heapq.heappush(ready, (priority[after], after))
-    return tuple(order)
 
 
 class Tightening:

@@ -1,18 +1,18 @@
 """A solve with the search's help, for any objective."""
 
 from optsched.solver.encoding.variables import DEFINITION, LONGEST
-from optsched.solver.model.borrowing import can_borrow, relax
 from optsched.solver.model.fewest_cycles import FewestCycles
 from optsched.solver.model.guide import FIRST_SHARE, MAIN_SHARE, Guide
+from optsched.solver.model.relaxed import can_relax, relax
 from optsched.solver.model.trials import Trials
 
 SOLE_SHARE = 0.9  # of the time, for the search, when registers are all that is asked about
 
 
 def solve(trials: Trials) -> None:
-    if not (can_borrow(trials.m) and trials.m.region.size):
+    if not (can_relax(trials.m) and trials.m.region.size):
         trials.solve_plainly()
-    elif (relaxed := relax(trials.m, trials.demands)) is None:
+    elif (relaxed := relax(trials.m, trials.implied)) is None:
         trials.best.refute("the constraints and the dependences put two instructions each before the other")
     elif trials.is_for_cycles:
         FewestCycles(Guide(trials, relaxed)).solve()
@@ -33,7 +33,7 @@ def _solve_other(guide: Guide) -> None:
         for index, least in floors.items():
             m.cp.add(m.cp.get_int_var_from_proto_index(index) >= least)
     trials.best.prove(trials.goal.least_in(m.cp, floors), "none of the objective's terms can be any lower")
-    if trials.is_for_registers and trials.demands.longest < LONGEST:
+    if trials.is_for_registers and trials.implied.longest < LONGEST:
         _bisect_registers(guide)
     trials.optimise(guide.searched.value or 0, guide.help)
 
@@ -41,7 +41,7 @@ def _solve_other(guide: Guide) -> None:
 def _search_registers(guide: Guide) -> int:
     """Returns a bound on them."""
     trials = guide.trials
-    is_all_asked = trials.is_for_registers and trials.demands.longest == LONGEST
+    is_all_asked = trials.is_for_registers and trials.implied.longest == LONGEST
     seconds = trials.left * (SOLE_SHARE if is_all_asked else FIRST_SHARE)
     found = guide.relaxed.solve("registers", seconds, trials.clock, guide.known_orders)
     guide.offer(found)
@@ -53,7 +53,7 @@ def _search_registers(guide: Guide) -> int:
 def _bisect_registers(guide: Guide) -> None:
     """For the fewest registers within so many cycles, asks the search whether each count reaches that length."""
     trials, best, region = guide.trials, guide.trials.best, guide.relaxed.region
-    longest, too_few, until = trials.demands.longest, best.bound - 1, trials.left * (1 - MAIN_SHARE) / 2
+    longest, too_few, until = trials.implied.longest, best.bound - 1, trials.left * (1 - MAIN_SHARE) / 2
     while best.found and too_few < best.found.value - 1 and trials.is_open and trials.left > until:
         count = (too_few + best.found.value) // 2
         limited = guide.relaxed._replace(region=region.replace(limits=region.limits | {"vector": count}))

@@ -30,7 +30,7 @@ def limit_in_flight(m: Variables, loads: Sequence[int], most: int) -> None:
 def limit_live(m: Variables, instructions: Sequence[int], most: int) -> None:
     results = {value for i in instructions for value in m.region.instructions[i].defs}
     fit_registers(m, sorted(results), _at_least(0, most, "the number of registers"))
-    m.wishes.live.append((frozenset(results), most))
+    m.helper_calls.live.append((frozenset(results), most))
 
 
 def follow_pattern(m: Variables, pattern: Sequence[Group], repeat: bool) -> None:
@@ -42,7 +42,7 @@ def follow_pattern(m: Variables, pattern: Sequence[Group], repeat: bool) -> None
     taken = Counter[tuple[int, ...]]()
     cuts: list[IntVar] = []
     is_before: dict[int, list[IntVar]] = {i: [] for kind in kinds for i in kind}  # by instruction and cut
-    m.wishes.patterns.append(groups := list(_filled_groups(pattern, repeat)))
+    m.helper_calls.patterns.append(groups := list(_filled_groups(pattern, repeat)))
     for kind, count in groups:
         taken[kind] += count
         cuts.append(m.new_time_within(f"end of group {len(cuts)}", per_cycle=per_cycle))
@@ -71,7 +71,7 @@ def _filled_groups(pattern: Sequence[Group], repeat: bool) -> Iterator[Group]:
 def stay_near(m: Variables, order: Sequence[int], places: int) -> None:
     """Two that are twice `places` apart cannot cross, so a position depends only on the instructions near it."""
     apart = max(1, 2 * _at_least(0, places, "the number of places"))
-    m.wishes.near.append((order, places))
+    m.helper_calls.near.append((order, places))
     for place, i in enumerate(order):
         m.cp.add_bool_and([m.before(i, j) for j in order[place + apart : place + 2 * apart]])
         overtaking = LinearExpr.sum([m.before(j, i) for j in order[place + 1 : place + apart]])
