@@ -59,10 +59,7 @@ class _State:
         self.ready = np.array([not waits for waits in self.waits_for[:-1]], bool)
         self.keys = {rule: np.zeros(dag.size, np.int64) for rule in RULES}
         self.keys["fewest-not-ready"] += [len(links) for links in dag.successors[:-1]]
-        self.ancestors = [0] * dag.size  # as bits
-        for node in dag.sorted[:-1]:
-            for before in self.waits_for[node]:
-                self.ancestors[node] |= self.ancestors[before] | 1 << before
+        self.ancestors = dag.ancestors()
         for node in range(dag.size + 1):
             self._note_last_predecessor(node)
 

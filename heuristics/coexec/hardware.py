@@ -36,6 +36,7 @@ def spacing(settings: CoexecSettings, earlier: Usage, later: Usage) -> int:
         distance = earlier.passes + 2
     if earlier.flavor == "TRANS":
         distance = settings.trans_issue
-    if earlier.flavor in ("SingleCycleVALU", "TRANS") and later.flavor in ("DS", "VMEM", "DMA"):
-        distance = max(distance, 1) + settings.valu_to_memory if settings.valu_to_memory else distance
+    is_valu_to_memory = earlier.flavor in ("SingleCycleVALU", "TRANS") and later.flavor in ("DS", "VMEM", "DMA")
+    if is_valu_to_memory and settings.valu_to_memory:
+        distance = max(distance, 1) + settings.valu_to_memory
     return distance

@@ -27,7 +27,7 @@ class CoexecScheduler:
         self.tracker = TopTracker(Registers(region, whole=False))
         self.limits = settings.register_limits(budget_of(region))
         self.region_limits = {limit: most - margin for limit, most in region.limits.items()}
-        self.work = [sum(cost.micro_ops for cost in dag.costs), sum(self.side.hold)]  # left for the port and for XDL
+        self.issue_left, self.matrix_left = sum(cost.micro_ops for cost in dag.costs), sum(self.side.hold)
         self.carried = self._carried_latencies() if self.latest else {}
 
     def run(self) -> Outcome:
@@ -42,7 +42,8 @@ class CoexecScheduler:
             self.units.take(node)
             self.tracker.schedule(node)
             side.place(node)
-            self.work = [self.work[0] - self.dag.costs[node].micro_ops, self.work[1] - side.hold[node]]
+            self.issue_left -= self.dag.costs[node].micro_ops
+            self.matrix_left -= side.hold[node]
             picks.append(Pick(node, rule))
         return Outcome(side.sequence(), picks)
 
@@ -97,7 +98,7 @@ class CoexecScheduler:
         length, _, stall, urgent = max(
             (stall + heights[n], -n, stall, n) for n, stall in zip(nodes, stalls, strict=True)
         )
-        if length * 100 <= max(self.work) * self.settings.path_percent:
+        if length * 100 <= max(self.issue_left, self.matrix_left) * self.settings.path_percent:
             return None
         distances = {kind: self.side.distance(kind, urgent) for kind in set(map(self.side.kind.__getitem__, nodes))}
         return [
@@ -110,7 +111,7 @@ class CoexecScheduler:
         return [not usages[node].packed or waits[kind[node]] > 0 for node in nodes] if self.side.measured else None
 
     def _height(self, nodes: list[int]) -> Keys:
-        heights, least = self.heights, max(self.work) * self.settings.height_percent // 100
+        heights, least = self.heights, max(self.issue_left, self.matrix_left) * self.settings.height_percent // 100
         return [-heights[node] if heights[node] > least else 0 for node in nodes]
 
     def _stalls(self, nodes: list[int]) -> list[int]:

@@ -36,14 +36,14 @@ class Dag:
             self.predecessors[after].append(Link(before, kind, latency))
 
     def reaches(self, start: int, goal: int) -> bool:
-        return self._place[start] < self._place[goal] and goal in self._descendants(start, goal)
+        return self._place[start] < self._place[goal] and goal in self._search_towards(start, goal)
 
     def add(self, before: int, after: int, kind: str) -> bool:
         """Adds an edge of no latency, unless it would close a cycle. An artificial edge is never doubled."""
         if before == after:
             return False
         if self._place[after] < self._place[before]:
-            moved = self._descendants(after, before)
+            moved = self._search_towards(after, before)
             if before in moved:
                 return False
             low, high = self._place[after], self._place[before] + 1
@@ -72,6 +72,21 @@ class Dag:
         """The longest latency out of each node."""
         return self._longest(reversed(self.sorted), self.predecessors)
 
+    def ancestors(self) -> list[int]:
+        """For each node, those with a path to it, as bits."""
+        return self._reached(self.sorted, self.predecessors)
+
+    def descendants(self) -> list[int]:
+        """For each node, those that it has a path to, as bits."""
+        return self._reached(reversed(self.sorted), self.successors)
+
+    def _reached(self, nodes: Iterable[int], links: list[list[Link]]) -> list[int]:
+        reached = [0] * (self.size + 1)
+        for node in nodes:
+            for other, _, _ in links[node]:
+                reached[node] |= reached[other] | 1 << other
+        return reached
+
     def _longest(self, nodes: Iterable[int], links: list[list[Link]]) -> list[int]:
         length = [0] * (self.size + 1)
         for node in nodes:
@@ -81,8 +96,8 @@ class Dag:
                     length[other] = here + latency
         return length
 
-    def _descendants(self, start: int, goal: int) -> set[int]:
-        """Those that are sorted no later than the goal, or enough of them to hold it."""
+    def _search_towards(self, start: int, goal: int) -> set[int]:
+        """The descendants that are sorted no later than the goal, or enough of them to hold it."""
         place, last = self._place, self._place[goal]
         found, stack = {start}, [start]
         while stack and goal not in found:

@@ -106,14 +106,7 @@ class _Paths:
 
     def __init__(self, dag: Dag) -> None:
         self.pinned = False
-        self.above, self.below = [0] * (dag.size + 1), [0] * (dag.size + 1)
-        for reach, nodes, links in (
-            (self.above, dag.sorted, dag.predecessors),
-            (self.below, dag.sorted[::-1], dag.successors),
-        ):
-            for node in nodes:
-                for other, _, _ in links[node]:
-                    reach[node] |= reach[other] | 1 << other
+        self.above, self.below = dag.ancestors(), dag.descendants()
 
     def pin(self, node: int, above: int, successors: int) -> None:
         self.pinned = True

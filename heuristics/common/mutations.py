@@ -54,7 +54,8 @@ def _cluster_group(dag: Dag, nodes: list[int], loads: bool, quick: bool, most_dw
         joined[partner] = count, size
         dag.cluster[partner] = dag.cluster[node] = dag.cluster[node] if count > 2 else node
         for other, _, _ in tuple(dag.successors[first] if loads else dag.predecessors[second]):
-            dag.add(*((second, other) if loads else (other, first)), "artificial")
+            before, after = (second, other) if loads else (other, first)
+            dag.add(before, after, "artificial")
 
 
 def _bases(access: Access) -> set[tuple[str, int]]:
@@ -109,7 +110,9 @@ def lengthen_latencies(dag: Dag, extra: Mapping[Flavor, int], fences_wait_for_ld
     flavors = [*(cost.flavor for cost in dag.costs), None]
     for before, cost in enumerate(dag.costs):
         added, waited_for = extra.get(cost.flavor, 0), fences_wait_for_lds and cost.flavor == "DS"
-        for link in tuple(dag.successors[before]) if added or waited_for else ():
+        if not (added or waited_for):
+            continue
+        for link in tuple(dag.successors[before]):
             if waited_for and flavors[link.node] == "Fence":
                 dag.set_latency(before, link, max(link.latency, cost.latency + added))
             elif (link.kind in DATA or link.node == dag.exit) and not cost.flavor == flavors[link.node] == "WMMA":

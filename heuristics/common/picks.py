@@ -1,11 +1,11 @@
 """What the list schedulers share: choosing by a list of rules, and turning picks into a legal order."""
 
-import heapq
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
+from optsched.core.ordering import topological_order
 from optsched.core.region import Order, Region
 from optsched.strategy import Pick
 
@@ -63,16 +63,6 @@ def _keeping_edges(region: Region, order: Sequence[int]) -> Order:
     place = {index: position for position, index in enumerate(order)}
     if all(place[edge.before] < place[edge.after] for edge in region.edges):
         return tuple(order)
-    waiting = [len(edges) for edges in region.edges_into]
-    successors: list[list[int]] = [[] for _ in order]
-    for edge in region.edges:
-        successors[edge.before].append(edge.after)
-    ready = [position for position, index in enumerate(order) if not waiting[index]]
-    legal = []
-    while ready:
-        legal.append(order[heapq.heappop(ready)])
-        for after in successors[legal[-1]]:
-            waiting[after] -= 1
-            if not waiting[after]:
-                heapq.heappush(ready, place[after])
-    return tuple(legal)
+    legal = topological_order([place[index] for index in range(region.size)], (edge[:2] for edge in region.edges))
+    assert legal is not None
+    return legal

@@ -17,12 +17,7 @@ class Registers:
 
     def __init__(self, region: Region, whole: bool) -> None:
         self.values, self.instructions = region.values, region.instructions
-        self.readers: list[list[int]] = [[] for _ in self.values]
-        self.writer: dict[int, int] = {}
-        for node, instruction in enumerate(self.instructions):
-            for value in dict.fromkeys(instruction.uses):
-                self.readers[value].append(node)
-            self.writer.update(dict.fromkeys(instruction.defs, node))
+        self.readers, self.writer = region.readers, region.writers
         self.register = list(range(len(self.values)))  # named by its first value
         self.file = [FILES[value.file] for value in self.values]
         self.width = [value.width for value in self.values]
@@ -41,7 +36,7 @@ class Registers:
 
     def _by_register(self, values: tuple[int, ...]) -> dict[int, list[int]]:
         grouped: dict[int, list[int]] = {}
-        for value in dict.fromkeys(values):
+        for value in values:
             register = self.register[value]
             if self.counted[value] and self.file[register] != UNCOUNTED:
                 grouped.setdefault(register, []).append(value)

@@ -84,9 +84,10 @@ class Side:
         if cycle + self.dag.costs[node].micro_ops > self.clock:
             self.advance(cycle + self.dag.costs[node].micro_ops)
         self._release_neighbours(node)
-        for other, kind, _ in self.behind[node] if self.dag.view.physical_moves else ():
-            if kind == "physical" and other in self.dag.view.physical_moves and len(self.ahead[other]) == 1:
-                self._moves.append((other, node))
+        if physical_moves := self.dag.view.physical_moves:
+            for other, kind, _ in self.behind[node]:
+                if kind == "physical" and other in physical_moves and len(self.ahead[other]) == 1:
+                    self._moves.append((other, node))
 
     def issue(self, node: int, cycle: int) -> None:
         """Called as a node issues, for a side that keeps more accounts."""

@@ -44,7 +44,7 @@ def train(
 ) -> None:
     """Train the rule on the solver's schedules for some regions, on any machine."""
     from heuristics.learned.training.report import gap_table
-    from heuristics.learned.training.train import Course, trained
+    from heuristics.learned.training.train import TrainingOptions, trained
     from optsched.analysis.resampling import function_of
     from optsched.analysis.runner import run_solves
     from optsched.analysis.tune.split import held_out_functions
@@ -69,7 +69,9 @@ def train(
         side: [each for each, function in zip(solved, functions, strict=True) if (function in unseen) == is_unseen]
         for side, is_unseen in (("trained on", False), ("held out", True))
     }
-    strategy, interrupted = trained(sides["trained on"], Course(passes, steps, caution, regret_time, running.seed), say)
+    strategy, interrupted = trained(
+        sides["trained on"], TrainingOptions(passes, steps, caution, regret_time, running.seed), say
+    )
     save_parameters(output, "learned", {"caution": strategy.caution, "weights": strategy.weights})
     print(f"{gap_table(strategy, sides)}\n\nUse it with --strategy {output}")
     if interrupted or loaded.failures:

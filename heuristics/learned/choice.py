@@ -28,7 +28,7 @@ LOOKED_AT = 8  # the most urgent ready instructions of each kind
 NEVER = 1 << 60
 
 
-class Field(NamedTuple):
+class CandidateSummary(NamedTuple):
     """What the candidates are measured against."""
 
     candidates: int
@@ -98,7 +98,7 @@ def find_candidates(this: Pass, moment: Moment, tight: float) -> None:
             nominate(this, kind, best, free, moment.now)
 
 
-def field_of(this: Pass, moment: Moment) -> Field:
+def summary_of(this: Pass, moment: Moment) -> CandidateSummary:
     candidate, start, key, height = this.picks.candidate, this.picks.start, this.picks.key, this.picks.height
     count, leader, matrix, soonest, left = 0, NONE, NONE, NEVER, max(moment.issue_left, moment.matrix_left, 1)
     for kind in range(len(candidate)):
@@ -111,12 +111,12 @@ def field_of(this: Pass, moment: Moment) -> Field:
                 leader = kind
             if this.graph.matrix_cycles[kind] and (matrix == NONE or start[kind] < start[matrix]):
                 matrix = kind
-    return Field(count, leader, matrix, max(soonest, moment.port_free), left)
+    return CandidateSummary(count, leader, matrix, max(soonest, moment.port_free), left)
 
 
-def features_of(this: Pass, moment: Moment, field: Field, kind: int, tight: float) -> Candidate:
+def features_of(this: Pass, moment: Moment, summary: CandidateSummary, kind: int, tight: float) -> Candidate:
     picks, gap, queue = this.picks, this.graph.gap[kind], this.graph.queue_of[kind]
-    _, leader, matrix, soonest, left = field
+    _, leader, matrix, soonest, left = summary
     index, start = picks.candidate[kind], picks.start
     stall, behind = start[kind] - soonest, picks.key[index] - picks.key[picks.candidate[leader]]
     to_leader = 0 if kind == leader else start[kind] + gap[leader] - start[leader]
@@ -150,11 +150,11 @@ def choose(this: Pass, moment: Moment) -> int:
     """The kind whose candidate goes next."""
     tight = tightness(this)
     find_candidates(this, moment, tight)
-    field = field_of(this, moment)
-    chosen, highest, candidate = field.leader, -float(NEVER), this.picks.candidate
-    for kind in range(len(candidate) if field.candidates > 1 else 0):
+    summary = summary_of(this, moment)
+    chosen, highest, candidate = summary.leader, -float(NEVER), this.picks.candidate
+    for kind in range(len(candidate) if summary.candidates > 1 else 0):
         if candidate[kind] != NONE:
-            total = score(this.rule, features_of(this, moment, field, kind, tight), this.graph.class_of[kind])
+            total = score(this.rule, features_of(this, moment, summary, kind, tight), this.graph.class_of[kind])
             if total > highest:
                 chosen, highest = kind, total
     return chosen

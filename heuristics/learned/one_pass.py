@@ -77,7 +77,7 @@ def _release(this: Pass, index: int, step: int) -> None:
 
 def commit(this: Pass, moment: Moment, kind: int) -> Moment:
     """Issue the candidate of this kind."""
-    graph, ranges, pressure, machine, picks, _, _ = this
+    graph, ranges, pressure, machine, picks, _, guarded = this
     step, front, now, _, _, issue_left, matrix_left = moment
     index, start, queue = picks.candidate[kind], picks.start[kind], graph.queue_of[kind]
     operands, waiting, size, turn = picks.operands, picks.waiting, len(graph.kind), start
@@ -88,7 +88,7 @@ def commit(this: Pass, moment: Moment, kind: int) -> Moment:
     picks.order[size - 1 - step if graph.upward else step], picks.cycle[index] = index, start
     remove(picks.ready[kind], picks.ready_count[kind], index)
     picks.ready_count[kind] -= 1
-    count_pick(ranges, pressure, index, front)
+    count_pick(ranges, pressure, index, front, guarded)
     for edge in range(graph.first_edge[index], graph.first_edge[index + 1]):
         after, arrives = graph.after[edge], (turn if graph.from_turn[edge] else start) + graph.latency[edge]
         operands[after] = arrives if arrives > operands[after] else operands[after]

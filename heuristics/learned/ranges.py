@@ -5,7 +5,7 @@ live values: they have a margin, and coming near one is a risk.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from heuristics.learned.rows import Row, flattened
@@ -73,6 +73,17 @@ def ranges_of(region: Region) -> Ranges:
     )
 
 
+def is_over_in_every_order(ranges: Ranges) -> bool:
+    """Whether what is live on entry, or on exit, already breaks one of the region's own limits."""
+    for is_live in ranges.live_in, ranges.live_out:
+        live = list(ranges.throughout)
+        for limit, width in compress(zip(ranges.limit, ranges.width, strict=True), is_live):
+            live[limit] += width
+        if any(live[limit] > most for limit, most in enumerate(ranges.most) if ranges.margin[limit] == STRICT):
+            return True
+    return False
+
+
 def _limits(region: Region) -> Iterator[tuple[int, int, list[_Range]]]:
     """The size, the margin and the ranges of each."""
     ranges = _value_ranges(region)
@@ -94,16 +105,12 @@ def _limits(region: Region) -> Iterator[tuple[int, int, list[_Range]]]:
 
 
 def _value_ranges(region: Region) -> list[_Range]:
-    touchers: list[list[int]] = [[] for _ in region.values]
-    written: set[int] = set()
-    for index, instruction in enumerate(region.instructions):
-        written.update(instruction.defs)
-        for value in instruction.defs + instruction.uses:
-            touchers[value].append(index)
-    return [
-        _Range(value.width, index not in written, value.live_out or not touchers[index], touchers[index])
-        for index, value in enumerate(region.values)
-    ]
+    ranges = []
+    for index, (value, readers) in enumerate(zip(region.values, region.readers, strict=True)):
+        writer = region.writers.get(index)
+        touchers = readers if writer is None else [writer, *readers]
+        ranges.append(_Range(value.width, writer is None, value.live_out or not touchers, touchers))
+    return ranges
 
 
 def _tuples(region: Region, ranges: Sequence[_Range]) -> Iterator[_Range]:

@@ -126,7 +126,8 @@ def _opening(ranges: Ranges, pressure: Pressure, index: int, limit: int) -> int:
     return total
 
 
-def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int) -> None:
+def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int, guarded: bool) -> None:
+    """Only `may_go` reads `ahead` and `peak` during a pass, so one that is not `guarded` leaves them stale."""
     _, _, _, limit_of, widths, _, _, first_toucher, toucher, first_touched, touched, _ = ranges
     live, peak, target, growth, ahead, _, place, _, opens, closes, untouched = pressure
     own_place, place[index] = place[index], PICKED
@@ -137,20 +138,21 @@ def count_pick(ranges: Ranges, pressure: Pressure, index: int, front: int) -> No
         limit, width, change = limit_of[each], widths[each], 0
         untouched[each] -= 1
         if opens[each] != OPEN:  # it costs the others nothing now
-            if opens[each] > front:
+            if guarded and opens[each] > front:
                 add_between(ahead[limit], front, opens[each], width)
                 peak[limit] += width
             opens[each], change = OPEN, width
         if untouched[each] == 1 and closes[each] < len(place):  # the one that is left will free it
             change += width
-        if change or closes[each] == own_place:
+        closes_sooner = guarded and closes[each] == own_place
+        if change or closes_sooner:
             latest = front
             for other in range(first_toucher[each], first_toucher[each + 1]):
                 growth[limit][toucher[other]] -= change
                 latest = place[toucher[other]] if place[toucher[other]] > latest else latest
-            if closes[each] == own_place and latest < own_place:
+            if closes_sooner and latest < own_place:
                 add_between(ahead[limit], latest, own_place, -width)
                 closes[each] = latest
     for limit in range(len(live)):
-        if peak[limit] > target[limit] - NEAR:
+        if guarded and peak[limit] > target[limit] - NEAR:
             peak[limit] = int(ahead[limit][highest_between(ahead[limit], front, len(place))])

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from heuristics.default import Default
 from heuristics.learned.passes import excess_of, run_passes, run_passes_from, start_from
+from heuristics.learned.ranges import is_over_in_every_order
 from heuristics.learned.rule import Weights, rules_of
 from heuristics.learned.state import workspace_of
 from optsched.core.region import Order, Region
@@ -39,7 +40,7 @@ class Learned:
         if not region.size:
             return ()
         space, rules = workspace_of(region), rules_of(self.weights)
-        if run_passes(space, rules, self.caution).excess:
+        if run_passes(space, rules, self.caution).excess and not is_over_in_every_order(space.ranges):
             # In a compiler, the stages before this one have left an order, which may keep the limits.
             first = max(len(rules) - SECOND_TRY_PASSES, 0) // 2 * 2  # one that goes upward
             length = start_from(space, Default().order(region), first)

@@ -29,10 +29,12 @@ class Consumers:
                 self._scores.pop(walker, None)
 
     def open(self, read: int) -> list[int]:
+        """The unscheduled MFMAs that it feeds."""
         successors = self.dag.successors[read]
         return [node for node, _, _ in successors if self.kinds[node] == MFMA and not self.scheduled[node]]
 
     def unlocks(self, read: int) -> int:
+        """How many of those wait for nothing else."""
         return self._about(read)[0]
 
     def tie_break(self, read: int) -> Score:
@@ -49,7 +51,9 @@ class Consumers:
 
     def _walk(self, node: int, depth: int, seen: set[int]) -> Score:
         best = self._about(node)[1] if self.kinds[node] == READ else NO_SCORE
-        for after, _, _ in self.dag.successors[node] if depth else ():
+        if not depth:
+            return best
+        for after, _, _ in self.dag.successors[node]:
             if after not in seen and self.kinds[after] != MFMA and not self.scheduled[after]:
                 seen.add(after)
                 best = min(best, self._walk(after, depth - 1, seen))
@@ -127,37 +131,47 @@ class Fragments:
         return max(self.side.ready_stall(node), self.side.issue_stall(node))
 
     def waiting(self, node: int) -> bool:
+        """An MFMA whose operands have not arrived."""
         return self.kinds[node] == MFMA and self.side.ready[node] > self.side.clock
 
     def ready(self, node: int) -> bool:
+        """An MFMA whose operands have."""
         return self.kinds[node] == MFMA and self.side.ready[node] <= self.side.clock
 
     def free(self, node: int) -> bool:
+        """A ready MFMA that the matrix unit can take now."""
         return self.ready(node) and not self.side.issue_stall(node)
 
     def blocked(self, node: int) -> bool:
+        """A ready MFMA that it cannot."""
         return self.ready(node) and self.side.issue_stall(node) > 0
 
     def drainable(self, node: int) -> bool:
+        """An MFMA that the matrix unit can take now, and whose operands are at most `drain` cycles away."""
         side = self.side
         return self.kinds[node] == MFMA and not side.issue_stall(node) and side.ready_stall(node) <= self.settings.drain
 
     def spacing(self, mfma: int) -> int:
+        """The MFMAs since the youngest of its reads."""
         ages = (self.age[read] for read in self.consumers.reads_of[mfma] if read in self.age)
         return min(ages, default=self.settings.maturity)
 
     def early(self, node: int) -> bool:
+        """An MFMA that would come fewer than `maturity` MFMAs after one of its reads."""
         return self.kinds[node] == MFMA and self.spacing(node) < self.settings.maturity
 
-    def hasty(self, node: int) -> bool:
+    def stalls_on_last_read(self, node: int) -> bool:
+        """An MFMA that would stall on the read just taken."""
         return self.waiting(node) and self.after_read and self.last_read in self.consumers.reads_of[node]
 
     def cover(self, read: int) -> int:
+        """The drainable MFMAs that do not need this read, and so could hide its latency."""
         if self._drainable is None:
             self._drainable = set(filter(self.drainable, self.queued(MFMA)))
         return len(self._drainable) - len(self._drainable.intersection(self.consumers.open(read)))
 
-    def handy(self, node: int) -> bool:
+    def is_useful_read(self, node: int) -> bool:
+        """A read that can issue now, and that an unscheduled MFMA needs."""
         return self.kinds[node] == READ and not self.stall(node) and bool(self.consumers.open(node))
 
     def between_groups(self, window: int) -> bool:
@@ -166,6 +180,7 @@ class Fragments:
         return self.started and not self.after_read and full_group and self.live < window
 
     def hideable(self, read: int, mfma: int, window: int) -> bool:
+        """Between groups: whether the read unlocks an MFMA, or will once this one has gone."""
         if not self.between_groups(window):
             return False
         predecessors, scheduled = self.side.dag.predecessors, self.side.scheduled
@@ -175,6 +190,7 @@ class Fragments:
         )
 
     def pullable(self, node: int, loosely: bool = False) -> bool:
+        """A read that can issue now, unlocks a group of MFMAs, and has another group to hide behind."""
         group = self.settings.mfma_group
         if self.kinds[node] != READ or not self.started or self.after_read or self.live >= self.window + loosely:
             return False

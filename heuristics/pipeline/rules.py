@@ -66,15 +66,17 @@ _RULES = (
     _Rule("F7 nearer an MFMA", (READ,), (READ,), _always, _better_score),
     _Rule(
         "F8 a read before an early MFMA", (READ,), (MFMA,), lambda f: f.started and f.live < f.settings.max_window,
-        lambda f, a, b: f.early(b) and f.handy(a),
+        lambda f, a, b: f.early(b) and f.is_useful_read(a),
     ),
     _Rule(
         "F9 not straight after its read", (READ, MFMA), (MFMA,), lambda f: f.started,
-        lambda f, a, b: f.hasty(b) and not f.stall(a),
+        lambda f, a, b: f.stalls_on_last_read(b) and not f.stall(a),
     ),
     _Rule(
         "F10 an MFMA before an uncovered read", (MFMA,), (READ,), lambda f: f.started and not f.after_read,
-        lambda f, a, b: f.drainable(a) and not f.early(a) and f.handy(b) and f.cover(b) < f.settings.mfma_group,
+        lambda f, a, b: (
+            f.drainable(a) and not f.early(a) and f.is_useful_read(b) and f.cover(b) < f.settings.mfma_group
+        ),
     ),
     _Rule(
         "F11 a read that an MFMA hides", (READ,), (MFMA,), _always,

@@ -1,4 +1,4 @@
-"""The default scheduler with the pipeline's rules: a side's candidate, and the choice between the sides (S1 to S14)."""
+"""The default scheduler with the pipeline's rules: a side's candidate, and the choice between the sides (S1 to S13)."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -86,7 +86,7 @@ class FragmentScheduler(Bidirectional):
             yield self._filler(top)
         for state, own, other in ((upper, top, b), (lower, bottom, t)):
             if state.early(other) and (
-                state.handy(own.node) or (state.drainable(own.node) and not state.early(own.node))
+                state.is_useful_read(own.node) or (state.drainable(own.node) and not state.early(own.node))
             ):
                 yield _by("S9 puts off an early MFMA", own)
         yield bottom_filler

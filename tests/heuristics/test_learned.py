@@ -17,11 +17,11 @@ from heuristics.learned import Learned, choice, passes
 from heuristics.learned.__main__ import application
 from heuristics.learned.cpp import cpp_of
 from heuristics.learned.one_pass import begin, commit, run_pass
-from heuristics.learned.ranges import STRICT
+from heuristics.learned.ranges import STRICT, is_over_in_every_order, ranges_of
 from heuristics.learned.registers import PICKED, follow
 from heuristics.learned.rule import CLASSES, NAMES, Candidate, Urgency, rules_of, weights_of
 from heuristics.learned.state import workspace_of
-from heuristics.learned.training.imitation import Lesson, imitate
+from heuristics.learned.training.imitation import Demonstration, imitate
 from optsched.cli import run_command_line
 from optsched.core.errors import InputError
 from optsched.core.pressure import binding_limits, peak_pressure, pressure_curve, within_limits
@@ -69,6 +69,14 @@ def test_any_weights_keep_the_limits_which_default_keeps(regions, count):
             second_tries += passes.run_passes(workspace_of(region), rules_of(strategy.weights), 0).excess > 0
             assert within_limits(peak_pressure(region, run_strategy(strategy, region)), region.limits)
     assert second_tries
+
+
+def test_the_second_try_is_skipped_only_where_no_order_fits(regions):
+    for region in regions:
+        curves = pressure_curve(region, range(region.size))
+        assert not is_over_in_every_order(ranges_of(region.replace(limits=peak_pressure(region, range(region.size)))))
+        if on_entry := curves["vgpr"][0]:
+            assert is_over_in_every_order(ranges_of(region.replace(limits={"vgpr": on_entry - 1})))
 
 
 @pytest.mark.parametrize("upward", [False, True])
@@ -179,7 +187,7 @@ def test_imitation_learns_a_teacher_that_takes_the_tallest_first():
         region = Region(
             name="", opcodes={"OP": Timing("valu", 1, 1)}, instructions=(Instruction("OP"),) * 7, edges=edges
         )
-        return Lesson(region, (*sorted(range(6), key=lambda index: -latencies[index]), 6), {})
+        return Demonstration(region, (*sorted(range(6), key=lambda index: -latencies[index]), 6), {})
 
     pupil = Learned(weights_of(imitate([chains(seed) for seed in range(20)], 2).tolist()))
     assert all(pupil.order(unseen.region) == unseen.order for unseen in map(chains, range(20, 30)))
@@ -195,15 +203,15 @@ def test_the_compiled_scheduler_gives_the_same_orders(regions):
 
 
 def test_the_search_lowers_the_loss_and_repeats():
-    from heuristics.learned.training.search import Exercise, search
+    from heuristics.learned.training.search import RegionLoss, search
 
-    exercises, start = (
-        [Exercise(optsched.load(FOLDER / "gemm_f16_64x64x128.gfx950.bb4.json")[0], 0)],
+    objectives, start = (
+        [RegionLoss(optsched.load(FOLDER / "gemm_f16_64x64x128.gfx950.bb4.json")[0], 0)],
         np.zeros((2, len(NAMES))),
     )
-    first, second = (list(search(exercises, start, 20, seed=1))[-1] for _ in range(2))
+    first, second = (list(search(objectives, start, 20, seed=1))[-1] for _ in range(2))
     assert (first == second).all()
-    before, after = exercises[0].losses(np.array([start, first]))
+    before, after = objectives[0].losses(np.array([start, first]))
     assert after < before
 
 

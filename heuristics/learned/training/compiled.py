@@ -111,7 +111,7 @@ def _highest_between(curve: Row, start: int, stop: int) -> int:
 for _small in (
     *(rule.goes_upward, registers._count_ahead, registers.may_go, registers._opening, registers.count_pick),
     *(choice.urgency_of, choice.tightness, choice.kind_is_free, choice.nominate, choice.find_candidates),
-    *(choice.field_of, choice.features_of, choice.urgency, choice.score, choice.choose),
+    *(choice.summary_of, choice.features_of, choice.urgency, choice.score, choice.choose),
     *(one_pass.begin, one_pass._find_heights, one_pass._release, one_pass.commit),
     *(passes.start_from_source, passes.start_from, passes.count_last_order, passes.next_pass),
     *(passes.excess_of, passes.risk_of, passes.run_passes),

@@ -29,7 +29,7 @@ MOMENTUM, MEMORY = 0.8, 0.95
 OVER_LIMITS, PER_REGISTER_OVER, LARGEST_PULL = 0.15, 0.003, 0.08
 
 
-class Exercise:
+class RegionLoss:
     """One region, and the loss of rules on it. Less the logarithm of the optimum, that is about the cycle gap."""
 
     def __init__(self, region: Region, caution: float) -> None:
@@ -44,7 +44,7 @@ class Exercise:
         return np.asarray(np.log(cycles * penalty) + OVER_LIMITS * (excess > 0) + PER_REGISTER_OVER * excess)
 
 
-def search(exercises: Sequence[Exercise], start: Floats, steps: int, seed: int) -> Iterator[Floats]:
+def search(objectives: Sequence[RegionLoss], start: Floats, steps: int, seed: int) -> Iterator[Floats]:
     """After each step, a running mean of the rules."""
     rules, spread = start.copy(), np.array([[SPREADS.get(name, USUAL_SPREAD) for name in NAMES]] * len(start))
     rules[UNTRAINED] = spread[UNTRAINED] = 0
@@ -52,9 +52,9 @@ def search(exercises: Sequence[Exercise], start: Floats, steps: int, seed: int) 
     for step in range(steps):
         reach = spread * np.interp(step, (0, steps), (1, LAST_SPREAD))
         slope = np.zeros_like(rules)
-        for number in random.integers(len(exercises), size=REGIONS_IN_STEP):
+        for number in random.integers(len(objectives), size=REGIONS_IN_STEP):
             moves = random.standard_normal((PAIRS, *rules.shape))
-            losses = exercises[number].losses(rules + reach * np.concatenate([moves, -moves]))
+            losses = objectives[number].losses(rules + reach * np.concatenate([moves, -moves]))
             slope += np.tensordot(np.clip(losses[:PAIRS] - losses[PAIRS:], -LARGEST_PULL, LARGEST_PULL), moves, 1)
         momentum += (slope - momentum) * (1 - MOMENTUM)
         power += (float(np.mean(slope**2)) - power) * max(1 - MEMORY, 1 / (step + 1))
