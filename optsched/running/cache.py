@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective
 from optsched.corpus.stored import Searched
-from optsched.formats.files import write_text
+from optsched.formats.cache_files import keep, recall
 from optsched.running.earlier_orders import legal_orders, orders_in
 
 T = TypeVar("T")
@@ -128,7 +128,7 @@ def _files_in(folder: Path, pattern: str = "*.json") -> Iterator[tuple[str, byte
     with suppress(OSError):
         for path in folder.glob(pattern):
             with suppress(OSError):  # another run may have just replaced it
-                yield path.name, path.read_bytes()
+                yield path.name, recall(path)
 
 
 def write_entries(cache: Path | None, entries: CacheEntries) -> None:
@@ -140,7 +140,7 @@ def write_entries(cache: Path | None, entries: CacheEntries) -> None:
         return _folder(cache, entries, private=name in entries.private) / name
 
     for name in entries.files.keys() & entries.added:
-        write_text(path_of(name), entries.files[name].decode())
+        keep(cache / LAYOUT, path_of(name), entries.files[name])
     for name in entries.dropped - entries.files.keys():
         with suppress(OSError):
             path_of(name).unlink()

@@ -200,3 +200,17 @@ def test_regions_that_repeat_do_not_read_each_others_entries(tmp_path, solves):
     optsched.gap(regions, ["source"], cache=tmp_path, jobs=1)
     assert len(solves) == 2 * 3
     assert [len(read_entries(tmp_path, each).files) for each in regions] == [3] * 9
+
+
+def test_over_the_limit_the_results_that_were_used_longest_ago_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPTSCHED_CACHE_LIMIT", "0.005")
+    regions = [REGION.replace(limits={"vector": most}) for most in range(10, 30)]
+    for region in regions:
+        for path in tmp_path.rglob("*.json"):  # a file's time may be too coarse to tell these apart
+            os.utime(path, (0, path.stat().st_mtime - 1))
+        read_entries(tmp_path, regions[0])
+        entries = read_entries(tmp_path, region)
+        entries.replace("key", "x" * 1000)
+        write_entries(tmp_path, entries)
+    assert [at for at, region in enumerate(regions) if read_entries(tmp_path, region).files] == [0, 17, 18, 19]
+    assert len(list(tmp_path.glob("*/*/*"))) == 4
