@@ -16,9 +16,9 @@ from optsched.core.schedule import Schedule, Solution, Status
 from optsched.final.as_written import time_as_written
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.reordered import reordered_route
-from optsched.running.cache import CacheEntries, digest
+from optsched.running.cache import CacheEntries, code_version, digest
 from optsched.running.cached_solve import solve_with_entries
-from optsched.solver.options import SOLVER_VERSION, SolveOptions
+from optsched.solver.options import SolveOptions
 from optsched.timing.cu.program import Role
 
 LARGE = 10_000  # instructions; a larger block is searched only if the time limit is long enough to be of use
@@ -82,7 +82,7 @@ def _applied_cycles(
     search = SearchOptions(options.time_limit, options.seed, options.deterministic)
     home = home_of(compiled, region.origin.file)
     kernel = home and [each.text for each in home.function.statements]
-    key = digest("applied", SOLVER_VERSION, compiled.code, compiled.machine.tables, astuple(search)[:3], kernel)
+    key = digest("applied", code_version(), compiled.code, compiled.machine.tables, astuple(search)[:3], kernel)
     if known := entries.read(key, float):
         return min(known), False
     outcome = optimise(compiled, search)

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 
 from msgspec import Raw, Struct, json, structs
 
-import optsched
 from optsched.analysis.results import StrategyResult
 from optsched.core.errors import OptschedError
 from optsched.core.pressure import peak_pressure, within_limits
 from optsched.core.region import Region
-from optsched.running.cache import CacheEntries, digest
+from optsched.running.cache import CacheEntries, code_version, digest
 from optsched.strategy import (
     Strategy,
     StrategyError,
@@ -21,10 +19,8 @@ from optsched.strategy import (
     strategy_names,
     unfollowed_hints,
 )
-from optsched.strategy.shipped import FOLDER, is_shipped
+from optsched.strategy.shipped import is_shipped
 from optsched.timing.order import checked_order
-
-_SHIPPED = Path(optsched.__file__).parent, FOLDER
 
 
 class Scores(Struct):
@@ -61,7 +57,7 @@ def score_all(region: Region, strategies: Mapping[str, Strategy], entries: Cache
     shipped = {name: strategy for name, strategy in strategies.items() if is_shipped(strategy)}
     parameters = {name: repr(strategy) for name, strategy in shipped.items()}
     # The whole region, encoded as it stands: `digest` sorts keys, and cannot sort those of LLVM's view.
-    key = digest(_code_version(), Raw(json.encode(region.replace(builds=None))), parameters, list(strategies))
+    key = digest(code_version(), Raw(json.encode(region.replace(builds=None))), parameters, list(strategies))
     recorded = {f"{name} (recorded)" if name in strategies else name: order for name, order in region.orders.items()}
     known = next((each for each in entries.read(key, Scores) if _legal(region, each)), None)
     if known is None:
@@ -100,10 +96,3 @@ def _legal(region: Region, scores: Scores) -> bool:
     except OptschedError:
         return False
     return True
-
-
-@cache
-def _code_version() -> str:
-    """Changes with any edit to the shipped code, which people who study strategies do make."""
-    files = sorted(file for folder in _SHIPPED for file in folder.rglob("*") if file.suffix in (".py", ".json"))
-    return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files])

@@ -25,6 +25,7 @@ from optsched.core.schedule import Objective
 from optsched.corpus.stored import Searched
 from optsched.formats.cache_files import keep, recall
 from optsched.running.earlier_orders import legal_orders, orders_in
+from optsched.strategy.shipped import FOLDER as STRATEGIES
 
 T = TypeVar("T")
 
@@ -39,6 +40,14 @@ def default_cache() -> Path:
 
 def digest(*content: object) -> str:
     return sha256(msgspec.json.encode(content, order="deterministic")).hexdigest()[:32]
+
+
+@lru_cache(maxsize=1)
+def code_version() -> str:
+    """Changes with any edit to the shipped code or its tables. It keys the figures that cannot be checked when read."""
+    files = sorted(file for folder in (Path(__file__).parents[1], STRATEGIES) for file in folder.rglob("*"))
+    stamps = ((file.name, file.stat()) for file in files if file.suffix in (".py", ".json", ".toml", ".txt"))
+    return digest([(name, status.st_size, status.st_mtime_ns) for name, status in stamps])
 
 
 def problem_digest(region: Region) -> str:

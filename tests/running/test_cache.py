@@ -8,9 +8,12 @@ from pathlib import Path
 import msgspec
 import pytest
 from support.command_line import optsched as cli
+from support.compilers import CASES
 from support.tiny_regions import distinct, two_loads, write
 
 import optsched
+from optsched.analysis import assembly_gap
+from optsched.apply.assembly import optimise
 from optsched.core.pressure import peak_pressure
 from optsched.core.schedule import Solution
 from optsched.running import cached_solve
@@ -214,3 +217,12 @@ def test_over_the_limit_the_results_that_were_used_longest_ago_go(tmp_path, monk
         write_entries(tmp_path, entries)
     assert [at for at, region in enumerate(regions) if read_entries(tmp_path, region).files] == [0, 17, 18, 19]
     assert len(list(tmp_path.glob("*/*/*"))) == 4
+
+
+def test_what_a_rewrite_wins_is_found_again_by_other_code(tmp_path, monkeypatch):
+    searches, search = [], optimise.optimise
+    monkeypatch.setattr(optimise, "optimise", lambda *given: searches.append(None) or search(*given))
+    for version, count in (("old", 1), ("old", 1), ("new", 2)):
+        monkeypatch.setattr(assembly_gap, "code_version", version.__str__)
+        optsched.gap(optsched.load(CASES / "loop.s"), cache=tmp_path, time_limit=0.05, workers=1)
+        assert len(searches) == count
