@@ -157,3 +157,9 @@ def test_apply_reads_and_writes_gzipped_assembly(tmp_path):
     packed = written(tmp_path, gzip.compress(LOOP.encode()), "k.s.gz")
     assert cli("apply", packed, "-o", tmp_path / "out.s.gz", "--time-limit", 0, "--llc", "none").status == 0
     assert sorted(gzip.decompress((tmp_path / "out.s.gz").read_bytes()).split()) == sorted(LOOP.encode().split())
+
+
+@pytest.mark.parametrize("comment", ["// (a) first:", "/* Tile::load */ // then:", "/* see (b):\n*/", "; f(x):"])
+def test_a_comment_that_ends_in_a_colon_makes_no_label_of_its_instruction(comment, tmp_path, plain):
+    text = "".join(f"{line.strip()} {comment}\n" if line.startswith(("\tv_", "\ts_")) else line for line in LINES)
+    assert problems(written(tmp_path, text), llc="none") == plain

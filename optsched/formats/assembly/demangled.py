@@ -2,7 +2,8 @@
 
 import re
 
-_LABEL = re.compile(r'(?![.;#/"<]|[0-9a-f]{8,16} <|[\w$.]+:(?!:))(?=[^;]*?(?:\(|::))([^\s;][^;]*?(?<!:)):\s*(?:;.*)?')
+_LABEL = re.compile(r'(?![.#/"<]|[0-9a-f]{8,16} <|[\w$.]+:(?!:))(?=.*?(?:\(|::))(\S.*?(?<!:)):\s*')
+_COMMENT = re.compile(r";|//|/\*")
 _CLONE = re.compile(r" (?:\[clone (\.[\w.]+)\]|\((\.[\w.]+)\))")
 _CALLEE = re.compile(r"(?<=, )(?![vs][\d\[])[^,@(<]*+[(<][^@]*+")
 _RELOCATION = re.compile(r"@(?:rel|gotpcrel|abs)")
@@ -11,9 +12,8 @@ _LONGEST_LINE = 10_000
 
 def with_plain_symbols(lines: list[str]) -> tuple[list[str], dict[str, str]]:
     """The lines with a symbol in place of each such name, and the name that each symbol stands for."""
-    labels = (
-        _LABEL.fullmatch(line) for line in lines if ":" in line[1:] and _may_be_cpp(line) and len(line) < _LONGEST_LINE
-    )
+    likely = (line for line in lines if ":" in line[1:] and _may_be_cpp(line) and len(line) < _LONGEST_LINE)
+    labels = (_LABEL.fullmatch(_COMMENT.split(line, maxsplit=1)[0]) for line in likely)
     symbols = {found[1]: f"demangled${number}" for number, found in enumerate(filter(None, labels))}
     if not symbols:
         return lines, {}
