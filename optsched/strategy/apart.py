@@ -1,9 +1,12 @@
 """Runs a strategy in a process of its own, where even a crash or a loop in native code harms nothing.
 
-The process lasts from one region to the next, so whatever the strategy has loaded or remembered stays.
+The process lasts from one region to the next, so whatever the strategy has loaded or remembered stays. It has a copy of
+the strategy, so it is started again once the caller has changed the original.
 """
 
 import os
+import random
+import reprlib
 import signal
 import sys
 import threading
@@ -11,6 +14,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from optsched.leftovers import owning
@@ -20,16 +24,20 @@ Result = TypeVar("Result")
 
 MOST_PROCESSES = 8  # a search of parameters makes a new strategy for each trial
 _SLACK = 1.25  # the process first has the chance to stop itself, and to say at which line
+_MOST_COMPARED = 1000  # items in each of a strategy's containers, and characters in anything else
 
 
 class _Process:
     def __init__(self, strategy: object) -> None:
         self.strategy = strategy  # held, so that no other takes its id
+        self.inherited = _inheritance(strategy)
         self.link, theirs = Pipe()
         self.status: int | None = None
         sys.stderr.flush()
+        chance = random.getstate()
         self.pid = os.fork()
         if not self.pid:
+            random.setstate(chance)  # Python seeds it afresh, which would undo the strategy's own seed
             self.link.close()
             _serve(strategy, theirs)
         theirs.close()
@@ -46,6 +54,13 @@ class _Process:
             self.link.close()
 
 
+def _inheritance(strategy: object) -> object:
+    """What a caller may change between two regions, and the strategy's process would not see."""
+    brief = reprlib.Repr()
+    brief.maxdict = brief.maxlist = brief.maxtuple = brief.maxset = brief.maxstring = brief.maxother = _MOST_COMPARED
+    return brief.repr(getattr(strategy, "__dict__", strategy)), dict(os.environ), Path.cwd()
+
+
 class _OfThisThread(threading.local):
     def __init__(self) -> None:
         self.processes: dict[int, _Process] = {}  # by the strategy's id, the last used last
@@ -57,6 +72,8 @@ _own = _OfThisThread()
 def ask_apart(who: str, limits: Limits, strategy: object, question: Callable[[Any], Result]) -> Result:
     """`question(strategy)`. It is pickled, and must raise only `StrategyError`."""
     processes = _own.processes
+    if id(strategy) in processes and processes[id(strategy)].inherited != _inheritance(strategy):
+        processes.pop(id(strategy)).end()
     process = processes.pop(id(strategy), None) or _Process(strategy)
     if len(processes) >= MOST_PROCESSES:
         processes.pop(next(iter(processes))).end()

@@ -19,9 +19,8 @@ FILE_MODULE = "optsched_strategy_"  # how the names of modules that are loaded f
 MOST_STOPS = 2  # in a row; each costs the whole time limit, and a run may have thousands of regions
 
 folders: dict[type, Path] = {}  # of the file that each was loaded from
-_stops: dict[
-    int, tuple[object, Limits | None, int]
-] = {}  # by id: the strategy, the settings then, and its stops in a row
+# By id: the strategy, the settings then, and its stops in a row.
+_stops: dict[int, tuple[object, Limits | None, int]] = {}
 
 
 def ask(who: str, strategy: object, region: Region, question: Callable[[Any, Region], Result]) -> Result:

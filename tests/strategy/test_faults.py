@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from random import Random
 
 import pytest
 from support.compilers import CASES
 from support.ordinary_files import written
 
 import optsched
-from optsched.strategy import StrategyError, load_strategy, run_strategy
+from optsched.strategy import StrategyError, inactive_reason, load_strategy, run_strategy
 
 BAD = """
 import itertools, os, signal, sys
@@ -131,3 +132,20 @@ print(json.dumps({{name: run_strategy(each, region) for name, each in every.item
     orders = json.loads(output)
     assert orders.pop("mine") == [0, 1, 2, 3] and len(orders) >= 6
     assert orders == {name: list(run_strategy(load_strategy(name), region)) for name in orders}
+
+
+def test_its_own_process_keeps_its_seed_and_sees_what_the_caller_changes(region, tmp_path, monkeypatch):
+    text = """
+import os, random
+random.seed(5)
+class Mine:
+    def __init__(self): self.weights = [1]
+    def order(self, region): return range(region.size)
+    def inactive(self, region): return f"{random.random()} {self.weights} {os.environ.get('KNOB')}"
+"""
+    strategy = load_strategy(f"{written(tmp_path, text, 'mine.py')}:Mine")
+    assert inactive_reason(strategy, region) == f"{Random(5).random()} [1] None"
+    strategy.weights[0] = 2
+    assert inactive_reason(strategy, region).endswith("[2] None")
+    monkeypatch.setenv("KNOB", "on")
+    assert inactive_reason(strategy, region).endswith("[2] on")
