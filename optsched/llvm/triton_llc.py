@@ -105,13 +105,17 @@ def run_core(library: str, flags: list[str], path: str, target: str, features: s
     return output.encode()
 
 
+def machine_in(flags: list[str]) -> tuple[str, str]:
+    """The GPU and its features. As in llc, lists of features are joined."""
+    gpus, features = ([x.removeprefix(key) for x in flags if x.startswith(key)] for key in ("-mcpu=", "-mattr="))
+    return "".join(gpus[-1:]), ",".join(features)
+
+
 def main(library: str, *arguments: str) -> None:
     run = run_shipping if "codegen" in Path(library).name else run_core
     *flags, path = (*arguments, "") if arguments == ("--version",) else arguments  # LLVM prints that, and exits
-    own = dict(flag.split("=", 1) for flag in flags if flag.startswith(("-mcpu=", "-mattr=")))
     for_llvm = [flag for flag in flags if not flag.startswith((*FIXED, NO_FUSION))]
-    machine = own.get("-mcpu", ""), own.get("-mattr", "")
-    sys.stdout.buffer.write(run(library, for_llvm, path, *machine, fuse=NO_FUSION not in flags))
+    sys.stdout.buffer.write(run(library, for_llvm, path, *machine_in(flags), fuse=NO_FUSION not in flags))
 
 
 if __name__ == "__main__":

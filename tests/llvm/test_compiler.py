@@ -6,6 +6,7 @@ from support.compilers import EXAMPLE_IR, llc22, script, triton
 
 from optsched.core.errors import InputError
 from optsched.llvm.compiler import CompilerError, find_compilers, first_that_works, named_llc
+from optsched.llvm.triton_llc import machine_in
 
 
 def test_compilers_on_the_path_come_newest_first_and_once_each(tmp_path, monkeypatch):
@@ -74,3 +75,8 @@ def test_real_compilers_take_the_same_flags(compiler, monkeypatch):
     assert "s_endpgm" not in mir
     with pytest.raises(CompilerError, match="no-such-flag"):
         found.run(EXAMPLE_IR, ".ll", ["-mcpu=gfx950", "-no-such-flag"])
+
+
+def test_tritons_llvm_gets_the_users_features_with_those_of_the_target():
+    flags = ["-mattr=+xnack", "-O3", "-mcpu=gfx1100", "-mattr=+cumode"]
+    assert machine_in(flags) == ("gfx1100", "+xnack,+cumode")
