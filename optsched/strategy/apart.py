@@ -14,7 +14,6 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from optsched.leftovers import owning
@@ -58,7 +57,7 @@ def _inheritance(strategy: object) -> object:
     """What a caller may change between two regions, and the strategy's process would not see."""
     brief = reprlib.Repr()
     brief.maxdict = brief.maxlist = brief.maxtuple = brief.maxset = brief.maxstring = brief.maxother = _MOST_COMPARED
-    return brief.repr(getattr(strategy, "__dict__", strategy)), dict(os.environ), Path.cwd()
+    return brief.repr(getattr(strategy, "__dict__", strategy)), dict(os.environ)
 
 
 class _OfThisThread(threading.local):

@@ -1,8 +1,9 @@
-"""Comments between `/*` and `*/`, which may run over several lines."""
+"""Comments. Those between `/*` and `*/` may run over several lines."""
 
 import re
 from collections.abc import Sequence
 
+COMMENT_START = re.compile(r";|//|/\*")
 # Strings and other comments are matched too, since nothing starts within them.
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|(?:;|//|^[ \t]*#).*|(?P<comment>/\*(?s:.*?)(?:\*/|\Z))', re.MULTILINE)
 

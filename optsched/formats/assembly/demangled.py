@@ -2,8 +2,9 @@
 
 import re
 
+from optsched.formats.assembly.comments import COMMENT_START
+
 _LABEL = re.compile(r'(?![.#/"<]|[0-9a-f]{8,16} <|[\w$.]+:(?!:))(?=.*?(?:\(|::))(\S.*?(?<!:)):\s*')
-_COMMENT = re.compile(r";|//|/\*")
 _CLONE = re.compile(r" (?:\[clone (\.[\w.]+)\]|\((\.[\w.]+)\))")
 _CALLEE = re.compile(r"(?<=, )(?![vs][\d\[])[^,@(<]*+[(<][^@]*+")
 _RELOCATION = re.compile(r"@(?:rel|gotpcrel|abs)")
@@ -13,7 +14,7 @@ _LONGEST_LINE = 10_000
 def with_plain_symbols(lines: list[str]) -> tuple[list[str], dict[str, str]]:
     """The lines with a symbol in place of each such name, and the name that each symbol stands for."""
     likely = (line for line in lines if ":" in line[1:] and _may_be_cpp(line) and len(line) < _LONGEST_LINE)
-    labels = (_LABEL.fullmatch(_COMMENT.split(line, maxsplit=1)[0]) for line in likely)
+    labels = (_LABEL.fullmatch(COMMENT_START.split(line, maxsplit=1)[0]) for line in likely)
     symbols = {found[1]: f"demangled${number}" for number, found in enumerate(filter(None, labels))}
     if not symbols:
         return lines, {}

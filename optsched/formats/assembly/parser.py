@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from optsched.core.code import Mark
 from optsched.core.errors import InputError
+from optsched.formats.assembly.comments import COMMENT_START
 from optsched.formats.assembly.demangled import with_plain_symbols
 from optsched.formats.assembly.disassembly import branch_targets, code_only, is_disassembly
 from optsched.formats.assembly.expressions import evaluate, substituted
@@ -33,7 +34,6 @@ _OBJDUMP_HEADER = re.compile(r".*\sfile format \S+|Disassembly of section .*|\.\
 _ADDRESS = re.compile(r"// ([0-9A-Fa-f]{8,16}):")
 _HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.lh]+)\*/")
 _VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
-_COMMENT = re.compile(r";|//|/\*")
 _TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
 _NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept?|irpc?|if\w*|include|end)\b", re.IGNORECASE)
 _WRITTEN = re.compile(WRITTEN_AT + "([0-9]{1,9})")
@@ -259,7 +259,7 @@ class _Reader:
     def _statement(self, line: str) -> None:
         code = _HIGH_REGISTER.sub(r"\1", line) if "/*v" in line else line
         kept = []
-        while comment := _COMMENT.search(code):
+        while comment := COMMENT_START.search(code):
             kept.append(code[: comment.start()])
             _, closed, code = code[comment.end() :].partition("*/") if comment[0] == "/*" else ("", "*/", "")
             self.closer = "" if closed else "*/"
