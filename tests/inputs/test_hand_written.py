@@ -50,13 +50,15 @@ def test_the_same_loop_however_it_is_written(name, plain, assembler):
         f".rept 0\nv_nop\n.endr\n/* two\nlines */ {READ}",
         ".set place, (3 > 2) & 512\nds_read_b64 v[10:11], v1 offset:place",
         ".long 0xd8ec0200, 0x0a000001",
+        ".8BYTE 0x0a000001d8ec0200",
+        ".fill 1, 4, 0xd8ec0200\n.dc.l 0x0a000001",
         f"# if the tile is whole, include the rest\n{READ}",
     ],
 )
 def test_whatever_llvm_mc_accepts(instead, tmp_path, plain, assembler):
     path = written(tmp_path, LOOP.replace(READ, instead))
     assert problems(path) == plain
-    place = next(at for at, line in enumerate(instead.split("\n"), 12) if "ds_read" in line or ".long" in line)
+    place = next(at for at, line in enumerate(instead.split("\n"), 12) if "ds_read" in line or "d8ec" in line)
     assert lines_of(path)[READ] == place
 
 
@@ -163,3 +165,11 @@ def test_apply_reads_and_writes_gzipped_assembly(tmp_path):
 def test_a_comment_that_ends_in_a_colon_makes_no_label_of_its_instruction(comment, tmp_path, plain):
     text = "".join(f"{line.strip()} {comment}\n" if line.startswith(("\tv_", "\ts_")) else line for line in LINES)
     assert problems(written(tmp_path, text), llc="none") == plain
+
+
+def test_apply_takes_no_raw_instruction_for_a_directive_but_passes_over_padding(tmp_path):
+    def applied(text):
+        return cli("apply", written(tmp_path, text), "-o", tmp_path / "out.s", "--time-limit", 0, "--llc", "none")
+
+    assert "left alone: line 12" in applied(LOOP.replace(READ, ".4byte 0xd8ec0200, 0x0a000001")).out
+    assert applied(LOOP.replace("s_endpgm", "s_endpgm\n.fill 16, 4, 0xbf800000")).status == 0

@@ -42,7 +42,8 @@ _PLACE = re.compile(r"; (?:\S*[/\\])?([^\s/\\]+:[1-9][0-9]*)")  # as `llvm-objdu
 _ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
 _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
-_RAW_DATA = (".long", ".byte", ".short", ".quad", ".int", ".inst")
+_RAW_DATA = re.compile(r"\.(long|[248]?byte|short|value|quad|octa|int|inst|dc(\.\w)?|float|single|double)", re.I)
+_FILLER = re.compile(r"\.(fill|zero|space|skip|ds(\.\w)?|dcb(\.\w)?|asci[iz]|string|[su]leb128|incbin|org)", re.I)
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
 _MODES = {"wavefront_size32": "+wavefrontsize64", "workgroup_processor_mode": "+cumode"}  # each holds at 0
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
@@ -199,11 +200,14 @@ class _Reader:
 
     def _continues(self, symbol: str) -> bool:
         """A disassembler prints a kernel and a label inside one alike."""
+        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self.branched_to
+        return self._current is not None and bool(local or self._runs_on())
+
+    def _runs_on(self) -> bool:
+        """Whether the code so far goes on into what comes next."""
         statements = self._current.statements if self._current else []
         last = next((each.mnemonic for each in reversed(statements) if each.mnemonic != "s_nop"), "s_endpgm")
-        finished = last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end"))
-        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self.branched_to
-        return self._current is not None and bool(local or not (finished or last == "s_branch"))
+        return not last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end", "s_branch"))
 
     def _label(self, name: str, starts_function: bool) -> None:
         if starts_function:
@@ -232,7 +236,7 @@ class _Reader:
             self._declared.add(words[0].strip('"'))
         elif name in (".globl", ".global"):
             self._global.update(words)
-        elif name in _RAW_DATA and self._current and self._current.statements:
+        elif self._may_be_code(name):
             self._add(name, " ".join(words), line)
         elif _NEEDS_ASSEMBLER.match(line) or PREPROCESSOR.match(line):
             raise UnexpandedError.at(line, self.path, self.number)
@@ -245,6 +249,12 @@ class _Reader:
         if name in _CLOSERS:
             self.closer = _CLOSERS[name]
             self._described = words[0].strip('"') if words else ""
+
+    def _may_be_code(self, directive: str) -> bool:
+        """Bytes among the instructions are instructions too. Filler after the last is only padding."""
+        if _RAW_DATA.fullmatch(directive):
+            return bool(self._current and self._current.statements)
+        return bool(_FILLER.fullmatch(directive)) and self._runs_on()
 
     def _metadata(self, line: str) -> None:
         if line.lstrip().startswith(self.closer):
