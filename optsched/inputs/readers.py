@@ -129,7 +129,8 @@ class Reader:
             if is_trace(text):
                 return self._assembly(path, text)
             document = decode(plain_json(text), path, object)
-            if not isinstance(document, dict) or not isinstance(document.get("instructions"), list):
+            keys = document if isinstance(document, dict) else {}
+            if not isinstance(keys.get("instructions"), list) or str(keys.get("format")).startswith("optsched-"):
                 raise UnknownKindError("this JSON is not a region file or a thread trace", path)
         region = parse_region(text, path)
         if region.code is None and '"assembly"' in text:

@@ -72,3 +72,10 @@ def test_clangs_own_temporaries(tmp_path):
     assert [(each["matrix_instructions"], each["origin"]["file"][-2:]) for each in found] == [(4, ".s"), (2, ".s")]
     by_name = cli("import", tmp_path / f"{GPU}.bc", "-o", tmp_path / "out")
     assert by_name.status or "has not been optimised" in by_name.err
+
+
+def test_a_saved_explanation_in_a_folder_is_passed_over(tmp_path):
+    shutil.copy(CASES / "tiny.json", tmp_path)
+    (tmp_path / "why.json").write_text(cli("explain", CASES / "tiny.json", "--format", "json").out)
+    run = cli("solve", tmp_path)
+    assert run.status == 0 and "why.json" in run.out
