@@ -22,7 +22,7 @@ def excerpt(region: Region, kept: Sequence[int], *, bystanders: bool = True) -> 
 
     edges = [Edge(new[a], new[b], kind, latency) for a, b, kind, latency in region.edges if a in new and b in new]
     # A reader may have followed its writer only through instructions that are gone.
-    writer = region.writers
+    writer = {value: new[old] for value, old in region.writers.items() if old in new}
     reads = {(writer[value], index) for index, each in enumerate(code) for value in each.uses if value in writer}
     edges += [Edge(*pair, "order", 0) for pair in sorted(reads - {edge[:2] for edge in edges})]
 
