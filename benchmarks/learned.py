@@ -23,8 +23,8 @@ from heuristics.learned import Learned
 from optsched.analysis.resampling import Estimate, function_of, geometric_mean_of, mean_of
 from optsched.analysis.runner import run_solves
 from optsched.analysis.tune.corpus import Corpus
+from optsched.apply.mir.requirements import loop_slowdown, paired_loops
 from optsched.apply.mir.rewrite import reordered
-from optsched.apply.mir.standard import loop_slowdown, paired_loops
 from optsched.core.region import Order, Region
 from optsched.core.rematerialisation import restored
 from optsched.corpus import Kernel, kernels

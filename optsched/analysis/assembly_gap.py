@@ -74,19 +74,19 @@ def _applied_cycles(
     region: Region, compiled: CompiledLoop, options: SolveOptions, entries: CacheEntries
 ) -> tuple[float | None, bool]:
     """Those of the code that `apply` would write, or None if it would not search; and whether Ctrl-C ended that."""
-    from optsched.apply.assembly.home import home_of  # slow to import
+    from optsched.apply.assembly.source_file import source_file_of  # slow to import
     from optsched.apply.assembly.optimise import optimise, why_not_searched
 
     if why_not_searched(compiled) or not options.time_limit:
         return None, False
     search = SearchOptions(options.time_limit, options.seed, options.deterministic)
-    home = home_of(compiled, region.origin.file)
-    kernel = home and [each.text for each in home.function.statements]
+    source_file = source_file_of(compiled, region.origin.file)
+    kernel = source_file and [each.text for each in source_file.function.statements]
     key = digest("applied", code_version(), compiled.code, compiled.machine.tables, astuple(search)[:3], kernel)
     if known := entries.read(key, float):
         return min(known), False
     outcome = optimise(compiled, search)
-    outcome = home.checked(compiled, outcome, search) if home else outcome
+    outcome = source_file.checked(compiled, outcome, search) if source_file else outcome
     cycles = compiled.cycles(reordered=outcome.wins[0].candidate.route if outcome.wins else None)
     if not outcome.interrupted:
         entries.replace(key, cycles, private=True)

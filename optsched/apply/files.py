@@ -1,24 +1,23 @@
-"""`apply` on a file or a folder. Assembly is rewritten as it stands; MIR and IR go through a compiler."""
+"""`apply` on one file. Assembly is rewritten as it stands; MIR and IR go through a compiler."""
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from optsched.apply.assembly.options import SearchOptions
-from optsched.apply.result import Applied, AppliedFile, AppliedFolder
-from optsched.core.errors import InputError, OptschedError
+from optsched.apply.result import Applied
+from optsched.core.errors import InputError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly, is_trace
-from optsched.formats.files import read_bytes, read_text, suffix_of, text_of, unzipped, write_text
+from optsched.formats.files import read_bytes, read_text, suffix_of, text_of, write_text
 from optsched.formats.launch_file import launch_beside
 from optsched.formats.mir import looks_like_mir
 from optsched.formats.mir.printed import is_printed
-from optsched.inputs.folders import ASSEMBLY_SUFFIXES, CODE_OBJECT_SUFFIXES, IR_SUFFIXES, MIR_SUFFIXES, contents_of
+from optsched.inputs.folders import ASSEMBLY_SUFFIXES, CODE_OBJECT_SUFFIXES, IR_SUFFIXES
 from optsched.inputs.options import LoadOptions
 from optsched.inputs.readers import is_machine_code
 from optsched.inputs.sources import forms_of
-from optsched.running.processes import CAN_FORK, run_in_processes
-from optsched.solver.options import SolveOptions, available_cores
+from optsched.solver.options import SolveOptions
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Request:
 
 def apply_file(path: Path, output: Path, request: Request) -> Applied:
     """Assembly is written as assembly, and MIR and LLVM IR as MIR unless `output` has a suffix of assembly."""
-    _refuse_input(path, output)
+    refuse_input(path, output)
     if request.loading.compilers:
         raise InputError("--compiler adds a column to `gap`; `apply` takes its compiler from --llc")
     if output.is_dir():
@@ -60,59 +59,23 @@ def apply_file(path: Path, output: Path, request: Request) -> Applied:
     return applied
 
 
-def apply_folder(folder: Path, output: Path, request: Request) -> AppliedFolder:
-    """Each kernel in the folder and below, to the same place under `output`. A file that fails stops no other."""
-    _refuse_input(folder, output)
-    if output.exists() and not output.is_dir():
-        raise InputError("this is a file; the result of a folder is a folder", output)
-    if output.resolve() in folder.resolve().parents:
-        raise InputError("this holds the input, which could be written over", output)
-    paths = [each for each in _kernel_files(folder) if not each.resolve().is_relative_to(output.resolve())]
-    if not paths:
-        raise InputError("there is no assembly, MIR or LLVM IR in this folder", folder)
-    names = (unzipped(each).with_suffix(".mir") if suffix_of(each) in IR_SUFFIXES else each for each in paths)
-    outputs = [output / each.relative_to(folder) for each in names]
-
-    def work(number: int) -> Applied | str:
-        try:
-            return apply_file(paths[number], outputs[number], request)
-        except OptschedError as error:
-            return str(error)
-
-    for kind in {suffix_of(each) in ASSEMBLY_SUFFIXES for each in paths}:
-        _warm_up(request, for_assembly=kind)
-    jobs = min(request.loading.jobs or available_cores(), len(paths)) if CAN_FORK else 1
-    outcomes = run_in_processes(work, len(paths), jobs) if jobs > 1 else ((x, work(x)) for x in range(len(paths)))
-    done: dict[int, AppliedFile] = {}
-    interrupted = False
-    try:
-        for number, outcome in outcomes:
-            applied, error = (None, outcome) if isinstance(outcome, str) else (outcome, "")
-            done[number] = AppliedFile(str(paths[number]), str(outputs[number]), applied, error)
-            if jobs == 1 and applied and applied.interrupted:
-                raise KeyboardInterrupt
-    except KeyboardInterrupt:
-        interrupted = True
-    return AppliedFolder(files=tuple(done[each] for each in sorted(done)), interrupted=interrupted)
-
-
 def _apply_before_allocation(path: Path, output: Path, request: Request) -> Applied:
     from optsched.apply.mir.files import recompile
     from optsched.apply.mir.finish import AssemblyPass
 
     for each in forms_of(path):
-        _refuse_input(each, output)
+        refuse_input(each, output)
     to_assembly = suffix_of(output) in ASSEMBLY_SUFFIXES
     if request.lifted and not to_assembly:
         raise InputError("--lift is for assembly, as the input or the output", path)
     last_pass = AssemblyPass(request.loading, request.search, announce=request.announce) if to_assembly else None
-    _warm_up(request, for_assembly=False)
+    warm_up(request, for_assembly=False)
     text, applied = recompile(path, request.loading, request.solving, request.strategy, last_pass)
     write_text(output, text)
     return applied
 
 
-def _refuse_input(path: Path, output: Path) -> None:
+def refuse_input(path: Path, output: Path) -> None:
     if path.exists() and output.resolve().exists() and output.resolve().samefile(path):
         raise InputError("this is the input, and `apply` never writes over it", output)
 
@@ -143,27 +106,7 @@ def _holds_assembly(path: Path) -> bool:
     return True
 
 
-def _kernel_files(folder: Path) -> Iterator[Path]:
-    """Where a kernel is there in several forms, its assembly: that is the code which runs."""
-
-    def unreadable(error: OSError) -> None:
-        raise InputError(f"cannot be read: {error.strerror}", error.filename)
-
-    for forms in contents_of(folder, lambda: True, unreadable).kernels:
-        first = min(forms, key=lambda each: suffix_of(each) not in ASSEMBLY_SUFFIXES)
-        is_code = suffix_of(first) in (*ASSEMBLY_SUFFIXES, *MIR_SUFFIXES, *IR_SUFFIXES)
-        if is_code and (suffix_of(first) != ".txt" or _is_dump(first)):
-            yield first
-
-
-def _is_dump(path: Path) -> bool:
-    try:
-        return looks_like_mir(text := read_text(path)) and not is_printed(text)
-    except InputError:
-        return False
-
-
-def _warm_up(request: Request, *, for_assembly: bool) -> None:
+def warm_up(request: Request, *, for_assembly: bool) -> None:
     if for_assembly:
         from optsched.apply.assembly.search import annealer
 

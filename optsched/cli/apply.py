@@ -42,7 +42,8 @@ def command(
     import msgspec
     from rich.console import Console
 
-    from optsched.apply.files import Request, apply_file, apply_folder
+    from optsched.apply.files import Request, apply_file
+    from optsched.apply.folder import apply_folder
     from optsched.apply.result import Applied
     from optsched.formats.json_text import json_text
     from optsched.report import layout

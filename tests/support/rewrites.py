@@ -3,7 +3,7 @@
 from support.checked_files import kernel, looped
 
 import optsched
-from optsched.apply.assembly import judge, optimise
+from optsched.apply.assembly import optimise, stress_test
 from optsched.final.compiled_loop import CompiledLoop
 
 MFMA = "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]"
@@ -30,7 +30,7 @@ def rewritten(text, launch=ONE_WAVE, seconds=0.2, **options):
 
 def take_any_order(monkeypatch):
     """Every loop is searched, and the first order found counts as a win."""
-    win = judge.Verdict(1, 1, 1, is_confirmed=True)
-    monkeypatch.setattr(judge.Judge, "screened", lambda *_: win)
+    win = stress_test.Gains(1, 1, 1, is_confirmed=True)
+    monkeypatch.setattr(stress_test.StressTest, "screened", lambda *_: win)
     monkeypatch.setattr(optimise, "PATIENCE", 0)
-    monkeypatch.setattr(CompiledLoop, "floors_of_any_rewrite", property(lambda self: [judge.Floors({}, {}, {})]))
+    monkeypatch.setattr(CompiledLoop, "floors_of_any_rewrite", property(lambda self: [stress_test.Floors({}, {}, {})]))

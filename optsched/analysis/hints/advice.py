@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from optsched.analysis.hints.patterns import Pattern, patterns
-from optsched.apply.assembly.judge import SCALINGS
+from optsched.apply.assembly.scenarios import SCALINGS
 from optsched.core.code import Build, Builds
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.final import NOISE, Final, slowdown

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from optsched.apply.mir.borrowed import following
+from optsched.apply.mir.llvm_orders import following
 from optsched.core.errors import InputError
 from optsched.core.region import Order, Region
 from optsched.formats.files import read_text

@@ -10,8 +10,8 @@ from optsched.analysis.tune.flags import Flags
 from optsched.analysis.tune.search import Subject, Values
 from optsched.apply.mir.files import load_job
 from optsched.apply.mir.judge import Judge, scored_kernels
+from optsched.apply.mir.requirements import Kernels, loop_slowdown, paired_loops
 from optsched.apply.mir.rewrite import reordered
-from optsched.apply.mir.standard import Kernels, loop_slowdown, paired_loops
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.formats.files import suffix_of

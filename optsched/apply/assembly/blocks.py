@@ -74,7 +74,8 @@ class BlockWriter:
                 yield anchored.popleft()[1]
             if item.loc and item.loc != loc:
                 yield (loc := item.loc)
-            yield from () if number in done else item.comments
+            if number not in done:
+                yield from item.comments
             done.add(number)
             if number not in self._texts:
                 yield from item.lines
@@ -87,7 +88,8 @@ class BlockWriter:
             yield from item.lines[1:]
         yield from (line for _, line in anchored)
         yield from self._comments
-        yield from [self._last_loc] if self._last_loc and self._last_loc != loc else ()
+        if self._last_loc and self._last_loc != loc:
+            yield self._last_loc
 
     def _read(self, document: Document, block: CodeBlock) -> None:
         stays, marks = set(self._order), {each.line: each.name for each in block.marks}

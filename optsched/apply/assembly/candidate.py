@@ -30,7 +30,8 @@ def candidate_of(graph: Graph, arrangement: Arrangement, padder: Padder, machine
     lines, respelled = [], set()
     for index in (each for each in arrangement.order if each - 1 not in arrangement.joined):
         node = graph.nodes[index]
-        lines += [(node.block, node.line)] * bool(node.line)
+        if node.line:
+            lines.append((node.block, node.line))
         if (step := node.packed if index in arrangement.joined else node.step) is None:
             continue
         shifts = [arrangement.shifts[each] for each in graph.values.groups_named(index, step)]

@@ -61,5 +61,6 @@ def _objections(
     faults = check_rewrite("\n".join(document.lines), "\n".join(version.lines), machine.target, lifted=options.lifted)
     for fault in faults:
         yield _Objection(fault.kernel, fault.line, f"the checker could not prove the new order safe: {fault.cause}")
-    for line, cause in assembler.refusals(version.lines) if assembler and not faults else ():
-        yield _Objection("", line, f"the new order does not assemble: {cause}")
+    if assembler and not faults:
+        for line, cause in assembler.refusals(version.lines):
+            yield _Objection("", line, f"the new order does not assemble: {cause}")

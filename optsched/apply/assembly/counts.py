@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from optsched.apply.assembly.search.tables import Room
+from optsched.apply.assembly.search.tables import RegisterCounts
+from optsched.core.pressure import AGPR_ALIGNMENT
 from optsched.formats.assembly.facts import ENTRY_START
 from optsched.machine.registers import Registers
 
-ACCUM_ALIGNMENT = 4  # the AGPRs start at a multiple of this
 _GRANULE = 8  # in which the descriptor counts registers
 _COUNT = re.compile(r"\s*(?:- |; )?\.?(?P<key>[\w:]+?):?\s+(?P<value>\d+)\s*(?:(?:;|//|#).*)?")
 _SYMBOL = re.compile(r'\s*\.set\s+"?(?:\.L)?(?P<kernel>.+)\.(?P<key>num_[va]gpr)"?\s*,\s*(?P<value>\d+)\s*')
@@ -15,25 +15,34 @@ _KERNEL = re.compile(r'\s*\.amdhsa_kernel\s+"?([^\s"]+)')
 _ENTRY = re.compile(r"""\s*(?:- )?\.symbol:\s*['"]?(.+)\.kd""")
 
 
-def raised_counts(lines: Sequence[str], used: Mapping[str, Room], registers: Registers) -> Iterator[tuple[int, str]]:
+def raised_counts(
+    lines: Sequence[str], used: Mapping[str, RegisterCounts], registers: Registers
+) -> Iterator[tuple[int, str]]:
     """Each line that changes, with its number, for kernels that now name these registers. No count goes down."""
-    least = {kernel: _least_counts(room, registers) for kernel, room in used.items()}
-    for number, kernel, count in _stated_counts(lines) if used else ():
+    if not used:
+        return
+    least = {kernel: _least_counts(counts, registers) for kernel, counts in used.items()}
+    for number, kernel, count in _stated_counts(lines):
         key, written = count["key"], int(count["value"])
         if key in least.get(kernel, ()):
             value = (min if key == "Occupancy" else max)(written, least[kernel][key])
             yield number, f"{count.string[: count.start('value')]}{value}{count.string[count.end('value') :]}"
 
 
-def _least_counts(used: Room, registers: Registers) -> dict[str, int]:
+def accum_offset(vgprs: int) -> int:
+    """Where the AGPRs start."""
+    return -(-vgprs // AGPR_ALIGNMENT) * AGPR_ALIGNMENT
+
+
+def _least_counts(used: RegisterCounts, registers: Registers) -> dict[str, int]:
     """By their names in the descriptor, the symbols, the metadata and the compiler's comments."""
-    total, offset = registers.vector_count(*used), -(-used.vgprs // ACCUM_ALIGNMENT) * ACCUM_ALIGNMENT
+    total, offset = registers.vector_count(*used), accum_offset(used.vgprs)
     return {
         **dict.fromkeys(("num_vgpr", "NumVgprs"), used.vgprs),
         **dict.fromkeys(("num_agpr", "agpr_count", "NumAgprs"), used.agprs),
         **dict.fromkeys(("amdhsa_next_free_vgpr", "vgpr_count", "TotalNumVgprs", "NumVGPRsForWavesPerEU"), total),
         **dict.fromkeys(("amdhsa_accum_offset", "AccumOffset"), offset),
-        "COMPUTE_PGM_RSRC3_GFX90A:ACCUM_OFFSET": offset // ACCUM_ALIGNMENT - 1,
+        "COMPUTE_PGM_RSRC3_GFX90A:ACCUM_OFFSET": offset // AGPR_ALIGNMENT - 1,
         "VGPRBlocks": (total - 1) // _GRANULE,
         "Occupancy": registers.waves(total),
     }

@@ -8,7 +8,7 @@ from functools import cached_property
 from optsched.apply.assembly.blocks import BlockWriter, indent_of, respelled, split_labels
 from optsched.apply.assembly.document import Document, Edits
 from optsched.apply.assembly.optimise import Outcome
-from optsched.apply.assembly.search.tables import Room
+from optsched.apply.assembly.search.tables import RegisterCounts
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly.syntax import Function, Statement
@@ -49,14 +49,14 @@ class Kernel:
     def changed(self) -> list[Loop]:
         return [each for each in self.loops if each.outcome.wins]
 
-    def registers(self) -> Room:
+    def registers(self) -> RegisterCounts:
         """Those that it names, with the best order of each loop."""
         steps = (step for each in self.changed for step in each.outcome.wins[0].candidate.body.steps)
         # A packed instruction may name a pair of which only one register is ever written.
         mask = mask_of(each for step in steps for each in (*step.instruction.writes, *step.instruction.reads))
         written = self.loops[0].compiled.code.allocation
         vgprs, agprs = (mask & (1 << FILE) - 1).bit_length(), (mask >> FILE).bit_length()
-        return Room(max(written.vgprs, vgprs), max(written.agprs, agprs))
+        return RegisterCounts(max(written.vgprs, vgprs), max(written.agprs, agprs))
 
     def write(self, document: Document, edits: Edits) -> None:
         """The best order of each loop, with the padding of the edges into and out of it."""
@@ -122,5 +122,5 @@ class Kernel:
 def _replace_last(number: int, lines: Sequence[str | None], document: Document, edits: Edits) -> None:
     """Put these in place of the branch that ends a block. None stands for that branch."""
     labels, branch = split_labels(document[number])
-    *others, branch = edits.instead.get(number, [*[labels] * bool(labels), branch])
+    *others, branch = edits.instead.get(number, [labels, branch] if labels else [branch])
     edits.instead[number] = [*others, *(branch if each is None else each for each in lines)]

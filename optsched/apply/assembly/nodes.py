@@ -13,9 +13,9 @@ from optsched.core.code import Code, Mark
 from optsched.machine import Machine
 from optsched.program.assembly.body import Body
 from optsched.program.assembly.steps import Step, make_step
+from optsched.program.mir.hints import Kind
 
 NO_STEP = -1
-ANY_ARITHMETIC = 0x1  # in the mask of a `sched_barrier`
 
 
 class Node(NamedTuple):
@@ -50,7 +50,7 @@ def nodes_of(body: Body, code: Code, machine: Machine, lifted: Set[str]) -> list
 
 def fence_edges(nodes: list[Node]) -> Iterator[tuple[int, int]]:
     """Pairs that keep their order because one of them is a fence. Fences do not pass each other."""
-    classes = [0 if node.fence is not None or node.step is None else _classes(node.step) for node in nodes]
+    classes = [0 if node.fence is not None or node.step is None else int(_classes(node.step)) for node in nodes]
     last_fence: dict[int, int] = {}
     since: dict[int, list[int]] = {each: [] for each in classes}
     for index, (node, own) in enumerate(zip(nodes, classes, strict=True)):
@@ -82,7 +82,7 @@ def _fences(marks: tuple[Mark, ...], code: Code, block: int, lifted: Set[str]) -
     ends = set(empty.values())
     for line, name, mask in marks:
         if (SCHED_BARRIER if name == "sched_barrier" else INLINE_ASSEMBLY) not in lifted and line not in ends:
-            yield line, ANY_ARITHMETIC if line in empty else mask
+            yield line, Kind.ALU.value if line in empty else mask
 
 
 def _is_pinned(step: Step, lifted: Set[str]) -> bool:
@@ -106,9 +106,10 @@ def _classes(step: Step) -> int:
     traits, effects = step.instruction.traits, step.instruction.effects
     if "side_effects" in traits or "smem" in traits:
         return 0
+    only_loads, only_stores = effects.loads and not effects.stores, effects.stores and not effects.loads
     if "vmem" in traits:
-        return 0x10 | {(True, False): 0x20, (False, True): 0x40}.get((effects.loads, effects.stores), 0)
+        return Kind.VMEM | Kind.VMEM_READ * only_loads | Kind.VMEM_WRITE * only_stores
     if "ds" in traits:
-        return 0x80 | {(True, False): 0x100, (False, True): 0x200}.get((effects.loads, effects.stores), 0)
-    unit = 0x8 if "matrix" in traits else 0x400 if "trans" in traits else 0x2 if "valu" in traits else 0x4
-    return ANY_ARITHMETIC | unit
+        return Kind.DS | Kind.DS_READ * only_loads | Kind.DS_WRITE * only_stores
+    units = {"matrix": Kind.MATRIX, "trans": Kind.TRANS, "valu": Kind.VALU}
+    return Kind.ALU | next((kind for trait, kind in units.items() if trait in traits), Kind.SALU)

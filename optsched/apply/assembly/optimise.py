@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from optsched.apply.assembly.candidate import Candidate, candidate_of
-from optsched.apply.assembly.counts import ACCUM_ALIGNMENT
+from optsched.apply.assembly.counts import accum_offset
 from optsched.apply.assembly.graph import Graph
-from optsched.apply.assembly.judge import Judge, Verdict
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.search.annealer import Annealer, State, warm_up
-from optsched.apply.assembly.search.recipes import Recipe, after, first_recipes, settings_of, variations
-from optsched.apply.assembly.search.tables import Room
+from optsched.apply.assembly.search.recipes import Recipe, after, first_recipes, variations, weighted_scenarios
+from optsched.apply.assembly.search.tables import RegisterCounts
+from optsched.apply.assembly.stress_test import Gains, StressTest
 from optsched.core.code import SIMDS
 from optsched.core.final import NOISE
+from optsched.core.pressure import AGPR_ALIGNMENT
 from optsched.final.compiled_loop import CompiledLoop, at_least
 from optsched.machine.occupancy import limit_keeping
 from optsched.program.assembly.liveness import FILE
@@ -31,13 +32,13 @@ GROWTH = 2  # a later round does so many times as much
 LATER_ROUNDS = 4  # first rounds are cut short to leave the work of so many more
 PATIENCE = 4  # rounds in a row that gain less than the next figure; twice as many while nothing wins
 WORTH_GOING_ON = 0.003
-SETBACK, FADING = 0.007, 0.85  # what each round from a trial takes from its promise: from a win, and from another
+FAILURE_COST, FADING = 0.007, 0.85  # what each round from a trial takes from its promise: from a win, and from another
 TOO_SHORT = "the time limit is too short for its size"
 
 
 class Found(NamedTuple):
     candidate: Candidate
-    verdict: Verdict
+    gains: Gains
 
 
 class Outcome(NamedTuple):
@@ -64,18 +65,18 @@ def optimise(compiled: CompiledLoop, options: SearchOptions) -> Outcome:
         search.run(most_gain)
     except KeyboardInterrupt:
         interrupted = True
-    wins = [Found(each.candidate, each.verdict) for each in search.wins()]
-    reason = "" if wins else _why_none([each.verdict for each in search.trials])
+    wins = [Found(each.candidate, each.gains) for each in search.wins()]
+    reason = "" if wins else _why_none([each.gains for each in search.trials])
     return Outcome(wins, reason, search.padder, interrupted)
 
 
-def room_of(compiled: CompiledLoop, max_vector: int | None) -> Room:
+def allowed_registers(compiled: CompiledLoop, max_vector: int | None) -> RegisterCounts:
     """The registers with which as many waves run. It is the same for all the loops of a kernel."""
     code, used = compiled.code, compiled.code.allocation
     keeping = limit_keeping(compiled.machine.tables, used.vector, code.launch, used.scalar)
     budget = min(code.most_registers, keeping, keeping if max_vector is None else max_vector)
-    vgprs = max(used.vgprs, code.given_vgprs, min(FILE, (budget - used.agprs) // ACCUM_ALIGNMENT * ACCUM_ALIGNMENT))
-    return Room(vgprs, max(used.agprs, min(FILE, budget - math.ceil(vgprs / ACCUM_ALIGNMENT) * ACCUM_ALIGNMENT)))
+    vgprs = max(used.vgprs, code.given_vgprs, min(FILE, (budget - used.agprs) // AGPR_ALIGNMENT * AGPR_ALIGNMENT))
+    return RegisterCounts(vgprs, max(used.agprs, min(FILE, budget - accum_offset(vgprs))))
 
 
 def why_not_searched(compiled: CompiledLoop) -> str:
@@ -92,13 +93,13 @@ def why_not_searched(compiled: CompiledLoop) -> str:
     return ""
 
 
-def _why_none(verdicts: list[Verdict]) -> str:
-    if not verdicts:
+def _why_none(results: list[Gains]) -> str:
+    if not results:
         return TOO_SHORT
-    faster = max((each for each in verdicts if each.gain >= NOISE), key=lambda each: each.merit, default=None)
+    faster = max((each for each in results if each.nominal >= NOISE), key=lambda each: each.merit, default=None)
     if faster is None:
         return "no order that was found is faster, beyond the model's noise"
-    return f"the best order found gains {math.expm1(faster.gain):.1%}, but {faster.loss}"
+    return f"the best order found gains {math.expm1(faster.nominal):.1%}, but {faster.loss}"
 
 
 @dataclass(eq=False)
@@ -106,16 +107,16 @@ class _Trial:
     recipe: Recipe
     state: State
     candidate: Candidate
-    verdict: Verdict
-    setbacks: int = 0  # rounds from it that came to nothing better
+    gains: Gains
+    failures: int = 0  # rounds from it that came to nothing better
 
     @property
     def promise(self) -> float:
         """As a start for another round."""
-        verdict = self.verdict
-        if verdict.is_win:
-            return verdict.merit - self.setbacks * SETBACK
-        return (verdict.merit + min(verdict.least, 0)) * FADING**self.setbacks
+        gains = self.gains
+        if gains.is_win:
+            return gains.merit - self.failures * FAILURE_COST
+        return (gains.merit + min(gains.least, 0)) * FADING**self.failures
 
 
 class _Search:
@@ -126,10 +127,12 @@ class _Search:
         self._deadline = math.inf if options.deterministic else time.monotonic() + options.time_limit
         body, used = compiled.routes[0].body, compiled.code.allocation
         self._graph = Graph(body, compiled.code, compiled.machine, options.lifted)
-        self._annealer = Annealer(self._graph, room_of(compiled, options.max_vector), Room(used.vgprs, used.agprs))
-        self._judge = Judge(compiled)
+        self._annealer = Annealer(
+            self._graph, allowed_registers(compiled, options.max_vector), RegisterCounts(used.vgprs, used.agprs)
+        )
+        self._stress_test = StressTest(compiled)
         self._budget, self._annealed = options.time_limit * WORK_IN_A_SECOND, 0
-        self._reserve = min(self._judge.work_to_confirm * SIMULATING, self._budget / 3)
+        self._reserve = min(self._stress_test.work_to_confirm * SIMULATING, self._budget / 3)
         self.padder = Padder(self._graph.body, compiled.machine)
         self.trials: list[_Trial] = []
 
@@ -151,8 +154,8 @@ class _Search:
             ):
                 break
             merit, start = self._best_merit, max(self.trials, key=lambda each: each.promise)
-            recipe = after(start.recipe, start.verdict, plan, start.setbacks)
-            start.setbacks += 1
+            recipe = after(start.recipe, start.gains, plan, start.failures)
+            start.failures += 1
             self._try(recipe, start.state, min(GROWTH * work, self._left))
             if recipe.plan.urgency:  # it is made for a scenario that may not be among those of the screening
                 self.wins()
@@ -160,42 +163,42 @@ class _Search:
 
     def wins(self) -> list[_Trial]:
         """Those that have met every scenario, best first. The best that is left is made to meet them."""
-        while (best := self._best) and not best.verdict.is_confirmed:
-            best.verdict = self._judge.confirmed(best.candidate.route, best.verdict)
-        wins = (each for each in self.trials if each.verdict.is_win and each.verdict.is_confirmed)
-        return sorted(wins, key=lambda each: -each.verdict.merit)
+        while (best := self._best) and not best.gains.is_confirmed:
+            best.gains = self._stress_test.confirmed(best.candidate.route, best.gains)
+        wins = (each for each in self.trials if each.gains.is_win and each.gains.is_confirmed)
+        return sorted(wins, key=lambda each: -each.gains.merit)
 
     @property
     def _best(self) -> _Trial | None:
-        wins = (each for each in self.trials if each.verdict.is_win)
-        return max(wins, key=lambda each: each.verdict.merit, default=None)
+        wins = (each for each in self.trials if each.gains.is_win)
+        return max(wins, key=lambda each: each.gains.merit, default=None)
 
     @property
     def _best_merit(self) -> float:
-        return best.verdict.merit if (best := self._best) else 0
+        return best.gains.merit if (best := self._best) else 0
 
     @property
     def _left(self) -> float:
         """Work, less that of confirming a last result."""
-        spent = self._annealed + self._judge.work * SIMULATING
+        spent = self._annealed + self._stress_test.work * SIMULATING
         return min(self._budget - spent, (self._deadline - time.monotonic()) * WORK_IN_A_SECOND) - self._reserve
 
     def _is_done(self, most_gain: float) -> bool:
         """Whether an order has reached the floor."""
-        is_there = (best := self._best) and best.verdict.gain > most_gain - WORTH_GOING_ON
+        is_there = (best := self._best) and best.gains.nominal > most_gain - WORTH_GOING_ON
         return bool(is_there and best in self.wins())
 
     def _try(self, recipe: Recipe, start: State, work: float) -> None:
         compiled = self._compiled
-        costs = self._annealer.costs(settings_of(compiled, recipe), min(SIMDS, compiled.waves.total))
+        costs = self._annealer.costs(weighted_scenarios(compiled, recipe), min(SIMDS, compiled.waves.total))
         seed = self._options.seed + self._annealed
         state = self._annealer.annealed(start, costs, recipe.plan, recipe.cold, int(work) + 1, seed, self._hurry())
         self._annealed += int(work) + PADDING * len(self._graph.nodes)
         arrangement = self._annealer.arrangement(state)
         candidate = candidate_of(self._graph, arrangement, self.padder, compiled.machine, compiled.routes[0].share)
         to_beat = self._best_merit if self._best else -math.inf
-        if verdict := self._judge.screened(candidate.route, to_beat):
-            self.trials.append(_Trial(recipe, state, candidate, verdict))
+        if gains := self._stress_test.screened(candidate.route, to_beat):
+            self.trials.append(_Trial(recipe, state, candidate, gains))
 
     def _hurry(self) -> Callable[[], float]:
         """The share of the time left that has gone since this call."""

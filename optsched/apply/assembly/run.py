@@ -15,7 +15,7 @@ from optsched.apply.assembly.kernel import Kernel, Loop
 from optsched.apply.assembly.optimise import Outcome, optimise
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.search.annealer import warm_up
-from optsched.apply.assembly.search.tables import Room
+from optsched.apply.assembly.search.tables import RegisterCounts
 from optsched.apply.result import AS_WRITTEN, Applied, LoopChange
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
@@ -26,7 +26,7 @@ from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly.parser import EXPANDING, UnexpandedError, parse_lines
 from optsched.formats.assembly.syntax import Listing
 from optsched.inputs.options import LoadOptions
-from optsched.llvm.assembler import find_assembler
+from optsched.llvm.assembler import Assembler, find_assembler
 from optsched.machine import Machine
 from optsched.program.assembly.hot import Part, hot_parts
 from optsched.program.assembly.paths import PathChoice
@@ -58,29 +58,20 @@ def rewrite_assembly(
     """
     if loading.one_pass:
         raise InputError("--one-pass does not apply here: a loop is rewritten for all of its iterations")
-    document = Document(text)
-    try:
-        listing, is_expanded = parse_lines(document.lines, path), False
-    except UnexpandedError as error:
-        document = Document(expansion_of(document.lines, error, loading, path))
-        listing, is_expanded = parse_lines(document.lines, f"{path}, as expanded"), True
+    document, listing, notes = _parsed(text, loading, path)
     machine = machine_for(listing, loading.target, loading.machine, loading.overrides)
     kernels, unread = _read_kernels(listing, machine, loading, entry or Launch())
     reason, assembler = _why_not(listing, loading), None
-    if (
-        not reason
-        and machine.isa.padding_is_complete
-        and (assembler := find_assembler(loading.llc, machine.target, document.lines))
-    ):
-        reason = next(
-            (f"{assembler.name} refuses line {x.line} of the input: {x.cause}" for x in assembler.of_original), ""
-        )
-    loops = [each for kernel in kernels for each in kernel.loops]
-    for loop in loops if reason else ():
-        loop.refuse(reason, every_order=True)
-    if not reason:
+    if not reason and machine.isa.padding_is_complete:
+        assembler = find_assembler(loading.llc, machine.target, document.lines)
+        reason = _why_refused(assembler) if assembler else ""
+    loops, interrupted = [each for kernel in kernels for each in kernel.loops], False
+    if reason:
+        for loop in loops:
+            loop.refuse(reason, every_order=True)
+    else:
         warm_up(announce)
-    interrupted = not reason and _search(loops, options, seconds)
+        interrupted = _search(loops, options, seconds)
     version = checked_version(document, kernels, machine, options, assembler)
     changes = [*(each for kernel in kernels for each in _changes(kernel)), *unread]
     is_faster = any(each.after for each in changes)
@@ -91,10 +82,22 @@ def rewrite_assembly(
         baseline=AS_WRITTEN,
         loops=tuple(changes),
         assembler=assembler.name if assembler and is_faster else "",
-        warnings=(*listing.notes, *[EXPANDED] * is_expanded, *_held_by_counts(kernels, machine.target)),
+        warnings=(*notes, *_held_by_counts(kernels, machine.target)),
         interrupted=interrupted,
     )
     return Rewritten(document.text(version) if is_faster else text, applied)
+
+
+def _parsed(text: str, loading: LoadOptions, path: str) -> tuple[Document, Listing, list[str]]:
+    """With its macros expanded if it has any, and with what the user should know of how it was read."""
+    document = Document(text)
+    try:
+        listing = parse_lines(document.lines, path)
+    except UnexpandedError as error:
+        document = Document(expansion_of(document.lines, error, loading, path))
+        listing = parse_lines(document.lines, f"{path}, as expanded")
+        return document, listing, [*listing.notes, EXPANDED]
+    return document, listing, list(listing.notes)
 
 
 def _read_kernels(
@@ -140,6 +143,11 @@ def _why_not(listing: Listing, loading: LoadOptions) -> str:
     return ""
 
 
+def _why_refused(assembler: Assembler) -> str:
+    refusals = (f"{assembler.name} refuses line {x.line} of the input: {x.cause}" for x in assembler.of_original)
+    return next(refusals, "")
+
+
 def _search(loops: Sequence[Loop], options: SearchOptions, seconds: float) -> bool:
     """Each loop gets its share of the time that is left, by its weight. Returns whether Ctrl-C ended the search."""
     sizes = list(map(_weight, loops))
@@ -164,11 +172,11 @@ def _weight(loop: Loop) -> int:
 
 
 def _changes(kernel: Kernel) -> Iterator[LoopChange]:
-    used = kernel.registers() if kernel.loops else Room(0, 0)
+    used = kernel.registers() if kernel.loops else RegisterCounts(0, 0)
     return (_change(kernel, each, used) for each in kernel.loops)
 
 
-def _change(kernel: Kernel, loop: Loop, used: Room) -> LoopChange:
+def _change(kernel: Kernel, loop: Loop, used: RegisterCounts) -> LoopChange:
     compiled = loop.compiled
     change = LoopChange(
         kernel=kernel.function.name,
@@ -180,13 +188,13 @@ def _change(kernel: Kernel, loop: Loop, used: Room) -> LoopChange:
     )
     if not loop.outcome.wins:
         return structs.replace(change, reason=loop.outcome.reason)
-    candidate, verdict = loop.outcome.wins[0]
+    candidate, gains = loop.outcome.wins[0]
     allocation = structs.replace(compiled.code.allocation, vgprs=used.vgprs, agprs=used.agprs)
     code = structs.replace(compiled.code, allocation=allocation)
     return structs.replace(
         change,
         after=CompiledLoop(code, compiled.machine, [candidate.route.body]).final(),
-        least_gain=round(math.expm1(verdict.least), 4),
+        least_gain=round(math.expm1(gains.least), 4),
         moved=candidate.moved,
         renamed=candidate.renamed,
         split=candidate.split,

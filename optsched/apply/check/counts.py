@@ -9,6 +9,7 @@ from optsched.apply.check.fault import Fault, Finding
 
 VECTOR_REGISTERS = 512  # in a SIMD, for each lane
 _LIMITS = {"v": 256, "a": 256, "s": 102}
+_MOST_RESERVED_SGPRS = 6  # for VCC, flat scratch and the XNACK mask
 _SIMDS, _WAVE, _GRANULE = 4, 64, 8
 
 _DESCRIPTOR = re.compile(r"\.amdhsa_(next_free_vgpr|next_free_sgpr|accum_offset) (\S.*)")
@@ -102,10 +103,10 @@ def count_findings(
             elif values[key] + excused < least:
                 yield Finding(new[key].line, f"{key} is {values[key]}, and must be at least {least}")
     yield from (Finding(new[key].line, problem) for key, problem in _allocation_problems(was, values, has))
-    if "sgpr_count" in was.keys() & values.keys() and values["sgpr_count"] - has["s"] < min(
-        was["sgpr_count"] - had["s"], 6
-    ):
-        yield Finding(new["sgpr_count"].line, "sgpr_count has not grown with the scalar registers")
+    if "sgpr_count" in was.keys() & values.keys():
+        reserved = min(was["sgpr_count"] - had["s"], _MOST_RESERVED_SGPRS)
+        if values["sgpr_count"] < has["s"] + reserved:
+            yield Finding(new["sgpr_count"].line, "sgpr_count has not grown with the scalar registers")
 
 
 def _least_counts(counts: Mapping[str, int], used: Mapping[str, int]) -> dict[str, int]:

@@ -77,12 +77,11 @@ def _matrix_problems(result: Operand, reads: list[Operand]) -> Iterator[str]:
 def position_findings(stretch: Stretch) -> Iterator[Finding]:
     """An offset from `s_getpc` counts the bytes up to the instruction that adds it, so nothing may come between."""
     for old, new in stretch.matches:
-        if stretch.before[old].operation.name.startswith("s_getpc") and _sequel(stretch.before, old) != _sequel(
-            stretch.after, new
-        ):
+        is_getpc = stretch.before[old].operation.name.startswith("s_getpc")
+        if is_getpc and _relocated_after(stretch.before, old) != _relocated_after(stretch.after, new):
             yield Finding(stretch.after[new].number, f"the instructions after {stretch.after[new]} have moved")
 
 
-def _sequel(lines: list[Line], position: int) -> list[str]:
+def _relocated_after(lines: list[Line], position: int) -> list[str]:
     texts = [line.operation.text for line in lines[position : position + 5]]
     return texts[: max((place + 1 for place, text in enumerate(texts) if "@" in text), default=0)]

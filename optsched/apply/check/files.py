@@ -17,7 +17,7 @@ from optsched.apply.check.flow import paired_flow
 from optsched.apply.check.hazards import hazard_findings
 from optsched.apply.check.operation import operation_of
 from optsched.apply.check.order import inline_assembly_findings, order_findings
-from optsched.apply.check.source import LABEL, LIFTABLE, Code, read_source
+from optsched.apply.check.source import LABEL, LIFTABLE, Code, Item, read_source
 from optsched.apply.check.values import match_values
 from optsched.apply.check.wait_states import TARGETS
 from optsched.apply.check.waits import wait_findings
@@ -73,13 +73,10 @@ def _faults(before: str, after: str, target: str, lifted: Set[str], *, with_padd
             findings.append(last)
         faults += (Fault(name, each.line, each.cause) for each in findings)
     for name, counts in new_frame.counts.items():  # of no function in the file
-        changed = [
-            count for key, count in counts.items() if _values(old_frame.counts.get(name, {})).get(key) != count.value
-        ]
-        faults += (
-            Fault(name, count.line, "a count has changed, and the code that it is for is not found")
-            for count in changed
-        )
+        written = _values(old_frame.counts.get(name, {}))
+        for key, count in counts.items():
+            if written.get(key) != count.value:
+                faults.append(Fault(name, count.line, "a count has changed, and the code that it is for is not found"))
     return sorted(set(faults), key=lambda each: (each.line, each.cause))
 
 
@@ -92,10 +89,7 @@ def _findings(old: _Version, new: _Version, isa: Isa, lifted: Set[str], with_pad
     if [each[:2] for each in before] == [each[:2] for each in after] and _values(old.counts) == _values(new.counts):
         return
     line = new.code.function.line
-    labels = {each.operands for each in before if each.name == LABEL} - {
-        each.operands for each in after if each.name == LABEL
-    }
-    yield from (Finding(line, f"the label {label} is gone") for label in labels)
+    yield from (Finding(line, f"the label {label} is gone") for label in _labels(before) - _labels(after))
     yield from inline_assembly_findings(
         before, after, lambda item: operation_of(item.name, item.operands, isa).is_padding
     )
@@ -111,7 +105,8 @@ def _findings(old: _Version, new: _Version, isa: Isa, lifted: Set[str], with_pad
     match_values(stretches, is_kernel=bool(function.facts) or not returns, unseen=is_unseen)
     for stretch in stretches:
         yield from position_findings(stretch)
-        yield from order_findings(stretch, lifted) if stretch.is_reordered else ()
+        if stretch.is_reordered:
+            yield from order_findings(stretch, lifted)
     if not with_padding:
         return
     had, has = registers_used(old_units), registers_used(new_units)
@@ -122,11 +117,16 @@ def _findings(old: _Version, new: _Version, isa: Isa, lifted: Set[str], with_pad
             break
     yield from _preload_findings(old.code, new.code)
     for stretch in stretches:
-        yield from encoding_findings(stretch, isa.target, new_units) if stretch.is_reordered else ()
+        if stretch.is_reordered:
+            yield from encoding_findings(stretch, isa.target, new_units)
     # A function that is called waits first of all for its caller's accesses, even if it never returns.
     is_called = returns or any(each.operation.instruction.waits for each in stretches[0].before)
     yield from wait_findings(stretches, line, starts_idle=bool(function.facts) or (function.whole and not is_called))
     yield from hazard_findings(stretches, isa.target, replays="xnack" in function.modes)
+
+
+def _labels(items: list[Item]) -> set[str]:
+    return {each.operands for each in items if each.name == LABEL}
 
 
 def _units(code: Code, isa: Isa) -> frozenset[str]:

@@ -209,7 +209,7 @@ def _reverse_postorder(entry: Stretch) -> list[Stretch]:
     return [entry, *reversed(order)]
 
 
-def settled(
+def forward_dataflow(
     stretches: list[Stretch],
     entry: State,
     through: Callable[[Stretch, State], State],

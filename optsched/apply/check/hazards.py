@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from optsched.apply.check.fault import Finding
-from optsched.apply.check.flow import Stretch, settled
+from optsched.apply.check.flow import Stretch, forward_dataflow
 from optsched.apply.check.operation import Line, Operation
 from optsched.apply.check.wait_states import across_dgemm, reach, wait_states
 
@@ -59,7 +59,7 @@ def _shortfalls(
         left = _scan(version(stretch), recent, target, found[stretch])
         return frozenset(each._replace(edge=stretch) for each in left)
 
-    settled(stretches, frozenset[_Recent](), through, frozenset.union)
+    forward_dataflow(stretches, frozenset[_Recent](), through, frozenset.union)
     every = [each for some in found.values() for each in some]
     return every + list(_replayed_clauses(stretches, version)) if replays else every
 
@@ -111,7 +111,7 @@ def _replayed_clauses(stretches: list[Stretch], version: Callable[[Stretch], lis
             members.append(line)
         return frozenset(members)
 
-    settled(stretches, frozenset[Line](), through, frozenset.union)
+    forward_dataflow(stretches, frozenset[Line](), through, frozenset.union)
     return (each for some in found.values() for each in some)
 
 

@@ -114,7 +114,8 @@ def _kinds(instruction: Instruction, traits: frozenset[str]) -> Iterator[str]:
         yield "pinned"
     if "opaque" in traits or name.startswith(("s_endpgm", "s_setpc")):
         yield "exit"
-        yield from ["unseen code"] * (not name.startswith("s_endpgm"))
+        if not name.startswith("s_endpgm"):
+            yield "unseen code"
     elif "prefetch" in traits:
         return
     elif "loads" in traits or "stores" in traits:
@@ -132,25 +133,34 @@ def _access_kinds(name: str, traits: frozenset[str], *, result_width: int) -> It
         return
     if "dma" in traits or "tensor" in traits:
         yield from ("copy", "shared access")
-        yield from ["scratch load"] * ("scratch" in traits)
-        yield from ("global store", "lds load") * ("store" in name)
+        if "scratch" in traits:
+            yield "scratch load"
+        if "store" in name:
+            yield from ("global store", "lds load")
         return
     in_scratch = "scratch" in traits or name.startswith("s_scratch")
     spaces = ["lds", "global", "scratch"] if "flat" in traits else ["lds" if "ds" in traits else "global"]
     for space in ["scratch"] if in_scratch else spaces:
-        yield from [f"{space} load"] * ("loads" in traits)
-        yield from [f"{space} store"] * ("stores" in traits)
+        if "loads" in traits:
+            yield f"{space} load"
+        if "stores" in traits:
+            yield f"{space} store"
     if in_scratch:
         return
     yield "shared access"
-    yield from ["flat"] * ("flat" in traits)
+    if "flat" in traits:
+        yield "flat"
     # An atomic load or store of global memory has a scope. In LDS it looks like any other of up to 64 bits.
     loads, stores = "loads" in traits, "stores" in traits
     is_scoped_load = loads and not stores and "coherent" in traits
     could_be_atomic = (loads and stores) or is_scoped_load or _LDS_WORD.fullmatch(name) is not None
-    yield from ["scoped load"] * is_scoped_load
-    yield from ["flag load"] * (could_be_atomic and loads and result_width > 0)
+    if is_scoped_load:
+        yield "scoped load"
+    if could_be_atomic and loads and result_width > 0:
+        yield "flag load"
     # On gfx90a, one within a workgroup has no scope.
     is_marked = not traits.isdisjoint(("coherent", "atomic", "acquires_by_order"))
-    yield from ["global flag load"] * ("vmem" in traits and is_marked and 0 < result_width <= 2)
-    yield from ["flag store"] * (could_be_atomic and stores and "ds" in traits)
+    if "vmem" in traits and is_marked and 0 < result_width <= 2:
+        yield "global flag load"
+    if could_be_atomic and stores and "ds" in traits:
+        yield "flag store"

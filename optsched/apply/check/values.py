@@ -1,40 +1,31 @@
-"""The symbolic run: every instruction of the rewrite must compute what one of the original does, from the same values.
+"""Every instruction of the rewrite must compute what one of the original does, from the same values.
 
-A value is a term. It is the name of the unit that held it in the original when the block began, or the number of a
-result. Computations with the same function and the same terms share their numbers, so terms compare in one step.
-
-A vector instruction writes only the lanes that EXEC has on, so a block is cut into *spans* at each write of EXEC.
-Within a span, a vector unit has one term for its active lanes and one for the others. Between spans and blocks,
-all that is kept is an `Agreement`: in which lanes each unit may differ from the original's.
+Each block is run symbolically in both versions. Between spans and blocks, all that is kept is an `Agreement`: in which
+lanes each unit may differ from the original's.
 """
 
 from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Set
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from optsched.apply.check.arithmetic import Piece
 from optsched.apply.check.fault import Finding
-from optsched.apply.check.flow import Stretch, settled
+from optsched.apply.check.flow import Stretch, forward_dataflow
 from optsched.apply.check.lanes import (
     ACTIVE_LANES,
     ANY_LANES,
     NO_LANES,
-    Change,
     Lanes,
     Masks,
     either,
     turned_off,
     turned_on,
 )
-from optsched.apply.check.operation import EXEC, Line, Operation, is_vector_unit
+from optsched.apply.check.operation import Line, is_vector_unit
+from optsched.apply.check.symbolic import Computed, Key, Original, Run, Span, Term, spans_of
 
-Term = Hashable
-_Key = tuple[Hashable, int, tuple[Term, ...]]  # a function, its span if that matters, and what it reads
-_RESULTS = 128  # more than any instruction writes
-_ORDERED = frozenset({"lds store", "global store", "scratch store", "copy", "fence", "pinned", "inline assembly"})
 _SAME_LOADS = 64  # how many loads from one address are told apart by their registers
 
 
@@ -45,118 +36,22 @@ class Agreement(NamedTuple):
     moved: dict[str, tuple[str, Lanes]]  # another unit of the original that it equals, but for these lanes
 
 
-@dataclass
-class _Registers:
-    """The terms of the units that have been written. Those of vector units last for one span."""
-
-    scalar: dict[str, Term] = field(default_factory=dict)
-    active: dict[str, Term] = field(default_factory=dict)
-    inactive: dict[str, Term] = field(default_factory=dict)
-
-
-class _Span(NamedTuple):
-    lanes: Lanes  # all of the wave's, at its start
-    changes: list[Change]  # to the masks, the last of which may be to EXEC
-    written: _Registers  # by the original
-
-    @property
-    def is_full(self) -> bool:
-        return not turned_off(self.lanes)
-
-
-class _Computed(NamedTuple):
-    position: int
-    piece: Piece
-    number: int  # of its results
-    phase: int  # how many stores and the like came before it
-
-
-class _Run:
-    """One version of one block, as far as it has run. `unwritten` gives a unit's term in its active or other lanes."""
-
-    def __init__(self, unwritten: Callable[[str, bool], Term]) -> None:
-        self.registers, self.span, self._unwritten = _Registers(), 0, unwritten
-
-    def key(self, operation: Operation, piece: Piece, is_full: bool) -> _Key:
-        scalar, active, inactive = self.registers.scalar, self.registers.active, self.registers.inactive
-        terms: list[Term] = [
-            active.get(unit) or scalar.get(unit) or self._unwritten(unit, True) for unit in piece.reads
-        ]
-        if operation.crosses_lanes and not is_full:
-            for place, unit in enumerate(piece.reads):
-                if is_vector_unit(unit):
-                    terms[place] = terms[place], inactive.get(unit) or self._unwritten(unit, False)
-        if piece.negated:
-            terms[:2] = [frozenset(zip(piece.negated, terms, strict=False))]
-        return piece.function, self.span if operation.is_vector else -1, tuple(terms)
-
-    def write(self, operation: Operation, piece: Piece, number: int, is_full: bool) -> None:
-        registers, inactive = self.registers, self.registers.inactive
-        for result, unit in enumerate(piece.writes, number * _RESULTS):
-            if not is_vector_unit(unit):
-                registers.scalar[unit] = result
-                continue
-            registers.active[unit] = result
-            if operation.crosses_lanes and not is_full:  # it may or may not write the other lanes
-                inactive[unit] = result, inactive.get(unit) or self._unwritten(unit, False)
-
-    def next_span(self) -> None:
-        self.registers, self.span = _Registers(self.registers.scalar), self.span + 1
-
-
-class _Original:
-    """The run of the original's block, which is the same whatever the rewrite does."""
-
-    def __init__(self, lines: list[Line], lanes: Lanes, masks: Masks) -> None:
-        self.lines = lines
-        self.computed: dict[_Key, list[_Computed]] = {}
-        self.spans: list[_Span] = []
-        run, numbers, phase, waits = _Run(lambda unit, _: unit), dict[Hashable, int](), 0, 0
-        for positions in _spans(lines):
-            span = _Span(lanes, masks.changes_in(lines[at].operation for at in positions), run.registers)
-            is_full = span.is_full
-            for position in positions:
-                operation = lines[position].operation
-                is_ordered = not operation.kinds.isdisjoint(_ORDERED)
-                waits += bool(operation.instruction.waits)
-                # Two loads from one address give one value only if nothing can have changed it in between.
-                time = (
-                    position
-                    if is_ordered or "scoped load" in operation.kinds
-                    else (phase, waits) * ("access" in operation.kinds)
-                )
-                keys = [run.key(operation, piece, is_full) for piece in operation.pieces]
-                for piece, key in zip(operation.pieces, keys, strict=True):
-                    number = numbers.setdefault((key, time), len(numbers) + 1)
-                    self.computed.setdefault(key, []).append(_Computed(position, piece, number, phase))
-                    run.write(operation, piece, number, is_full)
-                phase += is_ordered
-            self.spans.append(span)
-            lanes = masks.after(span.changes, lanes)
-            run.next_span()
-
-
-def _spans(lines: list[Line]) -> Iterator[range]:
-    ends = [position + 1 for position, line in enumerate(lines) if not EXEC.isdisjoint(line.operation.writes)]
-    return map(range, [0, *ends], [*ends, len(lines)])
-
-
 class _Comparison:
     """The run of the rewrite's block, from one agreement to the next."""
 
     def __init__(
-        self, stretch: Stretch, original: _Original, agreement: Agreement, masks: Masks, *, by_registers: bool
+        self, stretch: Stretch, original: Original, agreement: Agreement, masks: Masks, *, by_registers: bool
     ) -> None:
         """Loads from one address are paired with the original's `by_registers`, or else in their order."""
         self._stretch, self._original, self._masks, self._by_registers = stretch, original, masks, by_registers
         self._agreement = agreement
         self._left = {key: deque(each) for key, each in original.computed.items()}
-        self._run = _Run(self._unwritten)
+        self._run = Run(self._unwritten)
 
     def run(self) -> Agreement:
         lines, run, matches = self._stretch.after, self._run, set()
         spans = iter(self._original.spans)
-        for positions in _spans(lines):  # a write of EXEC too many has no match, so the original has as many spans
+        for positions in spans_of(lines):  # a write of EXEC too many has no match, so the original has as many spans
             span = next(spans)
             is_full = span.is_full
             for position in positions:
@@ -183,7 +78,7 @@ class _Comparison:
             return unit
         return moved[unit][0] if unit in moved and not among(moved[unit][1]) else ("changed", unit)
 
-    def _match(self, line: Line, piece: Piece, is_full: bool) -> _Computed:
+    def _match(self, line: Line, piece: Piece, is_full: bool) -> Computed:
         key = self._run.key(line.operation, piece, is_full)
         if not (left := self._left.get(key)):
             raise Finding(line.number, self._mismatch(line, piece, key))
@@ -194,7 +89,7 @@ class _Comparison:
         left.remove(chosen)
         return chosen
 
-    def _mismatch(self, line: Line, piece: Piece, key: _Key) -> str:
+    def _mismatch(self, line: Line, piece: Piece, key: Key) -> str:
         """Names the likeliest counterpart, and the register in which the two differ."""
         candidates = []
         for (function, span, terms), left in self._left.items():
@@ -211,7 +106,7 @@ class _Comparison:
         names = [" or ".join(piece.reads[:2]), *piece.reads[2:]] if piece.negated else piece.reads
         return f"{line} finds another value in {names[wrong[0]]} than {counterpart}"
 
-    def _compare_vectors(self, span: _Span) -> None:
+    def _compare_vectors(self, span: Span) -> None:
         old, new = span.written, self._run.registers
         on, off = turned_on(span.lanes), turned_off(span.lanes)
         differing, moved = dict(self._agreement.differing), _unwritten_moves(self._agreement, old.active, new.active)
@@ -223,7 +118,7 @@ class _Comparison:
                 lanes = either(lanes, on)
             if lanes:
                 differing[unit] = lanes
-        moved |= {unit: (holder, off) for unit, holder in _holders(old.active, new.active)}
+        moved |= {unit: (holder, off) for unit, holder in _renamed_units(old.active, new.active)}
         self._agreement = _advanced(Agreement(differing, moved), lambda lanes: self._masks.after(span.changes, lanes))
 
     def _compare_scalars(self, old: dict[str, Term]) -> None:
@@ -233,7 +128,7 @@ class _Comparison:
             differing.pop(unit, None)
             if old.get(unit) != new.get(unit):
                 differing[unit] = ANY_LANES
-        moved |= {unit: (holder, NO_LANES) for unit, holder in _holders(old, new)}
+        moved |= {unit: (holder, NO_LANES) for unit, holder in _renamed_units(old, new)}
         self._agreement = Agreement(differing, moved)
 
 
@@ -241,7 +136,7 @@ def _unwritten_moves(agreement: Agreement, old: dict[str, Term], new: dict[str, 
     return {unit: move for unit, move in agreement.moved.items() if unit not in new and move[0] not in old}
 
 
-def _holders(old: dict[str, Term], new: dict[str, Term]) -> Iterator[tuple[str, str]]:
+def _renamed_units(old: dict[str, Term], new: dict[str, Term]) -> Iterator[tuple[str, str]]:
     """Each unit of the rewrite whose value the original has in another, with that one."""
     holders = {term: unit for unit, term in old.items() if new.get(unit) != term}
     return ((unit, holders[term]) for unit, term in new.items() if term in holders and old.get(unit) != term)
@@ -284,16 +179,16 @@ def match_values(stretches: list[Stretch], *, is_kernel: bool, unseen: Callable[
         return turned_off(lanes) if stretch.no_lanes else masks.after(changes, lanes)
 
     entry = ACTIVE_LANES if is_kernel and not masks.wakes_lanes else ANY_LANES
-    waves = settled(stretches, entry, lanes_through, either)
-    originals: dict[Stretch, _Original] = {}
+    waves = forward_dataflow(stretches, entry, lanes_through, either)
+    originals: dict[Stretch, Original] = {}
 
     def through(stretch: Stretch, agreement: Agreement) -> Agreement:
         if not stretch.is_reordered and _is_untouched(stretch, agreement):
-            stretch.matches = list(zip(_real(stretch.before), _real(stretch.after), strict=True))
+            stretch.matches = list(zip(_without_padding(stretch.before), _without_padding(stretch.after), strict=True))
             agreement = _advanced(agreement, lambda lanes: lanes_through(stretch, lanes))
         else:
             if stretch not in originals:
-                originals[stretch] = _Original(stretch.before, waves[stretch], masks)
+                originals[stretch] = Original(stretch.before, waves[stretch], masks)
             compared = partial(_Comparison, stretch, originals[stretch], agreement, masks)
             try:
                 agreement = compared(by_registers=True).run()
@@ -302,10 +197,10 @@ def match_values(stretches: list[Stretch], *, is_kernel: bool, unseen: Callable[
         _require_agreement_at_exit(stretch, agreement.differing.keys(), unseen)
         return agreement
 
-    settled(stretches, Agreement({}, {}), through, _joined)
+    forward_dataflow(stretches, Agreement({}, {}), through, _joined)
 
 
-def _real(lines: list[Line]) -> list[int]:
+def _without_padding(lines: list[Line]) -> list[int]:
     return [position for position, line in enumerate(lines) if not line.operation.is_padding]
 
 

@@ -37,7 +37,7 @@ _RELIED_ON_BY = {
 _IN_LDS, _IN_MEMORY = frozenset({"lds load", "lds store"}), frozenset({"global load", "global store", "copy"})
 
 
-class _Flight(NamedTuple):
+class _InFlight(NamedTuple):
     """An operation that the rewrite has not waited for yet."""
 
     counter: str
@@ -109,7 +109,7 @@ class _Timeline:
         return min(younger + self.issued, self._largest) if queued else 0
 
 
-class _Passage:
+class _Transfer:
     """What one stretch does to the operations in flight."""
 
     def __init__(self, stretch: Stretch, loaded: frozenset[str]) -> None:
@@ -119,14 +119,14 @@ class _Passage:
         self._earliest: dict[frozenset[str], list[int]] = {}
         self.findings: list[tuple[Line, _Issuer, str]] = []
 
-    def issued(self) -> Iterator[tuple[_Flight, _Issuer]]:
+    def issued(self) -> Iterator[tuple[_InFlight, _Issuer]]:
         """Checks its own operations, and gives those that it leaves in flight."""
         for old, new in self.stretch.matches:
             operation, line = self.stretch.before[old].operation, self.stretch.after[new]
             for counter, queued in _counters(operation.traits).items():
                 (old_end, old_place), (new_end, new_place) = self._old[counter].own[old], self._new[counter].own[new]
                 relied, may_acquire = _relied_on_by(operation.kinds), "flag load" in operation.kinds
-                flight = _Flight(
+                flight = _InFlight(
                     counter,
                     queued,
                     relied,
@@ -140,7 +140,7 @@ class _Passage:
                 if left := self._followed(flight, issuer, (old, new), (old_end, new_end)):
                     yield left, issuer
 
-    def passed(self, flight: _Flight, issuer: _Issuer) -> _Flight | None:
+    def passed(self, flight: _InFlight, issuer: _Issuer) -> _InFlight | None:
         """Checks an operation that was in flight before, and gives it if it still is."""
         old, new = self._old[flight.counter], self._new[flight.counter]
         old_end = (
@@ -155,8 +155,8 @@ class _Passage:
         )
 
     def _followed(
-        self, flight: _Flight, issuer: _Issuer, starts: tuple[int, int], ends: tuple[int, int]
-    ) -> _Flight | None:
+        self, flight: _InFlight, issuer: _Issuer, starts: tuple[int, int], ends: tuple[int, int]
+    ) -> _InFlight | None:
         old, new = self._old[flight.counter], self._new[flight.counter]
         old_end, new_end = ends
         if flight.may_acquire and 0 <= old_end < old.end and self._is_fence(old_end, starts[0], flight.counter):
@@ -199,7 +199,7 @@ class _Passage:
                 found.setdefault(unit, []).append(position)
         return found
 
-    def _first_new_touch(self, flight: _Flight, starts: tuple[int, int], ends: tuple[int, int]) -> int | None:
+    def _first_new_touch(self, flight: _InFlight, starts: tuple[int, int], ends: tuple[int, int]) -> int | None:
         """Where the rewrite reads or writes a result too early, and the original did not."""
         before, after = self.stretch.before, self.stretch.after
         for unit in sorted(flight.new_results):
@@ -236,30 +236,30 @@ class _Passage:
         return found
 
 
-def _is_early(operation: Operation, results: frozenset[str], flight: _Flight) -> bool:
+def _is_early(operation: Operation, results: frozenset[str], flight: _InFlight) -> bool:
     """A vector memory load may overwrite the result of an earlier one, since it finishes later."""
     if flight.queued and flight.counter == "vmcnt" and _counters(operation.traits).get("vmcnt"):
         return not results.isdisjoint(operation.reads)
     return not results.isdisjoint(operation.units)
 
 
-def _inherited() -> Iterator[_Flight]:
+def _inherited() -> Iterator[_InFlight]:
     """All that code which is not shown may have left in flight."""
     for counter, largest in _LARGEST_COUNT.items():
         for queued, younger in [(False, 0), *((True, each) for each in range(largest + 1))]:
-            yield _Flight(counter, queued, frozenset({"any"}), False, frozenset(), frozenset(), younger, younger)
+            yield _InFlight(counter, queued, frozenset({"any"}), False, frozenset(), frozenset(), younger, younger)
 
 
 def wait_findings(stretches: list[Stretch], line: int, *, starts_idle: bool) -> Iterator[Finding]:
     """`line` is the function's. Unless it `starts_idle`, as a kernel does, anything may be in flight at its start."""
     operations = {line.operation for stretch in stretches for line in stretch.before + stretch.after}
     loaded = frozenset[str]().union(*(each.writes for each in operations if _counters(each.traits)))
-    passages = {stretch: _Passage(stretch, loaded) for stretch in stretches}
-    waiting = [(stretch, *each) for stretch in stretches for each in passages[stretch].issued()]
+    transfers = {stretch: _Transfer(stretch, loaded) for stretch in stretches}
+    waiting = [(stretch, *each) for stretch in stretches for each in transfers[stretch].issued()]
     earlier = _Issuer(line, "what earlier code has left in flight")
-    inherited = (passages[stretches[0]].passed(each, earlier) for each in _inherited() if not starts_idle)
+    inherited = (transfers[stretches[0]].passed(each, earlier) for each in _inherited() if not starts_idle)
     waiting += [(stretches[0], each, earlier) for each in inherited if each]
-    seen: set[tuple[Stretch, _Flight]] = set()
+    seen: set[tuple[Stretch, _InFlight]] = set()
     while waiting:
         stretch, flight, issuer = waiting.pop()
         if not stretch.successors and not stretch.matches and flight.old_younger == _FINISHED:
@@ -267,8 +267,8 @@ def wait_findings(stretches: list[Stretch], line: int, *, starts_idle: bool) -> 
         for following in stretch.successors:
             if (following, flight) not in seen:
                 seen.add((following, flight))
-                if left := passages[following].passed(flight, issuer):
+                if left := transfers[following].passed(flight, issuer):
                     waiting.append((following, left, issuer))
-    for passage in passages.values():
-        for follower, issuer, cause in {each[0]: each for each in passage.findings}.values():
+    for transfer in transfers.values():
+        for follower, issuer, cause in {each[0]: each for each in transfer.findings}.values():
             yield Finding(follower.number, f"{follower} {cause} {issuer.name}")

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from optsched.apply.mir.finish import AssemblyPass
 from optsched.apply.mir.job import Job
-from optsched.apply.mir.run import as_assembly, as_mir
+from optsched.apply.mir.to_assembly import as_assembly
+from optsched.apply.mir.to_mir import as_mir
 from optsched.apply.result import Applied
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
@@ -62,7 +63,9 @@ def recompile(
         return load_job(path, asking.compile(compiled.compiler, [TO_MIR]), loading, solving, strategy, compiled)
 
     text, applied = as_assembly(job, compilers, last_pass, retarget) if last_pass else as_mir(job, compilers)
-    notes = [f"{NOT_WHAT_TRITON_SHIPS}."] * is_dump + [NOT_FROM_THIS_IR] * _ships_other_code(job)
+    notes = [f"{NOT_WHAT_TRITON_SHIPS}."] if is_dump else []
+    if _ships_other_code(job):
+        notes.append(NOT_FROM_THIS_IR)
     return text, structs.replace(applied, notes=(*applied.notes, *notes))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.assembly.run import rewrite_assembly
 from optsched.apply.mir.judge import Compiled, Judge
-from optsched.apply.mir.standard import Rank
+from optsched.apply.mir.requirements import Rank
 from optsched.apply.result import Applied, MadeFrom
 from optsched.core.final import NOISE
 from optsched.inputs.options import LoadOptions
@@ -32,7 +32,7 @@ def finalists(judge: Judge, rivals: Mapping[MadeFrom, Compiled], last_pass: Asse
     """The stock code first. Ctrl-C leaves those that have not had the pass as they are."""
 
     def shortage(code: Compiled) -> tuple[float, ...]:
-        total = _total(judge.standard.ranks(code.kernels).values())
+        total = _total(judge.requirements.ranks(code.kernels).values())
         return total.new_spills, total.excess_registers, total.lost_waves
 
     codes: dict[MadeFrom, Compiled] = {"stock": judge.stock, **rivals}
@@ -42,7 +42,7 @@ def finalists(judge: Judge, rivals: Mapping[MadeFrom, Compiled], last_pass: Asse
         if code.assembly not in seen and shortage(code) <= shortage(judge.stock):
             seen.add(code.assembly)
             finalist = Finalist(made_from, code)
-            found.append(finalist := _passed(judge, finalist, last_pass) if last_pass else finalist)
+            found.append(finalist := _after_assembly_pass(judge, finalist, last_pass) if last_pass else finalist)
             last_pass = None if finalist.rewrite and finalist.rewrite.interrupted else last_pass
     return found
 
@@ -50,21 +50,21 @@ def finalists(judge: Judge, rivals: Mapping[MadeFrom, Compiled], last_pass: Asse
 def best_of(judge: Judge, candidates: Sequence[Finalist]) -> Finalist:
     """A rival must beat the finished stock code: by more than the noise, unless it wins a wave or spills less."""
     stock = candidates[0]
-    standard = replace(judge.standard, stock=stock.code.kernels)
+    requirements = replace(judge.requirements, stock=stock.code.kernels)
 
     def rank(finalist: Finalist) -> Rank:
-        ranks = standard.ranks(finalist.code.kernels).values()
-        margin = 0 if finalist is stock or any(each.is_roomier for each in ranks) else NOISE
+        ranks = requirements.ranks(finalist.code.kernels).values()
+        margin = 0 if finalist is stock or any(each.wins_wave_or_spills_less for each in ranks) else NOISE
         total = _total(ranks)
         return total._replace(log_cycles=total.log_cycles + margin)
 
     return min(candidates, key=rank)
 
 
-def _passed(judge: Judge, finalist: Finalist, last_pass: AssemblyPass) -> Finalist:
+def _after_assembly_pass(judge: Judge, finalist: Finalist, last_pass: AssemblyPass) -> Finalist:
     # Here `--waves` is a register limit, and the blocks that `--through` and `--skip` name are those of assembly.
     loading = replace(last_pass.loading, target=judge.machine.target, waves=None, through=(), skip=())
-    options = replace(last_pass.options, max_vector=judge.standard.limit)
+    options = replace(last_pass.options, max_vector=judge.requirements.limit)
     text, rewrite = rewrite_assembly(
         finalist.code.assembly,
         loading,

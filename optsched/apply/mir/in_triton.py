@@ -8,7 +8,7 @@ from typing import Any
 from optsched.apply.assembly.options import SearchOptions
 from optsched.apply.mir.files import recompile
 from optsched.apply.mir.finish import AssemblyPass
-from optsched.apply.mir.standard import Kernel, Standard
+from optsched.apply.mir.requirements import Requirements, ScoredKernel
 from optsched.apply.result import Applied
 from optsched.core.code import Launch
 from optsched.core.errors import OptschedError
@@ -38,7 +38,7 @@ def recompiled(
     """None if there is no room to win, no compiler for it, or more to `shipped` than its IR says."""
     machine = load_machine(metadata["target"].arch)
     scores = score_assembly(shipped, machine, entry=Launch(metadata["num_warps"], metadata["shared"]))
-    if not Standard(machine, {each.name: Kernel(each, 0) for each in scores}).has_room_to_win:
+    if not Requirements(machine, {each.name: ScoredKernel(each, 0) for each in scores}).has_room_to_win:
         return None
     warm_up(say)
     last_pass = AssemblyPass(LoadOptions(llc="none"), options, options.time_limit, say)  # Triton assembles it

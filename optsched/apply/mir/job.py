@@ -26,7 +26,7 @@ class Job:
     launch: Launch | None = None  # as the user gives it
 
     @property
-    def insists(self) -> bool:
+    def is_forced(self) -> bool:
         """Whether the user has asked for something that is written even if it is worse than stock."""
         return self.strategy is not None or self.budget is not None
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from optsched.apply.mir.entry import with_entries_of
 from optsched.apply.mir.job import Job
+from optsched.apply.mir.requirements import DOES_NOT_COMPILE, Kernels, Rank, Requirements, ScoredKernel, have_like_loops
 from optsched.apply.mir.rewrite import Plan, reordered
-from optsched.apply.mir.standard import DOES_NOT_COMPILE, Kernel, Kernels, Rank, Standard, have_like_loops
 from optsched.core.code import Launch
 from optsched.core.region import Order
 from optsched.final import score_assembly
@@ -39,11 +39,11 @@ class Judge:
         stock = finish_ir(job.ir.ir, STOCK, compiler) if job.ir and not job.shipped else stock
         self.stock_maker = "Triton's cache" if job.shipped else str(stock.compiler)
         self.stock = self.scored(job.shipped or stock.assembly)
-        self.standard = Standard(job.machine, self.stock.kernels, job.budget)
+        self.requirements = Requirements(job.machine, self.stock.kernels, job.budget)
 
-    def with_standard(self, standard: Standard) -> "Judge":
+    def with_requirements(self, requirements: Requirements) -> "Judge":
         other = copy(self)
-        other.standard = standard
+        other.requirements = requirements
         return other
 
     def with_pipeline(self, pipeline: tuple[str, ...]) -> "Judge":
@@ -75,7 +75,7 @@ class Judge:
 
     def ranks(self, plan: Plan) -> dict[str, Rank]:
         with suppress(CompilerError):
-            return self.standard.ranks(self.compile(plan).kernels)
+            return self.requirements.ranks(self.compile(plan).kernels)
         return dict.fromkeys(self._functions, DOES_NOT_COMPILE)
 
     def in_place_of_stock(self, assembly: str) -> Compiled:
@@ -99,4 +99,4 @@ class Judge:
 
 def scored_kernels(assembly: str, machine: Machine, launch: Launch | None, entry: Launch) -> Kernels:
     spilled, scores = spilled_registers(assembly), score_assembly(assembly, machine, launch, entry=entry)
-    return {each.name: Kernel(each, spilled.get(each.name, 0)) for each in scores}
+    return {each.name: ScoredKernel(each, spilled.get(each.name, 0)) for each in scores}

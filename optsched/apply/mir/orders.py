@@ -3,17 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from optsched.apply.mir.borrowed import OWN, borrowed_plans
 from optsched.apply.mir.job import Job
-from optsched.apply.mir.judge import Judge
+from optsched.apply.mir.judge import Compiled, Judge
+from optsched.apply.mir.llvm_orders import OWN, llvm_plans
 from optsched.apply.mir.proposals import Proposer
 from optsched.apply.mir.rewrite import Plan
 from optsched.apply.mir.search import Search
 from optsched.apply.result import RegionChange
-from optsched.core.errors import OptschedError
+from optsched.core.errors import InputError, OptschedError
 from optsched.core.pressure import peak_pressure
 from optsched.inputs.limits import with_split
 from optsched.llvm.columns import BUILT_IN
+from optsched.llvm.compiler import CompilerError
 from optsched.llvm.mir_runs import SKIP_SCHEDULER
 from optsched.program.mir.counted import relies_on_order
 from optsched.strategy import load_strategy, run_strategy, strategy_name
@@ -54,7 +55,7 @@ def unchecked_orders(job: Job) -> Orders:
 
 def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
     """With the judge that compiles them as they are meant to be."""
-    known = borrowed_plans(job.mir, job.regions, judge.compiler)
+    known = llvm_plans(job.mir, job.regions, judge.compiler)
     if OWN not in known:
         known = {"default": _strategy_plan(job, "default"), **known}
     start = next(iter(known.values()))
@@ -64,8 +65,8 @@ def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
     search = Search(judge, proposers, job.hot, start)
     try:
         search.run(known.values())
-        if judge.standard.has_room_to_win and not judge.standard.ambitious:
-            strict = judge.with_standard(judge.standard.raised())
+        if judge.requirements.has_room_to_win and not judge.requirements.ambitious:
+            strict = judge.with_requirements(judge.requirements.raised())
             bolder = Search(strict, _proposers(job, strict, known), job.hot, search.best)
             bolder.run(known.values())
             search.adopt(bolder.best)
@@ -81,6 +82,17 @@ def checked_orders(job: Job, judge: Judge) -> tuple[Orders, Judge]:
     return Orders(search.best, known, proposers, runners_up=search.earlier[::-1][:RUNNERS_UP]), judge
 
 
+def verified_code(job: Job, judge: Judge, orders: Orders) -> tuple[Compiled | None, list[str]]:
+    """The code, or why it is dropped."""
+    try:
+        return judge.verified(orders.plan), []
+    except CompilerError as error:
+        if job.is_forced:
+            cause = f"{judge.compiler} compiles it, but fails on it in a new order, so nothing is written: {error}"
+            raise InputError(cause, job.mir.path) from None
+        return None, [f"The best order found is dropped, because {judge.compiler} fails on it: {error}"]
+
+
 def may_reorder_again(job: Job, judge: Judge) -> bool:
     """Whether the scheduler after allocation may run alone. Triton has no such mode.
 
@@ -90,7 +102,7 @@ def may_reorder_again(job: Job, judge: Judge) -> bool:
 
 
 def _proposers(job: Job, judge: Judge, known: Mapping[str, Plan]) -> dict[str, Proposer]:
-    budgets = {function: judge.standard.budget(function) for function in judge.stock.kernels}
+    budgets = {function: judge.requirements.budget(function) for function in judge.stock.kernels}
     proposers = {}
     for name, region in job.by_name.items():
         orders = [each[name] for each in known.values()]

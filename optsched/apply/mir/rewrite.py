@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from optsched.apply.mir.undefined import undefined_writes
+from optsched.apply.mir.undef_flags import undefined_writes
 from optsched.core.region import Order
 from optsched.formats.mir import MirFile, MirRegion
 from optsched.llvm.mir_runs import readable
@@ -51,7 +51,7 @@ def _with_flags(line: str, undefined: Mapping[str, bool]) -> str:
     line = _KILLED.sub("", line)
     results_end = line.partition(";")[0].find(" = ")
 
-    def mend(part: re.Match[str]) -> str:
+    def with_undef(part: re.Match[str]) -> str:
         flags = part["flags"].split()
         role = [flag for flag in flags if flag in _WRITES]
         if part["register"] not in undefined or (part.start() > results_end and not role):
@@ -59,4 +59,4 @@ def _with_flags(line: str, undefined: Mapping[str, bool]) -> str:
         others = [flag for flag in flags if flag not in (*_WRITES, "dead", "undef")]
         return " ".join([*role, *["undef"] * undefined[part["register"]], *others, part["register"] + part["part"]])
 
-    return _PART.sub(mend, line)
+    return _PART.sub(with_undef, line)

@@ -10,8 +10,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from optsched.apply.mir.judge import Judge
 from optsched.apply.mir.proposals import Proposer
+from optsched.apply.mir.requirements import DOES_NOT_COMPILE, Rank
 from optsched.apply.mir.rewrite import Plan
-from optsched.apply.mir.standard import DOES_NOT_COMPILE, Rank
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Order
 
@@ -29,12 +29,12 @@ class Search:
         self.best, self._ranks = dict(start), judge.ranks(start)
         self.earlier: list[Plan] = []  # each that was once the best, oldest first
 
-    def run(self, borrowed: Collection[Plan]) -> None:
-        for plan in borrowed:
+    def run(self, llvm_plans: Collection[Plan]) -> None:
+        for plan in llvm_plans:
             self._offer({name: plan[name] for name in self._hot})
         self._solve_hot_regions()
         # Where a kernel is still worse than stock, look harder among the compiler's own orders.
-        for plan in borrowed:
+        for plan in llvm_plans:
             worse = {name: order for name, order in plan.items() if not self._rank(name).no_worse}
             self._offer({name: order for name, order in worse.items() if name not in self._hot})
             self._offer(worse)
@@ -69,7 +69,7 @@ class Search:
             # What the hot regions cannot mend lies in the others.
             for function, rank in ranks.items():
                 if not rank.fits:
-                    orders |= self._proposals(self._crowded(function, orders))
+                    orders |= self._proposals(self._fullest_cold_regions(function, orders))
             ranks = self._offer(orders)
             self._offer_in_groups({name: order for name, order in orders.items() if self.best[name] != order})
             for name, order in orders.items():
@@ -77,14 +77,14 @@ class Search:
             for function, rank in self._ranks.items():
                 idle[function] = idle[function] + 1 if rank.no_worse and rank == before[function] else 0
 
-    def _crowded(self, function: str, orders: Plan) -> list[str]:
+    def _fullest_cold_regions(self, function: str, orders: Plan) -> list[str]:
         """The cold regions that need as many registers as the hot ones, or nearly all that there are."""
         peaks = self._peaks(function, orders)
-        level = min(max(peaks.values()), self._judge.standard.budget(function) - STEP)
-        crowded = [name for name, peak in peaks.items() if peak >= level and name not in self._hot]
-        for name in crowded:
-            self._proposers[name].lower_limit(min(peaks[name] - 1, self._judge.standard.budget(function)))
-        return crowded
+        level = min(max(peaks.values()), self._judge.requirements.budget(function) - STEP)
+        fullest = [name for name, peak in peaks.items() if peak >= level and name not in self._hot]
+        for name in fullest:
+            self._proposers[name].lower_limit(min(peaks[name] - 1, self._judge.requirements.budget(function)))
+        return fullest
 
     def _gain_waves(self) -> None:
         """The hot regions may now leave room for more waves, which only a prologue or an epilogue stands against."""
@@ -94,10 +94,10 @@ class Search:
             waves = registers.waves(max((peak for name, peak in peaks.items() if name in self._hot), default=0) + STEP)
             if waves > kernel.score.occupancy:
                 limit = registers.vector_limit(waves) - STEP
-                crowded = [name for name, peak in peaks.items() if peak > limit]
-                for name in crowded:
+                fullest = [name for name, peak in peaks.items() if peak > limit]
+                for name in fullest:
                     self._proposers[name].lower_limit(limit)
-                orders |= self._proposals(crowded)
+                orders |= self._proposals(fullest)
         self._offer(orders)
 
     def _proposals(self, names: Iterable[str]) -> dict[str, Order]:
@@ -106,7 +106,8 @@ class Search:
     def _offer(self, changes: Plan) -> dict[str, Rank]:
         ranks = self._judge.ranks({**self.best, **changes})
         better = {function: rank for function, rank in ranks.items() if rank < self._ranks[function]}
-        self.earlier += [dict(self.best)] if better else []
+        if better:
+            self.earlier.append(dict(self.best))
         self.best |= {name: order for name, order in changes.items() if self._function[name] in better}
         self._ranks |= better
         return ranks

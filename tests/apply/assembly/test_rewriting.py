@@ -13,9 +13,9 @@ from support.reordered_files import repadded
 from support.rewrites import ONE_WAVE, rewritten, serial_reads, small_kernel, take_any_order
 
 import optsched
-from optsched.apply.assembly import judge, run
+from optsched.apply.assembly import run, stress_test
 from optsched.apply.assembly.counts import raised_counts
-from optsched.apply.assembly.search.tables import Room
+from optsched.apply.assembly.search.tables import RegisterCounts
 from optsched.apply.check import check_rewrite
 from optsched.llvm.assembler import find_assembler
 from optsched.program.assembly.padding.waits import WaitWriter
@@ -187,9 +187,11 @@ def test_what_cannot_be_improved_comes_back_as_it_was_with_the_reason(text, reas
 
 
 def test_an_order_that_loses_with_other_figures_is_not_kept(monkeypatch):
-    gain = judge.Judge._gain
+    gain = stress_test.StressTest._gain
     monkeypatch.setattr(
-        judge.Judge, "_gain", lambda self, route, x: -0.03 if x.name == "the queues doubled" else gain(self, route, x)
+        stress_test.StressTest,
+        "_gain",
+        lambda self, route, x: -0.03 if x.name == "the queues doubled" else gain(self, route, x),
     )
     text, applied = rewritten(SERIAL)
     assert text == SERIAL
@@ -243,7 +245,7 @@ def test_counts_are_raised_only_for_their_own_kernel():
         "".join(f".amdhsa_kernel {x}\n.amdhsa_next_free_vgpr 10\n.end_amdhsa_kernel\n; NumVgprs: 10\n" for x in "ab")
         + f".amdgpu_metadata\namdhsa.kernels:\n{entry.format('a')}{entry.format('b')}.end_amdgpu_metadata"
     )
-    raised = raised_counts(text.split("\n"), {"b": Room(13, 4)}, optsched.load_machine("gfx942").registers)
+    raised = raised_counts(text.split("\n"), {"b": RegisterCounts(13, 4)}, optsched.load_machine("gfx942").registers)
     assert dict(raised) == {
         6: ".amdhsa_next_free_vgpr 20",
         8: "; NumVgprs: 13",

@@ -12,7 +12,7 @@ from support.rewrites import take_any_order
 
 from optsched import score_assembly
 from optsched.apply.check import check_rewrite
-from optsched.apply.mir import borrowed, finish, judge, proposals, search, standard
+from optsched.apply.mir import finish, judge, llvm_orders, proposals, requirements, search
 from optsched.corpus import kernels
 from optsched.llvm.compiler import CompilerError
 from optsched.llvm.ir import compile_ir
@@ -23,7 +23,7 @@ PRELOAD = "-amdgpu-kernarg-preload-count=8"
 
 @pytest.fixture(autouse=True)
 def _few_candidates(monkeypatch):
-    monkeypatch.setattr(borrowed, "OTHER_STRATEGIES", ())
+    monkeypatch.setattr(llvm_orders, "OTHER_STRATEGIES", ())
     monkeypatch.setattr(proposals.Proposer, "propose", lambda self: None)
 
 
@@ -197,10 +197,10 @@ def test_a_level_at_which_llvm_runs_no_scheduler_is_refused(tmp_path):
 @pytest.mark.parametrize("name", ["out.mir", "out.s"])
 def test_code_that_loses_with_the_assumed_figures_moved_is_not_written(tmp_path, monkeypatch, name):
     def fastest_on_the_usual_figures(self, function, kernel):
-        return standard.Rank(log_cycles=0 if kernel.score == self.stock[function].score else -1)
+        return requirements.Rank(log_cycles=0 if kernel.score == self.stock[function].score else -1)
 
-    monkeypatch.setattr(standard.Standard, "_rank", fastest_on_the_usual_figures)
-    monkeypatch.setattr(finish, "_passed", lambda judge, finalist, last_pass: finalist)
+    monkeypatch.setattr(requirements.Requirements, "_rank", fastest_on_the_usual_figures)
+    monkeypatch.setattr(finish, "_after_assembly_pass", lambda judge, finalist, last_pass: finalist)
     llc = llc_that_edits(tmp_path, r"s/^.v_mfma.*/&\n\ts_nop 15/")
     report = apply(EXAMPLE_IR, tmp_path / name, f"--llc={llc}")
     assert report["made_from"] == "stock"

@@ -6,7 +6,7 @@ from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22, script, triton
 
 from optsched import Launch, load
-from optsched.apply.mir import assumed, borrowed, proposals
+from optsched.apply.mir import llvm_orders, proposals, stress_test
 from optsched.final import score_assembly
 from optsched.formats.mir import parse_mir
 from optsched.llvm.ir import compile_ir
@@ -58,7 +58,7 @@ def without_flags(path):
 
 @pytest.mark.parametrize("compiler", [llc22, triton])
 def test_the_result_compiles_to_the_faster_assembly_that_it_reports(tmp_path, monkeypatch, compiler):
-    monkeypatch.setattr(assumed, "ALL_SCALINGS", ())  # so short a search finds nothing that wins under all of them
+    monkeypatch.setattr(stress_test, "ALL_SCALINGS", ())  # so short a search finds nothing that wins under all of them
     found, source, output = compiler(), tmp_path / "in.mir", tmp_path / "new folder/é.mir"
     source.write_text(compile_ir(EXAMPLE_IR, [found]).mir)
     report = apply(source, output, ONE_WAVE).json
@@ -115,7 +115,7 @@ def test_it_falls_back_to_llvms_order_where_ours_loses(tmp_path, monkeypatch, ha
 
 
 def test_llcs_second_scheduler_is_left_on_where_the_result_would_otherwise_lose(tmp_path, monkeypatch):
-    monkeypatch.setattr(borrowed, "OTHER_STRATEGIES", ())
+    monkeypatch.setattr(llvm_orders, "OTHER_STRATEGIES", ())
     monkeypatch.setattr(proposals.Proposer, "propose", lambda self: None)
     real = f'{llc22().command[0]} "$@"'
     slower = f"""case "$*" in *post-misched=false*) {real} | sed -E 's/^.v_mfma.*/&\\n&\\n&\\n&/';; *) {real};; esac"""

@@ -9,7 +9,7 @@ from support.compilers import EXAMPLE_MIR
 from optsched import score_assembly
 from optsched.apply.mir.finish import Finalist, best_of
 from optsched.apply.mir.judge import Compiled
-from optsched.apply.mir.standard import Kernel, Standard, have_like_loops
+from optsched.apply.mir.requirements import Requirements, ScoredKernel, have_like_loops
 from optsched.machine import load_machine
 
 
@@ -22,7 +22,7 @@ def code(score, speed=1.0, more_waves=0, scratch=16):
     final = structs.replace(score.final, cycles=score.final.cycles / speed)
     loops = (structs.replace(score.loops[0], final=final),)
     changed = structs.replace(score, loops=loops, occupancy=score.occupancy + more_waves, spills=scratch)
-    return Compiled("", {score.name: Kernel(changed, 0)})
+    return Compiled("", {score.name: ScoredKernel(changed, 0)})
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def code(score, speed=1.0, more_waves=0, scratch=16):
     ],
 )
 def test_a_rival_must_beat_the_stock_code_after_the_assembly_pass(score, rival, wins):
-    judge = SimpleNamespace(standard=Standard(load_machine("gfx950"), code(score).kernels))
+    judge = SimpleNamespace(requirements=Requirements(load_machine("gfx950"), code(score).kernels))
     candidates = [Finalist("stock", code(score, speed=1.2)), Finalist("orders", code(score, **rival))]
     assert best_of(judge, candidates) is candidates[wins]
 

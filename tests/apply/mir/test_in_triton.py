@@ -4,7 +4,7 @@ import re
 import pytest
 
 import optsched
-from optsched.apply.mir import borrowed, proposals
+from optsched.apply.mir import llvm_orders, proposals
 
 triton = pytest.importorskip("triton")
 tl = pytest.importorskip("triton.language")
@@ -37,7 +37,7 @@ def stated(assembly, key):
 def test_the_hook_removes_a_spill_and_keeps_the_preloading_and_the_stock_entry(tmp_path, monkeypatch, caplog):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(proposals.Proposer, "propose", lambda self: None)
-    monkeypatch.setattr(borrowed, "OTHER_STRATEGIES", ())
+    monkeypatch.setattr(llvm_orders, "OTHER_STRATEGIES", ())
     caplog.set_level(logging.INFO, "optsched.triton")
     stock = compiled()
     optsched.triton.enable(0.01, recompile=0.01)

@@ -45,14 +45,14 @@ def assignment_of(registers: Registers, size: int) -> Assignment:
 
 
 @inner
-def keep(assignment: Assignment) -> None:
-    """Make the shifts as they are the ones that `mend` goes back to."""
+def checkpoint(assignment: Assignment) -> None:
+    """Make the shifts as they are the ones that `reassign` goes back to."""
     for group in range(len(assignment.shift)):
         assignment.shift_before[group] = assignment.shift[group]
 
 
 @outlined
-def mend(registers: Registers, assignment: Assignment, first: int, end: int, steps: int) -> bool:
+def reassign(registers: Registers, assignment: Assignment, first: int, end: int, steps: int) -> bool:
     """After the places from `first` to `end` have changed. If it fails, the shifts go back to those that were kept."""
     assignment.evicted[-1] = 0
     for group in range(len(registers.groups)):
@@ -60,7 +60,7 @@ def mend(registers: Registers, assignment: Assignment, first: int, end: int, ste
     # Of two spans that have come to overlap, one begins among the places that changed.
     for span in range(len(registers.spans)):
         if 2 * first <= _begins(registers, assignment, span) < 2 * end:
-            _evict_rivals(registers, assignment, span, registers.spans[span].group == FIXED)
+            _evict_interfering(registers, assignment, span, registers.spans[span].group == FIXED)
     for _ in range(steps):
         group = assignment.evicted[assignment.evicted[-1] - 1]
         if not assignment.evicted[-1] or _place(registers, assignment, group, False) >= BARRED:
@@ -68,28 +68,28 @@ def mend(registers: Registers, assignment: Assignment, first: int, end: int, ste
         assignment.evicted[-1] -= 1
         assignment.weight[group] += 1
         for span in range(registers.groups[group].first_span, registers.groups[group].last_span):
-            _evict_rivals(registers, assignment, span, True)
+            _evict_interfering(registers, assignment, span, True)
     for group in range(len(registers.groups) if assignment.evicted[-1] else 0):
         assignment.shift[group], assignment.is_placed[group] = assignment.shift_before[group], 1
     return not assignment.evicted[-1]
 
 
 @kernel
-def tidy(registers: Registers, assignment: Assignment) -> None:
+def undo_needless_renames(registers: Registers, assignment: Assignment) -> None:
     """Rename as little as will do, and keep writes off registers that would need padding."""
     groups = len(registers.groups)
-    keep(assignment)
+    checkpoint(assignment)
     for group in range(groups):
         assignment.shift[group] = 0
-    mend(registers, assignment, 0, len(assignment.place), 4 * groups)
+    reassign(registers, assignment, 0, len(assignment.place), 4 * groups)
     for turn in range(2 * groups):
         if turn % groups != FIXED:
             _place(registers, assignment, turn % groups, True)
 
 
 @outlined
-def _place(registers: Registers, assignment: Assignment, number: int, is_fussy: bool) -> float:
-    """Give a group the shift of least price, and return that."""
+def _place(registers: Registers, assignment: Assignment, number: int, is_final: bool) -> float:
+    """Give a group the shift of least price, and return that. A final placing evicts nothing, and avoids padding."""
     group, price = registers.groups[number], assignment.price
     extent = group.highest - group.lowest
     for lowest in range(2 * FILE):
@@ -97,13 +97,13 @@ def _place(registers: Registers, assignment: Assignment, number: int, is_fussy: 
     for file in range(2):
         if group.changes_file or file == group.lowest // FILE:
             for lowest in range(
-                group.lowest % 2 * group.is_aligned, registers.room[file] - extent, 1 + group.is_aligned
+                group.lowest % 2 * group.is_aligned, registers.allowed[file] - extent, 1 + group.is_aligned
             ):
                 is_new = lowest + extent >= registers.named[file]
                 price[file * FILE + lowest] = AWAY_FROM_HOME + NEW_REGISTER * is_new + HIGHER * lowest
     price[group.lowest] = 0
     for span in range(group.first_span, group.last_span):
-        _add_rivals(registers, assignment, span, is_fussy)
+        _price_interference(registers, assignment, span, is_final)
     cheapest = group.lowest
     for lowest in range(2 * FILE):
         cheapest = lowest if price[lowest] < price[cheapest] else cheapest
@@ -112,41 +112,43 @@ def _place(registers: Registers, assignment: Assignment, number: int, is_fussy: 
 
 
 @inner
-def _add_rivals(registers: Registers, assignment: Assignment, number: int, is_fussy: bool) -> None:
+def _price_interference(registers: Registers, assignment: Assignment, number: int, is_final: bool) -> None:
     """Add to the price of each placing at which this span would share a register with another."""
     span = registers.spans[number]
     begins, ends = _begins(registers, assignment, number), _ends(registers, assignment, number)
     offset = span.register - registers.groups[span.group].lowest
     for other in range(len(registers.spans)):
-        rival = registers.spans[other]
+        interfering = registers.spans[other]
         after, before = _begins(registers, assignment, other) - ends, begins - _ends(registers, assignment, other)
         if after <= 0 and before <= 0:
-            cost = BARRED if rival.group == FIXED or is_fussy else assignment.weight[rival.group]
-        elif is_fussy and (0 < after <= 2 * span.linger or 0 < before <= 2 * rival.linger):
+            cost = BARRED if interfering.group == FIXED or is_final else assignment.weight[interfering.group]
+        elif is_final and (0 < after <= 2 * span.linger or 0 < before <= 2 * interfering.linger):
             cost = LINGERING
         else:
             continue
-        if rival.group != span.group and assignment.is_placed[rival.group]:
-            first = rival.register + assignment.shift[rival.group] - offset
-            for lowest in range(max(first - span.width + 1, 0), max(first + rival.width, 0)):
+        if interfering.group != span.group and assignment.is_placed[interfering.group]:
+            first = interfering.register + assignment.shift[interfering.group] - offset
+            for lowest in range(max(first - span.width + 1, 0), max(first + interfering.width, 0)):
                 assignment.price[lowest] += cost
 
 
 @outlined
-def _evict_rivals(registers: Registers, assignment: Assignment, number: int, stays: bool) -> None:
+def _evict_interfering(registers: Registers, assignment: Assignment, number: int, stays: bool) -> None:
     """Of this span's group and each that it clashes with, evict one: the other if this one `stays`."""
     span = registers.spans[number]
     begins, ends = _begins(registers, assignment, number), _ends(registers, assignment, number)
     first = span.register + assignment.shift[span.group]
     for other in range(len(registers.spans)):
-        rival = registers.spans[other]
-        if not -rival.width < rival.register + assignment.shift[rival.group] - first < span.width:
+        interfering = registers.spans[other]
+        if not -interfering.width < interfering.register + assignment.shift[interfering.group] - first < span.width:
             continue
-        both_placed = assignment.is_placed[span.group] and assignment.is_placed[rival.group]
+        both_placed = assignment.is_placed[span.group] and assignment.is_placed[interfering.group]
         meet = _begins(registers, assignment, other) <= ends and begins <= _ends(registers, assignment, other)
-        if rival.group != span.group and both_placed and meet:
-            is_smaller = rival.group != FIXED and _extent(registers, rival.group) < _extent(registers, span.group)
-            loser = rival.group if stays or is_smaller else span.group
+        if interfering.group != span.group and both_placed and meet:
+            is_smaller = interfering.group != FIXED and _extent(registers, interfering.group) < _extent(
+                registers, span.group
+            )
+            loser = interfering.group if stays or is_smaller else span.group
             assignment.is_placed[loser], assignment.evicted[assignment.evicted[-1]] = 0, loser
             assignment.evicted[-1] += 1
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.apply.assembly.graph import Graph
-from optsched.apply.assembly.search.allocation import Assignment, assignment_of, tidy
-from optsched.apply.assembly.search.annealing import Plan, Scratch, Search, anneal, scratch_of
-from optsched.apply.assembly.search.costs import Costs, Setting, costs_of
+from optsched.apply.assembly.search.allocation import Assignment, assignment_of, undo_needless_renames
+from optsched.apply.assembly.search.annealing import anneal
+from optsched.apply.assembly.search.costs import Costs, WeightedScenario, costs_of
 from optsched.apply.assembly.search.estimate import Track, track_of
-from optsched.apply.assembly.search.tables import NONE, Room, moves_of, registers_of, timed_of
+from optsched.apply.assembly.search.state import Plan, Scratch, Search, scratch_of
+from optsched.apply.assembly.search.tables import NONE, RegisterCounts, moves_of, registers_of, timed_of
 from optsched.core.code import Allocation, Code, CodeBlock, Line, Way
 from optsched.final.adapter import cu_figures
 from optsched.final.code import bodies_of
@@ -37,14 +38,14 @@ class Arrangement(NamedTuple):
 
 
 class Annealer:
-    def __init__(self, graph: Graph, room: Room, named: Room) -> None:
-        self._registers = registers_of(graph.values.spans(), graph.values.groups(), room, named)
+    def __init__(self, graph: Graph, allowed: RegisterCounts, named: RegisterCounts) -> None:
+        self._registers = registers_of(graph.values.spans(), graph.values.groups(), allowed, named)
         self._timed, self._examples = timed_of(graph)
         self._moves = moves_of(graph, self._registers)
         self._firsts = np.flatnonzero(self._moves.nodes["packed"] != NONE)
 
-    def costs(self, settings: Sequence[Setting], simds: float) -> Costs:
-        return costs_of(self._examples, settings, simds)
+    def costs(self, scenarios: Sequence[WeightedScenario], simds: float) -> Costs:
+        return costs_of(self._examples, scenarios, simds)
 
     def start(self, *, split: bool) -> State:
         """The written order, with its packed instructions whole or split."""
@@ -67,7 +68,7 @@ class Annealer:
 
     def arrangement(self, state: State) -> Arrangement:
         assignment = deepcopy(state.assignment)
-        tidy(self._registers, assignment)
+        undo_needless_renames(self._registers, assignment)
         joined = self._firsts[state.track.acts_as[self._firsts] != self._firsts]
         return Arrangement(
             state.track.order[: self._timed.size].tolist(), {*joined.tolist()}, assignment.shift.tolist()
@@ -87,6 +88,6 @@ def _search_nothing() -> None:
     block = CodeBlock("", (Line(1, "v_mov_b32 v0, v1"),))
     code = Code(allocation=Allocation(2, 0, 0, 2, 0, 0), ways=(Way((0,)),), blocks=(block,))
     [body] = bodies_of(code, machine, "", loop=False)
-    annealer = Annealer(Graph(body, code, machine, frozenset()), Room(2, 0), Room(2, 0))
-    costs = annealer.costs([Setting(1, machine, cu_figures(machine.tables))], 1)
+    annealer = Annealer(Graph(body, code, machine, frozenset()), RegisterCounts(2, 0), RegisterCounts(2, 0))
+    costs = annealer.costs([WeightedScenario(1, machine, cu_figures(machine.tables))], 1)
     annealer.arrangement(annealer.annealed(annealer.start(split=False), costs, Plan(), 0.5, 1, 0, lambda: 0))

@@ -28,9 +28,7 @@ DEEPEST = 48  # accesses that a limit can reach back over; a larger limit never 
 _NOTHING = Operation(Timing("none", 0, 0), Role.INTERNAL)
 
 
-class Setting(NamedTuple):
-    """One scenario."""
-
+class WeightedScenario(NamedTuple):
     weight: float
     machine: Machine
     figures: Figures
@@ -57,21 +55,21 @@ class Costs(NamedTuple):
     flight_holds: TimesArray
 
 
-def costs_of(examples: Sequence[Step | None], settings: Sequence[Setting], simds: float) -> Costs:
+def costs_of(examples: Sequence[Step | None], scenarios: Sequence[WeightedScenario], simds: float) -> Costs:
     """`simds` of the CU have a wave."""
-    settings = [*settings, *[settings[0]._replace(weight=0)] * (SCENARIOS - len(settings))]
-    kinds = {machine: _Kinds(examples, machine) for machine in dict.fromkeys(each.machine for each in settings)}
+    scenarios = [*scenarios, *[scenarios[0]._replace(weight=0)] * (SCENARIOS - len(scenarios))]
+    kinds = {machine: _Kinds(examples, machine) for machine in dict.fromkeys(each.machine for each in scenarios)}
     issues, gaps, paths, queues, flights = [], [], [], [], []
-    for setting in settings:
-        on, figures, sharers = kinds[setting.machine], setting.figures, simds * setting.crowd
+    for scenario in scenarios:
+        on, figures, sharers = kinds[scenario.machine], scenario.figures, simds * scenario.crowd
         bus = on.bus * figures.lds_bus * sharers / (SIMDS // 2)
-        issues.append(on.issue + on.is_packed * setting.packed)
-        gaps.append(np.maximum(np.maximum(on.own_gaps, on.simd_gaps * setting.crowd), bus).ravel())
-        paths.append([_on_path(each, setting, sharers) for each in on.operations])
+        issues.append(on.issue + on.is_packed * scenario.packed)
+        gaps.append(np.maximum(np.maximum(on.own_gaps, on.simd_gaps * scenario.crowd), bus).ravel())
+        paths.append([_on_path(each, scenario, sharers) for each in on.operations])
         queues.append({LDS: figures.lds_queue / sharers, MEMORY: figures.memory_queue / sharers})
         flights.append({MEMORY: figures.bytes_in_flight / sharers / on.largest_request or DEEPEST})
     hold, latency, busy = (_rows(each) for each in np.array(paths).transpose(2, 0, 1))
-    weights = _rows([[each.weight] for each in settings])
+    weights = _rows([[each.weight] for each in scenarios])
     return Costs(
         weights, len(examples), _rows(issues), _rows(gaps), hold, latency, busy, *_limits(queues), *_limits(flights)
     )
@@ -97,14 +95,14 @@ def _gaps(timings: Sequence[Timing]) -> NDArray[np.int64]:
     return table.gap[np.ix_(table.kind, table.kind)]
 
 
-def _on_path(operation: Operation, setting: Setting, sharers: float) -> tuple[float, float, float]:
+def _on_path(operation: Operation, scenario: WeightedScenario, sharers: float) -> tuple[float, float, float]:
     """Its hold, latency and busy time. A barrier waits for the wave that is served last, so that is the one timed."""
-    figures, timing, role, kilobytes = setting.figures, operation.timing, operation.role, operation.size / KILOBYTE
+    figures, timing, role, kilobytes = scenario.figures, operation.timing, operation.role, operation.size / KILOBYTE
     if role == Role.LDS:
         hold = timing.units.get("lds", 0) * figures.lds_share
-        return hold * sharers, timing.latency * setting.lds_latency + hold * (sharers - 1), 0
+        return hold * sharers, timing.latency * scenario.lds_latency + hold * (sharers - 1), 0
     if role < Role.CACHED:
-        return 0, timing.latency * setting.lds_latency, 0
+        return 0, timing.latency * scenario.lds_latency, 0
     hold = timing.units.get("vmem", 0) * figures.memory_share
     if role == Role.SCRATCH:
         return hold * sharers, figures.scratch_latency + timing.latency + hold * (sharers - 1), 0

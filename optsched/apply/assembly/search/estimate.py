@@ -1,7 +1,7 @@
 """Times an order on one wave, with the waits and nops that it would get, fast enough to be asked a million times.
 
 Every rule says that one event is at least so long after another, so the time of a few laps of the loop is the longest
-path through those events. `advance` finds the longest path up to each, and `find_tails` that from each to the end. A
+path through those events. `advance` finds the longest path up to each, and `tails.py` that from each to the end. A
 change to a few instructions is then priced by timing only those, and adding the tails of what they lead to.
 
 A place counts instructions from the start of the first lap. An event is a node's number plus its lap's first place.
@@ -72,12 +72,20 @@ def track_of(timed: Timed) -> Track:
         return np.zeros((rows, SCENARIOS), np.float32)
 
     return Track(
-        np.arange(places, dtype=np.int32) % np.int32(timed.size),
-        np.arange(timed.size, dtype=np.int32),
-        *(np.zeros(2, _CURSOR), times(2), np.zeros(places, _EVENT)),
-        *(times(places), times(places), times(places)),
-        np.zeros(accesses, np.int32),
-        *(times(accesses), times(accesses), times(accesses), times(accesses), times(accesses)),
+        order=np.arange(places, dtype=np.int32) % np.int32(timed.size),
+        acts_as=np.arange(timed.size, dtype=np.int32),
+        cursors=np.zeros(2, _CURSOR),
+        now=times(2),
+        events=np.zeros(places, _EVENT),
+        issued=times(places),
+        tail=times(places),
+        result_tail=times(places),
+        event_of=np.zeros(accesses, np.int32),
+        started=times(accesses),
+        freed=times(accesses),
+        finished=times(accesses),
+        start_tail=times(accesses),
+        finish_tail=times(accesses),
     )
 
 
@@ -234,73 +242,3 @@ def longest_in_flight(costs: Costs, track: Track) -> Times:
             room = plus(load(track.finished, access - depth), load(costs.flight_holds, limit))
             longest = later(longest, plus(room, load(track.start_tail, access)))
     return longest
-
-
-@outlined
-def find_tails(timed: Timed, costs: Costs, track: Track) -> None:
-    """From the edited lap on. Every place must have been timed."""
-    for access in range(len(track.event_of)):
-        store(track.start_tail, access, everywhere(NEVER))
-        store(track.finish_tail, access, everywhere(NEVER))
-    for path in range(PATHS):
-        for access in range(DEEPEST):
-            track.event_of[track.cursors[MOVING].next[path] + access] = NONE
-    for number in range(len(track.order)):
-        store(track.tail, number, everywhere(NEVER))
-        store(track.result_tail, number, everywhere(NEVER))
-    following = everywhere(0)  # from the end of an instruction's issue
-    for place in range(len(track.order) - 1, timed.laps_around * timed.size - 1, -1):
-        lap, node = place // timed.size * timed.size, track.order[place]
-        row, event = timed.rows[track.acts_as[node]], track.events[lap + node]
-        tail = later(load(track.tail, lap + node), plus(following, load(costs.issue, row.kind)))
-        if row.path != NONE:
-            tail = _tail_of_access(costs, track, row, event.access, tail)
-        store(track.tail, lap + node, tail)
-        _pass_tail_back(timed, costs, track, row, lap + node, tail)
-        following = plus(tail, everywhere(event.waits + event.nops))
-
-
-@inner
-def _tail_of_access(costs: Costs, track: Track, row: Record, access: int, tail: Times) -> Times:
-    finish = load(track.finish_tail, access)
-    start = later(load(track.start_tail, access), plus(finish, load(costs.latency, row.kind)))
-    start = later(start, plus(load(track.start_tail, access + 1), load(costs.hold, row.kind)))
-    store(track.start_tail, access, start)
-    tail = later(tail, start)
-    _lengthen(track.finish_tail, access - 1, plus(finish, load(costs.busy, row.kind)))
-    for limit in range(len(costs.flights)):
-        if costs.flights[limit, 0] == row.path:
-            _lengthen(track.finish_tail, access - costs.flights[limit, 1], plus(start, load(costs.flight_holds, limit)))
-    for limit in range(len(costs.queues)):
-        if costs.queues[limit, 0] == row.path:
-            _lengthen(track.start_tail, access - costs.queues[limit, 1], plus(tail, load(costs.queue_holds, limit)))
-    return tail
-
-
-@inner
-def _pass_tail_back(timed: Timed, costs: Costs, track: Track, row: Record, number: int, tail: Times) -> None:
-    """To all that the event waited for."""
-    event, lap = track.events[number], number // timed.size * timed.size
-    for port in range(PORTS):
-        earlier = event.last[port]
-        if earlier != NONE:
-            gap = load(costs.gap, track.events[earlier].kind * costs.kinds + row.kind)
-            _lengthen(track.tail, earlier, plus(tail, gap))
-    for edge in range(row.first_delay, row.last_delay):
-        delay = timed.delays[edge]
-        if delay.latency and lap + delay.source >= 0:
-            _lengthen(track.tail, lap + delay.source, plus(tail, everywhere(delay.latency)))
-    after_wait = plus(tail, everywhere(event.nops))
-    for edge in range(row.first_awaited, row.last_awaited):
-        source = lap + timed.awaited[edge]
-        if source >= 0:
-            _lengthen(track.result_tail, source, after_wait)
-            if track.events[source].access == NONE:
-                _lengthen(track.tail, source, plus(after_wait, load(costs.latency, track.events[source].kind)))
-    for path in range(PATHS * event.waits):
-        _lengthen(track.finish_tail, event.needs[path], after_wait)
-
-
-@inner
-def _lengthen(tails: TimesArray, row: int, tail: Times) -> None:
-    store(tails, row, later(load(tails, row), tail))

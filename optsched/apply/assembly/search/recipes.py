@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
-from optsched.apply.assembly.judge import Verdict, measured_machine
-from optsched.apply.assembly.search.annealing import Plan
-from optsched.apply.assembly.search.costs import Setting
+from optsched.apply.assembly.scenarios import measured_machine
+from optsched.apply.assembly.search.costs import WeightedScenario
+from optsched.apply.assembly.search.state import Plan
+from optsched.apply.assembly.stress_test import Gains
 from optsched.final.adapter import cu_figures
 from optsched.final.compiled_loop import CompiledLoop
 
@@ -35,21 +36,21 @@ def variations() -> Iterator[Plan]:
     return cycle([Plan(), Plan(temperature=0.3), Plan(temperature=2.5), Plan(temperature=0.5, local=0.05)])
 
 
-def after(recipe: Recipe, verdict: Verdict, plan: Plan, setbacks: int) -> Recipe:
+def after(recipe: Recipe, gains: Gains, plan: Plan, failures: int) -> Recipe:
     """For a round from an earlier one's order, from which so many rounds have started before.
 
     An order that gains but loses in some scenario has nearly always let memory go idle there. The estimate sees
     little of that, so its global accesses are hurried, and more so each time.
     """
     urgency = recipe.plan.urgency
-    if verdict.is_win or verdict.gain <= 0:
+    if gains.is_win or gains.nominal <= 0:
         return recipe._replace(plan=plan._replace(urgency=urgency * EASING))
     return recipe._replace(
-        plan=Plan(urgency=min(max(HURRYING * urgency, LEAST_URGENCY) * HURRYING**setbacks, MOST_URGENCY))
+        plan=Plan(urgency=min(max(HURRYING * urgency, LEAST_URGENCY) * HURRYING**failures, MOST_URGENCY))
     )
 
 
-def settings_of(compiled: CompiledLoop, recipe: Recipe) -> list[Setting]:
+def weighted_scenarios(compiled: CompiledLoop, recipe: Recipe) -> list[WeightedScenario]:
     """Four for each crowd."""
     machine, figures = compiled.machine, compiled.figures
 
@@ -58,10 +59,10 @@ def settings_of(compiled: CompiledLoop, recipe: Recipe) -> list[Setting]:
     distant = real_figures.scaled(latency=DISTANT, bandwidth=2)
     distant = distant._replace(bytes_in_flight=DISTANT * distant.bytes_in_flight)
     alone = [
-        Setting(0.55, machine, figures),
-        Setting(0.15, real, distant, lds_latency=1.5),
-        Setting(0.15, real, real_figures.scaled(conflicts=2, queues=0.5)),
-        Setting(0.15, machine, figures.scaled(latency=0.5, bandwidth=2)),
+        WeightedScenario(0.55, machine, figures),
+        WeightedScenario(0.15, real, distant, lds_latency=1.5),
+        WeightedScenario(0.15, real, real_figures.scaled(conflicts=2, queues=0.5)),
+        WeightedScenario(0.15, machine, figures.scaled(latency=0.5, bandwidth=2)),
     ]
     # In a crowd, an iteration takes twice as long.
     shares = {1: 1 - recipe.crowded, 2: recipe.crowded / 2} if recipe.crowded else {1: 1.0}

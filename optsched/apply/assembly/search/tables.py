@@ -36,9 +36,7 @@ _SPAN = _record("group register width vgprs opener clobbers is_unread linger fir
 _GROUP = _record("first_span last_span lowest highest is_aligned changes_file")
 
 
-class Room(NamedTuple):
-    """The registers of each file that a rewrite may name."""
-
+class RegisterCounts(NamedTuple):
     vgprs: int
     agprs: int
 
@@ -63,8 +61,8 @@ class Registers(NamedTuple):
     spans: Records
     closers: Numbers
     groups: Records
-    room: Room
-    named: Room  # as written; any more need a larger allocation
+    allowed: RegisterCounts  # that a rewrite may name
+    named: RegisterCounts  # as written; any more need a larger allocation
 
 
 def timed_of(graph: Graph) -> tuple[Timed, list[Step | None]]:
@@ -103,7 +101,9 @@ def moves_of(graph: Graph, registers: Registers) -> Moves:
     return Moves(np.array(nodes, _NODE), _flat(graph.predecessors), _flat(closed))
 
 
-def registers_of(spans: Sequence[Span], groups: Sequence[Group], room: Room, named: Room) -> Registers:
+def registers_of(
+    spans: Sequence[Span], groups: Sequence[Group], allowed: RegisterCounts, named: RegisterCounts
+) -> Registers:
     members: list[list[Span]] = [[] for _ in groups]
     for span in spans:
         members[span.group].append(span)
@@ -126,7 +126,7 @@ def registers_of(spans: Sequence[Span], groups: Sequence[Group], room: Room, nam
         (*ranges, *extent, *group) for ranges, extent, group in zip(_ranges(members), extents, groups, strict=True)
     ]
     return Registers(
-        np.array(rows, _SPAN), _flat(each.closers for each in spans), np.array(records, _GROUP), room, named
+        np.array(rows, _SPAN), _flat(each.closers for each in spans), np.array(records, _GROUP), allowed, named
     )
 
 

@@ -34,7 +34,7 @@ class Rank(NamedTuple):
         return self.fits and not self.slowdown
 
     @property
-    def is_roomier(self) -> bool:
+    def wins_wave_or_spills_less(self) -> bool:
         """Whether it wins a wave or spills less."""
         return self.fewer_waves < 0 or self.more_scratch < 0
 
@@ -42,16 +42,16 @@ class Rank(NamedTuple):
 DOES_NOT_COMPILE = Rank(new_spills=math.inf)
 
 
-class Kernel(NamedTuple):
+class ScoredKernel(NamedTuple):
     score: KernelScore
     spilled: int  # registers, those kept in other registers too
 
 
-Kernels = Mapping[str, Kernel]
+Kernels = Mapping[str, ScoredKernel]
 
 
 @dataclass(frozen=True)
-class Standard:
+class Requirements:
     """What a result must reach: the stock code's waves, spills and speed, and the user's limit."""
 
     machine: Machine
@@ -64,7 +64,7 @@ class Standard:
         """Whether `raised` asks for more."""
         return self.limit is None and any(self._spills(each) or self._next_limit(each) for each in self.stock)
 
-    def raised(self) -> "Standard":
+    def raised(self) -> "Requirements":
         return replace(self, ambitious=True)
 
     def budget(self, function: str) -> int:
@@ -114,7 +114,7 @@ class Standard:
         used, steps = self.vector(score), occupancy_steps(self.machine.tables, self._launch(function), score.sgprs)
         return max((limit for limit in steps if limit < used <= limit * REACH), default=None)
 
-    def _rank(self, function: str, kernel: Kernel) -> Rank:
+    def _rank(self, function: str, kernel: ScoredKernel) -> Rank:
         stock, budget = self.stock[function], self.budget(function)
         before, after = stock.score, kernel.score
         changes = [loop_slowdown(old, new) for old, new in paired_loops(before, after)]

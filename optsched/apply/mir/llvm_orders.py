@@ -1,4 +1,4 @@
-"""Orders borrowed from a real compiler, made to fit our regions."""
+"""A real compiler's orders, made to fit our regions."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -15,7 +15,7 @@ OWN = "LLVM's own"  # whichever strategy the function asks for
 AFTER_ALLOCATION = "LLVM's own, after its second scheduler"
 
 
-def borrowed_plans(mir: MirFile, regions: Sequence[MirRegion], compiler: Compiler) -> dict[str, Plan]:
+def llvm_plans(mir: MirFile, regions: Sequence[MirRegion], compiler: Compiler) -> dict[str, Plan]:
     """A plan for each way in which this compiler can schedule the file."""
     text, target = tagged(mir), regions[0].region.target
 

@@ -1,8 +1,8 @@
 """Says whether recompiled code still holds up against the stock code when what the model assumes is wrong."""
 
-from optsched.apply.assembly.judge import ALL_SCALINGS, TIE_OF_SEVERAL, scaling_text
+from optsched.apply.assembly.scenarios import ALL_SCALINGS, TIE_OF_SEVERAL, scaling_text
 from optsched.apply.mir.judge import Compiled, Judge
-from optsched.apply.mir.standard import paired_loops
+from optsched.apply.mir.requirements import paired_loops
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.score import hot_loops
 

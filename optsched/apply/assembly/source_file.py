@@ -17,7 +17,7 @@ from optsched.formats.assembly.syntax import Function, Listing
 from optsched.formats.files import read_text
 
 
-class Home(NamedTuple):
+class SourceFile(NamedTuple):
     lines: list[str]
     listing: Listing
     function: Function
@@ -39,7 +39,7 @@ class Home(NamedTuple):
         return Document("\n".join(lines))
 
 
-def home_of(compiled: CompiledLoop, file: str) -> Home | None:
+def source_file_of(compiled: CompiledLoop, file: str) -> SourceFile | None:
     """None unless the file is at hand, still has this code, and is assembly that can be rewritten as it stands."""
     code = compiled.code
     if not compiled.is_loop and any(each.jump == 0 for each in code.blocks):
@@ -55,7 +55,7 @@ def home_of(compiled: CompiledLoop, file: str) -> Home | None:
     for function in (x for x in listing.functions if x.statements[0].line <= first <= x.statements[-1].line):
         texts = {each.line: each.text for each in function.statements if each.address is None}
         if all(texts.get(each.line) == each.text for block in code.blocks for each in block.lines):
-            return Home(lines, listing, function)
+            return SourceFile(lines, listing, function)
     return None
 
 
