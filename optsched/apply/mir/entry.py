@@ -8,10 +8,11 @@ from optsched.llvm.compiler import CompilerError
 _TARGET = re.compile(r'^\s*\.amdgcn_target\s+".*-(gfx[^"]*)"', re.MULTILINE)
 _SETTING = re.compile(r"^[ \t]*\.amdhsa_(\w+)[ \t]+(.*\S)", re.MULTILINE)
 # Register allocation decides these. All else in the descriptor and the metadata must be as in the stock code.
-_ALLOCATED = re.compile(
-    r"next_free_|accum_offset|reserve_|gpr_(spill_)?count:|inst_pref_size"
-    r"|private_segment_(fixed_size|wavefront_offset)|enable_private_segment"
+_ALLOCATED_SETTING = re.compile(
+    r"next_free_[sv]gpr|accum_offset|reserve_\w+|inst_pref_size"
+    r"|private_segment_fixed_size|enable_private_segment|system_sgpr_private_segment_wavefront_offset"
 )
+_ALLOCATED_METADATA = re.compile(r"\.([asv]gpr_(spill_)?count|private_segment_fixed_size):")
 _ARGUMENTS = re.compile(r"\.args:\n(?: {6}.*\n)+")
 _DYNAMIC_LDS_SIZE = re.compile(r" +- \.offset: .*\n +\.size: .*\n +\.value_kind: +hidden_dynamic_lds_size\n")
 _KERNEL = re.compile(r"^\s*\.amdhsa_kernel\s+(\S+)(.*?)\.end_amdhsa_kernel", re.MULTILINE | re.DOTALL)
@@ -59,7 +60,7 @@ def _check_launch(shipped: str, assembly: str) -> None:
     wanted, given = _settings(shipped), _settings(assembly)
     for kernel, key in given | wanted:
         value, stock_value = (each.get((kernel, key), "0") for each in (given, wanted))
-        if value != stock_value and not _ALLOCATED.match(key):
+        if value != stock_value and not _ALLOCATED_SETTING.fullmatch(key):
             raise CompilerError(f"{kernel} gets {value} for .amdhsa_{key}, where the stock code has {stock_value}")
     for line, stock_line in zip_longest(_metadata(assembly), _metadata(shipped), fillvalue=""):
         if line != stock_line:
@@ -73,7 +74,8 @@ def _settings(assembly: str) -> dict[tuple[str, str], str]:
 def _metadata(assembly: str) -> list[str]:
     """Without the target, which releases of LLVM spell differently."""
     lines = assembly.partition(".amdgpu_metadata")[2].partition(".end_amdgpu_metadata")[0].splitlines()
-    return [" ".join(each.split()) for each in lines if not (_ALLOCATED.search(each) or "amdhsa.target:" in each)]
+    kept = (each for each in lines if not (_ALLOCATED_METADATA.search(each) or "amdhsa.target:" in each))
+    return [" ".join(each.split()) for each in kept]
 
 
 def _prologues(assembly: str) -> dict[str, str]:

@@ -23,6 +23,20 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) "target-cpu"="gfx942" {
   ret void
 }
 """
+HOLDS_96_REGISTERS = """
+target triple = "amdgcn-amd-amdhsa"
+define amdgpu_kernel void @k(ptr addrspace(1) %p) "amdgpu-waves-per-eu"="WAVES" "amdgpu-flat-work-group-size"="1,256" {
+  %lane = call i32 @llvm.amdgcn.workitem.id.x()
+  %place = getelementptr <32 x float>, ptr addrspace(1) %p, i32 %lane
+  %a = load volatile <32 x float>, ptr addrspace(1) %place
+  %b = load volatile <32 x float>, ptr addrspace(1) %place
+  %c = load volatile <32 x float>, ptr addrspace(1) %place
+  store volatile <32 x float> %a, ptr addrspace(1) %place
+  store volatile <32 x float> %b, ptr addrspace(1) %place
+  store volatile <32 x float> %c, ptr addrspace(1) %place
+  ret void
+}
+"""
 
 
 def test_a_kernel_is_still_told_the_size_of_its_dynamic_lds(tmp_path):
@@ -60,6 +74,15 @@ def test_code_that_is_launched_differently_is_refused(old, new, said):
 def test_other_registers_and_scratch_memory_are_no_other_launch():
     other = re.sub(r"(next_free_.gpr|gpr_count:|spill_count:|private_segment_fixed_size:?) +\d+", r"\1 8", STOCK)
     assert with_entries_of(STOCK, other) == other != STOCK
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx950"])
+def test_code_without_the_spills_may_replace_code_with_them(target):
+    spills, fits = (
+        llc22().run(HOLDS_96_REGISTERS.replace("WAVES", waves), ".ll", [f"-mcpu={target}"]) for waves in ("8,8", "1,1")
+    )
+    assert "; ScratchSize: 0" in fits and "; ScratchSize: 0" not in spills
+    assert with_entries_of(spills, fits) == fits
 
 
 def test_many_strings_after_a_variable_take_no_time():
