@@ -74,8 +74,8 @@ def _applied_cycles(
     region: Region, compiled: CompiledLoop, options: SolveOptions, entries: CacheEntries
 ) -> tuple[float | None, bool]:
     """Those of the code that `apply` would write, or None if it would not search; and whether Ctrl-C ended that."""
-    from optsched.apply.assembly.source_file import source_file_of  # slow to import
     from optsched.apply.assembly.optimise import optimise, why_not_searched
+    from optsched.apply.assembly.source_file import source_file_of  # slow to import
 
     if why_not_searched(compiled) or not options.time_limit:
         return None, False
