@@ -1,5 +1,7 @@
 """Release 0.1 saved an assembly region with its timing as written, and without its code. This recovers the code."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -10,8 +12,9 @@ from optsched.core.assembly_timing import AssemblyTiming, InstructionTiming
 from optsched.core.code import Allocation, Code, CodeBlock, Counts, Launch, Line, Way
 from optsched.core.errors import InputError
 from optsched.core.region import Region
+from optsched.final.code import bodies_of
 from optsched.formats.json_text import decode, plain_json
-from optsched.machine import Machine, load_machine
+from optsched.machine import TARGETS, Machine, is_supported, load_machine
 from optsched.machine.loading import saved_machine, saved_text
 
 _PADDING = ("s_wait", "s_nop", "v_nop", "s_delay_alu", "s_clause", "s_set_vgpr_msb")
@@ -28,29 +31,42 @@ def with_code(region: Region, text: str, path: Path) -> Region:
     text = plain_json(text)
     if region.code is not None or (timing := decode(text, path, _Saved[AssemblyTiming]).assembly) is None:
         return region
-    machine, notes = _machine(region), region.origin.notes
-    if machine.name != region.machine:
-        notes += (f"The machine {region.machine} was not saved with it, so its code is timed on {machine.name}",)
+    stored = decode(text, path, _Saved[dict[str, Any]]).assembly or {}
+    unsaved = f"The machine {region.machine} was not saved with it"
+    for machine in _machines(region):
+        code = msgspec.structs.replace(_code(region, timing, machine), recovered_from=stored)
+        if machine.name == region.machine:
+            return region.replace(code=code)
+        with suppress(InputError):  # it may have opcodes that only the user's machine had
+            bodies_of(code, machine, str(path), loop=bool(region.loop))
+            return _noted(region.replace(code=code), f"{unsaved}, so its code is timed on {machine.name}")
+    return _noted(region, f"{unsaved}, and no other has its opcodes, so its code is not timed as written")
+
+
+def _noted(region: Region, note: str) -> Region:
+    return region.replace(origin=msgspec.structs.replace(region.origin, notes=(*region.origin.notes, note)))
+
+
+def _code(region: Region, timing: AssemblyTiming, machine: Machine) -> Code:
     usage, registers = timing.usage, machine.registers
     vector, scalar = registers.vector_count(usage.vgprs, usage.agprs), usage.sgprs + registers.reserved_sgprs
     blocks = _blocks(region, timing, machine)
-    code = Code(
+    return Code(
         allocation=Allocation(usage.vgprs, usage.agprs, usage.sgprs, vector, scalar, usage.scratch),
         launch=Launch(waves=min(max(timing.waves, 1), registers.max_waves)),
         modes=("xnack",),
         machine="" if machine.name == region.machine and not saved_text(machine) else machine.to_toml(),
         ways=(Way(tuple(range(len(blocks)))),),
         blocks=blocks,
-        recovered_from=decode(text, path, _Saved[dict[str, Any]]).assembly or {},
     )
-    return region.replace(code=code, origin=msgspec.structs.replace(region.origin, notes=notes))
 
 
-def _machine(region: Region) -> Machine:
+def _machines(region: Region) -> Iterable[Machine]:
+    """Its own, or else those that may stand in for it."""
     try:
-        return saved_machine(region.machine, "")
+        return [saved_machine(region.machine, "")]
     except InputError:
-        return load_machine(region.target)
+        return map(load_machine, [region.target] if is_supported(region.target) else TARGETS)
 
 
 def _blocks(region: Region, timing: AssemblyTiming, machine: Machine) -> tuple[CodeBlock, ...]:

@@ -13,7 +13,7 @@ from optsched.isa.decode import by_name
 from optsched.machine import classes, files
 from optsched.machine.latency import edge_latency, plain_latency, wait_states
 from optsched.machine.opcode import Opcode, bundled, chosen_class, cost_opcode
-from optsched.machine.tables import Tables
+from optsched.machine.tables import Cu, Tables
 
 
 class Machine:
@@ -124,7 +124,11 @@ class Machine:
         """How far its predictions for compiled loops have been from hardware, in one line."""
         if error := self.tables.cu.measured_error:
             return f"The model's measured error is {error}."
-        unknown = f"Nothing was measured for {self.target}/{self.profile}, so the model's error is not known."
+        origin = f"{self.target}/{self.profile}"
+        if self.tables.cu == Cu() and files.is_bundled(origin) and files.bundled_tables(origin).cu != Cu():
+            remedy = f"`optsched machine {origin}` prints one"
+            return f"The machine has no [cu] table, so memory has no limit and the error is not known; {remedy}."
+        unknown = f"Nothing was measured for {origin}, so the model's error is not known."
         if {cost.hold for cost in self.tables.matrix.values()} == {0}:
             return f"{unknown} A matrix instruction holds no unit in it, so loops full of them come out too fast."
         return unknown

@@ -36,6 +36,14 @@ def test_importing_a_region_again_loses_nothing(name, tmp_path):
     assert holds(json.loads(written.read_text()), json.loads((STORED / name).read_text()))
 
 
+@pytest.mark.parametrize(("opcode", "note"), [("s_barrier", "timed on gfx950/hardware"), ("s_own", "not timed")])
+def test_a_region_of_assembly_opens_without_the_users_own_machine(opcode, note, tmp_path):
+    stored = json.loads((STORED / "assembly_region.json").read_text().replace("s_barrier", opcode))
+    (tmp_path / "own.json").write_text(json.dumps(stored | {"target": "gfx999", "machine": "gfx999/next (next.toml)"}))
+    (result,) = optsched.gap(optsched.load(tmp_path / "own.json"), ["source"], time_limit=0).regions
+    assert note in result.origin.notes[-1] and result.solutions["cycles"].value >= 223
+
+
 @pytest.mark.parametrize("name", ["results.json", "frontier_results.json", "assembly_results.json"])
 def test_results_open_whole(name):
     results = optsched.load_results(STORED / name)
@@ -48,6 +56,7 @@ def test_a_machine_file_keeps_its_figures():
     machine = optsched.load_machine(None, STORED / "machine.toml")
     assert machine.opcode("ds_read_b128").timing.latency == 20
     assert run("gap", STORED / "region.json", "--machine", STORED / "machine.toml", "--time-limit", 0.2).status == 0
+    assert "no [cu] table" in machine.accuracy
     assert optsched.load_machine(None, STORED / "machine_gfx1250.toml").target == "gfx1250"
 
 
