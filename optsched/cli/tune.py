@@ -89,10 +89,8 @@ def command(
         name, last = strategy, [*subject.notes, f"Wrote {output}, with the flags: {shlex.join(chosen) or 'none'}"]
     else:
         save_parameters(output, strategy, tuning.parameters)
-        name, last = (
-            strategy_name(strategy),
-            [f"Wrote {output}" if does_harm(tuning) else f"Use them with --strategy {output}"],
-        )
+        use = f"Use them with --strategy {shlex.quote(str(output))}"
+        name, last = strategy_name(strategy), [f"Wrote {output}" if does_harm(tuning) else use]
     if format == "json":
         sys.stdout.write(json_text(msgspec.to_builtins(tuning), expand=2))
     else:
