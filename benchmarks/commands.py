@@ -1,115 +1,237 @@
-"""Times each command and API call on a small input, a usual one and ten times that, for docs/commands.md.
+"""Times every command and API call on a small kernel, a usual one and one ten times as large.
 
-Usage: python benchmarks/commands.py DUMP [NAME...]
-
-DUMP is MIR of about 400 KB with one function. The names choose rows; by default it times them all.
+It prints the tables of docs/commands.md, and needs the `triton` and `tune` extras.
 """
 
+import argparse
 import os
-import re
+import shlex
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import chdir
+from functools import partial
+from itertools import cycle
 from pathlib import Path
+from shutil import rmtree
+from statistics import median
+from tempfile import TemporaryDirectory
 
-from tabulate import tabulate
+from kernel_files import write_every_form
 
 import optsched
 from optsched.corpus import FOLDER
 
-LONG_SECONDS = 2.5
-LIMIT = ["--time-limit", "1"]
+# For each column: the kernel, a part of the corpus, and a number of region files.
+SIZES = {
+    "Small": ("mfma_gemm_tiles1_depth64.gfx950", "function=linear_attention", 10),
+    "Usual": ("gemm_f16_256x256x64_w8_mfma16.gfx950", "kind=moe", 100),
+    "Ten times": ("attention_window_f16_128x128x128_s1_mfma16.gfx942", "*", 1000),
+}
+LIMIT = 0.1  # seconds for each solve
+SHORT = 0.5  # seconds; what takes less is run three times
+
+# A row whose name ends in "cached" is timed on its second run. Every other starts with an empty cache.
 COMMANDS = {
-    "import": ["import", "{input}", "-o", "{out}"],
-    "solve": ["solve", "{input}", *LIMIT],
-    "gap": ["gap", "{input}", "--no-cache", *LIMIT],
-    "gap, cached": ["gap", "{input}", *LIMIT],
-    "gap --html, cached": ["gap", "{input}", "--html", "{out}/page.html", *LIMIT],
-    "frontier": ["frontier", "{input}", *LIMIT],
-    "explain": ["explain", "{input}", "--no-cache", *LIMIT],
-    "reduce": ["reduce", "{input}", "--no-cache", "-o", "{out}/small.json", *LIMIT],
-    "apply": ["apply", "{mir}", "-o", "{out}/best.mir", *LIMIT],
-    "compare": ["compare", "{saved}", "{saved}"],
+    "`--help`": "--help",
+    "`machine`": "machine gfx950",
+    "`corpus`, listed": "corpus --only {part}",
+    "`corpus`, written as IR": "corpus out --only {part}",
+    "`import`, MIR": "import {mir} -o out",
+    "`solve`, region": "solve {region} {limit}",
+    "`gap`, region": "gap {region} {limit}",
+    "`gap`, assembly": "gap {assembly} {limit}",
+    "`gap`, MIR": "gap {mir} {limit}",
+    "`gap`, Triton's cache entry": "gap {entry} {limit}",
+    "`gap --html`, that entry, cached": "gap {entry} --html out/page.html {limit}",
+    "`gap`, many region files, cached": "gap {many} --strategy source --alone --time-limit 0",
+    "`frontier`, IR": "frontier {ir} {limit}",
+    "`rank`, Triton's cache entry": "rank {entry}",
+    "`explain`, region": "explain {region} {limit}",
+    "`hints`, IR": "hints {ir} {limit}",
+    "`apply`, assembly": "apply {assembly} -o out/best.s {limit}",
+    "`apply`, MIR": "apply {mir} -o out/best.mir {limit}",
+    "`compare`, saved results": "compare {saved} {saved}",
+    "`compare`, two compilers": "compare triton 'triton -misched=gcn-max-ilp' {ir} {limit}",
+    "`reduce`, region": "reduce {region} --strategy source -o out/small.json {limit}",
+    "`regrets`, region": "regrets {region} -o out/regrets.csv {limit}",
+    "`tune`, region, 5 trials": "tune {region} --trials 5 --held-out 0 -o out/tuned.json {limit}",
+    "`export`, region": "export {region} -o model.pb",
+    "`calibrate`, trace": "calibrate {trace} --waves 1 -o out/fitted.toml",
 }
-CALLS: dict[str, Callable[[Path, list[optsched.Region]], object]] = {
-    "load()": lambda path, _: optsched.load(path),
-    "score()": lambda _, regions: [optsched.score(each, range(each.size)) for each in regions],
-    "solve()": lambda _, regions: [optsched.solve(each, time_limit=1) for each in regions],
-    "gap()": lambda _, regions: optsched.gap(regions, time_limit=1),
-    "sweep(), 2 values": lambda _, regions: optsched.sweep(regions, "lds.latency", [16, 32], time_limit=1),
+FIRST_RUNS = {  # in this order, each compiles one more part
+    "The CU simulator": ["rank", FOLDER / "examples/gemm.s"],
+    "The solver": ["solve", FOLDER / "hip_gemm_64x64x64.gfx950.bb6.json", "--time-limit=0.1"],
+    "The search of `apply`": ["gap", FOLDER / "examples/gemm.s", "--lds=90000", "--time-limit=0.1"],
 }
 
-
-def tenfold(text: str) -> str:
-    """The dump with ten copies of its function, under different names."""
-    start = re.search(r"^---\nname: +(\S+)$", text, re.MULTILINE)
-    assert start, "not a dump"
-    module, name = text[: start.start()], start[1]
-    body = text[start.start() : text.index("\n...\n", start.start()) + 5]
-    definition = re.search(rf"^ *define [^\n]*@{name}\(.*?^ *}}\n", module, re.MULTILINE | re.DOTALL)
-    assert definition, "the dump lacks its IR"
-    # A subprogram of debug information belongs to one function.
-    copies = "".join(definition[0].replace(f"@{name}(", f"@{name}{k}(", 1) for k in range(10))
-    module = re.sub(r"(?<=\S),? !dbg !\d+", "", module.replace(definition[0], copies))
-    return module + "".join(
-        re.sub(r",? debug-location !\d+", "", body).replace(name, f"{name}{k}", 1) for k in range(10)
-    )
+Files = dict[str, Path]
 
 
-def run(arguments: list[str], output: Path) -> tuple[float, float, float]:
-    """Seconds, CPU seconds and peak megabytes, of the whole process."""
-    began = time.perf_counter()
-    with output.open("w") as file:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "optsched", *arguments], stdout=file, stderr=subprocess.DEVNULL
-        )
+def calls(files: Files, part: str) -> dict[str, Callable[[], object]]:
+    """Those of docs/api.md, on one column's inputs."""
+    [region], text = optsched.load(files["region"]), files["assembly"].read_text()
+    trace = optsched.load(files["trace"], waves=1)[0]
+    results, stored = optsched.gap(region, time_limit=LIMIT), optsched.gap(optsched.load(f"corpus:{part}"), ["source"])
+    regrets = optsched.regrets(region, time_limit=LIMIT)
+    keys = {key: getattr(region, key) for key in ("name", "opcodes", "values", "instructions", "edges", "queues")}
+    tiles, source = round(region.size**0.5), optsched.load_strategy("source")
+    limit, brief = {"time_limit": LIMIT}, optsched.SolveOptions(time_limit=LIMIT)
+    sides = "triton", "triton -misched=gcn-max-ilp"
+    return {
+        "`load`, region": lambda: optsched.load(files["region"]),
+        "`load`, assembly": lambda: optsched.load(files["assembly"]),
+        "`load`, MIR, no LLVM": lambda: optsched.load(files["mir"], llc="none"),
+        "`load`, corpus": lambda: optsched.load(f"corpus:{part}"),
+        "`build`": lambda: optsched.build(**keys),
+        "`gemm`, `attention`": lambda: (optsched.gemm(tiles, tiles), optsched.attention(tiles // 3, tiles // 3)),
+        "`save`": lambda: optsched.save(region, "saved.json"),
+        "`solve`": lambda: optsched.solve(region, **limit),
+        "`best_known`": lambda: optsched.best_known(region),
+        "`regrets`, `regret_rows`": lambda: (optsched.regrets(region, **limit), list(optsched.regret_rows(regrets))),
+        "`Model`, with its `solve`": lambda: optsched.Model(region).solve(**limit),
+        "`score`, an order": lambda: optsched.score(region, range(region.size)),
+        "`score`, `coexec`": lambda: optsched.score(region, "coexec"),
+        "`gap`": lambda: optsched.gap(region, **limit),
+        "`frontier`": lambda: optsched.frontier(region, **limit),
+        "`rank`": lambda: optsched.rank(files["entry"]),
+        "`sweep`, two values": lambda: optsched.sweep(region, "lds.latency", [16, 32], **limit),
+        "`apply_assembly`": lambda: optsched.apply_assembly(text, seconds=LIMIT),
+        "`apply_file`, assembly": lambda: optsched.apply_file(files["assembly"], "best.s", options=brief),
+        "`tune`, 5 trials": lambda: optsched.tune(region, trials=5, held_out=0, **limit),
+        "`tune_compiled`, 2 trials": lambda: optsched.tune_compiled("triton", files["ir"], trials=2, held_out=0),
+        "`standings`, `breakdown`, corpus": lambda: (optsched.standings(stored), optsched.breakdown(stored)),
+        "`rows`, `render`, corpus": lambda: (optsched.rows(stored), optsched.render(stored)),
+        "`score_assembly`": lambda: optsched.score_assembly(text),
+        "`calibrate`": lambda: optsched.calibrate(trace),
+        "`load_results`": lambda: optsched.load_results(files["saved"]),
+        "`results_page`": lambda: optsched.results_page(results),
+        "`compare_results`, corpus": lambda: optsched.compare_results(stored, stored),
+        "`compare_strategies`, corpus": lambda: optsched.compare_strategies(stored, "source", "llvm-default"),
+        "`compare_compilers`": lambda: optsched.compare_compilers(*sides, files["ir"], **limit),
+        "`explain_gap`": lambda: optsched.explain_gap(region, "source", source, options=brief),
+        "`reduce_region`": lambda: optsched.reduce_region(region, source, options=brief),
+        "`busiest_resource`": lambda: optsched.busiest_resource(region),
+        "`load_machine`, `load_strategy`": lambda: (
+            optsched.load_machine(region.target, settings=["lds.latency=20"]),
+            optsched.load_strategy("learned"),
+        ),
+    }
+
+
+def write_inputs(size: str, folder: Path) -> Files:
+    kernel, _, count = SIZES[size]
+    files = write_every_form(kernel, folder) | {"saved": folder / "saved.json", "many": folder / "many"}
+    files["saved"].write_text(optsched.render(optsched.gap(optsched.load(files["region"]), time_limit=0), "json"))
+    bundled = [each for each in optsched.load(*sorted(FOLDER.glob("*.json")), one_pass=True) if each.size < 100]
+    for number, region in zip(range(count), cycle(bundled)):
+        distinct = region.replace(name=f"loop{number}", limits={"vector": 512 + number})  # so that none shares a result
+        optsched.save(distinct, files["many"] / f"{number}.json")
+    return files
+
+
+def run(arguments: Sequence[object], clock: str, **environment: str) -> tuple[float, float]:
+    """The seconds of a whole process, and its peak megabytes."""
+    command, began = [sys.executable, "-m", "optsched", *map(str, arguments)], time.perf_counter()
+    with Path("errors").open("w") as errors:
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    seconds = float("nan") if status else time.perf_counter() - began
-    return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    seconds, process.returncode = time.perf_counter() - began, os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise optsched.OptschedError(Path("errors").read_text())
+    return usage.ru_utime + usage.ru_stime if clock == "cpu" else seconds, usage.ru_maxrss / 1024
 
 
-def typical(measure: Callable[[], tuple[float, ...]]) -> tuple[float, ...]:
-    """The median of three runs, or one run if it is long. The first figure of a run is its seconds."""
-    first = measure()
-    return first if first[0] > LONG_SECONDS else sorted([first, measure(), measure()])[1]
+def cell(measure: Callable[[], float], digits: int) -> str:
+    try:
+        first = measure()
+        return f"{first if first > SHORT else median([first, measure(), measure()]):.{digits}f}"
+    except optsched.OptschedError as error:
+        print(error, file=sys.stderr)
+        return "failed"
 
 
-def time_command(arguments: list[str], output: Path) -> str:
-    return "{:.2f} / {:.2f} s, {:.0f} MB".format(*typical(lambda: run(arguments, output)))
+def command_row(name: str, inputs: dict[str, Files], clock: str) -> list[str]:
+    peaks = [0.0]
+
+    def measure(size: str) -> float:
+        words = {**inputs[size], "part": SIZES[size][1]}
+        line = COMMANDS[name].format(
+            limit=f"--time-limit {LIMIT}", **{k: shlex.quote(str(v)) for k, v in words.items()}
+        )
+        rmtree("out", ignore_errors=True)
+        with TemporaryDirectory() as cache:
+            for _ in range(1 + name.endswith("cached")):
+                seconds, peak = run(shlex.split(line), clock, OPTSCHED_CACHE=cache)
+        peaks.append(peak)
+        return seconds
+
+    cells = [cell(partial(measure, size), 2) for size in inputs]
+    return [name, *cells, f"{max(peaks):.0f}"]
 
 
-def time_call(call: Callable[[Path, list[optsched.Region]], object], path: Path) -> str:
-    regions = optsched.load(path)
+def seconds_of(call: Callable[[], object], clock: str) -> float:
+    def now() -> float:
+        return time.process_time() + sum(os.times()[2:4]) if clock == "cpu" else time.perf_counter()
 
-    def measure() -> tuple[float, float]:
-        began, used = time.perf_counter(), time.process_time()
-        call(path, regions)
-        return time.perf_counter() - began, time.process_time() - used
-
-    return "{:.3f} / {:.3f} s".format(*typical(measure))
+    began = now()
+    call()
+    return now() - began
 
 
-def main(dump: Path, chosen: list[str], folder: Path) -> None:
-    os.environ["OPTSCHED_CACHE"] = str(folder / "cache")
-    small, large, output = folder / "small.json", folder / "large.mir", folder / "output"
-    # A child's peak memory is at least its parent's, so every command is run before any solve in this process.
-    alone = [[name, time_command(name.split(), output)] for name in ("--help", "machine gfx950")]
-    optsched.save(min(optsched.load(FOLDER / "examples/gemm.mir"), key=lambda each: abs(each.size - 50)), small)
-    large.write_text(tenfold(dump.read_text()))
-    rows = {name: [name] for name in (*COMMANDS, *CALLS) if not chosen or name in chosen}
-    for path, mir in (small, FOLDER / "examples/gemm.mir"), (dump, dump), (large, large):
-        run(["gap", str(path), "--format=json", *LIMIT], folder / "saved.json")
-        names = {"input": path, "mir": mir, "out": folder / "out", "saved": folder / "saved.json"}
-        for name in rows.keys() & COMMANDS.keys():
-            rows[name].append(time_command([each.format(**names) for each in COMMANDS[name]], output))
-    for name in rows.keys() & CALLS.keys():
-        rows[name] += [time_call(CALLS[name], path) for path in (small, dump, large)]
-    print(tabulate([*alone, *rows.values()], ["", "small", "usual", "ten times"], "github"))
+def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Row by row, as they are measured."""
+    for number, row in enumerate(rows):
+        if number == 0:
+            print(f"\n| {' | '.join(heads)} |\n|---|{'--:|' * (len(heads) - 1)}")
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+def time_first_runs(clock: str) -> None:
+    environment = {"NUMBA_CACHE_DIR": str(Path("numba").resolve()), "OPTSCHED_CACHE": "cache"}
+    os.environ.pop("NUMBA_CACHE_LOCATOR_CLASSES", None)  # it would override the folder
+    rows = ([name, f"{run(words, clock, **environment)[0]:.0f}"] for name, words in FIRST_RUNS.items())
+    print_table(["Compiling once", "Seconds"], rows)
+
+
+def time_all(words: Sequence[str], sizes: Sequence[str], clock: str) -> None:
+    def chosen(names: Iterable[str], table: str) -> list[str]:
+        return [
+            name for name in names if not words or any(word in f"{table} {name.replace('`', '')}" for word in words)
+        ]
+
+    # A child's peak memory is at least its parent's, so this process stays small until the commands have run.
+    with ProcessPoolExecutor(1) as apart:
+        inputs = dict(zip(sizes, apart.map(write_inputs, sizes, map(Path, sizes)), strict=True))
+    run(FIRST_RUNS["The search of `apply`"], clock, OPTSCHED_CACHE="cache")  # compiles all three, if need be
+    print_table(["Command", *sizes, "Most MB"], (command_row(x, inputs, clock) for x in chosen(COMMANDS, "command")))
+    if words and all(word.startswith("command") for word in words):
+        return
+    columns = [calls(inputs[size], SIZES[size][1]) for size in sizes]
+    rows = (
+        [name, *(cell(partial(seconds_of, each[name], clock), 3) for each in columns)]
+        for name in chosen(columns[0], "call")
+    )
+    print_table(["Call", *sizes], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "words", nargs="*", help="only the rows that hold one of these, as in: gap 'command apply' call"
+    )
+    parser.add_argument("--size", action="append", choices=SIZES, help="only this column; may be repeated")
+    parser.add_argument("--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine")
+    parser.add_argument("--first-run", action="store_true", help="time only what is compiled once after an install")
+    given = parser.parse_args()
+    with TemporaryDirectory() as folder, chdir(folder):
+        if given.first_run:
+            time_first_runs(given.clock)
+        else:
+            time_all(given.words, given.size or list(SIZES), given.clock)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), sys.argv[2:], Path(scratch))
+    main()
