@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 
 import optsched
-from optsched.analysis.explain import explain_gap
-from optsched.analysis.reduce import reduce_region
+from optsched.analysis.explain.explanation import explain_gap
+from optsched.analysis.reduce.reduction import reduce_region
 from optsched.corpus import bundled_regions
 from optsched.solver.driver import warm_up
 from optsched.solver.options import SolveOptions

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from optsched.analysis.busiest import busiest_resource as busiest_resource
-    from optsched.analysis.compare import compare_results as compare_results
-    from optsched.analysis.compare import compare_strategies as compare_strategies
-    from optsched.analysis.explain import explain_gap as explain_gap
-    from optsched.analysis.reduce import reduce_region as reduce_region
+    from optsched.analysis.compare.comparison import compare_results as compare_results
+    from optsched.analysis.compare.comparison import compare_strategies as compare_strategies
+    from optsched.analysis.explain.explanation import explain_gap as explain_gap
+    from optsched.analysis.reduce.reduction import reduce_region as reduce_region
     from optsched.analysis.regret import Regrets as Regrets
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
@@ -64,9 +64,9 @@ if TYPE_CHECKING:
 # Each name is imported on first use, because the command line's start-up passes through here.
 _MODULES = {
     "analysis.busiest": ("busiest_resource",),
-    "analysis.compare": ("compare_results", "compare_strategies"),
-    "analysis.explain": ("explain_gap",),
-    "analysis.reduce": ("reduce_region",),
+    "analysis.compare.comparison": ("compare_results", "compare_strategies"),
+    "analysis.explain.explanation": ("explain_gap",),
+    "analysis.reduce.reduction": ("reduce_region",),
     "analysis.regret": ("Regrets",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "analysis.standings": ("breakdown", "standings"),

@@ -44,8 +44,8 @@ from optsched.strategy import (
 from optsched.timing.order import checked_order
 
 if TYPE_CHECKING:
-    from optsched.analysis.compare import Comparison
-    from optsched.analysis.rank import Ranks
+    from optsched.analysis.compare.comparison import Comparison
+    from optsched.analysis.rank.ranks import Ranks
     from optsched.analysis.regret import Regrets
     from optsched.analysis.tune import Tuning
     from optsched.analysis.tune.compiled import CompiledTuning
@@ -178,7 +178,7 @@ def frontier(region: Region, *, machine: str | Machine | None = None, **options:
 
 def rank(*paths: AnyPath, **options: Unpack[Loading]) -> "Ranks":
     """The configurations in Triton's cache, or in assembly, IR or MIR, best first. Bad files are in `.failures`."""
-    from optsched.analysis.rank import rank_inputs
+    from optsched.analysis.rank.ranks import rank_inputs
 
     return rank_inputs(map(Path, paths), _load_options(options))
 
@@ -290,7 +290,7 @@ def compare_compilers(
     **options: Unpack[Loading],
 ) -> "Comparison":
     """Two real compilers, each from the IR to the final code. Bad files are in `.incomplete`."""
-    from optsched.analysis import compilers
+    from optsched.analysis.compare import compilers
 
     sides = fspath(a), fspath(b)
     loading, real = with_compilers(_load_options(options), sides)

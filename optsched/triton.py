@@ -58,7 +58,7 @@ def pruner(kernel: Any, keep: int = 3) -> Callable[..., list[Any]]:
     _show_log()
 
     def prune(configs: Sequence[Any], arguments: Mapping[str, Any], **keywords: Any) -> list[Any]:
-        from optsched.analysis.rank import ranked  # slow to import
+        from optsched.analysis.rank.ranks import ranked  # slow to import
 
         if len(configs) <= keep:
             return list(configs)
@@ -141,7 +141,7 @@ class _Hook:
 
 
 def _timed(compiled: Any) -> Any:
-    from optsched.analysis.rank import candidates_of
+    from optsched.analysis.rank.ranks import candidates_of
     from optsched.formats.triton_ir import useful_share
     from optsched.inputs.kernels import KernelText
 

@@ -1,8 +1,9 @@
-"""The optimum that one strategy is held against."""
+"""The optimum that one strategy is held against, and how two optima differ."""
 
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from optsched.analysis.gap import require_unallocated
 from optsched.analysis.pinning import legal_recorded_orders
@@ -15,6 +16,13 @@ from optsched.running.cache import write_entries
 from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import SolveOptions
 from optsched.strategy import STANDARD, load_strategies, run_strategy
+
+
+class Difference(NamedTuple):
+    """In cycles. The two are equal when it is proved."""
+
+    at_least: int
+    at_most: int
 
 
 def best_known(
@@ -47,3 +55,11 @@ def objective_value(score: StrategyResult, objective: Objective) -> int | None:
     if objective == "registers":
         return score.registers["vector"]
     return score.cycles if score.within_limits else None
+
+
+def difference(slower: Solution, faster: Solution) -> Difference | None:
+    """Between two optima, where every order of the first problem is as fast in the second."""
+    if slower.value is None:
+        return None
+    at_least = 0 if faster.value is None else max(0, (slower.bound_on_orders or 0) - faster.value)
+    return Difference(at_least, max(at_least, slower.value - (faster.bound_on_orders or 0)))

@@ -20,7 +20,7 @@ from optsched.inputs.real_compilers import CORPUS, with_compilers
 from optsched.running.options import RunOptions
 
 if TYPE_CHECKING:
-    from optsched.analysis.compare import Comparison
+    from optsched.analysis.compare.comparison import Comparison
     from optsched.analysis.results import Results
 
 REGRESSED = 1
@@ -63,7 +63,7 @@ def command(
 
     Regressions from A to B come first.
     """
-    from optsched.analysis.compare import compare_kernels, compare_results, compare_strategies
+    from optsched.analysis.compare.comparison import compare_kernels, compare_results, compare_strategies
     from optsched.formats.files import read_text, write_text
     from optsched.report.comparison import refusals, render_comparison
     from optsched.report.json_report import read_results
@@ -159,7 +159,7 @@ def _of_compilers(
     gaps: bool,
     for_page: bool,
 ) -> tuple["Comparison", "Results"]:
-    from optsched.analysis.compilers import compare_compilers
+    from optsched.analysis.compare.compilers import compare_compilers
     from optsched.cli.loading import showing_files
     from optsched.cli.reporting import TerminalObserver
 

@@ -38,7 +38,7 @@ def command(
 
     The time limit is for the whole explanation.
     """
-    from optsched.analysis.explain import explain_gap
+    from optsched.analysis.explain.explanation import explain_gap
     from optsched.analysis.scores import strategy_unless_recorded
     from optsched.formats.files import write_text
     from optsched.inputs.editing import KernelText

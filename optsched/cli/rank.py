@@ -21,7 +21,7 @@ def command(
     cache: Annotated[bool, Option(help="Reuse and keep compilations.")] = True,
 ) -> None:
     """Rank the configurations of a kernel by the work that a CU is predicted to do in each clock. Nothing is solved."""
-    from optsched.analysis.rank import rank_inputs
+    from optsched.analysis.rank.ranks import rank_inputs
     from optsched.cli.loading import showing_files
     from optsched.report.ranking import render_ranks
     from optsched.timing.cu.simulator import warm_up

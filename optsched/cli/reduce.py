@@ -38,7 +38,7 @@ def command(
     cache: Annotated[bool, Option(help="Reuse and keep the whole region's optimum.")] = True,
 ) -> None:
     """Shrink a region to a few instructions that keep at least half of a strategy's relative gap."""
-    from optsched.analysis.reduce import RecordedOrder, reduce_region
+    from optsched.analysis.reduce.reduction import RecordedOrder, reduce_region
     from optsched.formats.files import write_text
     from optsched.formats.region_file import region_text
     from optsched.inputs.mir_cases import MirCases

@@ -6,8 +6,8 @@ from itertools import islice
 from math import isclose
 from typing import Literal
 
-from optsched.analysis.change import Change, Harm
-from optsched.analysis.compare import Comparison
+from optsched.analysis.compare.change import Change, Harm
+from optsched.analysis.compare.comparison import Comparison
 from optsched.core.final import Doubt, doubt
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, cycles_text, gap_text, signed, some

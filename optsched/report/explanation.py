@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from optsched.analysis.description import describe_region
-from optsched.analysis.explain import Account, Explanation
+from optsched.analysis.explain.explanation import Account, Explanation
 from optsched.analysis.results import Results
 from optsched.core.final import Final
 from optsched.core.pressure import pressure_curve

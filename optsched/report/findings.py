@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from optsched.analysis.busiest import busiest_resource
 from optsched.analysis.description import describe_region
-from optsched.analysis.explain import Explanation
+from optsched.analysis.explain.explanation import Explanation
 from optsched.core.region import Region
 from optsched.core.schedule import Objective, Solution
 from optsched.report.cells import allowance_text, counted, gap_text, no_fit_text

@@ -11,12 +11,12 @@ from itertools import chain, zip_longest
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from msgspec import structs
 
-from optsched.analysis.compare import Comparison
+from optsched.analysis.compare.comparison import Comparison
+from optsched.analysis.compare.sides import named_regions
 from optsched.analysis.description import describe_region
-from optsched.analysis.explain import Account, Explanation
+from optsched.analysis.explain.explanation import Account, Explanation
 from optsched.analysis.loops import by_loop, loop_name, whole_loop
 from optsched.analysis.results import Gap, RegionResult, Results
-from optsched.analysis.sides import named_regions
 from optsched.analysis.standings import breakdown, standings
 from optsched.report import (
     cells,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from optsched.analysis.rank import RankedKernel, Ranks
+from optsched.analysis.rank.ranks import RankedKernel, Ranks
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, percent, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND, cycles_cell, limit_text, may_have_fewer_waves

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from optsched.analysis.description import accuracy_of
-from optsched.analysis.explain import best_name
-from optsched.analysis.reduce import Measured, Reduction
+from optsched.analysis.explain.explanation import best_name
+from optsched.analysis.reduce.reduction import Measured, Reduction
 from optsched.core.schedule import Objective
 from optsched.formats.json_text import json_text
 from optsched.report.cells import gap_text, proof_text, solution_text

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from optsched.analysis.compare.totals import Moves, Totals
 from optsched.analysis.resampling import FEWEST_FUNCTIONS, Estimate
 from optsched.analysis.results import Gap
-from optsched.analysis.totals import Moves, Totals
 from optsched.report.cells import counted, gap_text, signed
 from optsched.report.layout import Table
 

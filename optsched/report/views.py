@@ -7,7 +7,7 @@ import msgspec
 from msgspec import structs
 
 from optsched.analysis.busiest import resources
-from optsched.analysis.explain import Account, account, best_name, solution_account
+from optsched.analysis.explain.explanation import Account, account, best_name, solution_account
 from optsched.analysis.results import RegionResult
 from optsched.core.pressure import pressure_curve, within_limits
 from optsched.core.region import Region, Timing

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from optsched.analysis.explain import Explanation
-from optsched.analysis.lifting import Family
-from optsched.analysis.prices import Difference, Price
+from optsched.analysis.best import Difference
+from optsched.analysis.explain.explanation import Explanation
+from optsched.analysis.explain.lifting import Family
+from optsched.analysis.explain.prices import Price
 from optsched.core.final import Final
 from optsched.report.cells import counted, percent
 from optsched.report.layout import Block, Table

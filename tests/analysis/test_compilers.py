@@ -7,9 +7,9 @@ from support.command_line import optsched
 from support.compilers import llc22, script
 
 from optsched import InputError, compare_compilers
-from optsched.analysis.change import Change
-from optsched.analysis.sides import Score
-from optsched.analysis.totals import totals_by_target
+from optsched.analysis.compare.change import Change
+from optsched.analysis.compare.sides import Score
+from optsched.analysis.compare.totals import totals_by_target
 from optsched.corpus import kernels
 from optsched.final import score_assembly
 from optsched.report.totals import chance_text

@@ -10,9 +10,9 @@ from support.random_regions import random_order, random_region
 
 from optsched import gemm, load_strategy, save
 from optsched.analysis import best as optimum
-from optsched.analysis import explain
-from optsched.analysis import turning_point as search
-from optsched.analysis.explain import explain_gap
+from optsched.analysis.explain import explanation
+from optsched.analysis.explain import turning_point as search
+from optsched.analysis.explain.explanation import explain_gap
 from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Region, Timing, Value
 from optsched.core.schedule import Solution
 from optsched.report.explanation import explanation_text
@@ -59,7 +59,7 @@ def best_after(region, picks):
 
 @pytest.mark.parametrize("loop", [False, True])
 def test_the_pick_is_the_first_that_loses_by_brute_force(loop, monkeypatch):
-    monkeypatch.setattr(explain, "_with_what_would_help", lambda explained, *_: explained)  # see test_prices.py
+    monkeypatch.setattr(explanation, "_with_what_would_help", lambda explained, *_: explained)  # see test_prices.py
     found = 0
     for seed in range(120):
         rng = random.Random(seed)

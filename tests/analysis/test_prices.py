@@ -10,9 +10,9 @@ from support.compilers import llc22
 from support.random_regions import random_region, with_queues
 
 import optsched
-from optsched.analysis.explain import explain_gap
-from optsched.analysis.lifting import lifts
-from optsched.analysis.prices import bound_pipelining, find_prices, recurrence_bound
+from optsched.analysis.explain.explanation import explain_gap
+from optsched.analysis.explain.lifting import lifts
+from optsched.analysis.explain.prices import bound_pipelining, find_prices, recurrence_bound
 from optsched.core.region import CarriedEdge, Edge, Instruction, Loop, Queue, Region, Timing, Value
 from optsched.core.schedule import Solution
 from optsched.core.validation import validate

@@ -14,8 +14,8 @@ from support.random_regions import random_region
 
 from optsched import attention, gemm, load, load_strategy, save, score
 from optsched.analysis.excerpt import excerpt
-from optsched.analysis.reduce import reduce_region
-from optsched.analysis.subsets import climb, shrink
+from optsched.analysis.reduce.reduction import reduce_region
+from optsched.analysis.reduce.subsets import climb, shrink
 from optsched.core.validation import validate
 from optsched.inputs.compiled import load_mir
 from optsched.inputs.mir_cases import MirCases

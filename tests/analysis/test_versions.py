@@ -7,7 +7,7 @@ from support.cache_entries import entry
 from support.command_line import optsched as cli
 
 import optsched
-from optsched.analysis.templates import instance_names
+from optsched.analysis.rank.templates import instance_names
 
 TARGET = '.amdgcn_target "amdgcn-amd-amdhsa--gfx950"\n'
 

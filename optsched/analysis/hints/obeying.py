@@ -10,9 +10,9 @@ from itertools import pairwise, product
 
 from msgspec import Struct
 
+from optsched.analysis.best import Difference, difference
 from optsched.analysis.excerpt import excerpt
 from optsched.analysis.hints.request import Filling, Slot
-from optsched.analysis.prices import Difference, difference
 from optsched.core.region import Edge, Order, Region
 from optsched.core.schedule import Solution, status_of, uninterrupted
 from optsched.solver.budget import Budget

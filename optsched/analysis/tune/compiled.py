@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 
+from optsched.analysis.compare.totals import Moves
 from optsched.analysis.resampling import Estimate, mean_change, without_arguments
 from optsched.analysis.runner import Observer
-from optsched.analysis.totals import Moves
 from optsched.analysis.tune.kernels import LoopChange, Trials, loop_changes, trials_of
 from optsched.analysis.tune.search import Change, Searcher, Subject, TuneOptions, Values, stored_values
 from optsched.analysis.tune.split import held_out_functions

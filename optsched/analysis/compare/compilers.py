@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from optsched.analysis.compare import Comparison, compare_strategies
+from optsched.analysis.compare.comparison import Comparison, compare_strategies
 from optsched.analysis.gap import score_orders
 from optsched.analysis.loops import by_loop, whole_loop
 from optsched.analysis.results import RegionResult, Results, gap_between

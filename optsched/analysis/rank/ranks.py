@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from optsched.analysis.templates import instance_names, instance_of
+from optsched.analysis.rank.templates import instance_names, instance_of
 from optsched.core.code import SIMDS
 from optsched.core.errors import Failure, InputError
 from optsched.core.final import Doubt, Final, doubt

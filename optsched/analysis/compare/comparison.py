@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 from msgspec import Struct, structs
 
-from optsched.analysis.change import Change, Harm, Level, Verdict
-from optsched.analysis.pairing import with_loops_paired
-from optsched.analysis.results import Gap, Results
-from optsched.analysis.sides import (
+from optsched.analysis.compare.change import Change, Harm, Level, Verdict
+from optsched.analysis.compare.pairing import with_loops_paired
+from optsched.analysis.compare.sides import (
     INFEASIBLE,
     Entry,
     Score,
@@ -23,7 +22,8 @@ from optsched.analysis.sides import (
     named_regions,
     with_stock_code,
 )
-from optsched.analysis.totals import Totals, totals_by_target
+from optsched.analysis.compare.totals import Totals, totals_by_target
+from optsched.analysis.results import Gap, Results
 from optsched.core.errors import InputError
 from optsched.core.final import Doubt, doubt, slowdown
 from optsched.core.schedule import Objective

@@ -13,10 +13,10 @@ from msgspec import Struct
 
 from optsched.analysis.best import best_known, objective_value
 from optsched.analysis.excerpt import excerpt
-from optsched.analysis.explain import solution_account
+from optsched.analysis.explain.explanation import solution_account
+from optsched.analysis.reduce.subsets import climb, shrink
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
-from optsched.analysis.subsets import climb, shrink
 from optsched.core.errors import InputError, OptschedError
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution

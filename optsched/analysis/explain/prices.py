@@ -5,13 +5,12 @@ Each price compares one optimum with another, so both regions are solved as they
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct, structs
 
-from optsched.analysis.best import standard_orders
-from optsched.analysis.lifting import Family, Lift, lifts, without_dependences
+from optsched.analysis.best import Difference, difference, standard_orders
+from optsched.analysis.explain.lifting import Family, Lift, lifts, without_dependences
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Solution, status_of, uninterrupted
 from optsched.solver.budget import Budget
@@ -19,13 +18,6 @@ from optsched.timing.resources import resources_of
 
 FIRST_ROUND_SHARE = 0.5  # of the time; the prices that are still open then share the rest
 JOINED_SHARE = 0.3  # of the time, for the region that spans its `sched_barrier(0)`s
-
-
-class Difference(NamedTuple):
-    """In cycles. The two are equal when it is proved."""
-
-    at_least: int
-    at_most: int
 
 
 class Place(Struct, frozen=True):
@@ -51,14 +43,6 @@ class Pipelining(Struct, frozen=True):
     reason: str
     at_most: int | None  # the cycles that this could win over the best order found
     machine_bound: int = 0  # on the period, from the port, the units and the windows alone
-
-
-def difference(slower: Solution, faster: Solution) -> Difference | None:
-    """Between two optima, where every order of the first problem is as fast in the second."""
-    if slower.value is None:
-        return None
-    at_least = 0 if faster.value is None else max(0, (slower.bound_on_orders or 0) - faster.value)
-    return Difference(at_least, max(at_least, slower.value - (faster.bound_on_orders or 0)))
 
 
 def find_prices(

@@ -6,13 +6,13 @@ from msgspec import Struct, structs
 
 from optsched.analysis.best import best_known, objective_value
 from optsched.analysis.busiest import busiest_resource
+from optsched.analysis.explain.plan import Plan
+from optsched.analysis.explain.prices import Pipelining, Price, bound_pipelining, find_prices
+from optsched.analysis.explain.turning_point import TurningPoint, order_of, turning_point
 from optsched.analysis.hints.advice import Advice, advise
 from optsched.analysis.hints.groups import GroupReport, report_groups
-from optsched.analysis.plan import Plan
-from optsched.analysis.prices import Pipelining, Price, bound_pipelining, find_prices
 from optsched.analysis.results import Gap, gap_between
 from optsched.analysis.scores import score_order
-from optsched.analysis.turning_point import TurningPoint, order_of, turning_point
 from optsched.core.pressure import peak_pressure
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Schedule, Solution, with_bound_of

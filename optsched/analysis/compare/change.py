@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from optsched.analysis.sides import Score
+from optsched.analysis.compare.sides import Score
 from optsched.core.final import Doubt
 
 Verdict = Literal["broken", "worse", "better", "mended", "same"]

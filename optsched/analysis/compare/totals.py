@@ -5,7 +5,7 @@ from statistics import fmean
 
 from msgspec import Struct
 
-from optsched.analysis.change import Change
+from optsched.analysis.compare.change import Change
 from optsched.analysis.resampling import Estimate, mean_change
 from optsched.analysis.results import Gap
 from optsched.core.compiled import Compiled

@@ -1,0 +1,1 @@
+"""`compare`: pairs the loops of two runs, strategies or compilers, and judges each change."""

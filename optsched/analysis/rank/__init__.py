@@ -1,0 +1,1 @@
+"""`rank`: the configurations of a kernel, by their predicted throughput."""

@@ -1,0 +1,1 @@
+"""`reduce`: a small region on which a strategy still loses."""
