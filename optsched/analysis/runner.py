@@ -162,10 +162,8 @@ def run(
                 results[number] = structs.replace(outcome[0], region=regions[number])
                 if (known := outcome[1].best_known) and outcome[0].solutions:
                     searched.append(known["cycles"].seconds)
-                try:
-                    write_entries(options.cache, outcome[1])
-                except OptschedError as error:
-                    notes = [f"Results were not cached: {error}"]
+                if not_cached := write_entries(options.cache, outcome[1]):
+                    notes = [not_cached]
             observer.progress(len(results) + len(failures), len(regions))
     except KeyboardInterrupt:
         interrupted = True

@@ -23,7 +23,7 @@ from platformdirs import user_cache_path
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective
 from optsched.corpus.stored import Searched
-from optsched.formats.cache_files import keep, recall
+from optsched.formats.cache_files import NotKeptError, keep, recall
 from optsched.running.earlier_orders import legal_orders, orders_in
 from optsched.strategy.shipped import FOLDER as STRATEGIES
 
@@ -99,14 +99,15 @@ class CacheEntries:
         self.dropped += [old for old in self.files if old.startswith(key) and old != name]
         self.files = {old: kept for old, kept in self.files.items() if not old.startswith(key)} | {name: content}
         self.added.append(name)
-        self.private |= {name} if private else set()
+        if private:
+            self.private.add(name)
 
     def _name(self, key: str, content: bytes) -> str:
         return f"{key}-{digest(self.problem, key, content)}.json"
 
 
 def _folder(cache: Path, entries: CacheEntries, *, private: bool) -> Path:
-    name = digest(entries.problem, entries.wording, entries.owner * private)
+    name = digest(entries.problem, entries.wording, entries.owner if private else "")
     return cache / LAYOUT / name[:2] / name
 
 
@@ -116,9 +117,10 @@ def read_entries(cache: Path | None, region: Region) -> CacheEntries:
     if cache is not None:
         entries.wording, entries.owner = digest(wording_of(region)), digest(region.name, ascii(region.origin.file))
         for private in (False, True):
-            for name, content in _files_in(_folder(cache, entries, private=private)):
-                entries.files[name] = content
-                entries.private |= {name} if private else set()
+            files = dict(_files_in(_folder(cache, entries, private=private)))
+            entries.files |= files
+            if private:
+                entries.private.update(files)
         if not entries.read(FROM_FIRST_LAYOUT, list[Order]) and (by_size := _orders_by_size(cache / FIRST_LAYOUT)):
             entries.replace(FROM_FIRST_LAYOUT, legal_orders(region, by_size.get(region.size, ())))
     return entries
@@ -140,16 +142,23 @@ def _files_in(folder: Path, pattern: str = "*.json") -> Iterator[tuple[str, byte
                 yield path.name, recall(path)
 
 
-def write_entries(cache: Path | None, entries: CacheEntries) -> None:
-    """Write the new entries, and only then remove those that they replace."""
+def write_entries(cache: Path | None, entries: CacheEntries) -> str:
+    """Write the new entries, and only then remove those that they replace.
+
+    A cache that cannot be written must not lose a result, so this gives a note of that in place of raising.
+    """
     if cache is None:
-        return
+        return ""
 
     def path_of(name: str) -> Path:
         return _folder(cache, entries, private=name in entries.private) / name
 
-    for name in entries.files.keys() & entries.added:
-        keep(cache / LAYOUT, path_of(name), entries.files[name])
+    try:
+        for name in entries.files.keys() & entries.added:
+            keep(cache / LAYOUT, path_of(name), entries.files[name])
+    except NotKeptError as error:
+        return f"Results were not cached: {error}"
     for name in entries.dropped - entries.files.keys():
         with suppress(OSError):
             path_of(name).unlink()
+    return ""

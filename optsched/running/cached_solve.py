@@ -1,6 +1,7 @@
 """A solve that reuses, or continues from, what the cache holds."""
 
 import time
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
@@ -33,7 +34,8 @@ def solve_cached(
     """As `solve_allowing`, through the cache in this folder if one is given."""
     entries = read_entries(cache, region)
     solution = solve_with_entries(region, objective, options, entries, starts)
-    write_entries(cache, entries)
+    if not_cached := write_entries(cache, entries):
+        warnings.warn(not_cached, stacklevel=3)
     return solution
 
 

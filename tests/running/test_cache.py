@@ -21,6 +21,7 @@ from optsched.running.cache import read_entries, write_entries
 from optsched.running.cached_solve import solve_cached, solve_with_entries
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
+from optsched.strategy import load_strategy
 from optsched.timing.order import time_order
 
 REGION = optsched.build(**two_loads())
@@ -176,6 +177,9 @@ def test_a_cache_that_cannot_be_written_costs_only_a_note(tmp_path):
     results = optsched.gap(REGION, ["source"], cache=tmp_path / "file", workers=1)
     assert results.regions[0].solutions["cycles"].value == 12
     assert "not cached" in results.notes[0]
+    assert optsched.explain_gap(REGION, "source", load_strategy("source"), cache=tmp_path / "file").solution.value == 12
+    with pytest.warns(UserWarning, match="not cached"):
+        assert optsched.solve(REGION, cache=tmp_path / "file").value == 12
 
 
 def test_a_run_that_is_killed_loses_no_finished_result(tmp_path, solves):
