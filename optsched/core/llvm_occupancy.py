@@ -41,8 +41,7 @@ def llvm_peak(region: Region, order: Sequence[int]) -> Peak:
         kind[1 + (len(order) if value.live_out else dies)] -= value.width
     for point, index in enumerate(order):
         _discount_rewrites(region, index, point, last, steps, either_bank)
-    vgprs, either, agprs, sgprs = (max(accumulate(kind)) for kind in steps.values())
-    return Peak(vgprs + either, agprs, sgprs)
+    return _peak_of(steps)
 
 
 def tuple_peak(region: Region, order: Sequence[int]) -> Peak:
@@ -58,7 +57,11 @@ def tuple_peak(region: Region, order: Sequence[int]) -> Peak:
             kind = steps["av" if value.name in either_bank else value.file]
             kind[start] += widths[value.name]
             kind[end] -= widths[value.name]
-    vgprs, either, agprs, sgprs = (max(accumulate(kind)) for kind in steps.values())
+    return _peak_of(steps)
+
+
+def _peak_of(steps: dict[str, list[int]]) -> Peak:
+    vgprs, either, agprs, sgprs = (max(accumulate(steps[kind])) for kind in _KINDS)
     return Peak(vgprs + either, agprs, sgprs)
 
 

@@ -28,14 +28,11 @@ def without_values(region: Region, dropped: Collection[int]) -> Region:
 
 def rematerialise(region: Region, chosen: Collection[int]) -> Region:
     """The region, which has none rematerialised yet, with these values moved from `values` to `rematerialised`."""
-    writers: dict[int, int] = {}
-    readers: dict[int, list[int]] = {value: [] for value in sorted(chosen)}
-    for index, instruction in enumerate(region.instructions if chosen else ()):
-        writers |= dict.fromkeys(instruction.defs, index)
-        for value in readers.keys() & instruction.uses:
-            readers[value].append(index)
-    moved = (Rematerialised(region.values[at], at, writers.get(at), tuple(reading)) for at, reading in readers.items())
-    return without_values(region, readers.keys()).replace(rematerialised=tuple(moved))
+    moved = tuple(
+        Rematerialised(region.values[at], at, region.writers.get(at), tuple(region.readers[at]))
+        for at in sorted(chosen)
+    )
+    return without_values(region, set(chosen)).replace(rematerialised=moved)
 
 
 def restored(region: Region) -> Region:

@@ -86,4 +86,4 @@ def run_assembler(command: Sequence[str], text: str) -> tuple[bytes, list[Refusa
         return b"", [Refusal(0, UNKNOWN_TARGET)]
     call, last = next(iter(_CALL.findall(errors)), 0), text.count("\n")
     found = [Refusal(min(int(line or call), last), cause.strip()) for line, cause in _ERROR.findall(errors)]
-    return output, found or [Refusal(0, failure)] * bool(failure)
+    return output, [Refusal(0, failure)] if failure and not found else found

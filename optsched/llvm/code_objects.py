@@ -145,5 +145,5 @@ def _text(code: _CodeObject, tool: _Tools) -> str:
     if b".kd\0" in code.file.read_bytes():
         descriptors = tool.run("llvm-objdump", ["--disassemble", "--section=.rodata", *flags])
     # The listing is first, so that its lines have the numbers that the user's own run of that command gives.
-    declaration = f'.amdgcn_target "amdgcn-amd-amdhsa--{code.gpu}{":xnack-" * code.without_xnack}"'
+    declaration = f'.amdgcn_target "amdgcn-amd-amdhsa--{code.gpu}{":xnack-" if code.without_xnack else ""}"'
     return "\n".join([listing, descriptors, declaration, code.notes, ""])

@@ -55,7 +55,7 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
     text = kernel_named(path).ir() if names_corpus(path) else read_text(path)
     target = _in_modes(_ir_target(text, path, target), text)
     entry = entry_beside(path)
-    unfused = [NO_FUSION] * (entry is not None and not entry.enable_fp_fusion)
+    unfused = [NO_FUSION] if entry is not None and not entry.enable_fp_fusion else []
     return Ir(text, target, (*target_flags(text, target), *unfused))
 
 
@@ -68,9 +68,8 @@ def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = N
         raise InputError(f'{compiler} drops code whose "target-features" do not suit {ir.target or "its GPU"}', path)
     origin = Origin(compiler=str(compiler), flags=(*ir.flags, TO_MIR))
     if ir.target is None and (named := _TARGET_CPU.search(mir)):
-        ir = read_ir(
-            path, _in_modes(named[1], mir)
-        )  # the head of the assembly names the GPU of the flags, not of the functions
+        # The head of the assembly names the GPU of the flags, not of the functions.
+        ir = read_ir(path, _in_modes(named[1], mir))
     return CompiledIr(mir, ir.target, compiler, origin, ir)
 
 

@@ -37,7 +37,7 @@ def run_mir(compiler: Compiler, text: str, target: str, flags: Sequence[str]) ->
 
 def mir_flags(text: str, target: str) -> list[str]:
     """What every compilation of this MIR needs."""
-    return [*target_flags(text, target), *[SAVE_IN_CALLEES] * has_calls(text)]
+    return [*target_flags(text, target), *([SAVE_IN_CALLEES] if has_calls(text) else [])]
 
 
 def has_calls(text: str) -> bool:

@@ -11,7 +11,7 @@ from optsched.core.region import Order
 from optsched.formats.mir.syntax import MirFile, MirRegion
 from optsched.isa.names import gpu_flags
 from optsched.llvm.columns import BUILT_IN, COEXEC, DEFAULT, OTHER_STRATEGIES, Column, has_coexec
-from optsched.llvm.compiler import Compiler, CompilerError, compiling, first_that_works
+from optsched.llvm.compiler import USUAL_LEVEL, Compiler, CompilerError, compiling, first_that_works
 from optsched.llvm.mir_runs import Places, only_schedule, places, run_mir, tagged
 
 
@@ -84,7 +84,8 @@ def with_real_orders(
         elif result or column.name not in BUILT_IN:
             said = f"{column.compiler}: {result or 'it has no coexec'}"
             notes.append(f"{mir.path}: {column.name} is left out. {said}")
-            failures |= {} if column.name in BUILT_IN else {column.name: said}
+            if column.name not in BUILT_IN:
+                failures[column.name] = said
     return RealOrders([_record(each, found) for each in regions], notes, list(found), failures)
 
 
@@ -116,7 +117,7 @@ def _record(located: MirRegion, found: Mapping[Column, Places]) -> MirRegion:
             orders[column.name] = order
             if column.name == DEFAULT.name and not origin.compiler:
                 assert column.compiler
-                flags = ("-O3", *gpu_flags(region.target), *only_schedule(column.compiler))
+                flags = (USUAL_LEVEL, *gpu_flags(region.target), *only_schedule(column.compiler))
                 origin = structs.replace(origin, compiler=str(column.compiler), flags=flags)
             elif column.name not in BUILT_IN:
                 note = " ".join([f"{column.name} is {column.compiler}", *column.flags])

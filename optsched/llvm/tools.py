@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from optsched.formats.files import MAX_FILE_BYTES
 from optsched.leftovers import started
-from optsched.llvm.compiler import NO_COMPILER, named_llc, programs_on_path, split_command, time_out
+from optsched.llvm.compiler import NO_COMPILER, TIME_OUT_VARIABLE, named_llc, programs_on_path, split_command, time_out
 
 MAX_MEMORY = 4 * 2**30  # bytes; one line, such as `.rept 1000000000`, can ask for more than the machine has
 _MOST_SAID = 2**20  # bytes of a tool's errors that are kept
@@ -53,19 +53,16 @@ def run_tool(command: Sequence[str | Path], given: bytes = b"", folder: Path | N
             with started([*map(str, command)], cwd=folder, env=environment, **streams) as process:
                 _limit(process.pid)
                 process.communicate(given, timeout=time_out())
-        except (OSError, subprocess.TimeoutExpired) as error:
-            return ToolRun(b"", "", f"it did not run: {error}")
+        except OSError as error:
+            return ToolRun(b"", "", f"it cannot be run: {error.strerror}")
+        except subprocess.TimeoutExpired:
+            return ToolRun(b"", "", f"it was stopped after {time_out():g} s ({TIME_OUT_VARIABLE} sets this)")
         output.seek(0)
         said.seek(0)
-        status = process.returncode
-        failure = (
-            "it crashed, or went over the limits on memory and output"
-            if status < 0
-            else f"it ended with status {status}"
-        )
-        return ToolRun(
-            b"" if status < 0 else output.read(), said.read(_MOST_SAID).decode(errors="replace"), failure * bool(status)
-        )
+        status, errors = process.returncode, said.read(_MOST_SAID).decode(errors="replace")
+        if status < 0:
+            return ToolRun(b"", errors, "it crashed, or went over the limits on memory and output")
+        return ToolRun(output.read(), errors, f"it ended with status {status}" if status else "")
 
 
 def _limit(process: int) -> None:

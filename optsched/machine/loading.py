@@ -49,9 +49,12 @@ def relatives() -> list[str]:
     """A sentence for each family that has siblings or modes."""
     found = []
     for family in filter(TARGETS.__contains__, isa_targets()):
-        modes = " and ".join(f"+{each}" for each in modes_of(family))
-        facts = [f"also serves {', '.join(siblings(family))}"] * bool(siblings(family))
-        if facts := facts + [f"takes the modes {modes}"] * bool(modes):
+        facts = []
+        if others := siblings(family):
+            facts.append(f"also serves {', '.join(others)}")
+        if modes := " and ".join(f"+{each}" for each in modes_of(family)):
+            facts.append(f"takes the modes {modes}")
+        if facts:
             found.append(f"{family}/llvm {', and '.join(facts)}")
     return found
 

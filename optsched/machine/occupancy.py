@@ -59,7 +59,7 @@ def occupancy(tables: Tables, vector: int, sgprs: int, launch: Launch) -> Occupa
 
 def allocated_occupancy(tables: Tables, allocation: Allocation, launch: Launch, ping_pong: bool = False) -> Occupancy:
     """Of compiled code. Where the launch does not say, a ping-pong workgroup has a half on each SIMD if that fits."""
-    sizes = [2 * USUAL_WORKGROUP_WAVES] * ping_pong + [USUAL_WORKGROUP_WAVES]
+    sizes = [2 * USUAL_WORKGROUP_WAVES, USUAL_WORKGROUP_WAVES] if ping_pong else [USUAL_WORKGROUP_WAVES]
     launches = [launch] if launch.workgroup_waves else [structs.replace(launch, workgroup_waves=n) for n in sizes]
     found = [occupancy(tables, allocation.vector, allocation.scalar, each) for each in launches]
     return next((each for each in found if each.workgroups), found[-1])

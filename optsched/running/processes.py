@@ -66,7 +66,8 @@ def run_in_processes(work: Callable[[int], Outcome], count: int, jobs: int) -> I
             if not running:
                 return
             yield from finished(_GRACE)
-        yield from finished(_GRACE) if running else ()
+        if running:
+            yield from finished(_GRACE)
         for link in running:
             if pid := workers[link].pid:
                 os.kill(pid, signal.SIGINT)

@@ -32,7 +32,8 @@ def ask(who: str, strategy: object, region: Region, question: Callable[[Any, Reg
         return guarded(who, lambda: question(strategy, region))
     limits, settings = Limits.for_size(region.size), Limits.for_size(0)
     _, earlier, stops = _stops.get(id(strategy), (None, None, 0))
-    stops *= earlier == settings
+    if earlier != settings:
+        stops = 0
     if stops >= MOST_STOPS:
         raise OverLimitError(f"{who} was not run, since it had to be stopped on the {stops} regions before")
     call = partial(_call, who, limits, question, region)
