@@ -14,7 +14,6 @@ from optsched.report.cells import counted, cycles_text, gap_text, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
 from optsched.report.names import short_names
-from optsched.report.region_words import NOT_COMPILED
 from optsched.report.totals import chance_text, gaps_text, interval_text, totals_table
 
 ComparisonFormat = Literal["table", "markdown", "json"]
@@ -25,6 +24,7 @@ _SAME_WORK = 0.02  # of the matrix unit's cycles, which come from rounded figure
 _FEW = 10  # loops; with no more, those that did not change are listed too
 _LLVM_HAS = ("default", "min-reg", "coexec")  # the strategies that a real compiler can run to the end
 _NO_LOOP = "No loop was found in both sides' compiled code: these cycles are one wave's, before register allocation."
+_ONLY_ORDERS = "These orders were not compiled: the cycles are one wave's, before register allocation."
 _DOUBTS: dict[Doubt, str] = {"noise": "model's noise", "model error": "model's error"}
 _RELIEFS: dict[Harm, str] = {
     "compiler failed": "was a failure",
@@ -67,8 +67,12 @@ def refusals(compared: Comparison, percent: float) -> Iterator[str]:
     yield from compared.incomplete[:_MOST_NAMES]
 
 
+def _place(change: Change) -> str:
+    return " on ".join(filter(None, (change.strategy, change.region)))
+
+
 def _harm_text(change: Change) -> str:
-    place = " on ".join(filter(None, (change.strategy, change.region)))
+    place = _place(change)
     a, b = change.a.compiled, change.b.compiled
     if change.harm == "lost wave":
         if a and b and a.waves == b.waves:
@@ -97,6 +101,8 @@ def summary(compared: Comparison) -> Iterator[str]:
     if faster := sum(x.verdict == "broken" and x.within != "noise" and (x.change or 0) < 0 for x in on_cu):
         yield f"Of those that are worse, {faster} gain{'s' * (faster == 1)} time in spite of a lost wave or a spill."
     yield from _kernel_counts(compared)
+    if hidden := _hidden_regressions(compared):
+        yield f"Worse by themselves, in loops that are not: {some(hidden)}."
     if unlike := [each.region for each in on_cu if _does_other_work(each)]:
         yield (
             f"An iteration does OTHER MATRIX WORK in: {some(unlike)}. The change is for as many iterations, so if the "
@@ -122,6 +128,13 @@ def summary(compared: Comparison) -> Iterator[str]:
             yield f"Not compared, as only {side} has them: {some(names)}."
     if compared.incomplete:
         yield f"The comparison is incomplete: {some(compared.incomplete, '; ').rstrip('.')}."
+
+
+def _hidden_regressions(compared: Comparison) -> list[str]:
+    """The regions that have no row to show their loss, though the gate may refuse them."""
+    rows = {(each.loop, each.strategy) for each in compared.by_loop if each.verdict in ("broken", "worse")}
+    losses = (each for each in compared.failing(0) if each.level == "order" and (each.loop, each.strategy) not in rows)
+    return [f"{_place(each)} ({change_text(each)})" for each in losses]
 
 
 def _kernel_counts(compared: Comparison) -> Iterator[str]:
@@ -162,7 +175,7 @@ def accuracy_lines(compared: Comparison) -> list[str]:
         return [_NO_LOOP, *compared.accuracy]
     twins = [f"llvm-{name}" for name in (compared.a, compared.b) if name in _LLVM_HAS]
     advice = f" With an LLVM, `compare {' '.join(twins)}` on MIR or IR judges the compiled code." * (len(twins) == 2)
-    return [NOT_COMPILED + advice, *compared.accuracy]
+    return [_ONLY_ORDERS + advice, *compared.accuracy]
 
 
 def totals_of(compared: Comparison) -> Table | None:
@@ -212,7 +225,7 @@ def _change_blocks(
 
 def table(changes: Sequence[Change], short: Mapping[str, str]) -> Table:
     """With the columns that these changes have anything for. `short` has the names to show."""
-    columns: dict[str, Callable[[Change], str]] = {"region": lambda each: short[each.region]}
+    columns: dict[str, Callable[[Change], str]] = {"loop": lambda each: short[each.region]}
     if any(each.strategy for each in changes):
         columns["strategy"] = lambda each: each.strategy
     names = len(columns)

@@ -94,6 +94,8 @@ def comparison_page(compared: Comparison, results: Results | None = None) -> str
     results = results or Results(regions=())
     named = list(enumerate(named_regions(results).items()))
     place_of = {loop_name(each): place for place, (_, each) in reversed(named)} | {name: at for at, (name, _) in named}
+    # A loop's row leads to the region that changed most.
+    place_of |= {each.loop: place_of[each.region] for each in reversed(compared.changes) if each.region in place_of}
     short = short_names([*(each.region for each in compared.by_loop), *(each.name for each in results.regions)])
     return _page(
         "compare.html",

@@ -3,12 +3,14 @@ from support.command_line import optsched
 
 from optsched import RegionResult, Results, Solution, StrategyResult, gemm, render, save
 from optsched.core.errors import Failure
+from optsched.core.region import Origin
 
 
-def saved(path, cycles, over=(), unscored=(), **fields):
+def saved(path, cycles, over=(), unscored=(), loop="", **fields):
     regions = [
         RegionResult(
             name=name,
+            origin=Origin(loop=loop),
             instructions=1,
             mode="one-pass",
             limits={},
@@ -43,6 +45,24 @@ def test_regressions_come_first(before, after):
     assert text.count("\n---") == 1
     whole = optsched("compare", before, after, "--details").out
     assert whole.index("Regressions") < whole.index("+2.0%") < whole.index("Improvements") < whole.index("-50.0%")
+
+
+def test_a_loop_of_several_regions_counts_once_but_the_gate_sees_each(tmp_path):
+    a = saved(tmp_path / "a.json", {"k.bb3": 190, "k.bb3r2": 10}, loop="bb.3")
+    b = saved(tmp_path / "b.json", {"k.bb3": 178, "k.bb3r2": 12}, loop="bb.3")
+    text = " ".join(optsched("compare", a, b).out.split())
+    assert "0 worse, 1 better, 0 the same. The geometric mean changes by -5.0%" in text
+    assert "k.bb3 s -5.0% 200 to 190" in text and "in loops that are not: s on k.bb3r2 (+20.0%)" in text
+    assert len(optsched("compare", a, b, "--format=json").json["changes"]) == 2
+    assert [optsched("compare", a, b, "--fail-above", gate).status for gate in (19, 20)] == [1, 0]
+
+
+@pytest.mark.parametrize(("over", "verdict"), [(["k.bb3"], "1 worse"), (["k.bb3r2"], "1 worse"), ([], "1 better")])
+def test_a_fault_in_any_region_is_the_loops(tmp_path, over, verdict):
+    a = saved(tmp_path / "a.json", {"k.bb3": 190, "k.bb3r2": 10}, loop="bb.3")
+    b = saved(tmp_path / "b.json", {"k.bb3": 100, "k.bb3r2": 10}, over=over, loop="bb.3")
+    assert verdict in optsched("compare", a, b).out and "+" not in optsched("compare", a, b).out
+    assert ("1 better" if over else "1 worse") in optsched("compare", b, a).out
 
 
 def test_the_short_report_has_the_largest_changes_each_way(tmp_path):

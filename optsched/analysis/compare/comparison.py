@@ -37,7 +37,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     b: str
     objective: Objective
     changes: tuple[Change, ...]  # the worst regression first, then the greatest gain first, then the rest
-    mean_change: float | None  # geometric, with each compiled loop counted once
+    mean_change: float | None  # geometric, with each loop counted once
     only_in_a: tuple[str, ...] = ()
     only_in_b: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()  # why something that should have been compared was not
@@ -51,15 +51,17 @@ class Comparison(Struct, frozen=True, kw_only=True):
 
     @property
     def by_loop(self) -> list[Change]:
-        """`changes`, with one for all the regions that were judged by the same compiled loop."""
+        """`changes`, with one for all the regions of a loop."""
         return _by_loop(self.changes, self.objective)
 
     def count(self, *verdicts: Verdict) -> int:
         return sum(each.verdict in verdicts for each in self.by_loop)
 
     def failing(self, percent: float) -> list[Change]:
-        """The changes that a gate at `percent` refuses."""
-        return [each for each in self.by_loop if each.is_refused(percent)]
+        """The changes that a gate at `percent` refuses. Orders face it one region at a time."""
+        compiled = [each for each in self.by_loop if each.level != "order"]
+        orders = [each for each in self.changes if each.level == "order"]
+        return _worst_first(each for each in (*compiled, *orders) if each.is_refused(percent))
 
     def passes(self, percent: float) -> bool:
         """Whether a gate at `percent` lets B through."""
@@ -118,10 +120,9 @@ def _no_longer_compiled(a: Side, b: Side, name: str) -> Iterator[str]:
 
 
 def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unfinished: list[str]) -> Comparison:
-    changes = [_change(*key, a[key], b[key], objective) for key in a if key in b]
+    changes = _worst_first(_change(*key, a[key], b[key], objective) for key in a if key in b)
     if not changes:
         raise InputError(f"{names[0]} and {names[1]} have no region and strategy in common")
-    changes.sort(key=lambda each: (_WORST_FIRST[each.verdict], -abs(each.change or 0)))
     totals = totals_by_target(_by_loop(changes, objective))
     return Comparison(
         a=names[0],
@@ -134,6 +135,10 @@ def _compare(a: Side, b: Side, names: tuple[str, str], objective: Objective, unf
         only_in_b=_missing(b, a),
         incomplete=tuple(dict.fromkeys([*unfinished, *_unjudged(a, b, names, objective)])),
     )
+
+
+def _worst_first(changes: Iterable[Change]) -> list[Change]:
+    return sorted(changes, key=lambda each: (_WORST_FIRST[each.verdict], -abs(each.change or 0)))
 
 
 def _unjudged(a: Side, b: Side, names: tuple[str, str], objective: Objective) -> Iterator[str]:
@@ -249,22 +254,34 @@ def _harm(before: Score, after: Score, level: Level) -> Harm | None:
 def _by_loop(changes: Iterable[Change], objective: Objective) -> list[Change]:
     loops: dict[object, list[Change]] = {}
     for each in changes:
-        key = (each.region,) if each.level == "order" else (each.loop, each.verdict, each.change)
+        key = (each.loop or each.region,) if each.level == "order" else (each.loop, each.verdict, each.change)
         loops.setdefault((*key, each.strategy), []).append(each)
-    return [_joined(each, objective) if len(each) > 1 else each[0] for each in loops.values()]
+    return _worst_first(_joined(each, objective) if len(each) > 1 else each[0] for each in loops.values())
 
 
 def _joined(changes: Sequence[Change], objective: Objective) -> Change:
-    def added(scores: Sequence[Score]) -> Score:
-        if any(each.cycles is None for each in scores):
-            return structs.replace(scores[0], cycles=None, registers=None, gap=None)
-        cycles, registers = sum(each.cycles or 0 for each in scores), max(each.registers or 0 for each in scores)
-        gap = _added_gap(scores) if objective == "cycles" else None
-        return structs.replace(scores[0], cycles=cycles, registers=registers, gap=gap)
+    """The regions of a compiled loop share its verdict already. Orders are judged again, by their sums."""
+    first, same = changes[0], all(each.same_problem for each in changes)
+    a, b = _added([each.a for each in changes], objective), _added([each.b for each in changes], objective)
+    if first.level == "order":
+        before, after = (Entry((), score, first.loop, first.function, first.target) for score in (a, b))
+        first = _change(first.loop, first.strategy, before, after, objective)
+    order_change = _of_orders(a, b, objective).change
+    return structs.replace(first, region=first.loop, a=a, b=b, order_change=order_change, same_problem=same)
 
-    a, b = added([each.a for each in changes]), added([each.b for each in changes])
-    order_change, same = _of_orders(a, b, objective).change, all(each.same_problem for each in changes)
-    return structs.replace(changes[0], region=changes[0].loop, a=a, b=b, order_change=order_change, same_problem=same)
+
+def _added(scores: Sequence[Score], objective: Objective) -> Score:
+    """Cycles add up. Registers and waves are those of the fullest region, and a fault in one region is the loop's."""
+    first = max(scores, key=lambda each: (bool(each.error), each.cycles is None, bool(each.fault)))
+    if any(each.cycles is None for each in scores):
+        return structs.replace(first, cycles=None, registers=None, gap=None)
+    return structs.replace(
+        first,
+        cycles=sum(each.cycles or 0 for each in scores),
+        registers=max(each.registers or 0 for each in scores),
+        waves=min((each.waves for each in scores if each.waves is not None), default=None),
+        gap=_added_gap(scores) if objective == "cycles" else None,
+    )
 
 
 def _added_gap(scores: Sequence[Score]) -> Gap | None:
