@@ -38,6 +38,7 @@ class Final(Struct, frozen=True, kw_only=True):
     assumptions: tuple[str, ...] = ()
     accuracy: str = ""  # the model's measured error, in one line
     error: float | None = None  # its mean, as a share of the cycles; None where nothing was measured
+    untimed_matrix: bool = False  # it has matrix instructions, and the machine has no timing for them
     searched: bool = False  # whether a better order was looked for
     maker: str = ""  # for MIR and IR: the compiler that made this code, or the file that holds it
     ships: bool = True  # it is the code that users run, and not a compilation of ours that stands for it

@@ -131,6 +131,8 @@ class CompiledLoop:
             assumptions=tuple(cu_assumptions(self.routes[0].operations, self.machine, code, fitting)),
             accuracy=self.machine.accuracy,
             error=self.machine.tables.cu.error_percent / 100 or None,
+            untimed_matrix=self.machine.lacks_matrix_timing
+            and any(step.timing.slot == "matrix" for step in self.routes[0].body.steps),
             searched=best is not None,
         )
         return self._timed(facts, best, one_wave_bound) if self.waves.total else facts

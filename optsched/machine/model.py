@@ -120,6 +120,11 @@ class Machine:
         return [*found, "the wave has its SIMD to itself and waits for no other at a barrier"]
 
     @property
+    def lacks_matrix_timing(self) -> bool:
+        """Whether it takes each matrix instruction for a plain one, which holds no unit."""
+        return {cost.hold for cost in self.tables.matrix.values()} == {0}
+
+    @property
     def accuracy(self) -> str:
         """How far its predictions for compiled loops have been from hardware, in one line."""
         if error := self.tables.cu.measured_error:
@@ -129,7 +134,7 @@ class Machine:
             remedy = f"`optsched machine {origin}` prints one"
             return f"The machine has no [cu] table, so memory has no limit and the error is not known; {remedy}."
         unknown = f"Nothing was measured for {origin}, so the model's error is not known."
-        if {cost.hold for cost in self.tables.matrix.values()} == {0}:
+        if self.lacks_matrix_timing:
             return f"{unknown} A matrix instruction holds no unit in it, so loops full of them come out too fast."
         return unknown
 

@@ -10,6 +10,7 @@ from optsched.report.layout import Block, Table
 
 DOUBT = "~"
 DOUBT_LEGEND = f"{DOUBT}: within the model's error or noise."
+UNTIMED_MATRIX = "The model has NO TIMING for this GPU's WMMAs, so the cycles are too low"
 LITTLE = 0.05  # about the model's error, so a gain that is not even found cannot be counted on
 UNSEEN = 0.0005  # a change that would be printed as 0.0%
 FAR_OFF = 0.2  # from a trace; more than the model's worst on the traces that it was checked against
@@ -37,13 +38,18 @@ def verdict(final: Final, *, is_loop: bool, trace: TraceComparison | None = None
             f"The trace CONTRADICTS this: it measured {cycles_text(trace.measured)} cycles, so do not rely on these "
             f"figures. {remedy(final)}"
         )
-    if final.limit in final.floors:
-        yield f"Limited by: {final.limit}, which needs {cycles_text(final.floors[final.limit])} of those cycles."
+    if final.untimed_matrix:
+        yield "What limits it, and what reordering can win, are not known."
     else:
-        share = percent(final.spent.get(final.limit, 0) / final.cycles)
-        yield f"Limited by: {limit_text(final)}, for {share} of each wave's time."
-    yield f"Reordering: {_to_win(final)}."
+        yield from (_limit_line(final, final.cycles), f"Reordering: {_to_win(final)}.")
     yield from filter(None, [path_text(final, traced=bool(trace))])
+
+
+def _limit_line(final: Final, cycles: float) -> str:
+    if final.limit in final.floors:
+        return f"Limited by: {final.limit}, which needs {cycles_text(final.floors[final.limit])} of those cycles."
+    share = percent(final.spent.get(final.limit, 0) / cycles)
+    return f"Limited by: {limit_text(final)}, for {share} of each wave's time."
 
 
 def is_far_off(trace: TraceComparison) -> bool:
@@ -69,8 +75,10 @@ def as_it_runs(final: Final, *, is_loop: bool) -> Iterator[str]:
     if final.cycles is None:
         return
     each = "for each iteration" if is_loop else "for one pass"
-    use = f" MFMA use is {percent(final.mfma_use)}." if final.mfma_use else ""
+    use = f" MFMA use is {percent(final.mfma_use)}." if final.mfma_use and not final.untimed_matrix else ""
     yield f"{title(final)}: {cycles_text(final.cycles)} cycles {each}, with {_waves(final)}.{use}"
+    if final.untimed_matrix:
+        yield f"{UNTIMED_MATRIX}."
     if final.too_many_waves:
         yield f"So many waves CANNOT RUN: {final.too_many_waves}."
     if final.spill_bytes:
@@ -109,12 +117,17 @@ def _to_win(final: Final) -> str:
         at = f"at {cycles_text(final.best or 0)} cycles"
         return f"the best order found wins {percent(final.won)}, {at}{unsure}; {at_most}"
     if final.most_to_win <= NOISE:
-        return f"nothing to win{assumed}"
+        return f"nothing to win{unchecked([final]) or assumed}"
     if not final.searched:
         return f"no better order was looked for, but {at_most}"
     if has_nothing_to_win(final):
-        return f"nothing to win. No better order was found, and {at_most}"
+        return f"nothing to win{unchecked([final])}. No better order was found, and {at_most}"
     return f"no better order was found, and {at_most}"
+
+
+def unchecked(finals: Iterable[Final]) -> str:
+    """Readers stop at "nothing to win", so its doubt cannot be left to the notes."""
+    return " in this model, which was not checked against hardware" * any(each.error is None for each in finals)
 
 
 def cycles_cell(final: Final) -> str:
@@ -122,13 +135,16 @@ def cycles_cell(final: Final) -> str:
 
 
 def has_nothing_to_win(final: Final) -> bool:
-    return final.won < NOISE and (final.most_to_win <= NOISE or (final.searched and final.most_to_win < LITTLE))
+    is_near_floor = final.most_to_win <= NOISE or (final.searched and final.most_to_win < LITTLE)
+    return final.won < NOISE and is_near_floor and not final.untimed_matrix
 
 
 def to_win_cell(final: Final) -> str:
     """From what was found to what cannot be ruled out."""
     if final.cycles is None:
         return "-"
+    if final.untimed_matrix:
+        return "not known"
     if has_nothing_to_win(final):
         return "nothing"
     return f"{100 * final.won:.1f}..{percent(max(final.won, final.most_to_win))}"

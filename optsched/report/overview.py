@@ -85,15 +85,15 @@ def _order_wins(loops: Sequence[RegionResult]) -> Iterator[str]:
 
 
 def _wins(finals: Sequence[Final]) -> Iterator[str]:
-    if winning := [each for each in finals if each.won >= NOISE]:
+    if winning := [each for each in finals if each.won >= NOISE and not each.untimed_matrix]:
         best = max(winning, key=lambda each: each.won)
         unsure = ", which is within the model's error" * bool(doubt(best.won, best))
-        count = f"{len(winning)} of {len(finals)}"
+        count = f"{len(winning)} of {len(finals)} loops"
         yield f"Reordering the compiled code wins in {count}, and up to {percent(best.won)}{unsure}."
     elif unsettled := sum(not on_cu.has_nothing_to_win(each) for each in finals):
         yield f"No better order of the compiled code was found. One is not ruled out in {unsettled} of {len(finals)}."
     elif finals:
-        yield "Reordering the compiled code: nothing to win in any of them."
+        yield f"Reordering the compiled code: nothing to win in any of them{on_cu.unchecked(finals)}."
 
 
 def _table_blocks(results: Sequence[RegionResult]) -> Iterator[Block]:
@@ -132,6 +132,7 @@ def _compiled_caveats(results: Sequence[RegionResult]) -> dict[str, list[str]]:
         is_contradicted = result.trace is not None and on_cu.is_far_off(result.trace)
         holds = {
             f"{on_cu.remedy(final)} The trace CONTRADICTS the figures of": is_contradicted,
+            f"{on_cu.UNTIMED_MATRIX} in": final.untimed_matrix,
             "So many waves CANNOT RUN in": bool(final.too_many_waves),
             "LDS may allow fewer waves, but the input does not give its size, for": on_cu.may_have_fewer_waves(final),
             "Scratch memory holds spills or private arrays in": bool(final.spill_bytes),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from optsched.analysis.rank.ranks import RankedKernel, Ranks
 from optsched.formats.json_text import json_text
 from optsched.report.cells import counted, percent, signed, some
-from optsched.report.final import DOUBT, DOUBT_LEGEND, cycles_cell, limit_text, may_have_fewer_waves
+from optsched.report.final import DOUBT, DOUBT_LEGEND, UNTIMED_MATRIX, cycles_cell, limit_text, may_have_fewer_waves
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
 from optsched.report.names import short_name, short_names
 from optsched.report.render import ReportFormat
@@ -50,6 +50,8 @@ def _verdict(kernels: Sequence[RankedKernel]) -> Iterator[str]:
         yield "None of them can launch." if best.final.cannot_launch else "None of them does work that can be counted."
         return
     yield f"Best: {_name(best)}, at {_rate(best)} {best.unit}s a clock. Limited by: {limit_text(best.final)}."
+    if any(each.final.untimed_matrix for each in kernels):
+        yield f"{UNTIMED_MATRIX}. Do not rely on this order."
     if close := sum(each.slowdown == 0 or each.within is not None for each in others):
         yield f"The model cannot tell {counted(close, 'other')} from it: time those too."
 

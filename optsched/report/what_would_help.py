@@ -51,6 +51,8 @@ def reorder_or_pipeline(explanation: Explanation, final: Final | None) -> Iterat
     pipelining, best, own = explanation.pipelining, explanation.solution.value, explanation.strategy.schedule.cycles
     if pipelining is None or pipelining.at_most is None or not best:
         return
+    if final and final.untimed_matrix:
+        return
     by_order = max(0, own - best) if explanation.within_limits else 0
     if final and final.cycles and final.most_to_win < WORTHWHILE:
         advice = "Neither reordering nor deeper pipelining is worth it"

@@ -87,3 +87,26 @@ def test_a_kernel_that_spills_for_nothing_is_compiled_for_the_waves_that_run(tmp
     assert "That is today's occupancy" in report and "<- 2 waves, today" in report
     assert "It keeps to 96 registers, though as many waves would run with 256" in report
     assert re.search(r"Compiled for 2 waves, it takes \d+ registers and is \S+ faster", report)
+
+
+def rdna_loop(path, work):
+    path.write_text(
+        '.amdgcn_target "amdgcn-amd-amdhsa--gfx1100"\nk:\n.LBB0_1:\n'
+        f"global_load_b32 v30, v31, s[0:1]\ns_waitcnt vmcnt(0)\n{work}\ns_cbranch_scc1 .LBB0_1\ns_endpgm\n"
+    )
+    return path
+
+
+def test_no_verdict_is_given_on_wmmas_that_have_no_timing(tmp_path):
+    for name in "abcd":
+        path = rdna_loop(tmp_path / f"{name}.s", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[0:7]")
+    for arguments in (["gap", path], ["gap", tmp_path], ["rank", tmp_path], ["explain", path]):
+        report = said(*arguments, "--time-limit=0", "--jobs=1").partition("== Notes")[0]
+        assert "NO TIMING for this GPU's WMMAs" in report
+        assert not re.search("Reordering: |nothing to win in any|is worth it| nothing  ", report)
+
+
+def test_nothing_to_win_says_if_the_model_is_unchecked(tmp_path):
+    report = said("gap", rdna_loop(tmp_path / "k.s", "v_add_f32_e32 v8, v30, v8"), "--time-limit=0")
+    assert "Reordering: nothing to win in this model, which was not checked against hardware" in report
+    assert "NO TIMING" not in report
