@@ -28,7 +28,7 @@ def command(
     objective: Annotated[Objective, Option(help="Which gap to explain.")] = "cycles",
     format: Annotated[Literal["table", "json"], Option("--format", help="How to print the report.")] = "table",
     html: Html = None,
-    details: Annotated[bool, Option("--details", help="Also list the two schedules side by side.")] = False,
+    details: Annotated[bool, Option("--details", help="Add every table, and list the two schedules.")] = False,
     hints: Annotated[
         bool | None, Option(help="Compile sched_group_barrier patterns.  [default: for IR and MIR, but not Triton's]")
     ] = None,

@@ -25,10 +25,14 @@ def plain(text: str) -> str:
     return _BOILERPLATE.sub("", text)
 
 
+def place_of(region: Region, index: int) -> str:
+    source = region.instructions[index].source
+    return label(region, index) + f" ({source})" * bool(source)
+
+
 def located(region: Region, index: int) -> str:
     instruction = region.instructions[index]
-    source = f" ({instruction.source})" if instruction.source else ""
-    return f"{label(region, index)}{source} {plain(instruction.text) or instruction.op}"
+    return f"{place_of(region, index)} {plain(instruction.text) or instruction.op}"
 
 
 def verdict(explanation: Explanation) -> str:

@@ -15,7 +15,7 @@ from optsched.formats.json_text import json_text
 from optsched.program.mir.hints import Kind
 from optsched.report.cells import counted, cycles_text, percent, some
 from optsched.report.final import speed_text
-from optsched.report.findings import label, located
+from optsched.report.findings import label, located, place_of
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
 from optsched.report.what_would_help import cycles_range, proof_word, range_text
 
@@ -129,7 +129,7 @@ def group_blocks(region: Region, report: GroupReport) -> Iterator[Block]:
         yield from _pipeline_blocks(region, pipeline)
     if conflict := report.conflict:
         groups = {each.barrier: each for pipeline in report.pipelines for each in pipeline.groups}
-        named = [f"{_group_text(groups[index])} at {_place(region, index)}" for index in conflict.groups]
+        named = [f"{_group_text(groups[index])} at {place_of(region, index)}" for index in conflict.groups]
         title = "The smallest conflict" + " found in time" * (not conflict.fewest_groups)
         through = counted(len(conflict.dependences), "dependence") + " (fewer may do)" * (
             not conflict.fewest_dependences
@@ -160,15 +160,10 @@ def _pipeline_blocks(region: Region, pipeline: Pipeline) -> Iterator[Block]:
     # Of many groups, those that the compiler's own orders leave short say most.
     short = [each for each in groups if each.achieved[COMPILED if COMPILED in names else names[0]] < each.size]
     shown = groups if len(groups) <= MOST_ROWS else short[:MOST_ROWS]
-    rows = [[_place(region, x.barrier), _mask_text(x.mask), x.size, x.available, *x.achieved.values()] for x in shown]
+    rows = [[place_of(region, x.barrier), _mask_text(x.mask), x.size, x.available, *x.achieved.values()] for x in shown]
     totals = [sum(each.achieved[name] for each in groups) for name in names]
     rows.append([f"all {len(groups)}", "", sum(x.size for x in groups), sum(x.available for x in groups), *totals])
     yield Table(["group", "kind", "asked", "available", *names], rows, "llrr" + "r" * len(names))
-
-
-def _place(region: Region, index: int) -> str:
-    source = region.instructions[index].source
-    return label(region, index) + f" ({source})" * bool(source)
 
 
 def advice_verdict(advice: Advice) -> str:
@@ -195,6 +190,10 @@ def advice_blocks(region: Region, advice: Advice) -> Iterator[Block]:
     ]
     yield f"{counted(advice.tried, 'pattern')} compiled by {advice.stock.maker}, and timed on a whole CU."
     yield Table(["compiled", "cycles", "waves", "registers", "spill bytes", "throughput"], rows, "lrrrrr")
+    yield from lines_to_paste(region, advice)
+
+
+def lines_to_paste(region: Region, advice: Advice) -> Iterator[Block]:
     if advice.groups:
         yield _where_to_paste(region)
         yield Verbatim("\n".join(["", *hip_lines(advice.groups), ""]))

@@ -30,7 +30,8 @@ from optsched.report import (
     region_words,
     summary,
 )
-from optsched.report.names import short_names, with_short_names, words
+from optsched.report.listing import listing
+from optsched.report.names import short_names, shown_names, with_short_names, words
 from optsched.report.render import FEW_LOOPS
 from optsched.report.views import region_view
 from optsched.timing.causes import ORDER_CAUSES
@@ -51,7 +52,7 @@ def results_page(results: Results, *, details: bool = False) -> str:
             bands.setdefault(name, Counter())[_band(each.gap.get("cycles"))] += 1
     loops, named = by_loop(results.regions), with_short_names(results)
     verdicts = _verdicts(loops)
-    short = short_names([*(each.name for each in results.regions), *(name for name, _ in verdicts)])
+    short = shown_names(results, (name for name, _ in verdicts))
     frontiers = any(result.frontier for result in results.regions)
     return _page(
         "frontier.html" if frontiers else "gap.html",
@@ -96,7 +97,7 @@ def comparison_page(compared: Comparison, results: Results | None = None) -> str
     place_of = {loop_name(each): place for place, (_, each) in reversed(named)} | {name: at for at, (name, _) in named}
     # A loop's row leads to the region that changed most.
     place_of |= {each.loop: place_of[each.region] for each in reversed(compared.changes) if each.region in place_of}
-    short = short_names([*(each.region for each in compared.by_loop), *(each.name for each in results.regions)])
+    short = shown_names(results, (each.region for each in compared.by_loop))
     return _page(
         "compare.html",
         title=f"compare: {compared.a} to {compared.b}",
@@ -202,5 +203,5 @@ def _environment() -> Environment:
     environment.globals |= {"cells": cells, "comparison": comparison, "explanation": explanation, "findings": findings}
     environment.globals |= {"band": _band, "band_names": BANDS, "causes": ORDER_CAUSES}
     environment.globals |= {"on_cu": final, "stall_groups": loop_view.STALL_GROUPS, "summaries": summary}
-    environment.globals |= {"occupancy": occupancy, "words": words}
+    environment.globals |= {"listing": listing, "occupancy": occupancy, "words": words}
     return environment

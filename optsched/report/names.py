@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from os.path import commonprefix
+from pathlib import Path
 
 from msgspec import structs
 
+from optsched.analysis.loops import loop_name
 from optsched.analysis.results import Results
 
 LONGEST_NAME = 76
@@ -25,13 +27,33 @@ def short_name(name: str) -> str:
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """Different names stay different, and the regions of a kernel keep one name for it."""
-    kernel_of = {name: name.rpartition(".bb")[0] or name for name in names}
-    kernels = _told_apart(sorted(set(kernel_of.values())))
-    return {name: kernels[kernel] + name[len(kernel) :] for name, kernel in kernel_of.items()}
+    kernels = {name: kernel_of(name) for name in names}
+    short = _told_apart(sorted(set(kernels.values())))
+    return {name: short[kernel] + name[len(kernel) :] for name, kernel in kernels.items()}
+
+
+def kernel_of(name: str) -> str:
+    return name.rpartition(".bb")[0] or name
+
+
+def shown_names(results: Results, loops: Iterable[str] = ()) -> dict[str, str]:
+    """Short names for a run's regions, and for `loops` of theirs. Versions of a kernel get their files' names."""
+    short = short_names([*(each.name for each in results.regions), *loops])
+    files: dict[str, dict[str, str]] = {}
+    for each in results.regions:
+        if each.origin.file and ".bb" in each.name:
+            names = each.name, loop_name(each)
+            files.setdefault(kernel_of(each.name), {}).update(dict.fromkeys(names, each.origin.file))
+    for file_of in (each for each in files.values() if len(set(each.values())) > 1):
+        common = len(commonprefix([Path(file).parent.parts for file in file_of.values()]))  # noqa: RUF071
+        for name in file_of.keys() & short.keys():
+            kernel, file = kernel_of(short[name]), Path(*Path(file_of[name]).parts[common:])
+            short[name] = f"{kernel}[{file}]{short[name].removeprefix(kernel)}"
+    return short
 
 
 def with_short_names(results: Results) -> Results:
-    short = short_names(each.name for each in results.regions)
+    short = shown_names(results)
     regions = tuple(structs.replace(each, name=short[each.name]) for each in results.regions)
     return structs.replace(results, regions=regions)
 

@@ -31,9 +31,9 @@ MOST_NAMED = 4  # loops, in a caveat
 _COMPILED: dict[str, Callable[[Final], object]] = {
     "compiled": on_cu.cycles_cell,
     "waves": lambda final: final.waves,
-    "MFMA use": lambda final: percent(final.mfma_use or None),
+    "MFMA use": lambda final: "-" if final.untimed_matrix else percent(final.mfma_use or None),
     "to win": on_cu.to_win_cell,
-    "limited by": lambda final: final.limit or "-",
+    "limited by": lambda final: "-" if final.untimed_matrix else final.limit or "-",
 }
 
 

@@ -10,7 +10,7 @@ from optsched.core.schedule import Objective
 from optsched.formats.json_text import json_text
 from optsched.report.cells import gap_text, proof_text, solution_text
 from optsched.report.explanation import kind_text
-from optsched.report.findings import label
+from optsched.report.findings import place_of, plain
 from optsched.report.layout import Block, Table, Verbatim, terminal
 from optsched.report.text import printable
 from optsched.timing.order import time_order
@@ -53,10 +53,10 @@ def reduction_text(reduction: Reduction, strategy: str, objective: Objective, wr
     ]
     own, best = time_order(after.region, after.order).issue, after.solution.issue or ()
     width = max(len(short), 8)
-    lines = [f"{short:>{width}} {best_name(after.solution):>10}  was     (the cycle at which each issues)"]
+    lines = [f"{short:>{width}} {best_name(after.solution):>10}  (the cycle at which each issues, and where it was)"]
     for index in after.order:
-        instruction, was = after.region.instructions[index], label(before.region, reduction.kept[index])
-        lines.append(f"{own[index]:{width}} {best[index]:10}  {was:7} {instruction.text or instruction.op}")
+        instruction, was = after.region.instructions[index], place_of(before.region, reduction.kept[index])
+        lines.append(f"{own[index]:{width}} {best[index]:10}  {was} {plain(instruction.text) or instruction.op}")
     blocks += [Verbatim("\n".join(map(printable, lines)) + "\n")]
     if before.costliest and after.costliest:
         whole = "too" if before.costliest == after.costliest else f"to {kind_text(before.costliest)}"

@@ -13,8 +13,8 @@ from optsched.core.pressure import pressure_curve, within_limits
 from optsched.core.region import Region, Timing
 from optsched.core.schedule import Solution
 from optsched.report.cells import counted, percent
-from optsched.report.explanation import stall_text
 from optsched.report.findings import label, why_not_lower
+from optsched.report.listing import stall_text
 from optsched.report.occupancy import cost_text, current_label, step_name, step_verdicts, telling_steps
 from optsched.report.region_words import live_values, region_header
 from optsched.timing.causes import ORDER_CAUSES
@@ -116,7 +116,7 @@ def _reasons(result: RegionResult, region: Region) -> list[str]:
     said.append("Cycles of work: " + ", ".join(f"{name} {cycles}" for name, cycles in needs.items()) + ".")
     if loads := stage_loads(region.timings, "xdl"):
         most = max(each.load for each in loads)
-        said.append(f"Spread evenly under the MFMAs, the other work needs {percent(most)} of the fullest stage.")
+        said.append(f"Hiding the other work in the MFMAs' windows would fill a stage to {percent(most)}.")
     if result.assembly:
         said.append(f"As written, with its real counters and nops, one wave takes {result.assembly.cycles:g} cycles.")
     said += live_values(result)

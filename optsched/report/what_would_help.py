@@ -7,11 +7,12 @@ from optsched.analysis.explain.explanation import Explanation
 from optsched.analysis.explain.lifting import Family
 from optsched.analysis.explain.prices import Price
 from optsched.core.final import Final
-from optsched.report.cells import counted, percent
+from optsched.report.cells import counted, percent, some
 from optsched.report.layout import Block, Table
 
 WORTHWHILE = 0.03  # of the cycles
 MOST_ROWS = 16
+MOST_NAMED = 3  # in the short report
 
 _NAMES: dict[Family, str] = {
     "masks": "co-execution masks",
@@ -85,6 +86,15 @@ def _advice(reorder: bool, pipeline: bool, settled: bool) -> str:
     if not pipeline:
         return "Neither reordering nor deeper pipelining is worth it"
     return "Reordering wins little; deeper pipelining may" if settled else "No much better order was found in time"
+
+
+def largest_prices(explanation: Explanation) -> Iterator[str]:
+    """For the short report."""
+    prices = explanation.prices
+    if fitting := [price_name(each) for each in prices if each.saves is None and each.cycles is not None]:
+        yield f"Without any one of these, an order fits: {some(fitting)}."
+    elif saving := [f"{cycles_range(x.saves)} without {price_name(x)}" for x in prices if x.saves and x.saves.at_least]:
+        yield f"The optimum of one wave would save {'; or '.join(saving[:MOST_NAMED])}."
 
 
 def price_blocks(explanation: Explanation) -> Iterator[Block]:

@@ -51,3 +51,13 @@ def test_an_interrupted_run_says_so_first_and_once(results):
     report, page = optsched.render(cut_short), optsched.results_page(cut_short)
     assert report.startswith(note) and report.count(note) == page.count(note) == 1
     assert page.index(note) < page.index("<section")
+
+
+def test_explain_has_one_table_and_names_the_largest_prices(tmp_path):
+    optsched.save(optsched.gemm(2, 2, 1, loop=True), tmp_path / "gemm.json")
+    command = "explain", tmp_path / "gemm.json", "--strategy=min-reg", "--deterministic", "--workers=1"
+    report, whole = cli(*command).out, cli(*command, "--details").out
+    assert tables(report) == 1 and len(report.splitlines()) <= 45
+    assert re.search(r"would save \d+ cycles without", report) and "Pick " in report
+    assert not re.search(r" 0 +0 +\+0$", report, re.MULTILINE)
+    assert tables(whole) == 2 and "Why it cannot be lower" in whole

@@ -62,3 +62,15 @@ def test_live_registers_are_named_by_their_lines(has_sources):
         assert (value.op, value.source) == (instruction.op, instruction.source)
         assert (f"at {value.source} (" if has_sources else f"L{value.line}") in said
         assert value.name not in said
+
+
+def test_versions_of_a_kernel_are_told_apart_by_their_files():
+    def version(name, file):
+        region = optsched.gemm(1, 1, 1)
+        return region.replace(name=name, origin=structs.replace(region.origin, file=file))
+
+    regions = version("k.bb6", "work/old/k.ll"), version("k.bb9", "work/new/k.ll"), version("other.bb1", "work/o.ll")
+    results = optsched.gap(regions, ["source"], time_limit=0)
+    for report in (optsched.render(results), optsched.results_page(results).replace("<wbr>", "")):
+        assert all(each in report for each in ("k[old/k.ll].bb6", "k[new/k.ll].bb9", "other.bb1"))
+    assert "k[" not in optsched.render(results, "json")
