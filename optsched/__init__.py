@@ -7,31 +7,32 @@ if TYPE_CHECKING:
     from optsched.analysis.busiest import busiest_resource as busiest_resource
     from optsched.analysis.compare.comparison import compare_results as compare_results
     from optsched.analysis.compare.comparison import compare_strategies as compare_strategies
-    from optsched.analysis.explain.explanation import explain_gap as explain_gap
-    from optsched.analysis.reduce.reduction import reduce_region as reduce_region
     from optsched.analysis.regret import Regrets as Regrets
     from optsched.analysis.results import RegionResult as RegionResult
     from optsched.analysis.results import Results as Results
     from optsched.analysis.results import StrategyResult as StrategyResult
     from optsched.analysis.standings import breakdown as breakdown
     from optsched.analysis.standings import standings as standings
-    from optsched.api import apply_assembly as apply_assembly
-    from optsched.api import apply_file as apply_file
-    from optsched.api import best_known as best_known
-    from optsched.api import build as build
-    from optsched.api import compare_compilers as compare_compilers
-    from optsched.api import frontier as frontier
-    from optsched.api import gap as gap
-    from optsched.api import load as load
-    from optsched.api import load_results as load_results
-    from optsched.api import rank as rank
-    from optsched.api import regrets as regrets
-    from optsched.api import save as save
-    from optsched.api import score as score
-    from optsched.api import solve as solve
-    from optsched.api import sweep as sweep
-    from optsched.api import tune as tune
-    from optsched.api import tune_compiled as tune_compiled
+    from optsched.api.kernels import apply_assembly as apply_assembly
+    from optsched.api.kernels import apply_file as apply_file
+    from optsched.api.kernels import rank as rank
+    from optsched.api.regions import build as build
+    from optsched.api.regions import load as load
+    from optsched.api.regions import save as save
+    from optsched.api.reports import load_results as load_results
+    from optsched.api.reports import render as render
+    from optsched.api.schedulers import compare_compilers as compare_compilers
+    from optsched.api.schedulers import explain_gap as explain_gap
+    from optsched.api.schedulers import reduce_region as reduce_region
+    from optsched.api.schedulers import tune as tune
+    from optsched.api.schedulers import tune_compiled as tune_compiled
+    from optsched.api.solving import best_known as best_known
+    from optsched.api.solving import frontier as frontier
+    from optsched.api.solving import gap as gap
+    from optsched.api.solving import regrets as regrets
+    from optsched.api.solving import score as score
+    from optsched.api.solving import solve as solve
+    from optsched.api.solving import sweep as sweep
     from optsched.core.code import Launch as Launch
     from optsched.core.errors import IllegalScheduleError as IllegalScheduleError
     from optsched.core.errors import InputError as InputError
@@ -53,7 +54,6 @@ if TYPE_CHECKING:
     from optsched.parameters import Ranking as Ranking
     from optsched.report.html import results_page as results_page
     from optsched.report.regrets import regret_rows as regret_rows
-    from optsched.report.render import render as render
     from optsched.report.rows import rows as rows
     from optsched.solver.model.model import Model as Model
     from optsched.solver.options import SolveOptions as SolveOptions
@@ -65,30 +65,14 @@ if TYPE_CHECKING:
 _MODULES = {
     "analysis.busiest": ("busiest_resource",),
     "analysis.compare.comparison": ("compare_results", "compare_strategies"),
-    "analysis.explain.explanation": ("explain_gap",),
-    "analysis.reduce.reduction": ("reduce_region",),
     "analysis.regret": ("Regrets",),
     "analysis.results": ("RegionResult", "Results", "StrategyResult"),
     "analysis.standings": ("breakdown", "standings"),
-    "api": (
-        "apply_assembly",
-        "apply_file",
-        "best_known",
-        "build",
-        "compare_compilers",
-        "frontier",
-        "gap",
-        "load",
-        "load_results",
-        "rank",
-        "regrets",
-        "save",
-        "score",
-        "solve",
-        "sweep",
-        "tune",
-        "tune_compiled",
-    ),
+    "api.kernels": ("apply_assembly", "apply_file", "rank"),
+    "api.regions": ("build", "load", "save"),
+    "api.reports": ("load_results", "render"),
+    "api.schedulers": ("compare_compilers", "explain_gap", "reduce_region", "tune", "tune_compiled"),
+    "api.solving": ("best_known", "frontier", "gap", "regrets", "score", "solve", "sweep"),
     "core.code": ("Launch",),
     "core.final": ("Final",),
     "final.calibrate": ("calibrate",),
@@ -100,7 +84,6 @@ _MODULES = {
     "core.region": ("Edge", "Instruction", "Region", "Timing", "Value"),
     "report.html": ("results_page",),
     "report.regrets": ("regret_rows",),
-    "report.render": ("render",),
     "report.rows": ("rows",),
     "core.schedule": ("Solution",),
     "solver.model.model": ("Model",),

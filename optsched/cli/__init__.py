@@ -16,17 +16,17 @@ from optsched.core.errors import OptschedError
 
 # Name -> (module that holds `command`, its line in `--help`).
 COMMANDS = {
-    "gap": ("gap", "Say what reordering can win, and how far each strategy is from the optimum."),
+    "gap": ("gap", "Say what reordering can win, and each strategy's gap."),
     "solve": ("solve", "Find the best schedule for one objective."),
     "frontier": ("frontier", "Find the fewest cycles at each register count."),
     "rank": ("rank", "Rank a kernel's configurations by predicted throughput."),
     "explain": ("explain", "Show where and why a strategy loses cycles."),
     "hints": ("hints", "Print sched_group_barrier lines that make a loop faster."),
-    "apply": ("apply", "Write MIR back in the best order."),
-    "compare": ("compare", "Compare two saved results, strategies or compilers."),
+    "apply": ("apply", "Write a faster kernel, as assembly or MIR, and check it."),
+    "compare": ("compare", "Compare two kernels, results, strategies or compilers."),
     "reduce": ("reduce", "Shrink a region, keeping a strategy's gap."),
     "regrets": ("regrets", "Write what each possible pick would lose, as a data set."),
-    "tune": ("tune", "Search a strategy's parameters."),
+    "tune": ("tune", "Search a strategy's parameters or a compiler's flags."),
     "import": ("import_regions", "Write one region file for each region."),
     "export": ("export", "Write a region's CP-SAT model as a file."),
     "corpus": ("corpus", "List the bundled kernels, or write them out as LLVM IR."),

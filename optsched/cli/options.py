@@ -26,7 +26,10 @@ def _page(path: Path | None) -> Path | None:
     return path
 
 
-INPUT_HELP = "Region files, MIR, LLVM IR, scheduler logs, assembly or traces, folders of them, or corpus:FILTERS."
+INPUT_HELP = (
+    "Assembly, code objects, LLVM IR, MIR, region files, scheduler logs or traces; folders of them, such as Triton's "
+    "cache; or corpus:FILTERS."
+)
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=INPUT_HELP, show_default=False)]
 Format = Annotated[Literal["table", "markdown", "csv", "json"], Option("--format", help="How to print the report.")]
 Html = Annotated[

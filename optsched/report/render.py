@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal
 
 from optsched.analysis.loops import by_loop
 from optsched.analysis.results import RegionResult, Results
-from optsched.core.errors import InputError
 from optsched.report.json_report import results_json
 from optsched.report.names import with_short_names
 from optsched.report.rows import results_csv
@@ -23,8 +22,6 @@ def render(results: Results, format: ReportFormat = "table", *, details: bool = 
         return results_json(results)
     if format == "csv":
         return results_csv(results)
-    if format not in get_args(ReportFormat):
-        raise InputError(f"the format is one of {', '.join(get_args(ReportFormat))}, not {format!r}")
     from optsched.report import layout  # tabulate is slow to import, and so is all that lays out a table
 
     return (layout.markdown if format == "markdown" else layout.terminal)(_blocks(with_short_names(results), details))

@@ -94,3 +94,36 @@ def test_tune_runs_the_trials_asked_for():
 def test_render_refuses_a_format_that_it_does_not_have():
     with pytest.raises(optsched.InputError, match="markdown"):
         optsched.render(optsched.Results(regions=()), "html")
+
+
+def test_paths_come_one_by_one_or_together(tmp_path):
+    for name in "ab":
+        optsched.save(REGION.replace(name=name), tmp_path / f"{name}.json")
+    assert [each.name for each in optsched.load(sorted(tmp_path.glob("*.json")))] == ["a", "b"]
+
+
+def test_loading_keywords_are_checked_as_the_command_lines_are():
+    [region] = optsched.load(EXAMPLE_MIR, llc="none", overrides="lds.latency=20")
+    assert region.machine.endswith("lds.latency=20")
+    with pytest.raises(optsched.InputError, match="`waves` must be 1 or more"):
+        optsched.load(EXAMPLE_MIR, waves=0)
+    with pytest.raises(TypeError, match=r"'timelimit'; .* time_limit"):
+        optsched.solve(REGION, timelimit=1)
+
+
+def test_explain_and_reduce_take_a_strategys_name():
+    explained = optsched.explain_gap(REGION, "source")
+    assert explained.gap == optsched.explain_gap(REGION, "mine", "source").gap
+    assert explained.gap[0] > 0 and "source takes" in optsched.render(explained)
+    assert optsched.reduce_region(REGION, "source").after.gap[0] >= explained.gap[0] / 2
+
+
+def test_render_takes_what_the_other_functions_return():
+    results = optsched.gap(REGION, ["source", "default"], workers=1)
+    assert optsched.render(results.regions[0]) == optsched.render(results)
+    assert "From source (A) to default (B)" in optsched.render(
+        optsched.compare_strategies(results, "source", "default")
+    )
+    assert "Best: " in optsched.render(optsched.rank(EXAMPLE_MIR.with_suffix(".s")))
+    with pytest.raises(optsched.InputError, match="no table report of the type Solution"):
+        optsched.render(optsched.solve(REGION))
