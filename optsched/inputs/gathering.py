@@ -27,12 +27,14 @@ class Gathered(Generic[T]):
     errors: dict[Path, OptschedError] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     foreign: list[Path] = field(default_factory=list)  # files in folders that hold something else
+    stand_ins: list[str] = field(default_factory=list)  # a note on each IR file whose assembly was read instead
     unused: list[Path] = field(default_factory=list)  # other forms of the kernels that were read
 
     def add(self, other: "Gathered[T]") -> None:
         self.found |= other.found
         self.errors |= other.errors
         self.notes += other.notes
+        self.stand_ins += other.stand_ins
 
     @property
     def failures(self) -> list[Failure]:
@@ -77,6 +79,9 @@ class Gatherer(Generic[T]):
                     gathered.add(done[key])
             if contents is not None:
                 _account_for(path, contents, [done[each.forms[0].resolve()] for each in kernels], gathered)
+        gathered.notes += gathered.stand_ins[:1]
+        if len(gathered.stand_ins) > 1:
+            gathered.notes.append(f"In all, no compiler could read the IR of {len(gathered.stand_ins)} kernels.")
         return gathered
 
     def _kernels_of(self, path: Path, gathered: Gathered[T]) -> tuple[list[_Kernel], Contents | None]:
@@ -140,7 +145,7 @@ class Gatherer(Generic[T]):
                 own.unused = [each for each in kernel.forms[place:] if each not in source]
                 # IR that is too old or too new for the compilers at hand is no error where its assembly has been read.
                 for failed in [each for each in own.errors if suffix_of(each) in IR_SUFFIXES]:
-                    own.notes.append(f"{path} is read in place of {own.errors.pop(failed)}")
+                    own.stand_ins.append(f"{path} is read in place of {own.errors.pop(failed)}")
                 break
         return own
 

@@ -30,6 +30,13 @@ if TYPE_CHECKING:
     from optsched.inputs.compilations import Request
 
 KINDS = "a region file, MIR, LLVM IR, a scheduler log, AMD GPU assembly, a code object or a thread trace"
+_SOURCE_ADVICE = {
+    ".py": ". For a Triton kernel, run it once and give Triton's cache, which is ~/.triton/cache by default",
+    **dict.fromkeys(
+        (".hip", ".cpp", ".cu"),
+        ". Compile it with `hipcc --offload-device-only -O3 -gline-tables-only -S -emit-llvm`, and give the .ll file",
+    ),
+}
 _REGION_FILE = re.compile(r'"format"\s*:\s*"optsched-region')
 _IR = re.compile(r"^define\b.*@", re.MULTILINE)
 
@@ -120,7 +127,7 @@ class Reader:
 
         if is_assembly(text):
             return self._assembly(path, text)
-        raise UnknownKindError(f"this is not {KINDS}", path)
+        raise UnknownKindError(f"this is not {KINDS}{_SOURCE_ADVICE.get(suffix, '')}", path)
 
     def _json(self, path: Path, text: str) -> list[Region]:
         if not _REGION_FILE.search(text):
