@@ -39,8 +39,7 @@ function lookForCutFigures() {
 
 async function useTheTable() {
   const heading = (name) => all("#regions th button").find((each) => each.textContent === name);
-  heading("region").click();
-  heading("region").click();
+  for (const _ of [1, 2]) document.querySelector("#regions th button").click();
   seen.sorted = shownNames();
   if (heading("source")) {
     seen.lastBothWays = [0, 1].map(() => {
