@@ -95,7 +95,8 @@ def load_options(options: Loading) -> LoadOptions:
     for name, least in (("waves", 1), ("max_vector", 0)):
         if given.get(name) is not None and given[name] < least:
             raise InputError(f"`{name}` must be {least} or more, not {given[name]}")
-    return LoadOptions(**given | {name: tuple(listed(given[name])) for name in _REPEATABLE if name in given})
+    given |= {name: tuple(listed(given[name])) for name in _REPEATABLE if given.get(name)}
+    return LoadOptions(**given)
 
 
 def run_options(options: Running) -> RunOptions:
