@@ -90,7 +90,7 @@ def command(
     else:
         save_parameters(output, strategy, tuning.parameters)
         use = f"Use them with --strategy {shlex.quote(str(output))}"
-        name, last = strategy_name(strategy), [f"Wrote {output}" if does_harm(tuning) else use]
+        name, last = strategy_name(strategy), [use if tuning.changes and not does_harm(tuning) else f"Wrote {output}"]
     if format == "json":
         sys.stdout.write(json_text(msgspec.to_builtins(tuning), expand=2))
     else:

@@ -109,9 +109,8 @@ def _outcome(step: WaveStep, final: Final) -> str:
         return said
     if not step.slowdown or doubt(step.slowdown, final) == "noise":
         return f"{said} and is no faster or slower"
-    speed = (
-        f"{percent(step.slowdown)} slower" if step.slowdown > 0 else f"{percent(1 / (1 + step.slowdown) - 1)} faster"
-    )
+    gain = 1 / (1 + step.slowdown) - 1  # in throughput, as the column `speed` has it
+    speed = f"{percent(abs(gain))} {'faster' if gain > 0 else 'slower'}"
     return f"{said} and is {speed} on the CU" + ", within the model's error" * bool(doubt(step.slowdown, final))
 
 

@@ -69,6 +69,7 @@ def results_page(results: Results, *, details: bool = False) -> str:
         proofs=list(summary.proof_lines(results)),
         standings=standings(results),
         breakdown=breakdown(results),
+        many_loops=overview.MOST_ROWS,
         view_of={place: view for view, place in enumerate(drawn)},
         bands=bands,
         views=_views(Results(regions=tuple(results.regions[place] for place in drawn)), short),

@@ -16,19 +16,12 @@ from optsched.report.totals import chance_text, interval_text, mean_text, moves_
 def tuning_blocks(name: str, tuning: Tuning | CompiledTuning) -> Iterator[Block]:
     failed = f", of which {tuning.failed_trials} failed" if tuning.failed_trials else ""
     yield Heading(f"{name}, after {counted(tuning.trials, 'trial')}{failed}")
+    yield from _verdict(tuning)
     yield from _orders(tuning) if isinstance(tuning, Tuning) else _compiled(tuning)
-    if tuning.held_out and tuning.changes and (change := tuning.held_out.change):
-        interval = f" (95% interval: {interval_text(change)})" if change.interval else ""
-        yield f"On the functions held out, tuning changes the cycles by {mean_text(change)}{interval}."
-        yield chance_text(change)
-    if does_harm(tuning):
-        yield "The tuned values do WORSE than the stock ones on the functions held out."
     if tuning.held_out:
         yield f"Held out: {', '.join(tuning.held_out.kernels)}."
-    else:
-        yield "Nothing was held out, so these figures may flatter the tuned parameters."
-    yield Heading("What matters")
     if tuning.changes:
+        yield Heading("What matters")
         rows = [(each.parameter, _text(each.stock), _text(each.tuned), percent(each.worth)) for each in tuning.changes]
         yield Table(["Parameter", "Stock", "Tuned", "Worth"], rows, "lllr")
         loss = "gap" if isinstance(tuning, Tuning) else "time"
@@ -38,9 +31,21 @@ def tuning_blocks(name: str, tuning: Tuning | CompiledTuning) -> Iterator[Block]
             for each in tuning.changes
             if isinstance(each.tuned, tuple)
         )
-    else:
-        yield "No change did better than the stock parameters."
+    yield Heading("Notes")
     yield from (NOT_COMPILED, *tuning.accuracy, *tuning.notes) if isinstance(tuning, Tuning) else tuning.accuracy
+
+
+def _verdict(tuning: Tuning | CompiledTuning) -> Iterator[str]:
+    if not tuning.changes:
+        yield "No change did better than the stock parameters."
+    if does_harm(tuning):
+        yield "The tuned values do WORSE than the stock ones on the functions held out."
+    if not tuning.held_out:
+        yield "Nothing was held out, so these figures may flatter the tuned parameters."
+    elif tuning.changes and (change := tuning.held_out.change):
+        interval = f" (95% interval: {interval_text(change)})" if change.interval else ""
+        yield f"On the functions held out, tuning changes the cycles by {mean_text(change)}{interval}."
+        yield chance_text(change)
 
 
 def does_harm(tuning: Tuning | CompiledTuning) -> bool:

@@ -78,6 +78,11 @@ def test_values_that_lose_on_the_held_out_functions_are_not_recommended(run, tmp
     assert "do WORSE" in said and "Use them" not in said
 
 
+def test_a_search_that_finds_nothing_says_so_first_and_recommends_nothing(run):
+    said = run("--trials=1").out
+    assert said.splitlines()[1].startswith("No change did better") and "Use them" not in said
+
+
 def test_a_study_resumes(run, tmp_path):
     def searches():
         return [each["trials"] for each in json.loads((tmp_path / "tuned.study").read_text())["searches"].values()]

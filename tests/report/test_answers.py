@@ -9,9 +9,11 @@ from support.command_line import optsched as cli
 from support.compilers import EXAMPLE_IR, EXAMPLE_MIR, llc22
 
 import optsched
+from optsched.analysis.results import WaveStep
 from optsched.core.code import Allocation, Launch
 from optsched.machine import load_machine
 from optsched.machine.occupancy import unused_limit
+from optsched.report import frontier_table
 
 ADD = "v_add_f32_e32 v8, v8, v8"
 QUICK = "--time-limit=0", "--target=gfx950"
@@ -110,3 +112,9 @@ def test_nothing_to_win_says_if_the_model_is_unchecked(tmp_path):
     report = said("gap", rdna_loop(tmp_path / "k.s", "v_add_f32_e32 v8, v30, v8"), "--time-limit=0")
     assert "Reordering: nothing to win in this model, which was not checked against hardware" in report
     assert "NO TIMING" not in report
+
+
+def test_half_the_speed_reads_as_half_slower():
+    final = optsched.Final(waves=1, registers=130, spill_bytes=0, copies=0, cycles=600.0, cu_waves=4)
+    step = WaveStep(waves=1, limit=512, solution=optsched.Solution("optimal", 400, 400, 0.0), cost=(0, 0), slowdown=1.0)
+    assert "is 50.0% slower on the CU" in frontier_table._outcome(step, final)
