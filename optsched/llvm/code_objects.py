@@ -9,7 +9,7 @@ from typing import NamedTuple
 from optsched.core.errors import InputError
 from optsched.isa.names import GPU, find_target
 from optsched.leftovers import temporary_folder
-from optsched.llvm.compiler import UNKNOWN_TARGET
+from optsched.llvm.compiler import NO_COMPILER, UNKNOWN_TARGET
 from optsched.llvm.tools import run_tool, tools
 
 _ELF = b"\x7fELF"
@@ -61,6 +61,8 @@ class _Tools(NamedTuple):
             complaints.append(f"{program.name} cannot read it: {cause[:200] or 'it may be for a later LLVM'}")
         package = "clang-tools-22" if name == _BUNDLER else "llvm-22"
         advice = f"install it (`apt install {package}`), or put ROCm's `llvm/bin` on the path"
+        if self.llc == NO_COMPILER:
+            advice = f"leave out `--llc {NO_COMPILER}`"
         raise InputError(complaints[0] if complaints else f"reading this needs {name}; {advice}", self.path)
 
 

@@ -88,6 +88,7 @@ def test_what_cannot_be_read_or_rewritten_says_why(built, tmp_path, monkeypatch)
         with pytest.raises(InputError, match=says):
             optsched.load(written(tmp_path, damaged, "k.hsaco"))
     assert "machine code cannot be rewritten" in cli("apply", built / "k.hsaco", "-o", tmp_path / "out.s").err
+    assert "leave out `--llc none`" in cli("gap", built / "k.hsaco", "--llc", "none").err
     monkeypatch.setenv("PATH", "")
     monkeypatch.setenv("ROCM_PATH", str(tmp_path))
     with pytest.raises(InputError, match=r"needs llvm-readelf; install it \(`apt install llvm-22`\)"):
