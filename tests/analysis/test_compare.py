@@ -1,5 +1,6 @@
 import pytest
 from support.command_line import optsched
+from support.compilers import CASES
 
 from optsched import RegionResult, Results, Solution, StrategyResult, gemm, render, save
 from optsched.core.errors import Failure
@@ -137,3 +138,9 @@ def test_nothing_to_compare_is_an_error(tmp_path, before):
     ]:
         run = optsched("compare", *arguments)
         assert run.status == 2 and message in run.err
+
+
+def test_strategies_are_not_called_the_same_on_assembly_which_neither_orders():
+    assert "no strategy orders assembly" in optsched("compare", "default", "coexec", CASES / "loop.s").err
+    mixed = optsched("compare", "source", "source", CASES / "loop.s", CASES / "tiny.json", "--fail-above", 0)
+    assert mixed.status == 1 and "neither side has an order of k.bb1" in mixed.err

@@ -97,7 +97,9 @@ def compare_kernels(a: Results, b: Results, names: tuple[str, str], objective: O
 
 def compare_strategies(results: Results, a: str, b: str, objective: Objective = "cycles") -> Comparison:
     """Two strategies, or two compilers' recorded orders, in one run."""
-    scores = by_strategy(results, objective)
+    scores = {key: entry for key, entry in by_strategy(results, objective).items() if not entry.score.as_written}
+    if not scores and any(each.assembly for each in results.regions):
+        raise InputError("no strategy orders assembly; give MIR or IR, or compare two versions as `old.s new.s`")
     sides = [{(region, ""): entry for (region, of), entry in scores.items() if of == name} for name in (a, b)]
     for name, side in zip((a, b), sides, strict=True):
         if not side:
