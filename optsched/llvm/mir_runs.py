@@ -18,11 +18,11 @@ SAVE_IN_CALLEES = "-enable-ipra=false"
 # Where each tagged line stands in a compiler's output, among the others of its block.
 Places = Mapping[int, int]
 
-_CALL = re.compile(r"\bSI_(CALL|TCRETURN)")
+_CALL = re.compile(r"SI_(?<!\wSI_)(CALL|TCRETURN)")  # a leading \b would make the search 50 times as slow
 _QUOTED = re.compile(r'"[^"]*"|/\*.*?\*/')
 # The tag replaces these fields, none of which a scheduler consults. LLVM 22 cannot read its own `mmra`.
 _TAG_FIELDS = re.compile(
-    r"(,? mmra !\d+)?(,? cfi-type \d+)?(?=,? debug-(location|instr-number) | :: |\s*\{\s*(;|$)|\s*;|\s*$)"
+    r"(?=[\s,;{]|$)(,? mmra !\d+)?(,? cfi-type \d+)?(?=,? debug-(location|instr-number) | :: |\s*\{\s*(;|$)|\s*;|\s*$)"
 )
 _READS_VCC = re.compile(r"\b(V_DIV_FMAS_\w+|V_\w+_(e32|dpp|sdwa)|S_CBRANCH_VCCN?Z) ")
 _NARROWED_VCC = re.compile(r"(\bimplicit(?:-def)? (?:killed |dead |undef )*\$vcc)_lo\b")
