@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import TypeVar
 
 from msgspec import structs
 
 from optsched.analysis.results import Gap, RegionResult, StrategyResult, gap_between
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Objective, Solution, status_of, with_bound_of
+
+Placed = TypeVar("Placed", Region, RegionResult)
 
 
 def loop_name(region: Region | RegionResult) -> str:
@@ -16,9 +19,9 @@ def loop_name(region: Region | RegionResult) -> str:
     return f"{kernel}.{region.origin.loop.replace('.', '')}" if found and region.origin.loop else region.name
 
 
-def by_loop(results: Iterable[RegionResult]) -> list[list[RegionResult]]:
+def by_loop(results: Iterable[Placed]) -> list[list[Placed]]:
     """Hottest first, as the regions are. One that is in no loop stands alone."""
-    loops: dict[object, list[RegionResult]] = {}
+    loops: dict[object, list[Placed]] = {}
     for place, each in enumerate(results):
         key = (loop_name(each), each.origin.file, each.machine) if each.origin.loop else place
         if any(other.name == each.name for other in loops.get(key, ())):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import median
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -49,23 +50,41 @@ def run_gaps(
     regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None = None
 ) -> Results:
     """For MIR and IR, the compiled loop is searched too: a gain counts only if it is still there in that."""
-    ahead = _scored_on_every_core(regions, strategies, options, observer)
-    if ahead.interrupted:
+    ahead = _ahead_on_every_core(regions, strategies, options, observer)
+    if ahead is None:
         return Results(regions=(), notes=(_interruption(0, len(regions)),), interrupted=True)
-    measure = partial(_measure, dict(strategies), {id(each.region): each for each in ahead.regions})
-    results = run(measure, regions, options, observer, strategies.values())
-    return results if results.interrupted else _with_best_reorderings(results, options, observer)
+    results = run(partial(_measure, dict(strategies), ahead.scored), regions, options, observer, strategies.values())
+    return results if results.interrupted else _with_best_reorderings(results, ahead.searched, options, observer)
 
 
-def _scored_on_every_core(
+class _Ahead(NamedTuple):
+    scored: dict[int, RegionResult]  # by the region's id
+    searched: dict[int, Final]  # by the id of the loop's first region
+
+
+def _ahead_on_every_core(
     regions: Sequence[Region], strategies: Mapping[str, Strategy], options: RunOptions, observer: Observer | None
-) -> Results:
-    """Scoring uses one core, so it is done ahead where each solve is to have several. Otherwise this gives nothing."""
+) -> _Ahead | None:
+    """Scoring uses one core, so it is done ahead where each solve is to have several. None after Ctrl-C.
+
+    Where that would still leave cores idle, the compiled loops are searched meanwhile.
+    """
     cores, unallocated = available_cores(), [each for each in regions if each.code is None]
-    has_idle_cores = share_cores(regions, options, cores)[0] < min(cores, len(unallocated))
-    if options.jobs or options.cluster or not has_idle_cores or sum(each.size for each in unallocated) < SMALL_RUN:
-        return Results(regions=())
-    return run_scores(unallocated, strategies, replace(options, jobs=cores), observer)
+    if options.jobs or options.cluster or not CAN_FORK or sum(each.size for each in unallocated) < SMALL_RUN:
+        return _Ahead({}, {})
+    firsts = [loop[0] for loop in by_loop(unallocated)]
+    codes = _compiled_loops(filter(_is_rewritten, firsts)) if len(firsts) < cores else {}
+    tasks = [*codes.values(), *unallocated]
+    if share_cores(regions, options, cores)[0] >= min(cores, len(tasks)):
+        return _Ahead({}, {})
+
+    def score_or_search(region: Region, options: SolveOptions, entries: CacheEntries) -> RegionResult:
+        if region.code is None:
+            return score_orders(region, strategies, options, entries)
+        return search_compiled(region=region, options=options, entries=entries)
+
+    done = run(score_or_search, tasks, replace(_brief(options), jobs=cores), observer)
+    return None if done.interrupted else _Ahead({id(each.region): each for each in done.regions}, _finals(codes, done))
 
 
 def _measure(
@@ -85,25 +104,22 @@ def run_scores(
     return run(partial(score_orders, strategies=dict(strategies)), regions, options, observer, strategies.values())
 
 
-def _with_best_reorderings(results: Results, options: RunOptions, observer: Observer | None) -> Results:
+def _with_best_reorderings(
+    results: Results, ahead: Mapping[int, Final], options: RunOptions, observer: Observer | None
+) -> Results:
     """Each loop is searched once, however many regions it has, and only if it has something to win."""
     loops = [each for each in by_loop(results.regions) if (final := each[0].final) and final.most_to_win > NOISE]
-    if not (loops := [each for each in loops if each[0].assembly is None]):
-        return results
-    from optsched.final.builds import stock_loop
-
-    wanted = [(code, each) for each in loops if each[0].region and (code := stock_loop(each[0].region))]
-    limit = options.for_one_solve().time_limit
-    brief = replace(options, time_limit=max(min(limit, SHORT_SEARCH), limit * SEARCH_SHARE))
-    if all((machine := timed_on(code)) and machine.isa.padding_is_complete for code, _ in wanted):
+    waiting = [first for each in loops if (first := each[0].region) and not first.code and id(first) not in ahead]
+    codes, brief = _compiled_loops(waiting), _brief(options)
+    if all(map(_is_rewritten, waiting)):
         brief = replace(brief, jobs=options.jobs or available_cores())  # the rewriter's search uses one core
-    searched = run(search_compiled, [code for code, _ in wanted], brief, observer)
-    found = {id(each.region): each.final for each in searched.regions}
+    searched = run(search_compiled, list(codes.values()), brief, observer)
+    found = {**ahead, **_finals(codes, searched)}
     changed = {
         id(result): _with_searched(result, final)
-        for code, loop in wanted
+        for loop in loops
         for result in loop
-        if (final := found.get(id(code)))
+        if (final := found.get(id(loop[0].region)))
     }
     return structs.replace(
         results,
@@ -111,6 +127,31 @@ def _with_best_reorderings(results: Results, options: RunOptions, observer: Obse
         notes=(*results.notes, *searched.notes, *(each.message for each in searched.failures)),
         interrupted=searched.interrupted,
     )
+
+
+def _brief(options: RunOptions) -> RunOptions:
+    limit = options.for_one_solve().time_limit
+    return replace(options, time_limit=max(min(limit, SHORT_SEARCH), limit * SEARCH_SHARE))
+
+
+def _is_rewritten(region: Region) -> bool:
+    """Whether the search of `apply` takes its compiled loop. On other targets the solver does."""
+    machine = timed_on(region)
+    return bool(machine and machine.isa.padding_is_complete)
+
+
+def _compiled_loops(regions: Iterable[Region]) -> dict[int, Region]:
+    """By the id of the region that each holds."""
+    if not (compiled := [each for each in regions if each.builds]):
+        return {}
+    from optsched.final.builds import stock_loop  # slow to import
+
+    return {id(each): code for each in compiled if (code := stock_loop(each))}
+
+
+def _finals(codes: Mapping[int, Region], searched: Results) -> dict[int, Final]:
+    found = {id(each.region): each.final for each in searched.regions}
+    return {key: final for key, code in codes.items() if (final := found.get(id(code)))}
 
 
 def _with_searched(result: RegionResult, searched: Final) -> RegionResult:

@@ -11,7 +11,7 @@ from optsched.core.code import Build, Code, Launch
 from optsched.core.compiled import Compiled
 from optsched.core.final import Final
 from optsched.core.region import Origin, Region
-from optsched.final.code import bodies_of, code_of
+from optsched.final.code import bodies_of, code_of, keep_links
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.surroundings import Surroundings
 from optsched.formats.assembly.syntax import Function
@@ -79,6 +79,7 @@ def stock_loop(region: Region) -> Region | None:
     depth = region.origin.loop_depth if build.is_loop else 0
     origin = Origin(build.maker, region.origin.function, build.code.blocks[0].name, depth)
     loop = body_region(body, f"{region.name} as compiled", origin, machine)
+    keep_links(build.code, body)
     return loop.replace(code=build.code) if loop.size else None
 
 

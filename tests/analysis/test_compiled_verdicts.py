@@ -1,6 +1,7 @@
 """`gap`, `compare` and `frontier` answer for the compiled loop on a whole CU."""
 
 import json
+import os
 import re
 from functools import partial
 from pathlib import Path
@@ -236,3 +237,23 @@ def test_the_compiled_loop_is_searched_briefly(monkeypatch, limit, share):
         monkeypatch.setattr(runner, name, partial(spy, getattr(runner, name)))
     optsched.gap(optsched.load(CASES / "tile4_iglp.ll", llc=llc22().name), [], time_limit=limit)
     assert limits == {False: limit or 10, True: share}
+
+
+def test_a_compiled_loop_that_is_searched_while_the_strategies_run_has_the_same_result(monkeypatch, tmp_path):
+    def noted(**given):
+        with (tmp_path / "searches").open("a") as file:
+            print("here" if os.getpid() == parent else "ahead", file=file)
+        return real(**given)
+
+    def result(small_run):
+        monkeypatch.setattr(runner, "SMALL_RUN", small_run)
+        [found] = optsched.gap(regions, ["source"], time_limit=0.1, deterministic=True).regions
+        return found.final, found.strategies
+
+    regions, parent = optsched.load(CASES / "tile4_iglp.ll", llc=llc22().name), os.getpid()
+    real = runner.search_compiled
+    monkeypatch.setattr(runner, "search_compiled", noted)
+    monkeypatch.setattr(runner, "available_cores", lambda: 2)
+    ahead, after = result(small_run=0), result(small_run=10_000)
+    assert ahead == after and ahead[0].best < ahead[0].cycles
+    assert (tmp_path / "searches").read_text().split() == ["ahead", "here"]
