@@ -1,7 +1,10 @@
 """The errors that a user can cause. The command line prints them without a traceback."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
+
+_ENDLESS_WORD = re.compile(r"(?<!\S)(\S{300})\S{100,}")  # as quoted from a damaged file
 
 
 class OptschedError(Exception):
@@ -17,7 +20,8 @@ class InputError(OptschedError):
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
-        return f"{place}: {self.cause}" if place else self.cause
+        cause = _ENDLESS_WORD.sub(r"\1...", self.cause)
+        return f"{place}: {cause}" if place else cause
 
 
 class IllegalScheduleError(OptschedError):
