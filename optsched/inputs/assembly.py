@@ -9,16 +9,18 @@ from typing import TypeVar
 from optsched.core.errors import InputError
 from optsched.final.loops import GUESSES
 from optsched.formats.assembly import is_trace
+from optsched.formats.assembly.directives import UnexpandedError, declared_target
 from optsched.formats.assembly.disassembly import is_disassembly
-from optsched.formats.assembly.parser import PREPROCESSOR, UnexpandedError, declared_target
 from optsched.inputs.gathering import UnknownKindError
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.code_objects import NoGpuCodeError, disassembled
 from optsched.llvm.expansion import expansion
+from optsched.llvm.preprocessor import preprocessed
 
 T = TypeVar("T")
 
 _UNDECODED = re.compile(r"\s*\.long (0x\w+)")
+_INSTALL_ADVICE = "With llvm-mc (`apt install llvm-22`), whatever assembles is read"
 
 
 def machine_code_text(content: bytes, path: Path, options: LoadOptions, notes: list[str]) -> str:
@@ -42,17 +44,18 @@ def read_with_assembler(text: str, path: Path, options: LoadOptions, read: Calla
             cause = f"llvm-objdump could not decode {word[1]}; use the one that came with the compiler, or its assembly"
             raise InputError(cause, path, failure.line)
         raise failure
-    for number, line in enumerate(map(str.strip, lines), 1):
-        if PREPROCESSOR.match(line):  # llvm-mc would take it for a comment
-            raise UnexpandedError.at(line, str(path), number)
-    has_macros = isinstance(failure, UnexpandedError)
-    target = declared_target(lines) or options.target
+    source = preprocessed(lines, options.target, path, options.llc)
+    has_macros = isinstance(failure, UnexpandedError) or source.lines is not lines
+    target = declared_target(source.lines) or options.target
     try:
-        expanded = expansion(lines, [target] if target else list(dict.fromkeys(GUESSES)), path, options.llc)
+        expanded = expansion(source, [target] if target else list(dict.fromkeys(GUESSES)), path, options.llc)
     except InputError as refusal:
         raise (refusal if has_macros else failure) from None
     if expanded is None:
-        raise failure
+        if isinstance(failure, UnexpandedError) and source.lines is lines:
+            raise failure
+        cause = "once preprocessed, it needs an assembler" if has_macros else failure.cause
+        raise type(failure)(f"{cause}. {_INSTALL_ADVICE}", path, failure.line)
     try:
         return read(expanded.text)
     except InputError as error:

@@ -7,6 +7,7 @@ from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.corpus.selection import names_corpus
 from optsched.formats.assembly import is_assembly
+from optsched.formats.bundles import for_one_gpu
 from optsched.formats.files import read_bytes, suffix_of
 from optsched.formats.launch_file import launch_beside, launch_in_ir
 from optsched.formats.mir import looks_like_mir, parse_mir
@@ -43,7 +44,7 @@ class KernelText(NamedTuple):
 def kernel_text(source: Source, toolchain: Toolchain, options: LoadOptions, notes: list[str]) -> KernelText:
     path, suffix, target = source.path, suffix_of(source.path), options.target
     if shipped := source.assembly or (path if suffix in ASSEMBLY_SUFFIXES else None):
-        text = text_in(read_bytes(shipped), shipped)
+        text = for_one_gpu(text_in(read_bytes(shipped), shipped), target, shipped, notes)
         return KernelText(shipped, text, launch_beside(shipped), useful_share(triton_ir_beside(shipped)))
     if source.ir or suffix in IR_SUFFIXES or names_corpus(path):
         return _from_ir(source.ir or path, toolchain, target)
@@ -57,7 +58,7 @@ def kernel_text(source: Source, toolchain: Toolchain, options: LoadOptions, note
     if looks_like_ir(text):
         return _from_ir(path, toolchain, target)
     if is_assembly(text):
-        return KernelText(path, text, launch_beside(path))
+        return KernelText(path, for_one_gpu(text, target, path, notes), launch_beside(path))
     raise UnknownKindError("`rank` takes Triton's cache, assembly, code objects, LLVM IR or MIR, and not this", path)
 
 

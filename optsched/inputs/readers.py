@@ -13,6 +13,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.core.validation import validate
 from optsched.corpus.selection import kernel_named, names_corpus, names_ir
+from optsched.formats.bundles import for_one_gpu
 from optsched.formats.files import read_bytes, suffix_of, text_of
 from optsched.formats.json_text import decode, plain_json
 from optsched.formats.region_file import parse_region
@@ -152,6 +153,7 @@ class Reader:
         from optsched.program.assembly.paths import PathChoice
 
         options = self.options
+        text = for_one_gpu(text, options.target, path, self._notes)
         if options.max_vector is not None:
             self._notes.append(f"--max-vector does not apply to {path}, whose registers are allocated already.")
         read = partial(

@@ -15,6 +15,7 @@ _ERROR = re.compile(r"^(?:<stdin>:(\d+):\d+|\S.*?:\d+): error: (.*)", re.MULTILI
 _CALL = re.compile(r"^(?:Included from <stdin>:|<stdin>:(?=\d+:\d+: note: while in macro))(\d+)", re.MULTILINE)
 # llvm-mc never ends if an operand opens a string or a comment that is not closed. Elsewhere this is a comment.
 _CLOSER = b';"*/ never_closed'
+_PRINT = re.compile(r'^[ \t]*\.print[ \t]+".*', re.MULTILINE | re.IGNORECASE)  # its words would land in the output
 _FEATURE = re.compile(r":(xnack|sramecc)([+-])")
 
 
@@ -80,7 +81,7 @@ def assembler_command(program: Path, target: str, lines: Sequence[str]) -> list[
 
 
 def run_assembler(command: Sequence[str], text: str) -> tuple[bytes, list[Refusal]]:
-    output, errors, failure = run_tool(command, text.encode(errors="replace") + _CLOSER + b"\n")
+    output, errors, failure = run_tool(command, _PRINT.sub("", text).encode(errors="replace") + _CLOSER + b"\n")
     output = output.replace(_CLOSER, b"")
     if UNKNOWN_TARGET in errors:
         return b"", [Refusal(0, UNKNOWN_TARGET)]

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from optsched.core.errors import InputError
-from optsched.isa.names import GPU, find_target
+from optsched.formats.bundles import chosen_gpu
+from optsched.isa.names import GPU
 from optsched.leftovers import temporary_folder
 from optsched.llvm.compiler import NO_COMPILER, UNKNOWN_TARGET
 from optsched.llvm.tools import run_tool, tools
@@ -38,7 +39,7 @@ def disassembled(content: bytes, path: Path, target: str | None, llc: str | None
     with temporary_folder() as folder:
         tool = _Tools(path, llc, folder)
         objects = [_described(each, tool) for each in _unbundled(content, tool)]
-        gpu = _chosen(list(dict.fromkeys(each.gpu for each in objects)), target, path, notes)
+        gpu = chosen_gpu(list(dict.fromkeys(each.gpu for each in objects)), target, path, notes)
         alike = [each for each in objects if each.gpu == gpu]
         # A library has a code object for each source file, and may have each again for the other setting of XNACK.
         return "\n".join(_text(each, tool) for each in alike if each.without_xnack == alike[0].without_xnack)
@@ -122,17 +123,6 @@ def _described(file: Path, tool: _Tools) -> _CodeObject:
     return _CodeObject(file, gpu, "xnack-" in features, metadata[0] if metadata else "")
 
 
-def _chosen(gpus: Sequence[str], target: str | None, path: Path, notes: list[str]) -> str:
-    if len(gpus) == 1:
-        return gpus[0]
-    wanted = re.split("[:+]", target)[0] if target else next(filter(find_target, gpus), gpus[0])
-    if wanted not in gpus:
-        raise InputError(f"it has code for {', '.join(gpus)}, and none for {wanted}", path)
-    if not target:
-        notes.append(f"{path} has code for {', '.join(gpus)}. That for {wanted} is read; --target chooses another.")
-    return wanted
-
-
 def _text(code: _CodeObject, tool: _Tools) -> str:
     flags = [f"--mcpu={code.gpu}", code.file.name]
     if re.search(r"\.wavefront_size: +64", code.notes):
@@ -143,9 +133,9 @@ def _text(code: _CodeObject, tool: _Tools) -> str:
         with suppress(InputError):
             with_halves = tool.run("llvm-objdump", [*code_flags, "--mattr=+real-true16"])
             listing = min(listing, with_halves, key=lambda each: each.count(_UNDECODED))
-    descriptors = ""
-    if b".kd\0" in code.file.read_bytes():
+    descriptors, symbols = "", tool.run("llvm-objdump", ["--syms", code.file.name])
+    if ".kd\n" in symbols:
         descriptors = tool.run("llvm-objdump", ["--disassemble", "--section=.rodata", *flags])
     # The listing is first, so that its lines have the numbers that the user's own run of that command gives.
     declaration = f'.amdgcn_target "amdgcn-amd-amdhsa--{code.gpu}{":xnack-" if code.without_xnack else ""}"'
-    return "\n".join([listing, descriptors, declaration, code.notes, ""])
+    return "\n".join([listing, symbols, descriptors, declaration, code.notes, ""])

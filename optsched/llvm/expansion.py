@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.formats.assembly.comments import without_block_comments
-from optsched.formats.assembly.parser import WRITTEN_AT
+from optsched.formats.assembly.directives import WRITTEN_AT
 from optsched.llvm.assembler import assembler_command, declaration, run_assembler
 from optsched.llvm.code_objects import disassembled
 from optsched.llvm.compiler import UNKNOWN_TARGET
+from optsched.llvm.preprocessor import Preprocessed
 from optsched.llvm.tools import tools
 
 # Directives between which none of ours may stand. In a macro, it would hide the line that calls the macro.
@@ -58,11 +59,12 @@ class Expansion(NamedTuple):
         return _TARGET_LINE.sub(lambda _: self.target_line, text)
 
 
-def expansion(lines: Sequence[str], targets: Sequence[str], path: Path, llc: str | None) -> Expansion | None:
+def expansion(source: Preprocessed, targets: Sequence[str], path: Path, llc: str | None) -> Expansion | None:
     """For the first of the targets that it assembles for. None if there is no llvm-mc."""
-    target_line = declaration(lines)
+    lines, target_line = source.lines, declaration(source.lines)
     # Releases spell the triple differently, so the flags name the target.
-    numbers, marked = zip(*_marked(["" if line == target_line else line for line in lines]), strict=True)
+    undeclared = ["" if line == target_line else line for line in lines]
+    numbers, marked = zip(*_marked(undeclared, source.numbers), strict=True)
     text = "\n".join([*marked, ""])
     errors = []
     for program in tools("llvm-mc", llc):
@@ -81,10 +83,10 @@ def expansion(lines: Sequence[str], targets: Sequence[str], path: Path, llc: str
     return None
 
 
-def _marked(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
+def _marked(lines: Sequence[str], numbers: Sequence[int]) -> Iterator[tuple[int, str]]:
     """The lines and their markers, each with its number in the file."""
     depth = 0
-    for number, line in enumerate(without_block_comments(lines), 1):
+    for number, line in zip(numbers, without_block_comments(lines), strict=True):
         if not depth and line.lstrip()[:1] not in ("", ";", "#", "/"):
             yield number, _MARKER.format(number)
         yield number, line

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from optsched.core.errors import InputError
 from optsched.core.region import Origin
 from optsched.corpus.selection import kernel_named, names_corpus
+from optsched.formats.bundles import for_one_gpu
 from optsched.formats.files import read_text, suffix_of
 from optsched.formats.launch_file import FROM_TRITON, entry_beside
 from optsched.formats.mir.target import target_in_commands
@@ -52,7 +53,7 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
         return Ir(path, target, (USUAL_LEVEL, *(gpu_flags(target) if target else [])))
-    text = kernel_named(path).ir() if names_corpus(path) else read_text(path)
+    text = kernel_named(path).ir() if names_corpus(path) else for_one_gpu(read_text(path), target, path, [])
     target = _in_modes(_ir_target(text, path, target), text)
     entry = entry_beside(path)
     unfused = [NO_FUSION] if entry is not None and not entry.enable_fp_fusion else []

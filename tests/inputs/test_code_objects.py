@@ -10,7 +10,19 @@ from support.ordinary_files import HOST, problems, tool, written
 
 import optsched
 from optsched.core.errors import InputError
+from optsched.llvm.ir import read_ir
 
+HIP = ["-x", "hip", "-O3", "-gline-tables-only", "-nogpulib", "-nogpuinc", "--offload-arch=gfx942", "k.hip"]
+NEVER_RETURNS = """
+#define KERNEL(name, first) __attribute__((global)) void name(float *p, int n) { \\
+  first; for (int i = __builtin_amdgcn_workitem_id_x(); i < n; i += 64) p[i] = p[i] * p[i + n]; }
+__attribute__((device, noinline, noreturn)) void stop(volatile float *p) { *p = 1; __builtin_unreachable(); }
+extern "C" KERNEL(calls, if (n == 7) stop(p))
+extern "C" KERNEL(traps, if (n == 7) __builtin_trap())
+extern "C" KERNEL(plain, )
+template <int> KERNEL(last, if (n == 7) stop(p))
+template __attribute__((global)) void last<1>(float *, int);
+"""
 LDS = "__attribute__((shared)) float4 tile[2048]; tile[t] = s[0]; s[0] = tile[n];\n"
 
 
@@ -19,12 +31,11 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     store = "  for (int j = 0; j < N; j++) c["
     written(folder, HOST + (CASES / "k.hip").read_text().replace(store, LDS + store), "k.hip")
-    hip = ["-x", "hip", "-O3", "-gline-tables-only", "-nogpulib", "-nogpuinc", "--offload-arch=gfx942", "k.hip"]
-    tool("clang", *hip, "--offload-device-only", "-S", "-o", "k.s", cwd=folder)
+    tool("clang", *HIP, "--offload-device-only", "-S", "-o", "k.s", cwd=folder)
     tool("llvm-mc", "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-filetype=obj", "k.s", "-o", "k.o", cwd=folder)
     tool("ld.lld", "-shared", "k.o", "-o", "k.hsaco", cwd=folder)
     written(folder, gzip.compress((folder / "k.hsaco").read_bytes()), "k.hsaco.gz")
-    tool("clang", *hip, "--offload-arch=gfx90a", "-c", "-o", "host.o", cwd=folder)
+    tool("clang", *HIP, "--offload-arch=gfx90a", "-c", "-o", "host.o", cwd=folder)
     tool("llvm-objcopy", "--dump-section=.hip_fatbin=bundle.co", "host.o", cwd=folder)
     return folder
 
@@ -71,6 +82,32 @@ def test_of_several_gpus_the_one_that_is_read_is_named(built):
     )
     with pytest.raises(InputError, match="code for gfx90a, gfx942, and none for gfx950"):
         optsched.load(built / "bundle.co", target="gfx950")
+
+
+def test_the_text_that_hipcc_writes_for_the_host_and_several_gpus(built, tmp_path):
+    both = tmp_path / "both.s"
+    tool("clang", *HIP, "--offload-arch=gfx90a", "-S", "-o", both, cwd=built)
+    assert problems(both, target="gfx942") == problems(built / "k.s")
+    first = optsched.load(both)[0].instructions[0]
+    assert first.op in both.read_text().split("\n")[first.line - 1]
+    ranks = optsched.rank(both)
+    assert {each.target for each in ranks.kernels} == {"gfx90a"} and "--target chooses another" in ranks.notes[0]
+    assert "for gfx90a and for gfx942" in cli("apply", both, "-o", tmp_path / "out.s").err
+    tool("clang", *HIP, "-S", "-emit-llvm", "-o", tmp_path / "both.ll", cwd=built)
+    assert "x86" not in (text := read_ir(tmp_path / "both.ll").text) and "amdgpu_kernel" in text
+
+
+def test_code_that_never_returns_hides_no_kernel(tmp_path):
+    written(tmp_path, NEVER_RETURNS, "k.hip")
+    tool("clang", *HIP, "--offload-device-only", "-S", "-o", "k.s", cwd=tmp_path)
+    tool("clang", *HIP, "--offload-device-only", "--no-gpu-bundle-output", "-c", "-o", "k.hsaco", cwd=tmp_path)
+    listings = [written(tmp_path, tool("llvm-objdump", x, tmp_path / "k.hsaco"), f"{x}.dis") for x in ("-d", "-dz")]
+    found = [
+        sorted((each.origin.function, each.size) for each in optsched.load(path) if each.loop)
+        for path in (tmp_path / "k.s", tmp_path / "k.hsaco", *listings)
+    ]
+    assert [name for name, _ in found[0]] == ["_Z4lastILi1EEvPfi", "calls", "plain", "traps"]
+    assert found[1:] == [found[0]] * 3
 
 
 def test_a_folder_gives_each_kernel_once(built, tmp_path):

@@ -9,6 +9,7 @@ from support.ordinary_files import LOOP, problems, tool, written
 
 import optsched
 from optsched.core.errors import InputError
+from optsched.machine import load_machine
 
 READ = "ds_read_b64 v[10:11], v1 offset:512"
 STEP = """.macro STEP to, sum, place
@@ -52,6 +53,8 @@ def test_the_same_loop_however_it_is_written(name, plain, assembler):
         ".long 0xd8ec0200, 0x0a000001",
         ".8BYTE 0x0a000001d8ec0200",
         ".fill 1, 4, 0xd8ec0200\n.dc.l 0x0a000001",
+        f".pushsection .rodata\n.long 5\n.popsection\n.p2align 2 /* not\nv_mov_b32 v1, 0\n*/\n{READ}",
+        f'.macro SAY\n.print "here"\n.endm\nSAY\n{READ}',
         f"# if the tile is whole, include the rest\n{READ}",
     ],
 )
@@ -82,6 +85,44 @@ def test_lines_are_those_of_the_users_file(tmp_path, plain, assembler):
     assert optsched.rank(path).kernels[0].throughput == optsched.rank(CASES / "loop.s").kernels[0].throughput
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("s_cbranch_scc1 .LBB0_1", ".set top, .LBB0_1\ns_cbranch_scc1 top"),
+        (".LBB0_1:", "other:\n.LBB0_1 = ."),
+        (".LBB0_1", "again?"),
+    ],
+)
+def test_a_branch_to_a_place_with_two_names(old, new, tmp_path, plain, assembler):
+    assert problems(written(tmp_path, LOOP.replace(old, new))) == plain
+
+
+@pytest.mark.parametrize("switch", [".section .rodata\n.long 5\n.text", ".text 1\nv_nop\n.text 0"])
+def test_a_loop_is_not_lost_to_a_change_of_section(switch, tmp_path, plain, assembler):
+    path = written(tmp_path, LOOP.replace(".type k,@function", "").replace(READ, f"{switch}\n{READ}"))
+    assert problems(path) == plain
+    with pytest.raises(InputError, match=r"k.s:1\d: .*llvm-mc \(`apt install llvm-22`\)"):
+        optsched.load(path, llc="none")
+
+
+def test_data_at_the_head_of_a_pasted_loop_is_code(tmp_path):
+    with pytest.raises(InputError, match=r"k.s:2: unknown opcode .long"):
+        optsched.load(written(tmp_path, "top:\n.long 0x7e020302\nv_mov_b32 v3, v1\ns_cbranch_scc1 top"), llc="none")
+
+
+def test_the_preprocessor_is_run_for_the_files_gpu(tmp_path, plain, assembler):
+    tool("clang", "--version")
+    written(
+        tmp_path, '#pragma once\n#include "more.h"\n#define READ(to) ds_read_b64 v[to:to+1], v1 offset:PLACE', "k.h"
+    )
+    written(tmp_path, f"#ifdef __gfx942__\n#define PLACE 512 // it's in bytes\n#endif\n{LINES[0]}", "more.h")
+    skipped = "#if PLACE > 512\n" + "v_nop\n" * 20 + "#endif\n"
+    path = written(tmp_path, '#include "k.h"\n' + "".join(LINES[1:]).replace(READ, skipped + "READ(10) ; it's"), "k.S")
+    assert problems(path) == plain
+    assert lines_of(path)[READ] == 34
+    assert cli("apply", path, "-o", tmp_path / "out.s", "--time-limit", 0).status == 0
+
+
 def test_high_registers_need_no_comments(tmp_path, assembler):
     text = (
         '.amdgcn_target "amdgcn-amd-amdhsa--gfx1250"\ns_set_vgpr_msb 0x40\nv_mov_b32 v1, v2\nv_mov_b32 v3, v4\ns_endpgm'
@@ -102,9 +143,11 @@ def test_with_no_target_the_instructions_decide(tmp_path, assembler):
         (".macro A\nA\n.endm\nA\n" + LOOP, None, "k.s:4: .*nested more than"),
         (STEP + IN_STEPS.replace("vmcnt", 'vm"cnt'), None, "k.s:16: .*cannot expand it"),
         (STEP + IN_STEPS, "none", "k.s:1: `.macro` needs an assembler.*install llvm-mc"),
-        (STEP + "#define N 4\n" + IN_STEPS, None, "k.s:6: `#define` needs a preprocessor"),
+        (STEP + "#define N 4\n" + IN_STEPS, "none", "k.s:6: `#define` needs a preprocessor.*install clang"),
+        ('\n#include "absent.h"\n' + LOOP, None, r"k.s:2: (clang\S* cannot preprocess it: 'absent.h'|.*install clang)"),
+        ("#ifdef __gfx90a__\n#endif\n" + "".join(LINES[1:]), None, "k.s:1: .*(give --target|install clang)"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_cannot_be_expanded_is_named(text, llc, says, tmp_path, assembler):
     with pytest.raises(InputError, match=says):
@@ -138,6 +181,14 @@ def test_the_machine_schedulers_input_as_llc_prints_it(tmp_path):
 def test_tabs_in_the_header_of_mir():
     [region] = optsched.load(CASES / "tabs.mir", llc="none")
     assert (region.target, [each.op for each in region.instructions]) == ("gfx942", ["S_MOV_B32", "S_NOT_B32"])
+
+
+def test_a_loop_for_rdna(tmp_path):
+    [region] = optsched.load(CASES / "rdna.s", llc="none")
+    assert (region.target, region.loop is not None) == ("gfx1100", True)
+    assert [each.op for each in region.instructions].count("global_load_b32") == 2
+    latency = load_machine("gfx1100").tables.memory.latency
+    assert 2 * latency <= optsched.score(region, range(region.size)).cycles < 3 * latency  # it waits for each load
 
 
 def test_the_gpu_of_a_test_is_in_its_run_line():

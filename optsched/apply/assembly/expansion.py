@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from optsched.core.errors import InputError
-from optsched.formats.assembly.parser import PREPROCESSOR, UnexpandedError, declared_target
+from optsched.formats.assembly.directives import UnexpandedError, declared_target
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.assembler import expanded
+from optsched.llvm.preprocessor import preprocessed
 from optsched.llvm.tools import tools
 
 EXPANDED = (
@@ -15,14 +16,13 @@ EXPANDED = (
 
 def expansion_of(lines: list[str], error: UnexpandedError, loading: LoadOptions, path: str) -> str:
     """`error` is what reading the lines gave."""
-    if number := next((number for number, line in enumerate(lines, 1) if PREPROCESSOR.match(line.strip())), 0):
-        raise UnexpandedError.at(lines[number - 1].strip(), path, number)  # llvm-mc would take it for a comment
-    if not (target := loading.target or declared_target(lines)):
+    source = preprocessed(lines, loading.target, Path(path), loading.llc)
+    if not (target := loading.target or declared_target(source.lines)):
         raise InputError("to expand this, llvm-mc needs the target; give --target", path, error.line)
     refusals = []
     for program in tools("llvm-mc", loading.llc):
         try:
-            return expanded(program, target, lines, Path(path))
+            return expanded(program, target, source.lines, Path(path))
         except InputError as refusal:
-            refusals.append(UnexpandedError(*refusal.args))
+            refusals.append(UnexpandedError(refusal.cause, path, refusal.line and source.numbers[refusal.line - 1]))
     raise next((each for each in refusals if each.line), [*refusals, error][0])

@@ -23,7 +23,8 @@ from optsched.final.code import bodies_of, code_of, keep_links
 from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.loops import check_choice, machine_for
 from optsched.final.surroundings import Surroundings
-from optsched.formats.assembly.parser import EXPANDING, UnexpandedError, parse_lines
+from optsched.formats.assembly.directives import EXPANDING, UnexpandedError
+from optsched.formats.assembly.parser import parse_lines
 from optsched.formats.assembly.syntax import Listing
 from optsched.inputs.options import LoadOptions
 from optsched.llvm.assembler import Assembler, find_assembler

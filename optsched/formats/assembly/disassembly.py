@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 _SECTION = re.compile(r"(?:\s|\x1b\[[0-9;]*m)*+Disassembly of section (.*):")
 _OTHER_PART = re.compile(r".*\sfile format \S+\s*$|Contents of section |(DYNAMIC )?(RELOCATION RECORDS|SYMBOL TABLE)")
 _RELOCATION = re.compile(r"\s*[0-9a-f]{8,16}:\s+R_")
+_ZERO_FILL = re.compile(r"// [0-9A-F]{8,16}: 00000000\s*$")  # between kernels; `-z` decodes it as instructions
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _BRANCH = re.compile(r"\s*s_c?branch\w*\s+([^\s/]+)")
+_FUNCTION_SYMBOL = re.compile(r"[0-9a-f]{8,16} .{6}F \S+\t[0-9a-f]+ (?:\.\w+ |0x\w+ )?(.*\S)")
 _BLOCKS = {".amdhsa_kernel": ".end_amdhsa_kernel", "---": "..."}
 
 
@@ -34,9 +36,16 @@ def code_only(lines: Sequence[str]) -> Iterator[str]:
             yield ".section"
         elif first == ".amdgcn_target":
             yield line
+        elif in_code and (_OTHER_PART.match(line) or line.startswith("Displaying notes")):
+            in_code = False
+            yield ".section"
         else:
-            in_code &= not (_OTHER_PART.match(line) or line.startswith("Displaying notes"))
-            yield line if in_code and not _RELOCATION.match(line) else ""
+            yield line if in_code and not (_RELOCATION.match(line) or _ZERO_FILL.search(line)) else ""
+
+
+def function_symbols(lines: Sequence[str]) -> set[str]:
+    """From the table of symbols, if the listing has one."""
+    return {found[1] for found in map(_FUNCTION_SYMBOL.match, lines) if found}
 
 
 def branch_targets(lines: Sequence[str]) -> set[str]:

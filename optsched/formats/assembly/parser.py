@@ -1,27 +1,32 @@
 """Reads assembly text: a compiler's output, `llvm-objdump -d`, or a pasted block."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 
 from optsched.core.code import Mark
 from optsched.core.errors import InputError
 from optsched.formats.assembly.comments import COMMENT_START
 from optsched.formats.assembly.demangled import with_plain_symbols
-from optsched.formats.assembly.disassembly import branch_targets, code_only, is_disassembly
+from optsched.formats.assembly.directives import (
+    DATA,
+    LAYOUT,
+    NEEDS_ASSEMBLER,
+    PREPROCESSOR,
+    TARGET,
+    WRITTEN_AT,
+    UnexpandedError,
+)
+from optsched.formats.assembly.disassembly import branch_targets, code_only, function_symbols, is_disassembly
 from optsched.formats.assembly.expressions import evaluate, substituted
 from optsched.formats.assembly.facts import Facts
+from optsched.formats.assembly.functions import Functions
 from optsched.formats.assembly.syntax import Function, Listing, Statement
+from optsched.formats.bundles import PART_START
 from optsched.isa.names import with_features
 
-EXPANDING = "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} -preserve-comments"
 MAX_LINE = 100_000
 MAX_STATEMENTS = 2_000_000
-# To the assembler `#` starts a comment, so with a space after it the line must look like more than prose.
-PREPROCESSOR = re.compile(
-    r"#(?:\s+(?=define\s+\w*[A-Z_]|include\s*[<\"]|ifn?def\b|if\s+(?:defined\b|[!(0-9]|[A-Z_]{2})))?(define|include|if(?:n?def)?)\b"
-)
-WRITTEN_AT = "; optsched: written at line "  # in an expansion, before what came from that line of the user's file
 
 _SIGN = re.compile(
     r"^[ \t]*(?:\.amdgcn_target\b|(?:[sv]|ds|buffer|global|flat|scratch)_[a-z0-9_]+(?:[ \t]+[-|\w.]|[ \t]*$))"
@@ -29,42 +34,22 @@ _SIGN = re.compile(
     re.MULTILINE,
 )
 _LABEL = re.compile(r'\s*([\w.$@]+|"[^"]*"):(?!:)')
-_SYMBOL = re.compile(r"(?:[0-9a-f]{8,16} )?<(.+)>:")
+_SYMBOL = re.compile(r"(?:([0-9a-f]{8,16}) )?<(.+)>:")
 _OBJDUMP_HEADER = re.compile(r".*\sfile format \S+|Disassembly of section .*|\.\.\.")
-_ADDRESS = re.compile(r"// ([0-9A-Fa-f]{8,16}):")
+_ADDRESS = re.compile(r"// ([0-9A-Fa-f]{8,16}):(?: [0-9A-F]{4}([0-9A-F]{4}))?")  # with the first word's low half
 _HIGH_REGISTER = re.compile(r"\bv(?:\d+(?:\.[lh])?|\[\d+:\d+\])\s*/\*(v[\d\[\]:.lh]+)\*/")
 _VGPR = re.compile(r"\bv\[?([0-9]{1,4})")
-_TARGET = re.compile(r'(?:\.amdgcn_target|amdhsa\.target:)\s.*?(gfx[\w-]+?)(?:[:"\'\s]|$)')
-_NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept?|irpc?|if\w*|include|end)\b", re.IGNORECASE)
 _WRITTEN = re.compile(WRITTEN_AT + "([0-9]{1,9})")
 _OWN_NAME = re.compile(r":\s*; @")  # how a compiler marks a function's label
 _PLACE = re.compile(r"; (?:\S*[/\\])?([^\s/\\]+:[1-9][0-9]*)")  # as `llvm-objdump -l` gives it
-_ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)")
+_ASSIGNMENT = re.compile(r"(?:\.(?:set|equ|equiv) ([\w.$]+) ?,|([\w.$]+) ?=)(.*)", re.IGNORECASE)
+_MAY_ASSIGN = re.compile(r"\.set|\.equ|[\w.$]+\s*=", re.IGNORECASE)
 _RESOURCE = re.compile(r"\.((max_)?num\w+|private_seg_size|(uses|has)_\w+)$")
 _MARK = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8})\))?|;;?\s*#ASM(START|END)")
-_RAW_DATA = re.compile(r"\.(long|[248]?byte|short|value|quad|octa|int|inst|dc(\.\w)?|float|single|double)", re.I)
-_FILLER = re.compile(r"\.(fill|zero|space|skip|ds(\.\w)?|dcb(\.\w)?|asci[iz]|string|[su]leb128|incbin|org)", re.I)
+_UNLINKED = "FFFF"  # a branch's offset, until the linker fills it in
 _ENDS_CODE = (".size", ".section", ".rodata", ".data", ".amdhsa_kernel")
 _MODES = {"wavefront_size32": "+wavefrontsize64", "workgroup_processor_mode": "+cumode"}  # each holds at 0
 _CLOSERS = {".amdhsa_kernel": ".end_amdhsa_kernel", ".amdgpu_metadata": ".end_amdgpu_metadata", "---": "..."}
-
-
-class UnexpandedError(InputError):
-    """Only an assembler or a preprocessor can tell what the file's instructions are."""
-
-    @classmethod
-    def at(cls, line: str, path: str, number: int) -> "UnexpandedError":
-        if found := PREPROCESSOR.match(line):
-            cause = f"`#{found[1]}` needs a preprocessor; give the output of `clang -E -P -x assembler-with-cpp`"
-        else:
-            command = EXPANDING.format(target="TARGET")
-            advice = f"give the output of `{command}`, or install llvm-mc (`apt install llvm-22`)"
-            cause = f"`{line.split()[0]}` needs an assembler; {advice}"
-        return cls(cause, path, number)
-
-
-def declared_target(lines: Iterable[str]) -> str:
-    return next((found[1] for line in lines if (found := _TARGET.match(line.strip()))), "")
 
 
 def is_assembly(text: str) -> bool:
@@ -80,8 +65,9 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
     reader = _Reader(str(path))
     listed, names = list(lines), dict[str, str]()
     if is_disassembly(listed):
+        reader.is_disassembly, reader.functions.declared = True, function_symbols(listed)
         listed = list(code_only(listed))
-        reader.is_disassembly, reader.branched_to = True, branch_targets(listed)
+        reader.functions.branched_to = branch_targets(listed)
     else:
         listed, names = with_plain_symbols(listed)
     for reader.number, line in enumerate(listed, 1):
@@ -90,13 +76,16 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
         reader.read(line)
     if reader.closer and not excerpt:
         raise reader.error(f"the file is cut short: `{reader.closer}` is missing")
-    functions = [each for each in reader.functions if each.statements]
+    if reader.is_disassembly and reader.functions.may_have_ended:
+        reader.functions.end()
+    functions = reader.functions.found
     if not functions:
         raise InputError("there is no instruction in this assembly", path)
     for each in functions:
         each.facts = reader.facts.of_kernel.get(each.name, {})
         each.has_fixed_counts = reader.facts.has_fixed_counts(each.name)
         each.name = names.get(each.name, each.name)
+        _use_offsets(each, reader.offsets)
         expert = any("SCHED_MODE" in line.operands or "va_vdst" in line.operands for line in each.statements)
         each.modes = frozenset(["xnack"] * reader.replays + ["expert"] * expert)
         if not excerpt:
@@ -107,6 +96,14 @@ def parse_lines(lines: Iterable[str], path: str | Path, *, excerpt: bool = False
             "The file ends before its metadata, so it may be cut short and lack kernels or their LDS use"
         )
     return listing
+
+
+def _use_offsets(function: Function, offsets: Mapping[int, int]) -> None:
+    """A disassembler prints one label for each place, which need not be the one that it gives in a branch."""
+    for statement in function.statements if offsets else ():
+        name = statement.operands
+        if statement.line in offsets and name not in function.labels and evaluate(name) is None:
+            statement.operands = str(offsets[statement.line])
 
 
 def _in_modes(target: str, kernels: Iterable[dict[str, int]], path: str | Path) -> str:
@@ -133,17 +130,14 @@ def _check_high_registers(statements: list[Statement], path: str | Path) -> None
 class _Reader:
     def __init__(self, path: str) -> None:
         self.path, self.number = path, 0
-        self.functions: list[Function] = []
+        self.functions = Functions()
         self.facts = Facts()
         self.target = ""
         self.replays = True  # unless the target says that XNACK is off
         self.owes_metadata = False  # a compiler wrote the file, and it ends each with that
         self.closer = ""  # what ends the comment or the block of metadata that is open
-        self._current: Function | None = None
         self.is_disassembly = False
-        self._declared: set[str] = set()
-        self._global: set[str] = set()
-        self.branched_to: set[str] = set()
+        self.offsets: dict[int, int] = {}  # by line, where a disassembly says that each branch leads
         self._described = ""  # the kernel whose descriptor is open
         self._files: dict[str, str] = {}
         self._symbols: dict[str, int] = {}
@@ -168,7 +162,8 @@ class _Reader:
             return
         if ":" in line:
             line = self._after_labels(line)
-        if line.startswith((".", "#", "---")) and not line.startswith((".set", ".equ")):
+        opens_comment = "/*" in line and '"' not in line
+        if line.startswith(("#", "---")) or (line[:1] == "." and not (opens_comment or _MAY_ASSIGN.match(line))):
             self._directive(line)
         elif line:
             self._statement(line)
@@ -178,53 +173,22 @@ class _Reader:
             self._written = int(found[1])
         elif self.is_disassembly and len(line) < 1000 and (found := _PLACE.fullmatch(line)):
             self._source = found[1]
-        elif self._current and (found := _MARK.match(line)):
+        elif self.functions.current and (found := _MARK.match(line)):
             mark = Mark(self.number, "sched_barrier", int(found[1] or "0", 16))
-            self._current.marks.append(
+            self.functions.current.marks.append(
                 Mark(self.number, "ASMSTART" if found[2] == "START" else "ASMEND") if found[2] else mark
             )
 
     def _after_labels(self, line: str) -> str:
         if symbol := _SYMBOL.fullmatch(line):
-            self._label(symbol[1], starts_function=not self._continues(symbol[1]))
+            if self.functions.symbol(symbol[2], self.number, int(symbol[1], 16) if symbol[1] else None):
+                self._source = ""
             return ""
         start = 0
         while label := _LABEL.match(line, start):
-            name, start = label[1].strip('"'), label.end()
-            is_entry = name in self._global or bool(_OWN_NAME.match(line, start - 1))
-            if is_entry and name not in self._declared and self.functions and not self._continues(name):
-                self._current = None
-                self._function().name = name  # with no `.type`, it does not claim to be whole
-            self._label(name, starts_function=name in self._declared)
+            start = label.end()
+            self.functions.label(label[1].strip('"'), self.number, is_entry=bool(_OWN_NAME.match(line, start - 1)))
         return "" if _OBJDUMP_HEADER.fullmatch(line) else line[start:].lstrip()
-
-    def _continues(self, symbol: str) -> bool:
-        """A disassembler prints a kernel and a label inside one alike."""
-        local = re.match(r"L\d+$|\.L|label_", symbol) or symbol in self.branched_to
-        return self._current is not None and bool(local or self._runs_on())
-
-    def _runs_on(self) -> bool:
-        """Whether the code so far goes on into what comes next."""
-        statements = self._current.statements if self._current else []
-        last = next((each.mnemonic for each in reversed(statements) if each.mnemonic != "s_nop"), "s_endpgm")
-        return not last.startswith(("s_endpgm", "s_setpc", "s_set_pc", "s_code_end", "s_branch"))
-
-    def _label(self, name: str, starts_function: bool) -> None:
-        if starts_function:
-            self._current = Function(name, self.number, whole=True)
-            self.functions.append(self._current)
-            self._source = "" if self.is_disassembly else self._source
-        elif not self.functions and not name.startswith(".") and not name.isdigit():
-            self._function().name = name
-        if self._current or not self.functions:
-            function = self._function()
-            function.labels.setdefault(name, []).append(len(function.statements))
-
-    def _function(self) -> Function:
-        if self._current is None:
-            self._current = Function("", self.number, whole=False)
-            self.functions.append(self._current)
-        return self._current
 
     def _directive(self, line: str) -> None:
         name, *words = line.replace(",", " ").split()
@@ -233,33 +197,40 @@ class _Reader:
         elif name == ".file" and words and (quoted := re.findall(r'"([^"]*)"', line)):
             self._files[words[0]] = PurePosixPath(quoted[:2][-1]).name
         elif name == ".type" and words and "function" in words[-1].partition(";")[0] + "".join(words[1:2]):
-            self._declared.add(words[0].strip('"'))
+            self.functions.declared.add(words[0].strip('"'))
         elif name in (".globl", ".global"):
-            self._global.update(words)
-        elif self._may_be_code(name):
-            self._add(name, " ".join(words), line)
-        elif _NEEDS_ASSEMBLER.match(line) or PREPROCESSOR.match(line):
+            self.functions.exported.update(words)
+        elif DATA.match(line) or LAYOUT.match(line):
+            self._bytes(name, " ".join(words), is_data=DATA.match(line) is not None)
+        elif NEEDS_ASSEMBLER.match(line) or PREPROCESSOR.match(line):
             raise UnexpandedError.at(line, self.path, self.number)
-        elif found := _TARGET.match(line):
+        elif found := TARGET.match(line):
+            if self.target not in ("", found[1]):
+                raise self.error(f"it has code for {self.target} and for {found[1]}; give each a file of its own")
             self.target, self.replays = found[1], "xnack-" not in line
-        if name in _ENDS_CODE and self._current and self._current.statements:
-            self._current = None
+        elif PART_START in line and "host-" in line:
+            raise self.error("the host's code starts here; compile with --offload-device-only")
+        elif name in _ENDS_CODE or (name == ".text" and self.functions.is_empty):
+            self.functions.end()
         if name in (".amdhsa_code_object_version", ".amdgpu_metadata"):
             self.owes_metadata = name != ".amdgpu_metadata"
         if name in _CLOSERS:
             self.closer = _CLOSERS[name]
             self._described = words[0].strip('"') if words else ""
 
-    def _may_be_code(self, directive: str) -> bool:
-        """Bytes among the instructions are instructions too. Filler after the last is only padding."""
-        if _RAW_DATA.fullmatch(directive):
-            return bool(self._current and self._current.statements)
-        return bool(_FILLER.fullmatch(directive)) and self._runs_on()
+    def _bytes(self, name: str, operands: str, *, is_data: bool) -> None:
+        """Among instructions they are a statement that no machine knows. Filler after the last is only padding."""
+        if self.functions.is_empty and self.is_disassembly:
+            return  # a kernel's header, in the oldest code objects
+        if is_data or self.functions.runs_on or (self.functions.is_empty and "section" not in name):
+            self.functions.add_data(Statement(name, operands, self.number, self._source, written=self._written))
 
     def _metadata(self, line: str) -> None:
         if line.lstrip().startswith(self.closer):
             self.closer = ""
-        elif found := _TARGET.match(line.lstrip()):
+        elif PREPROCESSOR.match(line.lstrip()):
+            raise UnexpandedError.at(line.strip(), self.path, self.number)
+        elif found := TARGET.match(line.lstrip()):
             self.target = self.target or found[1]
         elif self.closer == ".end_amdhsa_kernel":
             self.facts.read_descriptor(self._described, line, self._symbols)
@@ -293,10 +264,14 @@ class _Reader:
         self._count += 1
         if self._count > MAX_STATEMENTS:
             raise self.error(f"the file is over the limit of {MAX_STATEMENTS:,} instructions")
-        if "branch" in mnemonic:
-            self.branched_to.add(operands)
+        if self.functions.is_interrupted:
+            raise self.error("the code goes on here after a change of section")
         address = _ADDRESS.search(line)
+        if "branch" in mnemonic:
+            self.functions.branched_to.add(operands)
+            if address and address[2] not in (None, _UNLINKED):
+                self.offsets[self.number] = int(address[2], 16)
         is_spill = mnemonic.startswith("scratch_") or "Folded Spill" in line or "Folded Reload" in line
         place = int(address[1], 16) if address else None
         statement = Statement(mnemonic, operands, self.number, self._source, place, is_spill, written=self._written)
-        self._function().statements.append(statement)
+        self.functions.add(statement)

@@ -39,6 +39,7 @@ class Function:
     name: str
     line: int
     whole: bool  # the file has all of it, which a pasted block does not claim
+    is_closed: bool = False  # the file shows where it ends, so its code may just stop, as after a trap
     statements: list[Statement] = field(default_factory=list)
     labels: dict[str, list[int]] = field(default_factory=dict)  # the statements that each stands before
     jumps: dict[int, int] = field(default_factory=dict)  # the statement that a branch leads to, if it does not say

@@ -58,7 +58,7 @@ class Flow:
             raise InputError(f"loops are nested over the limit of {MAX_LOOP_DEPTH} deep", path, line)
         for block in (self.blocks[each] for each in self.reachable):
             falls_off = block is self.blocks[-1] and not _ends_flow(block.statements[-1])
-            if falls_off and function.whole:
+            if falls_off and function.whole and not function.is_closed:
                 cause = f"the file is cut short: {function.name} does not end"
                 raise InputError(cause, path, block.statements[-1].shown)
 
@@ -107,7 +107,7 @@ class Flow:
                     statement.shown,
                 )
             found = self._addresses.get(statement.address + 4 + 4 * ((int(name, 0) + 0x8000) % 0x10000 - 0x8000))
-        if function.whole and found in (None, len(function.statements)):
+        if function.whole and (found is None or (found == len(function.statements) and not function.is_closed)):
             cause = f"the file is cut short, or lacks the place that `{statement.text}` leads to"
             raise InputError(cause, self._path, statement.shown)
         return found

@@ -58,8 +58,9 @@ class Liveness:
                 writes, reads, turns_on = _effect_of(instruction)
                 effects.append(_Effect(statement.line, writes, reads, ALL_LANES_ON in facts, turns_on))
                 facts = facts_after(instruction, facts)
-            ends_program = instructions[-1].mnemonic.startswith("s_endpgm")
-            leaves = not ends_program and (not function.whole or not successors[number])
+            block, ends_program = flow.blocks[number], instructions[-1].mnemonic.startswith("s_endpgm")
+            falls_off = block is flow.blocks[-1] and not block.ends_flow
+            leaves = not ends_program and (not function.whole or not block.successors or block.leaves or falls_off)
             self._at_end[number] = _Live(0, EVERY_REGISTER * leaves)
         self._propagate(successors)
 

@@ -22,6 +22,13 @@ def test_macros_are_expanded_and_the_marks_hold():
     assert [sorted(re.findall(r"offset:(\d+)", each)) for each in text.split("sched_barrier")] == [["16"], ["32", "48"]]
 
 
+@pytest.mark.skipif(not shutil.which("clang-22"), reason="needs clang-22")
+def test_the_preprocessor_runs_first():
+    body = "#define FAR 16 | STEP 0 | #if FAR | STEP FAR | #else | STEP 32 | #endif"
+    text, applied = rewritten(with_macros(body), llc=None)
+    assert (applied.verdict, re.findall(r"offset:(\d+)", text)) == ("faster", ["16"])
+
+
 def test_if_nothing_wins_the_macros_stay():
     assert rewritten(text := with_macros("STEP 0"), seconds=0, llc=None).text == text
 
@@ -30,7 +37,7 @@ def test_if_nothing_wins_the_macros_stay():
     ("body", "llc", "error"),
     [
         ("STEP nonsense(", None, r"assembly:\d+: llvm-mc\S* cannot expand it"),
-        ("#if 0 | STEP 0 | #endif", None, "assembly:12: `#if` needs a preprocessor"),
+        ("#if 0 | STEP 0 | #endif", "none", "assembly:12: `#if` needs a preprocessor"),
         ("STEP 0", "none", "assembly:1: `.macro` needs an assembler; give the output of `llvm-mc "),
     ],
 )
