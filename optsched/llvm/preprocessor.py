@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from optsched.core.errors import InputError
 from optsched.formats.assembly.directives import PREPROCESSOR, UnexpandedError, declared_target
+from optsched.formats.files import unzipped
 from optsched.llvm.tools import run_tool, tools
 
 _COMMAND = ("-E", "-C", "-w", "-x", "assembler-with-cpp", "--target=amdgcn-amd-amdhsa", "-nogpulib", "-nogpuinc")
@@ -14,6 +15,11 @@ _LINE_MARKER = re.compile(r'# ([0-9]+) "(.*)"( [1-4])*')
 _ERROR = re.compile(r"^(.*?):\d+:\d+: (?:fatal )?error: (.*)", re.MULTILINE)
 _FIRST_PLACE = re.compile(r"^(?:In file included from )?<stdin>:(\d+):", re.MULTILINE)
 _ASKS_FOR_GPU = re.compile(r"\b__(gfx\w+|GFX\w+|amdgcn_\w+)__\b")
+# A file with nothing but conditions assembles either way, to different code.
+_AMBIGUOUS = (
+    "is a comment to the assembler, but a preprocessor may drop the code that it marks. "
+    "If your build preprocesses this file, end its name in `.S`; if not, start such comments with `;`"
+)
 
 
 class Preprocessed(NamedTuple):
@@ -23,11 +29,15 @@ class Preprocessed(NamedTuple):
 
 def preprocessed(lines: Sequence[str], target: str | None, path: Path, llc: str | None) -> Preprocessed:
     """The same lines, if they hold nothing for the preprocessor. `target` is for a file that names none."""
-    first = next((number for number, line in enumerate(lines, 1) if PREPROCESSOR.match(line.strip())), 0)
-    if not first:
+    matches = enumerate((PREPROCESSOR.match(line.strip()) for line in lines), 1)
+    directives = {number: found[1] for number, found in matches if found}
+    if not directives:
         return Preprocessed(lines, range(1, len(lines) + 1))
+    first = min(directives)
     if not (clang := next(iter(tools("clang", llc)), None)):
         raise UnexpandedError.at(lines[first - 1].strip(), str(path), first)
+    if unzipped(path).suffix != ".S" and {"define", "include"}.isdisjoint(directives.values()):
+        raise InputError(f"`#{directives[first]}` {_AMBIGUOUS}", path, first)
     # The file may ask which GPU it is for, and may name that GPU in a header or under a condition.
     assumed = target or declared_target(lines)
     done = _run(clang, lines, assumed, path)

@@ -123,6 +123,20 @@ def test_the_preprocessor_is_run_for_the_files_gpu(tmp_path, plain, assembler):
     assert cli("apply", path, "-o", tmp_path / "out.s", "--time-limit", 0).status == 0
 
 
+def test_a_condition_in_prose_is_a_comment(tmp_path, plain):
+    assert problems(written(tmp_path, LOOP.replace(READ, f"# if (lane > 0) skip it\n{READ}")), llc="none") == plain
+
+
+@pytest.mark.parametrize("form", ["# if (lane > 0)\n{}\n# endif", "#if 0\n{}\n#endif", "#ifdef WIDE\n{}\n#endif"])
+def test_conditions_that_may_be_comments_drop_no_code_unless_the_name_says_so(form, tmp_path, plain, assembler):
+    tool("clang", "--version")
+    text, output = LOOP.replace(READ, f"{form.format('v_mov_b32 v3, 0')}\n{READ}"), tmp_path / "out.s"
+    for command in (["gap"], ["apply", "-o", output]):
+        assert "end its name in `.S`" in " ".join(cli(*command, written(tmp_path, text)).err.split())
+    assert not output.exists()
+    assert problems(written(tmp_path, text, "other.S")) == plain
+
+
 def test_high_registers_need_no_comments(tmp_path, assembler):
     text = (
         '.amdgcn_target "amdgcn-amd-amdhsa--gfx1250"\ns_set_vgpr_msb 0x40\nv_mov_b32 v1, v2\nv_mov_b32 v3, v4\ns_endpgm'
@@ -145,7 +159,7 @@ def test_with_no_target_the_instructions_decide(tmp_path, assembler):
         (STEP + IN_STEPS, "none", "k.s:1: `.macro` needs an assembler.*install llvm-mc"),
         (STEP + "#define N 4\n" + IN_STEPS, "none", "k.s:6: `#define` needs a preprocessor.*install clang"),
         ('\n#include "absent.h"\n' + LOOP, None, r"k.s:2: (clang\S* cannot preprocess it: 'absent.h'|.*install clang)"),
-        ("#ifdef __gfx90a__\n#endif\n" + "".join(LINES[1:]), None, "k.s:1: .*(give --target|install clang)"),
+        ("#define G __gfx90a__\n" + "".join(LINES[1:]), None, "k.s:1: .*(give --target|install clang)"),
     ],
     ids=range(8),
 )

@@ -10,7 +10,8 @@ from optsched.llvm.preprocessor import preprocessed
 from optsched.llvm.tools import tools
 
 EXPANDED = (
-    "It has macros or the like, so it was read as llvm-mc expands it. Any rewrite, and each line number, is of that."
+    "It has macros or the like, so it was read as llvm-mc expands it. Any rewrite, and each line number, is of that. "
+    "If your build defines symbols with -D or --defsym, expand the file with those first."
 )
 
 

@@ -9,9 +9,9 @@ EXPANDING = "llvm-mc -triple=amdgcn-amd-amdhsa -mcpu={target} -preserve-comments
 WRITTEN_AT = "; optsched: written at line "  # in an expansion, before what came from that line of the user's file
 
 # To the assembler `#` starts a comment, so with a space after it the line must look like more than prose.
+# `# if (lane > 0)` may well be prose, so such a condition is known by its `# endif`.
 PREPROCESSOR = re.compile(
-    r"#(?:\s+(?=define\s+\w*[A-Z_]|include\s*[<\"]|ifn?def\b|if\s+(?:defined\b|[!(0-9]|[A-Z_]{2})))?"
-    r"(define|include|if(?:n?def)?)\b"
+    r"#(?:\s+(?=define\s+\w*[A-Z_]|include\s*[<\"]|ifn?def\b|endif\b))?(define|include|if(?:n?def)?|endif)\b"
 )
 NEEDS_ASSEMBLER = re.compile(r"\.(macro|rept?|irpc?|if\w*|include|end)\b", re.IGNORECASE)
 DATA = re.compile(r"\.(long|[248]?byte|short|value|quad|octa|int|inst|dc|float|single|double)\b", re.IGNORECASE)
