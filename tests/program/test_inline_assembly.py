@@ -88,7 +88,17 @@ def test_a_statement_that_waits_for_itself_asks_for_nothing():
     assert not relies_on_order(parse_mir("\n".join(lines), "k.mir"), load_machine("gfx950"))
 
 
-@pytest.mark.parametrize("text", [r".rept 2\0Ads_read_b32 v0, v0\0A.endr", ".long 0xbf8cc07f"])
+@pytest.mark.parametrize(
+    "lead", [".Lw${:uid}: ", r"wait_${:uid}:\0A", "1: 2: ", "a : ", "/* all */ ", r"/*\0Anot code\0A*/", r"n = 1\0D"]
+)
+def test_a_wait_is_seen_behind_any_label_or_comment(lead):
+    assert ordered([read("%1"), statement(f"{lead}s_waitcnt /* LDS */ lgkmcnt(0)"), use("%1")], 1, 2)
+
+
+RAW_WAITS = [f"{each} 0xbf8cc07f" for each in (".long", ".LONG", ".4byte", "1: .long", ".fill 1, 4,")]
+
+
+@pytest.mark.parametrize("text", [r".rept 2\0Ads_read_b32 v0, v0\0A.endr", *RAW_WAITS])
 def test_text_whose_instructions_cannot_be_counted_is_refused(text):
     with pytest.raises(InputError, match=r"k.mir:1.*in inline assembly"):
         regions_of(f"{statement(text)}\n{use('0')}")

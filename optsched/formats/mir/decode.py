@@ -9,6 +9,7 @@ from msgspec import structs
 from optsched.core.errors import InputError
 from optsched.formats.assembly.decode import decode_assembly
 from optsched.formats.mir import syntax
+from optsched.formats.mir.inline_text import inline_statements
 from optsched.formats.mir.module import unescaped
 from optsched.formats.mir.registers import physical_register, subregister_lanes
 from optsched.formats.mir.syntax import MirInstruction, RegisterClass
@@ -22,12 +23,6 @@ Classes = Mapping[str, RegisterClass]
 
 WHOLE_REGISTER = "6"  # SDWA's `dst_sel`
 HIGH_RESULT, HIGH_SOURCE = 8, 4  # bits of a source's modifiers
-_INLINE_STATEMENT = re.compile(
-    r"^\s*(?:[\w.$]+:\s*)?([a-z]\w*)\b(?!\s*[:=])((?:[^;\n/]|/(?![/*]))*)", re.MULTILINE | re.IGNORECASE
-)
-_MAKES_CODE = re.compile(
-    r"^\s*(\.(?:macro|rept|irpc?|if\w*|include|long|int|word|inst|quad|short|byte|fill))\b", re.MULTILINE
-)
 _PLACEHOLDER = re.compile(r"\$(?:([0-9]{1,4})|\{([0-9]{1,4})(?::\w+)?\})")
 _INLINE_FLAGS = {"sideeffect": 1, "mayload": 8, "maystore": 16}
 
@@ -156,9 +151,7 @@ def _inline_assembly(written: MirInstruction, header: Instruction, isa: Isa) -> 
         return texts[place] if place < len(texts) and integer(texts[place]) is not None else "v0"
 
     code = _PLACEHOLDER.sub(argument, unescaped(found[1] or found[2] or "") if found else "")
-    if directive := _MAKES_CODE.search(code):
-        raise InputError(f"cannot tell what `{directive[1]}` in inline assembly stands for; give the final assembly")
-    members = tuple(_member(name.lower(), operands.strip(), isa) for name, operands in _INLINE_STATEMENT.findall(code))
+    members = tuple(_member(name, operands, isa) for name, operands in inline_statements(code))
     return structs.replace(header, effects=_with_memory_operands(declared, written), members=members)
 
 
