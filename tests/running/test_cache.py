@@ -17,7 +17,7 @@ from optsched.apply.assembly import optimise
 from optsched.core.pressure import peak_pressure
 from optsched.core.schedule import Solution
 from optsched.running import cached_solve
-from optsched.running.cache import read_entries, write_entries
+from optsched.running.cache import LAYOUT, read_entries, write_entries
 from optsched.running.cached_solve import solve_cached, solve_with_entries
 from optsched.solver import driver
 from optsched.solver.options import SolveOptions
@@ -230,3 +230,22 @@ def test_what_a_rewrite_wins_is_found_again_by_other_code(tmp_path, monkeypatch)
         monkeypatch.setattr(assembly_gap, "code_version", version.__str__)
         optsched.gap(optsched.load(CASES / "loop.s"), cache=tmp_path, time_limit=0.05, workers=1)
         assert len(searches) == count
+
+
+@pytest.mark.parametrize(("limit", "is_kept"), [("0.0001", False), ("0", True)])
+def test_the_limit_spares_the_users_own_files_and_0_is_none(limit, is_kept, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPTSCHED_CACHE_LIMIT", limit)
+    (tmp_path / LAYOUT / "ab").mkdir(parents=True)
+    theirs = [tmp_path / LAYOUT / name for name in ("run.json", "ab/run.json")]
+    for path in theirs:
+        path.write_text("x" * 1000)
+    entries = read_entries(tmp_path, REGION)
+    entries.replace("key", "x" * 1000)
+    write_entries(tmp_path, entries)
+    assert all(map(Path.exists, theirs)) and bool(read_entries(tmp_path, REGION).files) == is_kept
+
+
+def test_a_limit_that_is_no_number_loses_no_solve(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPTSCHED_CACHE_LIMIT", "2G")
+    results = optsched.gap(REGION, ["source"], cache=tmp_path, workers=1)
+    assert results.regions[0].solutions["cycles"].value == 12 and "number of megabytes" in results.notes[0]
