@@ -11,7 +11,7 @@ from optsched.program.assembly.steps import Step
 
 _LABELS = re.compile(r'(?:\s*(?:[\w.$@]+|"[^"]*"):(?!:))*')
 _INSTRUCTION = re.compile(r"(\s*).*?(\s*(?:;|//).*|\s*/\*(?:(?!\*/).)*(?:\*/\s*(?:(?:;|//).*)?)?)?")
-_ASSIGNMENT = re.compile(r"\s*(?:\.(?:set|equ|equiv)\s|[\w.$]+\s*=)")
+_ASSIGNMENT = re.compile(r"\s*(?:\.(?:set|equ|equiv)\s|[\w.$]+\s*=)", re.IGNORECASE)
 _LOC = re.compile(r"\s*\.loc\s")
 
 

@@ -18,8 +18,8 @@ _SCHED_BARRIER = re.compile(r";\s*sched_barrier\b(?:\s*mask\((0x[0-9a-fA-F]{1,8}
 _ASM_MARK = re.compile(r";;?\s*#ASM(START|END)")
 # These put nothing among the instructions, or only nops.
 _INERT = re.compile(
-    r"\.(cfi_\w+|file|p2align|b?align|set|equ|equiv|text|globa?l|type|weak|hidden|protected|amdgcn_target)\b|[^.]"
-    r"|[\w.$]+\s*="
+    r"\.(cfi_\w+|file|p2align|b?align|(?i:set|equ|equiv)|text|globa?l|type|weak|hidden|protected|amdgcn_target)\b"
+    r"|[^.]|[\w.$]+\s*="
 )
 
 

@@ -112,10 +112,11 @@ def test_comments_of_any_kind_change_nothing_but_move_along(comment):
     assert text == rewritten(SERIAL).text
 
 
-def test_a_symbol_that_is_set_again_within_the_loop_keeps_each_value():
-    reads = re.sub(r"(ds_read[^|]*offset:)(\d+)", r".set at, \2 | \1at", serial_reads())
+@pytest.mark.parametrize("directive", [".set", ".EQU"])
+def test_a_symbol_that_is_set_again_within_the_loop_keeps_each_value(directive):
+    reads = re.sub(r"(ds_read[^|]*offset:)(\d+)", rf"{directive} at, \2 | \1at", serial_reads())
     text = rewritten(small_kernel(reads)).text
-    assert re.sub(r"\.set at.*\n", "", text) == rewritten(SERIAL).text
+    assert re.sub(rf"{directive} at.*\n", "", text) == rewritten(SERIAL).text
 
 
 def test_small_loops_take_little_of_the_time_and_of_the_report(monkeypatch):
