@@ -56,6 +56,7 @@ def regions_from_ir(request: Request) -> list[MirRegion]:
     """Under their limits. The compilations to final code need no MIR, so they do not wait for it."""
     path, options, compilers = request.source.path, request.options, request.toolchain.compilers
     ir = read_ir(path, options.target)
+    request.notes.extend(ir.notes)
     with compiling() as pool:
         to_mir, finisher = pool.submit(compile_ir, path, compilers, options.target), Finisher(pool)
         for column, compiler in _likely_builds(request, suited(compilers, ir.text)) if ir.target else ():

@@ -47,7 +47,7 @@ def kernel_text(source: Source, toolchain: Toolchain, options: LoadOptions, note
         text = for_one_gpu(text_in(read_bytes(shipped), shipped), target, shipped, notes)
         return KernelText(shipped, text, launch_beside(shipped), useful_share(triton_ir_beside(shipped)))
     if source.ir or suffix in IR_SUFFIXES or names_corpus(path):
-        return _from_ir(source.ir or path, toolchain, target)
+        return _from_ir(source.ir or path, toolchain, target, notes)
     content = b"" if suffix in (".json", ".log") else read_bytes(path)
     if is_machine_code(content):
         text = machine_code_text(content, path, options, notes)
@@ -56,14 +56,15 @@ def kernel_text(source: Source, toolchain: Toolchain, options: LoadOptions, note
     if suffix == ".mir" or looks_like_mir(text):
         return _from_mir(path, text, toolchain, target)
     if looks_like_ir(text):
-        return _from_ir(path, toolchain, target)
+        return _from_ir(path, toolchain, target, notes)
     if is_assembly(text):
         return KernelText(path, for_one_gpu(text, target, path, notes), launch_beside(path))
     raise UnknownKindError("`rank` takes Triton's cache, assembly, code objects, LLVM IR or MIR, and not this", path)
 
 
-def _from_ir(path: Path, toolchain: Toolchain, target: str | None) -> KernelText:
+def _from_ir(path: Path, toolchain: Toolchain, target: str | None, notes: list[str]) -> KernelText:
     ir = read_ir(path, target)
+    notes += ir.notes
     ir = ir if ir.target else compile_ir(path, toolchain.compilers).ir
     _, done = first_to_read(path, ir, toolchain.compilers, lambda each: finish_ir(ir, STOCK, each))
     entry = launch_in_ir(ir.text)

@@ -29,6 +29,7 @@ class Ir(NamedTuple):
     source: str | Path  # bitcode stays a file
     target: str | None  # unknown only for bitcode, whose MIR then names it
     flags: tuple[str, ...]
+    notes: tuple[str, ...] = ()  # what the user should know of how it was read
 
     @property
     def text(self) -> str:
@@ -53,11 +54,12 @@ def read_ir(path: Path, target: str | None = None) -> Ir:
         if not path.is_file():
             raise InputError("cannot be read: no such file", path)
         return Ir(path, target, (USUAL_LEVEL, *(gpu_flags(target) if target else [])))
-    text = kernel_named(path).ir() if names_corpus(path) else for_one_gpu(read_text(path), target, path, [])
+    notes: list[str] = []
+    text = kernel_named(path).ir() if names_corpus(path) else for_one_gpu(read_text(path), target, path, notes)
     target = _in_modes(_ir_target(text, path, target), text)
     entry = entry_beside(path)
     unfused = [NO_FUSION] if entry is not None and not entry.enable_fp_fusion else []
-    return Ir(text, target, (*target_flags(text, target), *unfused))
+    return Ir(text, target, (*target_flags(text, target), *unfused), tuple(notes))
 
 
 def compile_ir(path: Path, compilers: Sequence[Compiler], target: str | None = None) -> CompiledIr:

@@ -93,7 +93,8 @@ def test_the_text_that_hipcc_writes_for_the_host_and_several_gpus(built, tmp_pat
     ranks = optsched.rank(both)
     assert {each.target for each in ranks.kernels} == {"gfx90a"} and "--target chooses another" in ranks.notes[0]
     assert "for gfx90a and for gfx942" in cli("apply", both, "-o", tmp_path / "out.s").err
-    tool("clang", *HIP, "-S", "-emit-llvm", "-o", tmp_path / "both.ll", cwd=built)
+    tool("clang", *HIP, "--offload-arch=gfx90a", "-S", "-emit-llvm", "-o", tmp_path / "both.ll", cwd=built)
+    assert "--target chooses another" in optsched.rank(tmp_path / "both.ll").notes[0]
     assert "x86" not in (text := read_ir(tmp_path / "both.ll").text) and "amdgpu_kernel" in text
 
 

@@ -64,6 +64,8 @@ def recompile(
 
     text, applied = as_assembly(job, compilers, last_pass, retarget) if last_pass else as_mir(job, compilers)
     notes = [f"{NOT_WHAT_TRITON_SHIPS}."] if is_dump else []
+    if compiled:
+        notes += compiled.ir.notes
     if _ships_other_code(job):
         notes.append(NOT_FROM_THIS_IR)
     return text, structs.replace(applied, notes=(*applied.notes, *notes))
