@@ -61,9 +61,12 @@ class Running(TypedDict, total=False):
     cluster: str
 
 
-def as_paths(given: Iterable[Paths]) -> list[Path]:
+def as_paths(given: Collection[Paths]) -> list[Path]:
     """Each argument is a path, or several, as from `glob`."""
-    return [Path(path) for each in given for path in ([each] if isinstance(each, str | PathLike) else each)]
+    paths = [Path(path) for each in given for path in ([each] if isinstance(each, str | PathLike) else each)]
+    if given and not paths:  # or a pattern that matches nothing would stand for the corpus
+        raise InputError("the list of paths is empty")
+    return paths
 
 
 def built_region(fields: Mapping[str, object]) -> Region:

@@ -100,6 +100,8 @@ def test_paths_come_one_by_one_or_together(tmp_path):
     for name in "ab":
         optsched.save(REGION.replace(name=name), tmp_path / f"{name}.json")
     assert [each.name for each in optsched.load(sorted(tmp_path.glob("*.json")))] == ["a", "b"]
+    with pytest.raises(optsched.InputError, match="list of paths is empty"):
+        optsched.rank(tmp_path.glob("*.ll"))
 
 
 def test_loading_keywords_are_checked_as_the_command_lines_are():
