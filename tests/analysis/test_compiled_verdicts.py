@@ -4,13 +4,13 @@ import json
 import os
 import re
 from functools import partial
-from pathlib import Path
 
 import pytest
 from msgspec import structs
 from support.cache_entries import entry
 from support.command_line import optsched as cli
 from support.compilers import CASES, EXAMPLE_IR, EXAMPLE_MIR, llc22, triton
+from support.samples import SAMPLES
 
 import optsched
 from optsched import Final, RegionResult, Results, StrategyResult
@@ -19,7 +19,6 @@ from optsched.core.compiled import Compiled
 from optsched.report.comparison import render_comparison
 from optsched.solver import allowance
 
-SAMPLES = Path(__file__).parents[3] / "shared/samples/triton"
 QUICK = "--time-limit=0.1", "--workers=1"
 
 
@@ -100,11 +99,11 @@ def test_a_loop_of_several_regions_has_one_answer_and_is_searched_once(tmp_path,
     assert sum(map(int, re.search(r"(\d+) worse, (\d+) better, (\d+) the same", compared).groups())) == 1
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the shared samples")
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="needs the samples")
 @pytest.mark.parametrize("command", ["gap", "frontier"])
 def test_the_lds_of_a_cache_entry_leaves_one_wave(tmp_path, command):
     triton()
-    sample = SAMPLES / "gemm_bf16_256x128x64.gfx950.ll"
+    sample = SAMPLES / "triton/gemm_bf16_256x128x64.gfx950.ll"
     folder = entry(tmp_path / "A", shared=101_312, llir=sample.read_text(), amdgcn=sample.with_suffix(".s").read_text())
     [region] = cli(command, folder, "--time-limit=0", "--format=json").json["regions"]
     assert (region["final"]["waves"], region["final"]["occupancy_limit"], region["limits"]["vector"]) == (1, "LDS", 512)

@@ -97,7 +97,7 @@ def anchors(page):
 
 def test_the_links_resolve():
     broken = []
-    for page in PAGES:
+    for page in (*PAGES, ROOT / "CHANGELOG.md"):
         for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
             file, _, anchor = link.partition("#")
             target = page.parent / file if file else page

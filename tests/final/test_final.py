@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 from support.assembly import MFMA, final_of, loop_of, looped, regions_of, trace_of, written
 from support.command_line import optsched as run
+from support.samples import SAMPLES
 
 import optsched
 from optsched.core.code import Launch
 from optsched.core.final import Final
 from optsched.final.compiled_loop import CompiledLoop
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
 GEMM = Path(__file__).parents[2] / "regions" / "examples" / "gemm.s"
 STORED = Path(__file__).parents[1] / "released" / "0.1.0"
 QUICKLY = ("--time-limit", 0.2, "--workers", 1)

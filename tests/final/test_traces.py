@@ -6,14 +6,14 @@ from statistics import fmean
 import pytest
 from support.assembly import MFMA, final_of, trace_of, written
 from support.command_line import optsched
+from support.samples import BENCHMARK, SAMPLES
 
 from optsched.core.code import Launch
 from optsched.core.errors import InputError
 from optsched.core.validation import validate
 from optsched.final import read_loops
 
-SAMPLES = Path(__file__).parents[3] / "shared" / "samples"
-MEASURED = SAMPLES.with_name("bench") / "traces"
+MEASURED = BENCHMARK / "traces"
 GEMM = Path(__file__).parents[2] / "regions" / "examples" / "gemm.s"
 
 # Text, hits, and for each hit its clocks and idle clocks. The nop runs in one iteration of four.

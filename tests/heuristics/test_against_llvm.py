@@ -2,20 +2,18 @@
 
 import gzip
 import re
-from pathlib import Path
 
 import pytest
 from support.agreement import verdicts, write_log
 from support.command_line import optsched
 from support.compilers import EXAMPLE_IR, triton
 from support.random_mir import function_text, random_mir
+from support.samples import SAMPLES
 
 from optsched.core.errors import InputError
 from optsched.inputs.load import load_regions
 from optsched.inputs.options import LoadOptions
 from optsched.strategy import load_strategy
-
-SAMPLES = Path(__file__).parents[3] / "shared/samples"
 
 
 def differing(source, target, folder):
@@ -43,7 +41,7 @@ def test_group_hints(tmp_path):
 
 def test_a_real_kernel(tmp_path):
     if not SAMPLES.is_dir():
-        pytest.skip("needs the shared samples")
+        pytest.skip("needs the samples")
     assert differing(SAMPLES / "triton/gemm_f16_64x64x64.gfx950.ll", "gfx950", tmp_path) == []
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.command_line import optsched as cli
+from support.samples import BENCHMARK
 from support.tiny_regions import two_loads, write
 
 import optsched
@@ -174,7 +175,7 @@ def test_a_file_name_that_is_not_utf8(tmp_path):
 
 
 def test_the_benchmarks_referee_reads_what_import_writes(tmp_path):
-    referee = Path(__file__).parents[3] / "shared/bench/referee.py"
+    referee = BENCHMARK / "referee.py"
     if not referee.exists():
         pytest.skip("the benchmark is not beside this checkout")
     cli("import", EXAMPLES / "gemm.mir", "--all-regions", "--one-pass", "-o", tmp_path)

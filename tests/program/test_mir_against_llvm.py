@@ -5,6 +5,7 @@ import pytest
 from support.llvm_oracle import compare, scheduler_log
 from support.random_ir import random_ir
 from support.random_mir import random_mir
+from support.samples import SAMPLES
 
 from optsched.core.validation import validate
 from optsched.formats.mir import parse_mir
@@ -17,9 +18,8 @@ from optsched.program.mir import mir_regions
 from optsched.timing.order import checked_order
 
 ROOT = Path(__file__).parents[2]
-SAMPLES = ROOT.parent / "shared" / "samples"
 LLVM_24 = triton_llvm()
-needs_samples = pytest.mark.skipif(not SAMPLES.exists(), reason="needs ../shared")
+needs_samples = pytest.mark.skipif(not SAMPLES.exists(), reason="needs the samples")
 needs_llvm_24 = pytest.mark.skipif(LLVM_24 is None, reason="needs Triton")
 
 
