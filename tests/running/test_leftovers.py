@@ -11,6 +11,7 @@ from support.compilers import CASES, script
 
 PRELUDE = """
 import os, sys, time
+from pathlib import Path
 from optsched.llvm.compiler import first_that_works, named_llc, run_together
 from optsched.running.processes import run_in_processes
 def compile_twice(_=None):
@@ -21,7 +22,7 @@ PROGRAMS = {
     "workers": ("list(run_in_processes(compile_twice, 2, 2))", 2),
     "strategy": (
         "from optsched.formats.region_file import read_region\n"
-        "from optsched.strategy import Path, load_strategy, run_strategy\n"
+        "from optsched.strategy import load_strategy, run_strategy\n"
         f"run_strategy(load_strategy('mine.py:Mine'), read_region(Path({str(CASES / 'tiny.json')!r})))",
         1,
     ),
