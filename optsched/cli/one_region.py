@@ -11,9 +11,11 @@ from optsched.cli.output import say
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.inputs.options import LoadOptions
+from optsched.report.names import short_names
 
 RegionName = Annotated[
-    str | None, Option("--region", metavar="NAME", help="A region's name, or its end, such as bb6.  [default: hottest]")
+    str | None,
+    Option("--region", metavar="NAME", help="A region, its end, such as bb6, or its kernel.  [default: hottest]"),
 ]
 _MOST_NAMES = 12
 
@@ -24,18 +26,23 @@ def reaching(loading: LoadOptions, name: str | None) -> LoadOptions:
 
 
 def choose_region(regions: Sequence[Region], name: str | None) -> int:
-    """The place of the named region, or of the hottest."""
+    """The place of the named region, or of the hottest: of all, or of the named kernel."""
     names = [region.name for region in regions]
+    shown = short_names(names)
     if not names:
         raise InputError("the input holds no region")
     if name is None:
         if len(names) > 1:
-            say(f"Taking {names[0]}. --region chooses another: {_some(names[1:])}")
+            say(f"Taking {shown[names[0]]}. --region chooses another: {_some([shown[each] for each in names[1:]])}")
         return 0
-    matches = [each for each in names if each == name] or [each for each in names if each.endswith(f".{name}")]
+    matches = (
+        [each for each in names if name in (each, shown[each])]
+        or [each for each in names if each.endswith(f".{name}")]
+        or [each for each in names if any(x.startswith(f"{name}.") for x in (each, shown[each]))][:1]
+    )
     if len(matches) != 1:
         problem = "several regions are" if matches else "no region is"
-        raise InputError(f"{problem} called {name!r}; choose from: {_some(matches or names)}")
+        raise InputError(f"{problem} called {name!r}; choose from: {_some([shown[each] for each in matches or names])}")
     return names.index(matches[0])
 
 

@@ -1,7 +1,7 @@
 """The frame around `gap`, `solve` and `frontier`: progress while they run, then the report and the exit status."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,9 +10,11 @@ from msgspec import structs
 from optsched.analysis.results import Results
 from optsched.analysis.runner import Observer
 from optsched.cli.output import BAD_INPUT, INTERRUPTED, say
+from optsched.core.errors import Failure
 from optsched.core.region import Region
 from optsched.formats.files import write_text
 from optsched.inputs.load import Loaded
+from optsched.report.cells import counted
 from optsched.report.render import ReportFormat, render
 
 
@@ -44,6 +46,14 @@ def with_loading(results: Results, loaded: Loaded) -> Results:
     return structs.replace(results, failures=failures, notes=notes)
 
 
+def _each_cause_once(failures: Sequence[Failure]) -> Iterator[str]:
+    alike: dict[str, list[Failure]] = {}
+    for each in failures:
+        alike.setdefault(each.message.removeprefix(f"region {each.input}: "), []).append(each)
+    for first, *others in alike.values():
+        yield first.message + f" (and so for {counted(len(others), 'more region')})" * bool(others)
+
+
 def run_and_report(
     loaded: Loaded,
     run: Callable[[Sequence[Region], Observer], Results],
@@ -54,8 +64,8 @@ def run_and_report(
     observer = TerminalObserver()
     with observer:
         results = run(loaded.regions, observer)
-    for failure in results.failures:
-        say(f"error: {failure.message}")
+    for message in _each_cause_once(results.failures):
+        say(f"error: {message}")
     results = with_loading(results, loaded)
     if results.regions or format == "json":
         sys.stdout.write(render(results, format, details=details))

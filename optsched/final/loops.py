@@ -44,7 +44,7 @@ def read_loops(
     notes += listing.notes
     entry = launch_beside(path)
     found = []
-    for function in listing.functions:
+    for function in listing.worth_timing(all_regions):
         allocation, launched = allocation_of(function, model), launch_of(function, model, launch or Launch(), entry)
         kernel, around = function.name or unzipped(path).stem, Surroundings(function, model, listing.path)
         for part in hot_parts(function, model, listing.path, every=all_regions, one_pass=one_pass, choice=choice):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from optsched.apply.result import Applied, KernelChange
 from optsched.core.final import doubt, slowdown
+from optsched.formats.symbols import OPENCL_BODY, with_demangled
 from optsched.report.cells import counted, cycles_text
 from optsched.report.final import DOUBT, DOUBT_LEGEND, doubt_of_turns, speed_text
 from optsched.report.layout import Block, Heading, Table, Verbatim
@@ -36,9 +37,9 @@ def applied_blocks(applied: Applied, output: Path, details: bool = False) -> Ite
     if applied.verdict == "faster" and all(_is_in_doubt(each) for each in applied.kernels):
         yield "The gain is within the model's error."
     yield from (f"{short_name(each.after.name)} {won}." for each in applied.kernels for won in _room_won(each))
-    yield from (line.strip() for warning in applied.warnings for line in warning.splitlines())
+    yield from (with_demangled(line.strip()) for warning in applied.warnings for line in warning.splitlines())
     if applied.verdict in ("worse", "unchecked"):
-        yield from (f"No order of {each.name} fits: {each.infeasible}." for each in applied.regions if each.infeasible)
+        yield from _unfitting(applied, details)
     if applied.verdict == "worse":
         yield "Unless that is a trade you want, keep the stock compilation."
         if not any(each.infeasible for each in applied.regions):
@@ -49,6 +50,15 @@ def applied_blocks(applied: Applied, output: Path, details: bool = False) -> Ite
     yield from _assembly_written(applied, output, details) if applied.finished else _mir_written(applied, output)
     yield from _assembly(applied, output) if applied.kernels else ()
     yield from _regions(applied) if details or not applied.kernels else ()
+
+
+def _unfitting(applied: Applied, details: bool) -> Iterator[str]:
+    """One proof settles it. The hottest region comes first."""
+    regions = [each for each in applied.regions if each.infeasible]
+    shown = regions if details else regions[:1]
+    yield from (f"No order of {short_name(each.name)} fits: {each.infeasible}." for each in shown)
+    if others := len(regions) - len(shown):
+        yield f"The same holds for {counted(others, 'more region')}, which --details lists."
 
 
 def kernel_in_one_line(applied: Applied) -> str:
@@ -107,9 +117,10 @@ def _regions(applied: Applied) -> Iterator[Block]:
     whose = "order written" if applied.made_from == "orders" else "best found, which is not written"
     yield Heading(f"Regions before register allocation: {applied.baseline} order -> the {whose}")
     yield f"Machine: {applied.machine}. The regions not listed are in {applied.baseline} order."
+    short = short_names(each.name for each in applied.regions)
     rows = [
         [
-            each.name,
+            short[each.name],
             each.chosen,
             _change(*each.cycles),
             "-" if each.lower_bound is None else each.lower_bound,
@@ -123,20 +134,25 @@ def _regions(applied: Applied) -> Iterator[Block]:
 
 def _assembly(applied: Applied, output: Path) -> Iterator[Block]:
     yield Heading(f"Final assembly on a whole CU: {applied.stock} -> {output.name}")
-    several, short = len(applied.kernels) > 1, short_names(each.after.name for each in applied.kernels)
+    kernels = [each for each in applied.kernels if not _is_unchanged_copy(each)] or applied.kernels
+    several, short = len(kernels) > 1, short_names(each.after.name for each in kernels)
     rows = [
         [
             f"{short[each.after.name]} " * (several or not new.depth) + (new.label if new.depth else "(no loop)"),
             speed_text(old.final, new.final),
             *(_change(getattr(old.final, field) or 0, getattr(new.final, field) or 0) for field in _FIGURES),
         ]
-        for each in applied.kernels
+        for each in kernels
         for old, new in zip(each.before.loops, each.after.loops, strict=True)
     ]
     yield Table(["loop", "speed", "cycles", "waves", "registers", "spill bytes", "copies"], rows, "lrrrrrr")
     yield from [DOUBT_LEGEND] * any(row[1].startswith(DOUBT) for row in rows)
     pairs = (pair for each in applied.kernels for pair in zip(each.before.loops, each.after.loops, strict=True))
     yield from doubt_of_turns(old.final for old, new in pairs if slowdown(old.final, new.final))
+
+
+def _is_unchanged_copy(kernel: KernelChange) -> bool:
+    return kernel.after.name.startswith(OPENCL_BODY) and kernel.before == kernel.after
 
 
 def _change(before: float, after: float) -> str:

@@ -10,6 +10,7 @@ from optsched.analysis.compare.change import Change, Harm
 from optsched.analysis.compare.comparison import Comparison
 from optsched.core.final import Doubt, doubt
 from optsched.formats.json_text import json_text
+from optsched.formats.symbols import with_demangled
 from optsched.report.cells import counted, cycles_text, gap_text, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
@@ -87,6 +88,10 @@ def _harm_text(change: Change) -> str:
 
 
 def summary(compared: Comparison) -> Iterator[str]:
+    return map(with_demangled, _findings(compared))
+
+
+def _findings(compared: Comparison) -> Iterator[str]:
     loops = compared.by_loop
     verdicts = Counter(each.verdict for each in loops)
     worse, better = verdicts["worse"] + verdicts["broken"], verdicts["better"] + verdicts["mended"]
@@ -110,7 +115,7 @@ def summary(compared: Comparison) -> Iterator[str]:
         )
     if on_cu and len(on_cu) < len(loops):
         yield f"{len(on_cu)} of the {len(loops)} are judged by their compiled code on a whole CU."
-    if unsure := sum(each.within == "model error" for each in loops):
+    if len(loops) > 1 and (unsure := sum(each.within == "model error" for each in loops)):
         yield f"{unsure} of the changes {'is' if unsure == 1 else 'are'} within the model's error."
     if noisy := sum(each.within == "noise" and each.verdict == "same" for each in loops):
         yield f"Of those that are the same, {noisy} differ{'s' * (noisy == 1)} within the model's noise."
@@ -218,7 +223,7 @@ def _change_blocks(
     if shown:
         yield table(shown, short)
     harmed = (each for each in shown if each.verdict == "broken" and each.harm in ("lost wave", "new spill"))
-    yield from (f"{_harm_text(each)}." for each in islice(harmed, _MOST_NAMES))
+    yield from (f"{with_demangled(_harm_text(each))}." for each in islice(harmed, _MOST_NAMES))
     if left_out := sum(map(len, groups)) - len(shown):
         yield f"And {counted(left_out, 'more change')}; {advice}."
 

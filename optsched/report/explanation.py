@@ -13,6 +13,7 @@ from optsched.core.region import Region
 from optsched.formats.files import suffix_of
 from optsched.formats.json_text import json_text
 from optsched.inputs.folders import IR_SUFFIXES
+from optsched.report.cells import counted
 from optsched.report.final import as_it_runs
 from optsched.report.findings import place_of, turning_sentences, verdict, why_not_lower
 from optsched.report.hints import (
@@ -48,7 +49,8 @@ def costliest(explanation: Explanation) -> Iterator[str]:
         longest = max((each for each in own.stalls if stall_kind(region, each) == kind), key=lambda each: each.cycles)
         held = longest.waiting
         place = "at the end" if held is None else f"holding up {place_of(region, held)} {region.instructions[held].op}"
-        yield f"+{cycles} {kind_text(kind)}. The longest is {longest.cycles}, {place}."
+        lost = f"{counted(cycles, 'more cycle')} on {kind_text(kind)}"
+        yield f"It spends {lost}. The longest such stall takes {longest.cycles}, {place}."
 
 
 def explanation_text(explanation: Explanation, width: int | None = None, details: bool = False) -> str:

@@ -55,7 +55,10 @@ def overview_blocks(loops: Sequence[Sequence[RegionResult]]) -> Iterator[Block]:
     named = [(_title(loop), _fullest(loop)) for loop in loops]
     gaining = sum(any(step.solution.value is not None for step in _more_waves(result)) for _, result in named)
     yield Heading(counted(len(loops), "frontier"))
-    yield f"An order that leaves room for more waves was found in {gaining} of {len(loops)}."
+    if all(current_step(result) and not _more_waves(result) for _, result in named):
+        yield "Fewer registers would let no more waves run in any of them."
+    else:
+        yield f"An order that leaves room for more waves was found in {gaining} of {len(loops)}."
     if stuck := [name for name, result in named if cannot_launch(result)]:
         yield f"CANNOT LAUNCH: {some(stuck)}."
     headers = ["loop", "fewest regs", "waves", "cycles", "other waves", "their speed"]

@@ -17,6 +17,10 @@ COMPILED_LEGEND = (
     "Cycles, gap and regs are for one wave before allocation; the rest are for the final loop on a whole CU. "
     f"Speed is waves over cycles, against the first row. {on_cu.DOUBT_LEGEND}"
 )
+BELOW_THE_OPTIMUM = (
+    "The compiled code can take fewer cycles than the optimum, since the two are timed differently. On the CU a load "
+    "is faster if the path to memory is idle, regions overlap, and a block that the usual path skips takes no time."
+)
 
 
 def loop_blocks(parts: Sequence[RegionResult], details: bool) -> Iterator[Block]:
@@ -30,6 +34,7 @@ def loop_blocks(parts: Sequence[RegionResult], details: bool) -> Iterator[Block]
     yield Verbatim("")
     yield from facts(loop, regions=len(parts))
     yield compiled_table(loop) if loop.compiled else _order_table(loop)
+    yield from _below_the_optimum(loop)
     yield from _remarks(loop, details)
     if not details:
         return
@@ -71,6 +76,14 @@ def _order_verdict(result: RegionResult) -> str:
     if score.cycles == orders.lower_bound:
         return f"{said}, and so does {name}: there is nothing to win{' by reordering' * bool(best.allows_for)}."
     return f"{said}; {name} takes {score.cycles}, which is {gap_text(gap_between(score.cycles, orders))} more."
+
+
+def _below_the_optimum(result: RegionResult) -> Iterator[str]:
+    """Unexplained, this would look like a false proof."""
+    bound = result.solutions["cycles"].lower_bound
+    finals = (result.final, *(each.final for each in result.compiled.values()))
+    if bound and any(each and each.cycles and each.cycles < bound for each in finals):
+        yield BELOW_THE_OPTIMUM
 
 
 def _remarks(result: RegionResult, details: bool) -> Iterator[Block]:

@@ -17,6 +17,7 @@ from optsched.report.cells import counted, cycles_text, percent, some
 from optsched.report.final import speed_text
 from optsched.report.findings import label, located, place_of
 from optsched.report.layout import Block, Heading, Table, Verbatim, terminal
+from optsched.report.names import short_name
 from optsched.report.what_would_help import cycles_range, proof_word, range_text
 
 FORMAT = "optsched-hints/1"
@@ -218,7 +219,9 @@ def _where_to_paste(region: Region) -> str:
 
 def advice_text(region: Region, advice: Advice) -> str:
     accuracy = [advice.stock.accuracy] if advice.stock and advice.tried else []
-    return terminal([Heading(region.name), advice_verdict(advice), *accuracy, *advice_blocks(region, advice)])
+    return terminal(
+        [Heading(short_name(region.name)), advice_verdict(advice), *accuracy, *advice_blocks(region, advice)]
+    )
 
 
 def advice_fields(advice: Advice) -> dict[str, object]:

@@ -31,8 +31,9 @@ from optsched.report import (
     summary,
 )
 from optsched.report.listing import listing
-from optsched.report.names import short_names, shown_names, with_short_names, words
+from optsched.report.names import short_names, shown_names, with_short_names
 from optsched.report.render import FEW_LOOPS
+from optsched.report.text import words
 from optsched.report.views import region_view
 from optsched.timing.causes import ORDER_CAUSES
 

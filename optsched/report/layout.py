@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from optsched.report.text import markdown_text, printable
+from optsched.report.text import markdown_text, printable, words
 
 WIDTH = 100
 
@@ -67,8 +67,19 @@ def _fitted(table: Table) -> str:
     lines = _ruled(rows, table.align)
     if table.wraps and len(lines[1]) > WIDTH:
         room = max(len(lines[1].split()[0]) - (len(lines[1]) - WIDTH), len(rows[0][0]), 12)
-        lines = _ruled([[fill(row[0], room, break_on_hyphens=False), *row[1:]] for row in rows], table.align)
+        lines = _ruled([[_broken(row[0], room), *row[1:]] for row in rows], table.align)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _broken(name: str, room: int) -> str:
+    """At its spaces, and a word that is too long after an underscore or before a dot, if that can be done."""
+    pieces = (piece for word in name.split(" ") for piece in (words(f"{word} ") if len(word) > room else [f"{word} "]))
+    lines = [""]
+    for piece in pieces:
+        if lines[-1] and len((lines[-1] + piece).rstrip()) > room:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(fill(line, room, break_on_hyphens=False) for line in lines)
 
 
 def _ruled(rows: list[list[str]], align: str) -> list[str]:

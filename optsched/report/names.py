@@ -11,6 +11,7 @@ from msgspec import structs
 
 from optsched.analysis.loops import loop_name
 from optsched.analysis.results import Results
+from optsched.formats.symbols import MANGLED, demangled, split_symbol
 
 LONGEST_NAME = 76
 ELISION = "..."
@@ -27,9 +28,18 @@ def short_name(name: str) -> str:
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """Different names stay different, and the regions of a kernel keep one name for it."""
-    kernels = {name: kernel_of(name) for name in names}
+    readable = _readable(list(names))
+    kernels = {name: kernel_of(each) for name, each in readable.items()}
     short = _told_apart(sorted(set(kernels.values())))
-    return {name: short[kernel] + name[len(kernel) :] for name, kernel in kernels.items()}
+    return {name: short[kernel] + readable[name][len(kernel) :] for name, kernel in kernels.items()}
+
+
+def _readable(names: Sequence[str]) -> dict[str, str]:
+    """With their C++ symbols demangled. Overloads keep the mangled parameters, which tell them apart."""
+    symbols = {symbol: demangled(symbol) for name in names for symbol in MANGLED.findall(name)}
+    uses = Counter(symbols.values())
+    shown = {each: name if uses[name] == 1 else f"{name}({split_symbol(each)[1]})" for each, name in symbols.items()}
+    return {name: MANGLED.sub(lambda found: shown[found[0]], name) for name in names}
 
 
 def kernel_of(name: str) -> str:
@@ -56,11 +66,6 @@ def with_short_names(results: Results) -> Results:
     short = shown_names(results)
     regions = tuple(structs.replace(each, name=short[each.name]) for each in results.regions)
     return structs.replace(results, regions=regions)
-
-
-def words(name: str) -> list[str]:
-    """The parts between which a line may break."""
-    return re.split(r"(?<=[_,/])|(?<!\.)(?=\.)", name)
 
 
 def _told_apart(names: Sequence[str]) -> dict[str, str]:

@@ -12,6 +12,7 @@ from optsched.report.cells import gap_text, proof_text, solution_text
 from optsched.report.explanation import kind_text
 from optsched.report.findings import place_of, plain
 from optsched.report.layout import Block, Table, Verbatim, terminal
+from optsched.report.names import short_name
 from optsched.report.text import printable
 from optsched.timing.order import time_order
 
@@ -43,8 +44,9 @@ def reduction_json(reduction: Reduction, strategy: str, objective: Objective, wr
 def reduction_text(reduction: Reduction, strategy: str, objective: Objective, written: Written) -> str:
     before, after = reduction.before, reduction.after
     short = strategy if len(strategy) <= _LONGEST_HEADER else "compiler" if after.region.orders else "strategy"
+    machine = after.region.machine or "the timing of its file"
     blocks: list[Block] = [
-        f"{strategy} on {before.region.name}, in {objective}, on {after.region.machine or 'the timing of its file'}:",
+        f"{strategy} on {short_name(before.region.name)}, in {objective}, on {machine}:",
         Table(
             ["", "instructions", short, "optimum", "", "gap"],
             [_row("before", before), _row("after", after)],
@@ -59,8 +61,8 @@ def reduction_text(reduction: Reduction, strategy: str, objective: Objective, wr
         lines.append(f"{own[index]:{width}} {best[index]:10}  {was} {plain(instruction.text) or instruction.op}")
     blocks += [Verbatim("\n".join(map(printable, lines)) + "\n")]
     if before.costliest and after.costliest:
-        whole = "too" if before.costliest == after.costliest else f"to {kind_text(before.costliest)}"
-        blocks.append(f"It loses most to {kind_text(after.costliest)}, and the whole region {whole}.")
+        whole = "the same" if before.costliest == after.costliest else kind_text(before.costliest)
+        blocks.append(f"Its costliest stall is {kind_text(after.costliest)}. That of the whole region is {whole}.")
     if reduction.lifted:
         blocks.append(f"{strategy} is over the whole region's register limit, so the gap is measured without it.")
     if not reduction.minimal:

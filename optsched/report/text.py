@@ -12,6 +12,11 @@ def printable(text: str, keep: str = "") -> str:
     return "".join(each if each.isprintable() or each in keep else ascii(each)[1:-1] for each in text)
 
 
+def words(name: str) -> list[str]:
+    """The parts between which a line may break."""
+    return re.split(r"(?<=[_,/])|(?<!\.)(?=\.)", name)
+
+
 def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", printable(text))
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from msgspec import structs
 from support.assembly import MFMA, looped, trace_of
 from support.cache_entries import entry
 from support.command_line import optsched as cli
@@ -118,3 +119,14 @@ def test_half_the_speed_reads_as_half_slower():
     final = optsched.Final(waves=1, registers=130, spill_bytes=0, copies=0, cycles=600.0, cu_waves=4)
     step = WaveStep(waves=1, limit=512, solution=optsched.Solution("optimal", 400, 400, 0.0), cost=(0, 0), slowdown=1.0)
     assert "is 50.0% slower on the CU" in frontier_table._outcome(step, final)
+
+
+def test_compiled_code_that_is_below_the_optimum_is_explained():
+    llc22()
+    results = optsched.gap(optsched.load(EXAMPLE_MIR, llc="llc-22"), ["source"], time_limit=0)
+    [result] = results.regions
+    bound = result.solutions["cycles"].lower_bound
+    for cycles in (bound - 1, bound):
+        changed = structs.replace(result, final=structs.replace(result.final, cycles=cycles))
+        report = optsched.render(structs.replace(results, regions=(changed,)))
+        assert ("timed differently" in report) == (cycles < bound)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec import structs
 
 import optsched
+from optsched.report.layout import Table, terminal
 from optsched.report.names import LONGEST_NAME, short_name, short_names
 
 
@@ -74,3 +75,8 @@ def test_versions_of_a_kernel_are_told_apart_by_their_files():
     for report in (optsched.render(results), optsched.results_page(results).replace("<wbr>", "")):
         assert all(each in report for each in ("k[old/k.ll].bb6", "k[new/k.ll].bb9", "other.bb1"))
     assert "k[" not in optsched.render(results, "json")
+
+
+def test_a_name_that_must_wrap_breaks_between_its_parts():
+    table = Table(["loop", "wide"], [["paged_decode_attention_f16.bb12", "x" * 76]], "lr")
+    assert [line.split()[0] for line in terminal([table]).splitlines()[2:]] == ["paged_decode_", "attention_f16.bb12"]

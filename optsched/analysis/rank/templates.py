@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_LENGTH = re.compile(r"[1-9]\d{0,3}")
+from optsched.formats.symbols import split_symbol
+
 _NUMBER = re.compile(r"L[bhijlmstxy](n?\d+)E")  # an argument that is a bool or an integer; `n` is a minus
 
 
@@ -15,15 +16,10 @@ class Instance(NamedTuple):
 
 def instance_of(symbol: str) -> Instance | None:
     """None unless it is a function template, perhaps in namespaces."""
-    if (start := re.match(r"_ZN?L?", symbol)) is None:
+    name, rest = split_symbol(symbol)
+    if not name or not rest.startswith("I"):
         return None
-    names, at = [], start.end()
-    while length := _LENGTH.match(symbol, at):
-        at = length.end() + int(length[0])
-        names.append(symbol[length.end() : at])
-    if not names or not symbol.startswith("I", at):
-        return None
-    return Instance("::".join(names), tuple(each.replace("n", "-") for each in _NUMBER.findall(symbol, at)))
+    return Instance(name, tuple(each.replace("n", "-") for each in _NUMBER.findall(rest)))
 
 
 def instance_names(symbols: Iterable[str]) -> dict[str, str]:

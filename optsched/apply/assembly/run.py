@@ -107,7 +107,7 @@ def _read_kernels(
     """With those that hold an instruction which is not known."""
     kernels, unread, parts = [], [], list[Part]()
     choice = PathChoice(tuple(loading.through), tuple(loading.skip))
-    for function in listing.functions:
+    for function in listing.worth_timing(loading.all_regions):
         around = Surroundings(function, machine, listing.path)
         allocation, launch = allocation_of(function, machine), launch_of(function, machine, loading.launch, entry)
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from optsched.core.code import Counts, Mark
+from optsched.formats.symbols import unused_bodies
 
 _COPY = re.compile(r"v_((dual_|pk_)?mov_b\d+|accvgpr_[a-z]+(_b32)?)(_e32|_e64)? [^,]*, ?[va][\d\[]")
 
@@ -56,3 +57,12 @@ class Listing:
     target: str = ""
     is_trace: bool = False
     notes: list[str] = field(default_factory=list)
+
+    def worth_timing(self, every: bool = False) -> list[Function]:
+        """Its functions, less those that only repeat a kernel, unless `every` one is wanted."""
+        repeats = set() if every else unused_bodies({each.name: each for each in self.functions}, _calls)
+        return [each for each in self.functions if each.name not in repeats]
+
+
+def _calls(function: Function) -> bool:
+    return any(each.mnemonic.startswith(("s_swappc", "s_swap_pc", "s_call")) for each in function.statements)

@@ -8,6 +8,7 @@ from optsched.core.errors import InputError
 from optsched.core.region import Origin, Region
 from optsched.formats.mir.syntax import Function, MirFile, MirRegion
 from optsched.formats.mir.target import target_of
+from optsched.formats.symbols import unused_bodies
 from optsched.machine import Machine, Registers
 from optsched.program.mir.builder import RegionBuilder
 from optsched.program.mir.freedom import Freedoms
@@ -30,7 +31,8 @@ def mir_regions(
     `amend` may change each region before that is worked out.
     """
     found: list[MirRegion] = []
-    for function in mir.functions:
+    repeats = set() if all_regions else unused_bodies({each.name: each for each in mir.functions}, _calls)
+    for function in (each for each in mir.functions if each.name not in repeats):
         machine = _machine(mir, function, machine_for, target)
         builder = RegionBuilder(mir, function, machine, origin or Origin())
         every = [structs.replace(each, region=amend(each)) if amend else each for each in builder.regions()]
@@ -45,6 +47,10 @@ def mir_regions(
     if not found:
         raise InputError("nothing to schedule: no region has two instructions", mir.path)
     return sorted(found, key=_heat)
+
+
+def _calls(function: Function) -> bool:
+    return any(each.opcode.startswith("SI_CALL") for block in function.blocks for each in block.instructions)
 
 
 def _limited(
