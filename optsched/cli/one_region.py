@@ -35,10 +35,11 @@ def choose_region(regions: Sequence[Region], name: str | None) -> int:
         if len(names) > 1:
             say(f"Taking {shown[names[0]]}. --region chooses another: {_some([shown[each] for each in names[1:]])}")
         return 0
+    kernel = tuple(name + after for after in ".<[")  # or any of its instances or configurations
     matches = (
         [each for each in names if name in (each, shown[each])]
         or [each for each in names if each.endswith(f".{name}")]
-        or [each for each in names if any(x.startswith(f"{name}.") for x in (each, shown[each]))][:1]
+        or [each for each in names if any(x.startswith(kernel) for x in (each, shown[each]))][:1]
     )
     if len(matches) != 1:
         problem = "several regions are" if matches else "no region is"

@@ -9,6 +9,7 @@ from tabulate import tabulate
 from optsched.report.text import markdown_text, printable, words
 
 WIDTH = 100
+_NARROWEST = 12  # of a column that wraps
 
 
 class Heading(NamedTuple):
@@ -16,7 +17,7 @@ class Heading(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The first column holds names, which wrap if they must. `align` has an `l` or an `r` for each column."""
+    """`align` has an `l` or an `r` for each column. The first, and those on the left, wrap if they must."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -66,13 +67,26 @@ def _fitted(table: Table) -> str:
     rows = [[printable(str(cell)) for cell in row] for row in (table.headers, *table.rows)]
     lines = _ruled(rows, table.align)
     if table.wraps and len(lines[1]) > WIDTH:
-        room = max(len(lines[1].split()[0]) - (len(lines[1]) - WIDTH), len(rows[0][0]), 12)
-        lines = _ruled([[_broken(row[0], room), *row[1:]] for row in rows], table.align)
+        rooms = _narrowed([len(rule) for rule in lines[1].split()], table, len(lines[1]) - WIDTH)
+        lines = _ruled([[*map(_broken, row, rooms)] for row in rows], table.align)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _narrowed(widths: list[int], table: Table, excess: int) -> list[int]:
+    """The widest column of words gives way, a character at a time. A heading stays on one line."""
+    least = {
+        at: max(len(table.headers[at]), _NARROWEST) for at, side in enumerate(table.align) if side == "l" or not at
+    }
+    for _ in range(excess):
+        if wide := [at for at in least if widths[at] > least[at]]:
+            widths[max(reversed(wide), key=widths.__getitem__)] -= 1
+    return widths
 
 
 def _broken(name: str, room: int) -> str:
     """At its spaces, and a word that is too long after an underscore or before a dot, if that can be done."""
+    if len(name) <= room:
+        return name
     pieces = (piece for word in name.split(" ") for piece in (words(f"{word} ") if len(word) > room else [f"{word} "]))
     lines = [""]
     for piece in pieces:

@@ -80,3 +80,9 @@ def test_versions_of_a_kernel_are_told_apart_by_their_files():
 def test_a_name_that_must_wrap_breaks_between_its_parts():
     table = Table(["loop", "wide"], [["paged_decode_attention_f16.bb12", "x" * 76]], "lr")
     assert [line.split()[0] for line in terminal([table]).splitlines()[2:]] == ["paged_decode_", "attention_f16.bb12"]
+
+
+def test_a_name_is_not_squeezed_by_a_wide_column_of_words():
+    row = ["gemm[gfx950 256x64x64 warps=8].bb7", "1" * 53, "matrix unit and vector ALU"]
+    lines = terminal([Table(["loop", "cycles", "limited by"], [row], "lrl")]).splitlines()
+    assert len(lines) == 4 and max(map(len, lines)) <= 100
