@@ -13,7 +13,7 @@ from optsched.core.region import Region
 from optsched.formats.files import suffix_of
 from optsched.formats.json_text import json_text
 from optsched.inputs.folders import IR_SUFFIXES
-from optsched.report.cells import counted
+from optsched.report.cells import allowance_text, counted
 from optsched.report.final import as_it_runs
 from optsched.report.findings import place_of, turning_sentences, verdict, why_not_lower
 from optsched.report.hints import (
@@ -68,6 +68,8 @@ def explanation_text(explanation: Explanation, width: int | None = None, details
     if details or not pick:
         why = why_not_lower(region, explanation.solution, explanation.objective)
         blocks += [Heading("Why it cannot be lower"), *why]
+    elif allowance := allowance_text(explanation.solution, explanation.objective):
+        blocks += [Heading("What the bound allows for"), allowance]
     for title, section in sections(explanation, details).items():
         blocks += [Heading(title), *section]
     if details:
