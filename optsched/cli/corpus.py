@@ -45,7 +45,7 @@ def command(
         print(_listing(chosen))
     else:
         of_kernels = f"{counted(len(files), 'region')} of " * regions
-        print(f"Wrote {of_kernels}{counted(len(chosen), 'kernel')} to {folder}.")
+        print(f"Wrote {of_kernels}{counted(len(chosen), 'kernel')} into {folder}/")
 
 
 def _region_files(chosen: "list[Kernel]") -> dict[str, str]:

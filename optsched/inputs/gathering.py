@@ -145,11 +145,8 @@ class Gatherer(Generic[T]):
                 own.unused = [each for each in kernel.forms[place:] if each not in source]
                 # IR that is too old or too new for the compilers at hand is no error where its assembly has been read.
                 for failed in [each for each in own.errors if suffix_of(each) in IR_SUFFIXES]:
-                    del own.errors[failed]
-                    own.stand_ins.append(
-                        f"{path} is read in place of {failed.name}, so no strategy is scored. "
-                        "Give that file by itself to see why it cannot be read."
-                    )
+                    why = str(own.errors.pop(failed)).removeprefix(f"{failed}: ")
+                    own.stand_ins.append(f"{path} is read in place of {failed.name}, so no strategy is scored: {why}")
                 break
         return own
 

@@ -14,7 +14,7 @@ from optsched.formats.symbols import with_demangled
 from optsched.report.cells import counted, cycles_text, gap_text, signed, some
 from optsched.report.final import DOUBT, DOUBT_LEGEND
 from optsched.report.layout import Block, Heading, Table, markdown, terminal
-from optsched.report.names import short_names
+from optsched.report.names import kernel_of, short_names
 from optsched.report.totals import chance_text, gaps_text, interval_text, totals_table
 
 ComparisonFormat = Literal["table", "markdown", "json"]
@@ -145,7 +145,9 @@ def _hidden_regressions(compared: Comparison) -> list[str]:
 def _kernel_counts(compared: Comparison) -> Iterator[str]:
     left_out = {"neither side compiles": compared.neither_compiles, "only B compiles": compared.only_b_compiles}
     if compared.kernels > 1 or any(left_out.values()):
-        yield f"Compared: {counted(len(compared.by_loop), 'loop')} of {counted(compared.kernels, 'kernel')}."
+        has_several = len({kernel_of(each.region) for each in compared.by_loop}) > compared.kernels  # in one input
+        inputs = counted(compared.kernels, "file" if has_several else "kernel")
+        yield f"Compared: {counted(len(compared.by_loop), 'loop')} of {inputs}."
     for why, names in left_out.items():
         if names:
             yield f"Left out, as {why} them: {counted(len(names), 'kernel')} of the corpus ({some(names, most=3)})."

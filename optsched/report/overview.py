@@ -80,8 +80,7 @@ def _order_wins(loops: Sequence[RegionResult]) -> Iterator[str]:
         yield f"No faster order than that of {whose} was found in any of them."
     if over := sum(not score.within_limits for _, score in rows):
         yield f"It is over the register limit in {over}."
-    proved = sum(each.solutions["cycles"].among_orders.status == "optimal" for each in loops)
-    yield f"The best order is proved in {proved} of {len(loops)}."
+    yield f"The {summary.proofs_text([each.solutions['cycles'] for each in loops])}"
 
 
 def _wins(finals: Sequence[Final]) -> Iterator[str]:
@@ -108,14 +107,14 @@ def _table_blocks(results: Sequence[RegionResult]) -> Iterator[Block]:
     if not all(finals) and not others:
         columns["size"] = [each.instructions for each in results]
     if has_orders and not all(finals):
-        columns["best order"] = list(map(_best_order, results))
+        columns["optimum"] = list(map(_best_order, results))
     if has_orders:
         columns["default" if others else "default's gap"] = [_gap_cell(each, usual_name(each)) for each in results]
     columns |= {name: [_gap_cell(each, name) for each in results] for name in others}
     alignments = "".join("l" if title in ("loop", "limited by") else "r" for title in columns)
     yield Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], alignments)
     if others:
-        yield "The best order's cycles, and each strategy's gap. a..b: not proved, but in that range."
+        yield "The optimum's cycles, and each strategy's gap. a..b: not proved, but in that range."
 
 
 def _other_strategies(results: Sequence[RegionResult]) -> list[str]:

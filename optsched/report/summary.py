@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from optsched.analysis.resampling import FEWEST_FUNCTIONS
 from optsched.analysis.results import Results, StrategySummary
 from optsched.analysis.standings import Standing, Standings, breakdown, standings
-from optsched.core.schedule import Objective
+from optsched.core.schedule import Objective, Solution
 from optsched.report import totals
 from optsched.report.cells import counted, gap_text, interval_text, percent, signed
 from optsched.report.layout import Block, Heading, Table
@@ -69,12 +69,16 @@ def proof_lines(results: Results) -> Iterator[str]:
     solved = [result for result in results.regions if len(result.solutions) > 1]
     objectives: tuple[Objective, ...] = ("cycles", "registers") if solved else ()
     for objective in objectives:
-        statuses = Counter(result.solutions[objective].status for result in solved)
-        unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
-        ordered = sum(result.solutions[objective].by_reordering == "optimal" for result in solved)
-        known = f" In {ordered} more the best order is known, but LLVM may gain by other means." * bool(ordered)
-        proved = f"the optimum is proved in {statuses['optimal']} of {len(solved)}"
-        yield f"{objective.capitalize()}: {proved}{unfit}.{known}"
+        yield f"{objective.capitalize()}: the {proofs_text([result.solutions[objective] for result in solved])}"
+
+
+def proofs_text(solutions: Sequence[Solution]) -> str:
+    """It follows "the"."""
+    statuses = Counter(each.status for each in solutions)
+    unfit = f", and {statuses['infeasible']} cannot fit the limits" if statuses["infeasible"] else ""
+    ordered = sum(each.by_reordering == "optimal" for each in solutions)
+    known = f" In {ordered} more the best order is known, but LLVM may gain by other means." * bool(ordered)
+    return f"optimum is proved in {statuses['optimal']} of {len(solutions)}{unfit}.{known}"
 
 
 def _table(rows: Sequence[Mapping[str, object]]) -> Table:

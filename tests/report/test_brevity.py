@@ -29,6 +29,8 @@ def test_a_run_with_no_input_fits_in_60_lines():
     lines = report.splitlines()
     assert len(lines) <= 60 and max(map(len, lines)) <= 100 and tables(report) == 1
     assert "faster order than that of llvm-default" in lines[1]
+    proved = int(re.search(r"optimum is proved in (\d+) of", report)[1])
+    assert proved == len(re.findall(r"^\S+\.bb\d+ +\d+ ", report, re.MULTILINE))  # the rows that show no range
 
 
 @pytest.mark.parametrize(("count", "heading"), [(1, "order"), (4, "loop"), (MOST_ROWS + 1, "strategy")])
