@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
 import msgspec
@@ -9,6 +10,7 @@ import msgspec
 from optsched.core.errors import OptschedError
 
 Tunable = TypeVar("Tunable")
+_LONGEST_NAME = 60  # that an error repeats
 
 
 class Between(NamedTuple):
@@ -71,8 +73,9 @@ def with_parameters(strategy: Tunable, values: Mapping[str, object]) -> Tunable:
     changes = {}
     for name, value in values.items():
         if name not in known:
-            listed = ", ".join(known) or "none"
-            raise OptschedError(f"{type(strategy).__name__} has no parameter {name!r}; its parameters are: {listed}")
+            close = ", ".join(get_close_matches(name[:_LONGEST_NAME], known))
+            advice = f"the nearest are: {close}" if close else f"its parameters are: {', '.join(known) or 'none'}"
+            raise OptschedError(f"{type(strategy).__name__} has no parameter {name[:_LONGEST_NAME]!r}; {advice}")
         try:
             changes[name] = msgspec.convert(value, known[name].type)
         except (msgspec.ValidationError, TypeError) as error:
@@ -94,3 +97,10 @@ def check_positive(strategy: object, *names: str) -> None:
     for name in names:
         if getattr(strategy, name) < 1:
             raise ValueError(f"parameter {name} must be at least 1")
+
+
+def check_at_most(strategy: object, most: int, *names: str) -> None:
+    """For a strategy's `__post_init__`, where its time or memory grows with a parameter."""
+    for name in names:
+        if getattr(strategy, name) > most:
+            raise ValueError(f"parameter {name} must be at most {most}")

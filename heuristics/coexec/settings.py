@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from heuristics.common.registers import AGPR, SGPR, VGPR
 from optsched.core.llvm_view import Budget, Flavor
-from optsched.parameters import Between, Fixed, Ranking, Subset, check_positive, check_ranking
+from optsched.parameters import Between, Fixed, Ranking, Subset, check_at_most, check_positive, check_ranking
 
 Revision = Literal["pr-184929", "latest"]
 RULES = ("excess", "limit", "path", "stall", "memory", "slot", "packed", "height", "resource", "enables")
@@ -56,6 +56,7 @@ class CoexecSettings:
     def __post_init__(self) -> None:
         check_ranking("rules", self.rules, RULES)
         check_positive(self, "available_limit", "ds_buffer")
+        check_at_most(self, 1000, "lds_spacing", "valu_to_memory")
 
     def register_limits(self, budget: Budget) -> dict[int, int]:
         """The count at which each watched file spills, in the order that they are considered."""

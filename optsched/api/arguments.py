@@ -11,7 +11,7 @@ import msgspec
 from optsched.core.errors import InputError
 from optsched.core.region import Region
 from optsched.core.schedule import Objective
-from optsched.core.validation import validate
+from optsched.core.validation import require_region, validate
 from optsched.inputs.options import LoadOptions
 from optsched.running.options import RunOptions
 from optsched.strategy import (
@@ -84,8 +84,7 @@ def _plain(number: Any) -> object:
 
 
 def checked_region(region: Region) -> Region:
-    if not isinstance(region, Region):
-        raise InputError(f"expected a Region, not {type(region).__name__}; `load` and `build` make them")
+    require_region(region)
     return built_region(msgspec.structs.asdict(region))
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from optsched.api.arguments import AnyPath, Loading, Paths, as_paths, load_options
 from optsched.core.code import Launch
+from optsched.formats.files import require_content
 from optsched.solver.options import SolveOptions
 
 if TYPE_CHECKING:
@@ -56,6 +57,7 @@ def apply_assembly(
     from optsched.apply.assembly.options import SearchOptions, marks_named
     from optsched.apply.assembly.run import rewrite_assembly
 
+    require_content(text)
     options = SearchOptions(seconds, seed, deterministic, marks_named(lift), loading.get("max_vector"))
     given = load_options(loading)
     if launch and launch.waves:

@@ -33,6 +33,15 @@ class RegionError(InputError):
     place: Place = ()
 
 
+def require_region(given: object) -> None:
+    """For what a caller of the API passes as one."""
+    if not isinstance(given, Region):
+        advice = (
+            "`load` gives a list, so take one from it" if isinstance(given, list) else "`load` and `build` make them"
+        )
+        raise InputError(f"expected a Region, not {type(given).__name__}; {advice}")
+
+
 def validate(region: Region) -> Region:
     """The region itself, if it keeps every rule of docs/formats.md. Recorded orders are checked when scored."""
     if region.size > MAX_INSTRUCTIONS:

@@ -11,6 +11,7 @@ from optsched.final.compiled_loop import CompiledLoop
 from optsched.final.loops import machine_for
 from optsched.formats.assembly import parse_assembly
 from optsched.formats.assembly.syntax import Function
+from optsched.formats.files import require_content
 from optsched.machine import Machine
 from optsched.program.assembly.hot import Part, hot_parts
 from optsched.program.assembly.usage import allocation_of, launch_of
@@ -55,6 +56,7 @@ def score_assembly(
 
     `launch` outranks what the metadata says. So does `entry`, whose LDS is added to the kernel's static LDS.
     """
+    require_content(text)
     scores = []
     for function, parts, loops in hot_loops(text, machine, launch, entry):
         allocation = loops[0].code.allocation

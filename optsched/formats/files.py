@@ -81,3 +81,9 @@ def _replace(path: Path, content: bytes) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(path, partial)
         partial.replace(path)
+
+
+def require_content(text: object) -> None:
+    """For a function of the API that takes what a file holds, and is easily given its name."""
+    if not isinstance(text, str) or (len(text.split()) == 1 and Path(text).suffix):
+        raise InputError("expected the text of a file, as from `Path(name).read_text()`, and not its name or its bytes")

@@ -20,6 +20,7 @@ _BUNDLER = "clang-offload-bundler"
 _MACHINE, _AMD_GPU = slice(18, 20), b"\xe0\x00"  # in an ELF header
 _OFFLOADING_SECTIONS = (b".hip_fatbin", b".llvm.offloading")
 _UNDECODED = "\t.long 0x"
+_GPU = slice(48, 49)  # the first byte of the ELF header's flags
 _FLAGS = re.compile(rf"^ *Flags: .*?({GPU})(.*)", re.MULTILINE)
 
 
@@ -115,6 +116,8 @@ def _unpack(bundle: bytes, prefix: str, tool: _Tools) -> None:
 
 
 def _described(file: Path, tool: _Tools) -> _CodeObject:
+    if file.read_bytes()[_GPU] == b"\0":
+        raise InputError("it was built for no particular GPU: give -mcpu to llc or to the assembler", tool.path)
     text = tool.run("llvm-readelf", ["--file-header", "--notes", file.name], _FLAGS.pattern)
     gpu, features = _FLAGS.findall(text)[0]
     metadata = re.search(r"^ *---\n.*?^\.\.\.$", text, re.MULTILINE | re.DOTALL)

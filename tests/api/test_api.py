@@ -129,3 +129,15 @@ def test_render_takes_what_the_other_functions_return():
     assert "Best: " in optsched.render(optsched.rank(EXAMPLE_MIR.with_suffix(".s")))
     with pytest.raises(optsched.InputError, match="no table report of the type Solution"):
         optsched.render(optsched.solve(REGION))
+
+
+@pytest.mark.parametrize("call", [optsched.apply_assembly, optsched.score_assembly])
+@pytest.mark.parametrize("given", ["kernel.s", Path("kernel.s"), b"s_endpgm"])
+def test_a_files_name_is_not_taken_for_its_text(call, given):
+    with pytest.raises(optsched.InputError, match="read_text"):
+        call(given)
+
+
+def test_the_list_that_load_gives_is_not_taken_for_a_region():
+    with pytest.raises(optsched.InputError, match="take one from it"):
+        optsched.solve([REGION])

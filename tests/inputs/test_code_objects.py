@@ -144,3 +144,9 @@ def test_halves_of_registers_are_decoded_and_an_unknown_word_is_named(tmp_path):
     assert [each.kind for each in region.edges if each[:2] == (0, 1)] == ["output"]
     with pytest.raises(InputError, match="llvm-objdump could not decode 0xffffffff"):
         assembled("v_nop", ".long 0xffffffff", "v_nop")
+
+
+def test_an_object_that_was_built_for_no_gpu_says_so(tmp_path):
+    tool("llvm-mc", "-triple=amdgcn-amd-amdhsa", "-filetype=obj", "-o", tmp_path / "k.o", input="s_endpgm")
+    with pytest.raises(InputError, match="give -mcpu"):
+        optsched.load(tmp_path / "k.o")

@@ -111,6 +111,8 @@ def test_a_parameter_file_finds_its_code_from_anywhere(own, tmp_path, monkeypatc
         ({"revision": "next"}, "revision: Invalid"),
         ({"rules": ["stall", "stall"]}, "at most once"),
         ({"ds_buffer": 0}, "at least 1"),
+        ({"valu_to_memory": 2**32}, "at most 1000"),
+        ({"lds_latenc": 1}, "the nearest are: lds_latency"),
         ({"strategy": "fast.json"}, "unknown strategy"),
         ({"format": "optsched-strategy/2"}, "a later release"),
     ],

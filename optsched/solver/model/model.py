@@ -12,7 +12,7 @@ from optsched.core.errors import InputError
 from optsched.core.pressure import FILES_OF
 from optsched.core.region import Limit, Region
 from optsched.core.schedule import Solution
-from optsched.core.validation import validate
+from optsched.core.validation import require_region, validate
 from optsched.solver.encoding import exactness
 from optsched.solver.encoding.families import FAMILIES, add_families, fit_registers, lifted
 from optsched.solver.encoding.variables import DEFINITION, Variables
@@ -39,8 +39,7 @@ class Model(Variables):
         without: str | Iterable[str] = (),
         replace: Mapping[str, Callable[["Model"], object]] | None = None,
     ) -> None:
-        if not isinstance(region, Region):
-            raise InputError(f"expected a Region, not {type(region).__name__}; `load` and `build` make them")
+        require_region(region)
         replace = replace or {}
         absent = [*([without] if isinstance(without, str) else without), *replace]
         if unknown := [name for name in absent if name not in FAMILIES]:
