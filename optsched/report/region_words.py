@@ -131,7 +131,8 @@ def _remarks(results: Results, details: bool) -> Iterator[str]:
         inactive = [f"{name} is inactive: {each.note}" for name, each in result.strategies.items() if each.note]
         for remark in (*_makers(result), *result.origin.notes, *_unfollowed(result), *(inactive if details else ())):
             said.setdefault(remark.rstrip("."), []).append(short_name(result.name))
-    for remark, names in said.items():
+    compilers = {remark for result in results.regions for remark in _makers(result)}
+    for remark, names in sorted(said.items(), key=lambda each: each[0] not in compilers):
         everywhere = len(names) == len(results.regions)
         yield remark + ("." if everywhere else f" ({names[0] if len(names) == 1 else counted(len(names), 'region')}).")
 
