@@ -16,7 +16,7 @@ Facts = Mapping[str, str]  # each as a name would give it; empty for one that is
 _OPTIONS = {"num_warps": "warps", "num_stages": "stages", "matrix_instr_nonkdim": "nonkdim", "schedule_hint": "hint"}
 _OPTIONS |= {"waves_per_eu": "waves_per_eu", "kpack": "kpack"}
 _LAST_RESORTS = ("other tiles", "ping-pong", "entry")  # each only for the names that are still alike
-_HASH_LENGTH = 8
+HASH_LENGTH = 8  # of an entry's folder, in a report
 
 
 def configuration_of(path: Path) -> Facts:
@@ -32,7 +32,7 @@ def configuration_of(path: Path) -> Facts:
                 **{key: f"{word}={x}" if (x := getattr(entry, key)) else "" for key, word in _OPTIONS.items()},
                 "other tiles": " ".join(map(str, others)),
                 "ping-pong": "ping-pong" * ("cond_barrier" in on_gpu),
-                "entry": path.absolute().parent.name[:_HASH_LENGTH],
+                "entry": path.absolute().parent.name[:HASH_LENGTH],
             }
     return {}
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from optsched.apply.result import Applied, AppliedFolder, LoopChange
+from optsched.inputs.configurations import HASH_LENGTH
+from optsched.inputs.names import configuration_labels
 from optsched.report.cells import counted, cycles_text, signed
 from optsched.report.final import DOUBT, DOUBT_LEGEND, doubt_of_turns, launch_text, speed_text
 from optsched.report.layout import Block, Heading, Table
@@ -41,7 +43,8 @@ def rewritten_blocks(applied: Applied, output: Path, details: bool = False) -> I
 
 
 def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
-    done = [(str(Path(each.output).relative_to(output)), each.applied) for each in folder.files if each.applied]
+    names = _file_names(folder, output)
+    done = [(name, each.applied) for name, each in zip(names, folder.files, strict=True) if each.applied]
     faster = sum(applied.verdict == "faster" for _, applied in done)
     yield Heading("Result")
     yield f"Wrote {counted(len(done), 'file')} to {output}, {faster} of them faster."
@@ -55,6 +58,14 @@ def folder_blocks(folder: AppliedFolder, output: Path) -> Iterator[Block]:
     if compiled := [[name, applied.verdict] for name, applied in done if not applied.is_of_assembly]:
         yield Table(["MIR", "verdict"], compiled, "ll")
     yield from dict.fromkeys(applied.accuracy for _, applied in done)
+
+
+def _file_names(folder: AppliedFolder, output: Path) -> Iterator[str]:
+    """In Triton's cache only a hash tells the files apart, so they go by their configurations, as in `gap`."""
+    labels = configuration_labels([Path(each.input) for each in folder.files])
+    for each in folder.files:
+        file, label = Path(each.output).relative_to(output), labels.get(Path(each.input))
+        yield f"{file.stem}[{label}] in {file.parent.name[:HASH_LENGTH]}" if label else str(file)
 
 
 def in_one_line(applied: Applied) -> str:

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.cache_entries import entry
 from support.command_line import optsched
 from support.rewrites import serial_reads, small_kernel
 
@@ -58,3 +59,10 @@ def test_bad_requests_write_nothing(tmp_path, source, output, options, said):
     run = optsched("apply", tmp_path / source, "-o", tmp_path / output, *options)
     assert (run.status, said in run.err) == (2, True)
     assert [each.read_text() for each in tmp_path.rglob("*.*")] == [SERIAL]
+
+
+def test_the_entries_of_tritons_cache_go_by_their_configurations(tmp_path):
+    for letter, stages in (("A", 1), ("B", 2)):
+        entry(tmp_path / "cache" / (letter * 52), options={"num_stages": stages}, amdgcn=small_kernel("s_barrier"))
+    run = optsched("apply", tmp_path / "cache", "-o", tmp_path / "out", "--jobs=1", *QUICK)
+    assert "gemm[stages=1] in AAAAAAAA: " in run.out and "gemm[stages=2] in BBBBBBBB: " in run.out
