@@ -10,7 +10,7 @@ import msgspec
 from optsched.core.errors import OptschedError
 
 Tunable = TypeVar("Tunable")
-_LONGEST_NAME = 60  # that an error repeats
+_LONGEST_QUOTE = 100  # characters of the user's text in an error
 
 
 class Between(NamedTuple):
@@ -73,13 +73,13 @@ def with_parameters(strategy: Tunable, values: Mapping[str, object]) -> Tunable:
     changes = {}
     for name, value in values.items():
         if name not in known:
-            close = ", ".join(get_close_matches(name[:_LONGEST_NAME], known))
+            close = ", ".join(get_close_matches(name[:_LONGEST_QUOTE], known))
             advice = f"the nearest are: {close}" if close else f"its parameters are: {', '.join(known) or 'none'}"
-            raise OptschedError(f"{type(strategy).__name__} has no parameter {name[:_LONGEST_NAME]!r}; {advice}")
+            raise OptschedError(f"{type(strategy).__name__} has no parameter {name[:_LONGEST_QUOTE]!r}; {advice}")
         try:
             changes[name] = msgspec.convert(value, known[name].type)
         except (msgspec.ValidationError, TypeError) as error:
-            raise OptschedError(f"parameter {name}: {error}") from None
+            raise OptschedError(f"parameter {name}: {str(error)[:_LONGEST_QUOTE]}") from None
     try:
         return dataclasses.replace(strategy, **changes) if changes else strategy  # type: ignore[type-var]
     except ValueError as error:  # from the strategy's own checks

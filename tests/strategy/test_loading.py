@@ -110,6 +110,7 @@ def test_a_parameter_file_finds_its_code_from_anywhere(own, tmp_path, monkeypatc
         ({"look_ahead": "far"}, "look_ahead: Expected `int`"),
         ({"revision": "next"}, "revision: Invalid"),
         ({"rules": ["stall", "stall"]}, "at most once"),
+        ({"revision": "x" * 2000}, "Invalid enum value 'x{1,100}$"),
         ({"ds_buffer": 0}, "at least 1"),
         ({"valu_to_memory": 2**32}, "at most 1000"),
         ({"lds_latenc": 1}, "the nearest are: lds_latency"),
