@@ -32,8 +32,10 @@ SIZES = {
 }
 LIMIT = 0.1  # seconds for each solve
 SHORT = 0.5  # seconds; what takes less is run three times
+CLOCKS = {"wall": "wall-clock seconds", "cpu": "CPU seconds"}
 
 # A row whose name ends in "cached" is timed on its second run. Every other starts with an empty cache.
+# One that takes no input has only the first column.
 COMMANDS = {
     "`--help`": "--help",
     "`machine`": "machine gfx950",
@@ -41,6 +43,7 @@ COMMANDS = {
     "`corpus`, written as IR": "corpus out --only {part}",
     "`import`, MIR": "import {mir} -o out",
     "`solve`, region": "solve {region} {limit}",
+    "`gap`, no input": "gap",
     "`gap`, region": "gap {region} {limit}",
     "`gap`, assembly": "gap {assembly} {limit}",
     "`gap`, MIR": "gap {mir} {limit}",
@@ -53,6 +56,7 @@ COMMANDS = {
     "`hints`, IR": "hints {ir} {limit}",
     "`apply`, assembly": "apply {assembly} -o out/best.s {limit}",
     "`apply`, MIR": "apply {mir} -o out/best.mir {limit}",
+    "`apply`, IR to assembly": "apply {ir} -o out/best.s {limit}",
     "`compare`, saved results": "compare {saved} {saved}",
     "`compare`, two compilers": "compare triton 'triton -misched=gcn-max-ilp' {ir} {limit}",
     "`reduce`, region": "reduce {region} --strategy source -o out/small.json {limit}",
@@ -168,7 +172,9 @@ def command_row(name: str, inputs: dict[str, Files], clock: str) -> list[str]:
         peaks.append(peak)
         return seconds
 
-    cells = [cell(partial(measure, size), 2) for size in inputs]
+    cells = [
+        cell(partial(measure, size), 2) if "{" in COMMANDS[name] or not at else "" for at, size in enumerate(inputs)
+    ]
     return [name, *cells, f"{max(peaks):.0f}"]
 
 
@@ -179,6 +185,11 @@ def seconds_of(call: Callable[[], object], clock: str) -> float:
     began = now()
     call()
     return now() - began
+
+
+def call_row(name: str, sized: Sequence[Callable[[], object]], clock: str) -> list[str]:
+    sized[0]()  # a first call also imports what it needs
+    return [name, *(cell(partial(seconds_of, call, clock), 3) for call in sized)]
 
 
 def print_table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -193,7 +204,7 @@ def time_first_runs(clock: str) -> None:
     environment = {"NUMBA_CACHE_DIR": str(Path("numba").resolve()), "OPTSCHED_CACHE": "cache"}
     os.environ.pop("NUMBA_CACHE_LOCATOR_CLASSES", None)  # it would override the folder
     rows = ([name, f"{run(words, clock, **environment)[0]:.0f}"] for name, words in FIRST_RUNS.items())
-    print_table(["Compiling once", "Seconds"], rows)
+    print_table([f"Compiled once, in {CLOCKS[clock]}", "Time"], rows)
 
 
 def time_all(words: Sequence[str], sizes: Sequence[str], clock: str) -> None:
@@ -206,15 +217,13 @@ def time_all(words: Sequence[str], sizes: Sequence[str], clock: str) -> None:
     with ProcessPoolExecutor(1) as apart:
         inputs = dict(zip(sizes, apart.map(write_inputs, sizes, map(Path, sizes)), strict=True))
     run(FIRST_RUNS["The search of `apply`"], clock, OPTSCHED_CACHE="cache")  # compiles all three, if need be
-    print_table(["Command", *sizes, "Most MB"], (command_row(x, inputs, clock) for x in chosen(COMMANDS, "command")))
+    rows = (command_row(name, inputs, clock) for name in chosen(COMMANDS, "command"))
+    print_table([f"Command, in {CLOCKS[clock]}", *sizes, "Most MB"], rows)
     if words and all(word.startswith("command") for word in words):
         return
     columns = [calls(inputs[size], SIZES[size][1]) for size in sizes]
-    rows = (
-        [name, *(cell(partial(seconds_of, each[name], clock), 3) for each in columns)]
-        for name in chosen(columns[0], "call")
-    )
-    print_table(["Call", *sizes], rows)
+    rows = (call_row(name, [each[name] for each in columns], clock) for name in chosen(columns[0], "call"))
+    print_table([f"Call, in {CLOCKS[clock]}", *sizes], rows)
 
 
 def main() -> None:
@@ -223,9 +232,10 @@ def main() -> None:
         "words", nargs="*", help="only the rows that hold one of these, as in: gap 'command apply' call"
     )
     parser.add_argument("--size", action="append", choices=SIZES, help="only this column; may be repeated")
-    parser.add_argument("--clock", choices=("wall", "cpu"), default="wall", help="cpu suits a busy machine")
+    parser.add_argument("--clock", choices=CLOCKS, default="wall", help="cpu suits a busy machine")
     parser.add_argument("--first-run", action="store_true", help="time only what is compiled once after an install")
     given = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode compiled
     with TemporaryDirectory() as folder, chdir(folder):
         if given.first_run:
             time_first_runs(given.clock)

@@ -1,11 +1,15 @@
-"""Writes a kernel of the corpus in each form that optsched reads, as inputs for the benchmarks of speed."""
+"""Writes a kernel of the corpus in each form that optsched reads, as inputs for other benchmarks."""
 
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import optsched
 from optsched.corpus import Kernel, kernels
 from optsched.llvm.compiler import named_llc
+
+EVERY = 20  # kernels of the corpus, for a sample
 
 
 def write_cache_entry(name: str, folder: Path) -> Kernel:
@@ -30,6 +34,18 @@ def write_every_form(name: str, folder: Path) -> dict[str, Path]:
     optsched.save(optsched.load(f"corpus:{name}")[0], files["region"])
     files["trace"].write_text(_trace(optsched.load(files["assembly"])[0]))
     return files
+
+
+def hottest_loops(assembly: Sequence[Path]) -> Iterator[tuple[str, optsched.Region]]:
+    """Of each file that has a loop, with its name. With no files, of a sample of the corpus as it ships."""
+    with TemporaryDirectory() as folder:
+        files = {str(path): path for path in assembly}
+        for kernel in () if assembly else kernels()[::EVERY]:
+            write_cache_entry(kernel.name, Path(folder, kernel.name))
+            files[kernel.name] = Path(folder, kernel.name, "kernel.amdgcn")
+        for name, path in files.items():
+            if (hottest := optsched.load(path)[0]).loop:
+                yield name, hottest
 
 
 def _trace(loop: optsched.Region) -> str:
