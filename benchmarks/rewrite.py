@@ -3,7 +3,7 @@
     python benchmarks/rewrite.py                          the matrix kernels of the corpus's test split
     python benchmarks/rewrite.py --split train --every 4  a quarter of those that the search was tuned on
     python benchmarks/rewrite.py FILE.s...                other assembly
-    python benchmarks/rewrite.py --scaling FILE.s         the time for 1 to 16 copies of a kernel
+    python benchmarks/rewrite.py --scaling [FILE.s]       the time for 1 to 16 copies of a kernel
 
 The search counts work in place of time, so a run repeats. A kernel's gain is that of its hottest loop.
 """
@@ -16,8 +16,10 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
 
 import second_simulator
+from kernel_files import write_cache_entry
 
 import optsched
 from optsched.apply.check import check_rewrite
@@ -29,6 +31,7 @@ from optsched.llvm.assembler import find_assembler
 from optsched.llvm.compiler import named_llc
 from optsched.running.cache import default_cache
 
+COPIED = "hip_gemm_128x128x64.gfx950"  # by --scaling, unless it is given a file
 FIGURES = ("latency", "bandwidth", "queues", "conflicts")
 # Each alone, and then every way to move all four at once.
 SCALINGS = [{name: by} for name in FIGURES for by in (0.5, 2)]
@@ -130,7 +133,9 @@ def main() -> None:
     arguments = parser.parse_args()
     optsched.apply_assembly("v_mov_b32 v0, v1", seconds=0, target="gfx942")  # compiles the search
     if arguments.scaling:
-        scaling(arguments.files[0], arguments.time_limit)
+        with TemporaryDirectory() as folder:
+            write_cache_entry(COPIED, entry := Path(folder, "entry"))
+            scaling(arguments.files[0] if arguments.files else entry / "kernel.amdgcn", arguments.time_limit)
         return
     keep = arguments.keep
     rows = list(map(json.loads, keep.read_text().splitlines())) if keep and keep.exists() else []
