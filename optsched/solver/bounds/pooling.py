@@ -24,9 +24,14 @@ def by_opcode(problem: Problem) -> Ints:
     return number_rows(problem.kind, problem.phase, problem.opcode, problem.registers.change)
 
 
+def by_phase(problem: Problem) -> Ints:
+    """By kind and phase, so that the work before a run of matrix instructions is not taken for the work after it."""
+    return number_rows(problem.kind, problem.phase)
+
+
 def by_role(problem: Problem) -> Ints:
     """By kind and phase and, but for the matrix instructions, by which others they have edges with."""
-    pool = number_rows(problem.kind, problem.phase)
+    pool = by_phase(problem)
     before, after, _ = problem.edges[pool[problem.edges[:, 0]] != pool[problem.edges[:, 1]]].T
     neighbours = np.zeros((problem.size, 2, pool.max() + 1), np.bool_)
     neighbours[before, 0, pool[after]] = neighbours[after, 1, pool[before]] = True

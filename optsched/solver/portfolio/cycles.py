@@ -17,7 +17,7 @@ from optsched.solver.portfolio.proof import prove
 from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem, carried_of
-from optsched.solver.search.beam import Stage
+from optsched.solver.search.beam import Stage, search_by_kind
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import timer_of
 from optsched.timing.hazards import Ints
@@ -28,7 +28,8 @@ CARRIED = "what the next iteration waits for cannot arrive any sooner"
 MODELLED = "CP-SAT proves that the exact model has nothing shorter"
 ORTOOLS_LOADING_SECONDS = 0.7
 MAX_MODEL_SIZE = 600
-NEAR_MISS = 2  # cycles; so small a gap cuts most states, which makes a wider search cheap
+OPENING_WIDTHS = (12, 48, 192)
+NEAR_MISS, NEAR_SHARE = 2, 0.05  # cycles, and of the length; so small a gap cuts most states, and a search is cheap
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
 _BEYOND = "; beyond that, "
 
@@ -54,7 +55,7 @@ class Cycles(Incumbent):
         is_exact = self._carried is None and not self._region.queues
         if order is not None and issue is not None and is_exact and self.problem.holes.any():
             length = int((issue + self.problem.tail).max())
-            if length < self.value:
+            if length < self.value and self.fits(order):
                 self.accept(order, length, issue)
 
     def longest_block(self) -> tuple[Block, Region]:
@@ -100,17 +101,40 @@ class Cycles(Incumbent):
         ]
 
     def opening(self) -> Steps:
-        """Most regions need only the cheap bound and a greedy order."""
+        """Most regions need only the cheap bound and a greedy order, and most others a narrow exact search."""
         size = self.problem.size
-        for all_pairs, width in ((False, 2), (True, 12))[: (size <= MAX_SIZE) + (size <= MAX_ALL_PAIRS)]:
-            self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
-            self.prove(self._stage.bound, STRETCHES)
-            yield from self._try(*self._focused(self._stage), width)
-        if size < EXHAUSTIBLE_SIZE and self.value - self.bound <= NEAR_MISS:
-            yield from self._try(*self._focused(self._stage), 48)
+        if size > MAX_SIZE:
+            return
+        stage, valid_to = self._measure_distances(all_pairs=False)
+        for backward in (True, False):
+            yield
+            self.offer(search_by_kind(stage.bounded, self.wanted, 8, backward, self.clock, guide=self.best))
+        yield
+        if size <= MAX_ALL_PAIRS or self.value - self.bound <= NEAR_MISS:
+            yield from self._try_narrowly(stage.problem, valid_to)
+        if size <= MAX_ALL_PAIRS:
+            self._measure_distances(all_pairs=True)
+
+    def _try_narrowly(self, problem: Problem, valid_to: int) -> Steps:
+        """The dominance rules cut far more without the limits, so those are lifted unless the best order meets one."""
+        registers = problem.registers
+        if (registers.held(self.best).T < registers.limit).all():
+            problem = problem.without_limits()
+        stage = Stage(break_symmetry(problem, self.clock), self.clock)
+        self.prove(min(stage.bound, valid_to + 1), STRETCHES)
+        for width in OPENING_WIDTHS:
+            yield from self._try(stage, valid_to, width)
+            if self.value - self.bound > max(NEAR_MISS, NEAR_SHARE * self.value):
+                return
+
+    def _measure_distances(self, *, all_pairs: bool) -> tuple[Stage, int]:
+        """Returns as `_focused` does."""
+        self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
+        self.prove(self._stage.bound, STRETCHES)
+        return self._focused(self._stage)
 
     def _try(self, stage: Stage, valid_to: int, width: int) -> Steps:
-        for backward in (False, True):
+        for backward in (True, False):
             yield
             outcome = stage.search(min(valid_to, self.wanted), width, backward, guide=self.best)
             self.offer(outcome.order, outcome.issue)

@@ -12,9 +12,9 @@ from optsched.solver.bounds import recurrences
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.portfolio.race import INFINITE, Incumbent, Steps
 from optsched.solver.problem.arrays import chain
-from optsched.solver.problem.problem import Problem, flipped
+from optsched.solver.problem.problem import Problem
 from optsched.solver.search.annealing import Plan, shorten
-from optsched.solver.search.beam import Beam, Weights
+from optsched.solver.search.beam import Weights, search_by_kind
 from optsched.solver.search.matrix_orders import MatrixOrders
 from optsched.solver.search.segments import Segments, spliced
 from optsched.solver.timer import Timer
@@ -148,14 +148,9 @@ class Improver:
         turn: Ints | None = None,
         guide: Ints | None = None,
     ) -> Ints | None:
-        """A beam search that takes each kind by `turn`, or else by its tails. `guide` is an order within the limits."""
+        """`guide` is an order within the limits."""
         problem = Distances(problem, self._clock, all_pairs=False).bounded
-        if backward:
-            problem = problem.reversed()
-            turn, guide = turn if turn is None else -turn[::-1], guide if guide is None else flipped(guide)
-        beam = Beam(problem, -problem.tail if turn is None else turn, self._clock)
-        found = beam.search(target, width, weights, guide).order
-        return flipped(found) if backward and found is not None else found
+        return search_by_kind(problem, target, width, backward, self._clock, weights, guide, turn)
 
     def _anneal_whole(self, order: Ints, plan: Plan) -> Ints | None:
         return self._annealed(self._problem, self._carried, order, plan)

@@ -6,13 +6,14 @@ import numpy as np
 
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.bounds.merging import merged
-from optsched.solver.bounds.pooling import by_role, pooled
+from optsched.solver.bounds.pooling import by_phase, by_role, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.problem.arrays import Mask
-from optsched.solver.problem.problem import SCALAR, VECTOR, Problem
+from optsched.solver.problem.problem import MATRIX, SCALAR, VECTOR, Problem
+from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
 
 SEARCHABLE_SIZE = 150  # up to this, the search often finishes with nothing pooled or dropped
@@ -36,7 +37,8 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_pipes, every) if is_vector_bound else (_kinds, heavy),
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_kinds, heavy) if is_vector_bound else (_pipes, every),
-        (_kinds, urgent),
+        (_phases, urgent),
+        (_shadows, urgent),
         (_kinds, bare),
         (_wrapped_roles, wraps),
         (_roles, urgent),
@@ -55,11 +57,26 @@ def _kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
     return pooled(part, part.kind, clock)
 
 
+def _phases(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    part = keep_only(problem.without_limits(), kept)
+    return pooled(part, by_phase(part), clock)
+
+
 def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     part = coarse = keep_only(problem.without_limits(), kept).without_unused_kinds()
     for pipe in (VECTOR, SCALAR):
         coarse = merged(coarse, coarse.pipe == pipe)
     return None if coarse is part or coarse.size > MAX_SIZE else pooled(coarse, coarse.kind, clock)
+
+
+def _shadows(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
+    """As `_pipes`, but a kind that waits longer after a matrix instruction, as packed VALU does, stays apart."""
+    part = keep_only(problem.without_limits(), kept).without_unused_kinds()
+    wait, is_vector = part.gap[part.pipe == MATRIX].max(axis=0, initial=0), part.pipe == VECTOR
+    coarse = merged(part, is_vector & (wait == wait[is_vector].min(initial=NEVER)))
+    if coarse is part or coarse.size > MAX_SIZE:
+        return None
+    return pooled(coarse, by_phase(coarse), clock)
 
 
 def _roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:

@@ -163,6 +163,24 @@ class Beam:
         return layer
 
 
+def search_by_kind(
+    problem: Problem,
+    target: int,
+    width: int,
+    backward: bool,
+    clock: Clock,
+    weights: Weights = PLAIN,
+    guide: Ints | None = None,
+    turn: Ints | None = None,
+) -> Ints | None:
+    """A quick search for an order, which takes each kind by `turn`, or else by its tails. It proves nothing."""
+    if backward:
+        problem = problem.reversed()
+        turn, guide = turn if turn is None else -turn[::-1], guide if guide is None else flipped(guide)
+    found = Beam(problem, -problem.tail if turn is None else turn, clock).search(target, width, weights, guide).order
+    return flipped(found) if backward and found is not None else found
+
+
 def widest(size: int, *, wants_order: bool = True) -> int:
     return min(MAX_WIDTH, MAX_HISTORY // size) if wants_order else MAX_WIDTH
 
