@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., object])
 
 # These allocate nothing. Counting references to their arguments would cost more than their work.
 _INLINED = {"_nrt": False, "forceinline": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+_WITHOUT_KERNELS = ("encoding", "model", "portfolio")
 
 
 def kernel(function: Function) -> Function:
@@ -67,7 +68,7 @@ def _checksum(module: str) -> int:
 
 @cache
 def _layer_checksum(layer: Path) -> int:
-    own = sorted(file for file in layer.rglob("*.py") if file.parent.name not in ("encoding", "model"))  # no kernels
+    own = sorted(file for file in layer.rglob("*.py") if file.parent.name not in _WITHOUT_KERNELS)
     files = (Path(hazards.__file__), Path(issue.__file__), *own)
     return zlib.crc32(b"".join(file.read_bytes() for file in files))
 

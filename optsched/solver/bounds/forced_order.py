@@ -56,15 +56,15 @@ def with_forced_edges(given: Chained, clock: Clock, rounds: int = ROUNDS) -> Gen
     return given
 
 
-def is_too_short(given: Chained, length: int, clock: Clock) -> Generator[None, None, bool]:
-    """Whether the edges that this length forces, and those that the limits force in turn, leave no schedule.
+def within_length(given: Chained, length: int, clock: Clock) -> Generator[None, None, Chained | None]:
+    """With the edges that this length forces, and those that the limits force in turn. None if no schedule is left.
 
     If the head of i and the tail of j leave no time for i to go first, then j does. That keeps values live for longer.
     """
     for round_number in range(ROUNDS_WITH_DEADLINES):
         known = Distances(given.problem, clock, all_pairs=False)
         if known.bound > length:
-            return True
+            return None
         problem, is_ordered = known.bounded, known.distances[1:-1, 1:-1] >= 0
         through = problem.head[:, None] + problem.gap[np.ix_(problem.kind, problem.kind)] + problem.tail
         later, earlier = ((through > length) & ~is_ordered & ~is_ordered.T).nonzero()
@@ -73,9 +73,9 @@ def is_too_short(given: Chained, length: int, clock: Clock) -> Generator[None, N
         timed = given._replace(problem=problem).with_edges(np.column_stack([earlier, later, np.zeros_like(later)]))
         forced = timed and (yield from with_forced_edges(timed, clock, 1))
         if forced is None:
-            return True
+            return None
         given = forced
-    return False
+    return given
 
 
 def _worth_testing(problem: Problem, pool: Ints | None, column: int, held: Ints) -> Ints:

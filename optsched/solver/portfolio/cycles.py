@@ -13,7 +13,7 @@ from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.contest import Contest
 from optsched.solver.portfolio.improvement import ROOMY, Improver
-from optsched.solver.portfolio.proof import prove
+from optsched.solver.portfolio.proof import Proof
 from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
 from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem, carried_of
@@ -118,7 +118,7 @@ class Cycles(Incumbent):
     def _try_narrowly(self, problem: Problem, valid_to: int) -> Steps:
         """The dominance rules cut far more without the limits, so those are lifted unless the best order meets one."""
         registers = problem.registers
-        if (registers.held(self.best).T < registers.limit).all():
+        if (registers.limit > registers.held(self.best).T).all():
             problem = problem.without_limits()
         stage = Stage(break_symmetry(problem, self.clock), self.clock)
         self.prove(min(stage.bound, valid_to + 1), STRETCHES)
@@ -193,7 +193,8 @@ class Cycles(Incumbent):
     def _relax(self) -> Steps:
         (stage, valid_to), registers = self._focused(self._stage), self.problem.registers
         limits_bind = bool((ROOMY * registers.limit <= registers.held(self.best).T).any())
-        yield from prove(self, stage.bounded, valid_to, is_loop=self._carried is not None, limits_bind=limits_bind)
+        proof = Proof(self, stage.bounded, valid_to, is_loop=self._carried is not None)
+        yield from proof.steps(limits_bind=limits_bind)
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):

@@ -1,58 +1,80 @@
-"""Bounds on cycles from exhaustive searches of relaxations: of the whole, and of the parts on each side of a hub."""
+"""Shares the time for bounds between relaxations that count registers and those that do not."""
 
-from collections.abc import Generator, Iterator
-from dataclasses import replace
+from collections.abc import Generator
 from math import inf
 from typing import NamedTuple
 
-from optsched.solver.bounds import hubs
-from optsched.solver.bounds.distances import Distances
-from optsched.solver.bounds.forced_order import Chained, is_too_short, with_forced_edges
+from optsched.solver.bounds.forced_order import Chained, with_forced_edges, within_length
 from optsched.solver.bounds.pooling import by_opcode, pooled
 from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
+from optsched.solver.portfolio.prover import BUILDING_SECONDS, Prover
 from optsched.solver.portfolio.race import Incumbent, Steps
-from optsched.solver.portfolio.repertoire import relaxations
-from optsched.solver.portfolio.widening import Goal, Ladder
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.timing.hazards import Ints
 
-RELAXED = "an exhaustive search finds nothing shorter, even with some of the constraints lifted"
 CROWDED = "a shorter schedule would hold more registers than the limit"
-MOST_HUBS = 5
-BUILDING_SECONDS = 5e-5  # for each instruction, to build one relaxation
-# How many times less a second is worth than on the whole problem.
-MAIN_HUB_DOUBT, OTHER_HUB_DOUBT, RUNNER_UP_DOUBT = 2, 16, 12
-RENEWAL_GROWTH = 2.5  # of the time spent, before the whole is searched afresh with higher heads and tails
-REFUTING_DELAY = 8  # times the building of one relaxation, before the first try; it triples after each
+RUNNER_UP_DOUBT = 12  # how many times less a second is worth than on the prover with the best bound
+PATIENCE = 1.5  # the searches get this many times as long as forcing edges took, before that is done again
+STRIDE = 3  # a trial length lies so many times nearer to the bound than the last one that was not ruled out
 
 
-def prove(incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool, limits_bind: bool) -> Steps:
-    """The problem must hold every schedule up to the length `valid_to`."""
-    provers, clock = [Prover(incumbent, problem, valid_to, is_loop=is_loop)], incumbent.clock
-    building, counted = BUILDING_SECONDS * problem.size, None
-    until_refuting = between_refutings = REFUTING_DELAY * building
-    while True:
+class _Counting(NamedTuple):
+    """A prover whose problem has the edges that the limits force, at lengths up to its own `valid_to`."""
+
+    prover: Prover
+    pool: Ints | None
+
+
+class Proof:
+    def __init__(self, incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
+        """The problem must hold every schedule up to the length `valid_to`."""
+        self._incumbent, self._clock, self._problem, self._is_loop = incumbent, incumbent.clock, problem, is_loop
+        self._plain = Prover(incumbent, problem, valid_to, is_loop=is_loop)
+        self._counting: list[_Counting] = []  # each for shorter lengths than the one before
+        self._until_narrowing = inf  # seconds
+
+    def steps(self, *, limits_bind: bool) -> Steps:
+        while True:
+            while self._counting and self._counting[-1].prover.valid_to < self._incumbent.bound:
+                self._counting.pop()
+            (effort, prover), began = self._next(), self._clock.spent
+            if limits_bind and effort > 4 * BUILDING_SECONDS * self._problem.size:
+                limits_bind = False
+                self._adopt((yield from counting_registers(self._problem, self._clock)), self._plain.valid_to, began)
+            elif (self._until_narrowing <= 0 or effort == inf) and (length := self._trial_length()) is not None:
+                last, pool = self._counting[-1]
+                narrowed = yield from within_length(Chained(last.problem, pool), length, self._clock)
+                self._adopt(narrowed, length, began)
+                if narrowed is None:
+                    self._incumbent.prove(length + 1, CROWDED)
+            elif effort < inf:
+                prover.step()
+                self._until_narrowing -= self._clock.spent - began
+            else:
+                return
+            yield
+
+    def _next(self) -> tuple[float, Prover]:
+        provers = [*(each.prover for each in self._counting[-1:]), self._plain]
         leader = max(provers, key=lambda each: each.bound)
-        effort, chosen = min(
-            ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers),
-            key=lambda option: option[0],
-        )
-        if limits_bind and effort > 4 * building:
-            limits_bind, counted = False, (yield from counting_registers(problem, clock))
-            provers += [Prover(incumbent, counted.problem, valid_to, is_loop=is_loop)] if counted else []
-        elif counted and (until_refuting <= 0 or effort == inf):
-            yield from provers[-1].refute(counted.pool)
-            until_refuting = between_refutings = 3 * between_refutings
-            counted = None if effort == inf else counted
-        elif effort < inf:
-            began = clock.spent
-            chosen.step()
-            until_refuting -= (clock.spent - began) * bool(counted)
-        else:
-            return
-        yield
+        efforts = ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers)
+        return min(efforts, key=lambda option: option[0])
+
+    def _trial_length(self) -> int | None:
+        """None if there is none left to try."""
+        if not self._counting:
+            return None
+        known, tried = self._incumbent.bound, self._counting[-1].prover.valid_to + (len(self._counting) == 1)
+        longest = min(self._incumbent.wanted, tried - 1)
+        return None if longest < known else known + (longest + 1 - known) // STRIDE
+
+    def _adopt(self, forced: Chained | None, valid_to: int, began: float) -> None:
+        if forced is not None:
+            prover = Prover(self._incumbent, forced.problem, valid_to, is_loop=self._is_loop)
+            self._counting.append(_Counting(prover, forced.pool))
+            self._until_narrowing = PATIENCE * len(self._counting) * (self._clock.spent - began)
 
 
 def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, Chained | None]:
@@ -62,92 +84,3 @@ def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, 
         return None
     pool = by_opcode(forced.problem)
     return (yield from with_forced_edges(Chained(pooled(simplified(forced.problem), pool, clock), pool), clock))
-
-
-class _Side(NamedTuple):
-    hub: int
-    is_after: bool  # then the part bounds the hub's tail; otherwise its head
-
-
-class Prover:
-    """Keeps the best heads and tails of one problem, and a ladder of searches for the whole and for each part."""
-
-    def __init__(self, incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
-        self._incumbent, self._clock, self._valid_to, self._is_loop = incumbent, incumbent.clock, valid_to, is_loop
-        distances, self.bound = Distances(problem, self._clock), 0
-        self._adopt(distances)
-        self._seconds = 0.0
-        self._renew()
-        self._hubs = hubs.hubs_of(distances, MOST_HUBS)
-        sides = [_Side(hub, is_after) for hub in self._hubs for is_after in (False, True)]
-        delay = BUILDING_SECONDS * problem.size
-        self._parts = {side: Ladder(self._relaxed_parts(side), self._clock, delay=delay) for side in sides}
-
-    def effort(self) -> float:
-        """As `Ladder.effort`."""
-        return self._next()[0]
-
-    def step(self) -> None:
-        began, side = self._clock.spent, self._next()[1]
-        if side is None:
-            self._whole.step(self._goal(None))
-            self._prove(self._whole.bound)
-        else:
-            self._raise(side)
-        self._seconds += self._clock.spent - began
-        is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._plain_bound > self._renewed_bound
-        if self._problem is not self._renewed_from and (is_due or self._whole.effort(self._goal(None)) == inf):
-            self._renew()
-
-    def refute(self, pool: Ints | None) -> Steps:
-        """Rules out ever longer lengths by the registers that they would need, in strides that grow while they work."""
-        stride = 1
-        while stride and (goal := self._goal(None)).known <= goal.wanted:
-            length = min(goal.known + stride - 1, goal.wanted)
-            if (yield from is_too_short(Chained(self._problem, pool), length, self._clock)):
-                self._prove(length + 1, CROWDED)
-                stride *= 3
-            else:
-                stride //= 9
-
-    def _next(self) -> tuple[float, _Side | None]:
-        options: list[tuple[float, _Side | None]] = [(self._whole.effort(self._goal(None)), None)]
-        for side, ladder in self._parts.items():
-            goal, doubt = self._goal(side), MAIN_HUB_DOUBT if side.hub == self._hubs[0] else OTHER_HUB_DOUBT
-            slack = goal.wanted + 1 - goal.known - goal.gap  # of the paths through the hub, against the bound
-            options.append((ladder.effort(goal) * doubt * (1 + min(max(slack, 0) / (goal.gap + 10), 2)), side))
-        return min(options, key=lambda option: option[0])
-
-    def _goal(self, side: _Side | None) -> Goal:
-        known, wanted = self._incumbent.bound, min(self._incumbent.wanted, self._valid_to)
-        gap = max(wanted + 1 - known, 1)
-        if side is not None:
-            head, tail = int(self._problem.head[side.hub]), int(self._problem.tail[side.hub])
-            known, wanted = (tail, wanted - head) if side.is_after else (head, wanted - tail)
-        return Goal(known, wanted, gap)
-
-    def _relaxed_parts(self, side: _Side) -> Iterator[Problem]:
-        known = self._goal(side).known
-        part = (hubs.after if side.is_after else hubs.before)(self._problem, side.hub, self._clock)
-        yield from relaxations(part, known + known // 30, self._clock)
-
-    def _raise(self, side: _Side) -> None:
-        ladder, goal = self._parts[side], self._goal(side)
-        ladder.step(goal)
-        if ladder.bound > goal.known:
-            head, tail = self._problem.head.copy(), self._problem.tail.copy()
-            (tail if side.is_after else head)[side.hub] = min(ladder.bound, goal.wanted + 1)
-            self._adopt(Distances(replace(self._problem, head=head, tail=tail), self._clock, all_pairs=False))
-
-    def _adopt(self, distances: Distances) -> None:
-        self._problem, self._plain_bound = distances.bounded, distances.bound
-        self._prove(distances.bound)
-
-    def _renew(self) -> None:
-        self._renewed_from, self._renewed_bound, self._renewed_at = self._problem, self._plain_bound, self._seconds
-        relaxed = relaxations(self._problem, self._goal(None).wanted + 1, self._clock, is_loop=self._is_loop)
-        self._whole = Ladder(relaxed, self._clock)
-
-    def _prove(self, bound: int, reason: str = RELAXED) -> None:
-        self.bound = max(self.bound, bound)
-        self._incumbent.prove(min(bound, self._valid_to + 1), reason)

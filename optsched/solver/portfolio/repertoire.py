@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
+from optsched.solver.bounds.hubs import hubs_of
 from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.pooling import by_phase, by_role, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.problem.arrays import Mask
+from optsched.solver.problem.arrays import Mask, number_rows
 from optsched.solver.problem.problem import MATRIX, SCALAR, VECTOR, Problem
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
@@ -32,20 +33,22 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     is_vector_bound = bool(is_critical[commonest_vector].any())
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
-        (_kinds, every),
+        (_phases, every),
         (_unpooled, every & (whole.size <= SEARCHABLE_SIZE)),
-        (_pipes, every) if is_vector_bound else (_kinds, heavy),
-        (_limited, (touched | (slack <= 0.05)) & touched.any()),
-        (_kinds, heavy) if is_vector_bound else (_pipes, every),
-        (_phases, urgent),
+        (_pipes, every) if is_vector_bound else (_phases, heavy),
         (_shadows, urgent),
-        (_kinds, bare),
+        (_limited, (touched | (slack <= 0.05)) & touched.any()),
+        (_phases, heavy) if is_vector_bound else (_pipes, every),
+        (_phases, urgent),
+        (_phases, bare),
         (_wrapped_roles, wraps),
-        (_roles, urgent),
         (_roles, bare),
+        (_roles, urgent),
+        (_sides, urgent),
+        (_sides, heavy | (slack <= 0.08)),
         (_roles, every),
-        (_unpooled, urgent),
-        (_unpooled, every),
+        (_unpooled, urgent & (urgent.sum() <= 2 * SEARCHABLE_SIZE)),
+        (_unpooled, every & (whole.size <= 2 * SEARCHABLE_SIZE)),
     ]
     for relax, kept in {(relax, kept.tobytes()): (relax, kept) for relax, kept in choices if kept.any()}.values():
         if relaxed := relax(whole, kept, clock):
@@ -77,6 +80,15 @@ def _shadows(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     if coarse is part or coarse.size > MAX_SIZE:
         return None
     return pooled(coarse, by_phase(coarse), clock)
+
+
+def _sides(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
+    part = keep_only(problem.without_limits(), kept)
+    distances = Distances(part, clock, all_pairs=False)
+    for hub in hubs_of(distances, 1):
+        precedes = distances.distances[1:-1, 1:-1] >= 0
+        return pooled(part, number_rows(by_phase(part), precedes[hub], precedes[:, hub]), clock)
+    return None
 
 
 def _roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:

@@ -106,6 +106,9 @@ class Ladder:
         weights = Weights() if wants_order else BY_BOUND
         outcome = rung.stage.search(target, attempt.width, attempt.backward, weights, guide, wants_order=wants_order)
         rung.ceiling = min(rung.ceiling, outcome.length)
+        if attempt.width >= 512 and not self._wants_orders and outcome.bound < rung.ceiling:
+            found = rung.stage.search(min(rung.ceiling - 1, wanted), attempt.width // 32, attempt.backward)
+            rung.ceiling = min(rung.ceiling, found.length)
         bound = max(attempt.bound, min(outcome.bound, rung.ceiling))
         attempt.bound, attempt.gain = bound, bound - attempt.bound
         attempt.seconds = (self._clock.spent - began) / (GROWTH**2 if is_first and not self._wants_orders else 1)
