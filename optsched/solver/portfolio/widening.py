@@ -5,8 +5,10 @@ The problems are the rungs of a ladder. None of the figures here affects what is
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import inf
 from typing import NamedTuple
+
+import numpy as np
 
 from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
@@ -44,7 +46,7 @@ class _Attempt:
 
     def effort(self, goal: Goal) -> float:
         """What the next search will cost, weighted by how little it promises."""
-        promise = min(max((self.rung.ceiling - goal.known) / goal.gap, 0.2), 1)
+        promise = min(max((self.rung.ceiling - goal.known) / goal.gap, 0.1), 1) ** 1.5
         behind = max(goal.known - self.bound - 2 * self.gain, 0)
         doubt = 3 + 12 * min(behind / goal.gap, 1) if behind else 1 if self.gain else 2
         return GROWTH * self.seconds * doubt * (self.rung.breadth if doubt > 1 else 1) / promise
@@ -120,6 +122,7 @@ class Ladder:
 
 
 def _breadth(stage: Stage) -> float:
-    """1 where each kind is a chain. It grows with the pairs of one kind that may go either way round."""
+    """1 where each kind is a chain. It grows with the instructions of one kind that can be ready together."""
     kind, precedes = stage.problem.kind, stage.distances[1:-1, 1:-1] >= 0
-    return 1 + sqrt(((kind == kind[:, None]) & ~precedes & ~precedes.T).sum()) / 25
+    depth = ((kind == kind[:, None]) & precedes).sum(axis=0)
+    return 1 + sum(int(np.bincount(depth[kind == each]).max()) - 1 for each in np.unique(kind)) / 6
