@@ -23,7 +23,7 @@ from optsched.solver.search.symmetry import break_symmetry
 from optsched.solver.timer import Timer
 from optsched.timing.jit import announced
 
-NOTICE = "Compiling the solver for this machine. This happens once, and takes about 20 seconds."
+NOTICE = "Compiling the solver for this machine. This happens once, and takes about 30 seconds."
 _lock = threading.Lock()
 
 

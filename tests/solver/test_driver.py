@@ -139,9 +139,9 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch, request):
     def interrupting(self):
         _thread.interrupt_main()
         assert self.clock.stopped.wait(60)
-        return []
+        yield
 
-    monkeypatch.setattr(Cycles, "methods", interrupting)
+    monkeypatch.setattr(Cycles, "opening", interrupting)
     region, threads = gemm(8, 4, unroll=4), threading.active_count()
     solution = solve(region, options=SolveOptions(time_limit=600))
     assert (solution.interrupted, solution.status, threading.active_count()) == (True, "bounded", threads)

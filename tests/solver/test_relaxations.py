@@ -1,6 +1,7 @@
 """Each relaxation against exhaustion: it never exceeds the optimum, and with it off the bound is sometimes lower."""
 
 import random
+from collections import Counter
 from functools import cache
 from itertools import combinations
 
@@ -12,18 +13,18 @@ from support.searching import CLOCK, feasible, search
 
 from optsched.solver.bounds import hubs
 from optsched.solver.bounds.distances import Distances, precedence
-from optsched.solver.bounds.forced_order import Chained, chain_cover, forced_edges, is_too_short
+from optsched.solver.bounds.forced_order import Chained, chain_cover, forced_edges, with_forced_edges, within_length
 from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
-from optsched.solver.bounds.pooling import pooled
+from optsched.solver.bounds.pooling import by_phase, by_side, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.unions import least_union
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
-from optsched.solver.portfolio.proof import counting_registers, prove
+from optsched.solver.portfolio.proof import Proof, counting_registers
 from optsched.solver.portfolio.repertoire import relaxations
 from optsched.solver.problem.problem import problem_of
 from optsched.solver.search.states import NEVER
@@ -77,7 +78,7 @@ def test_all_the_relaxations_together_reach_the_optimum_and_no_more():
     for region, problem, best in limited()[::4]:
         standing = Cycles(region, problem, Clock(SolveOptions(1000, deterministic=True)), None)
         standing.value, standing.bound = best + 9, 0
-        for _ in prove(standing, standing.problem, NEVER, is_loop=False, limits_bind=True):
+        for _ in Proof(standing, standing.problem, NEVER, is_loop=False).steps(limits_bind=True):
             pass
         assert search(problem.without_limits()).length <= standing.bound <= best, region.name
         raised += standing.bound > Distances(problem, CLOCK).bound
@@ -141,9 +142,34 @@ def test_deadlines_and_limits_together_never_rule_out_the_optimum():
     refuted = 0
     for region, problem, best in limited():
         for each in (Chained(problem, None), result_of(counting_registers(problem, CLOCK))):
-            assert not result_of(is_too_short(each, best, CLOCK)), region.name
-        refuted += Distances(each.problem, CLOCK).bound < best and result_of(is_too_short(each, best - 1, CLOCK))
+            for length in (best + 2, best):
+                each = result_of(within_length(each, length, CLOCK))
+                assert search(each.problem).length <= best, region.name
+        each = result_of(counting_registers(problem, CLOCK))
+        refuted += Distances(each.problem, CLOCK).bound < best and not result_of(within_length(each, best - 1, CLOCK))
     assert refuted > 10
+
+
+def test_a_trial_length_that_stands_keeps_the_optimum_and_strengthens_the_relaxations():
+    gains = 0
+    for region, problem, best in limited():
+        narrowed = result_of(within_length(Chained(problem, None), best, CLOCK)).problem
+        assert search(narrowed).length == best, region.name
+        forced = result_of(with_forced_edges(Chained(problem, None), CLOCK)).problem
+        gains += search(narrowed.without_limits()).length > search(forced.without_limits()).length
+    assert gains > 0
+
+
+def test_pools_by_phase_and_by_side_bound_the_optimum_and_can_beat_those_by_kind():
+    gains = Counter()
+    for region, best in feasible():
+        problem = problem_of(region, {})
+        by_kind = search(pooled(problem, problem.kind, CLOCK)).length
+        for name, pool in (("phase", by_phase(problem)), ("side", by_side(problem, region.size // 2))):
+            bound = search(pooled(problem, pool, CLOCK)).length
+            assert bound <= best, region.name
+            gains[name] += bound > by_kind
+    assert gains["side"] >= gains["phase"] > 0
 
 
 def test_the_parts_around_any_instruction_bound_its_head_and_tail():

@@ -57,6 +57,15 @@ def test_a_search_that_is_cut_short_still_bounds():
         assert Stage(problem, CLOCK).search(best + slack, width, False, wants_order=False).bound <= best, region.name
 
 
+def test_a_search_that_keeps_room_for_its_guide_still_bounds():
+    for seed, width, backward in product(range(100), (2, 4), (False, True)):
+        region, source = random_region(seed, 7, holes=False, limits=False), np.arange(7)
+        region = region.replace(limits=brute_force.peaks(region, source.tolist()))
+        problem = problem_of(region, region.limits)
+        outcome = Stage(problem, CLOCK).search(NEVER, width, backward, guide=source)
+        assert outcome.bound <= search(problem, ("states",)).length <= outcome.length < NEVER, region.name
+
+
 def test_no_two_claims_on_a_clique_overlap():
     shifted = 0
     for region, _ in solved():

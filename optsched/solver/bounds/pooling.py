@@ -10,6 +10,7 @@ from itertools import compress
 import numpy as np
 
 from optsched.solver.bounds.distances import Matrix, essential_edges, longest_paths
+from optsched.solver.bounds.paths import longest_from, longest_to
 from optsched.solver.bounds.relaxations import from_distances
 from optsched.solver.bounds.unions import least_union
 from optsched.solver.clock import Clock
@@ -27,6 +28,11 @@ def by_opcode(problem: Problem) -> Ints:
 def by_phase(problem: Problem) -> Ints:
     """By kind and phase, so that the work before a run of matrix instructions is not taken for the work after it."""
     return number_rows(problem.kind, problem.phase)
+
+
+def by_side(problem: Problem, hub: int) -> Ints:
+    """By kind and phase, and by whether they come before the hub, after it, or on either side."""
+    return number_rows(by_phase(problem), longest_to(problem, hub) >= 0, longest_from(problem, hub) >= 0)
 
 
 def by_role(problem: Problem) -> Ints:

@@ -92,67 +92,73 @@ def race(incumbent: Incumbent) -> None:
     if incumbent.settled or not clock.left:
         return
     clock.start()
-    waiting: list[Method] = []
-    failures: list[BaseException] = []
-    lock = threading.Lock()
-
-    def running() -> bool:
-        return not clock.stop[0] and clock.left > 0
-
-    def take_turns() -> None:
-        while running():
-            with lock:
-                if not waiting:
-                    return
-                method = min(waiting, key=lambda each: each.spent / each.share)
-                waiting.remove(method)
-            began = clock.spent
-            clock.charge(1e-3)
-            if next(method.steps, StopIteration) is None:
-                method.spent += clock.spent - began
-                with lock:
-                    waiting.append(method)
-
-    def guarded(work: Callable[[], None]) -> threading.Thread:
-        def run() -> None:
-            try:
-                work()
-            except BaseException as error:
-                failures.append(error)
-                clock.halt()
-
-        thread = threading.Thread(target=run, daemon=True)
-        thread.start()
-        return thread
-
-    def lead() -> None:
-        opening = incumbent.opening()
-        try:
-            while running() and next(opening, StopIteration) is None:
-                pass
-            if running():
-                waiting.extend(incumbent.methods())
-                extra = 0 if clock.options.deterministic else clock.options.workers - 1
-                others = [guarded(take_turns) for _ in range(min(extra, len(waiting) - 1))]
-                take_turns()
-                for thread in others:
-                    thread.join()
-        finally:
-            clock.halt()
-
-    # Compiled code cannot see Ctrl-C or the time, so this thread watches for both.
-    leader, interval = guarded(lead), sys.getswitchinterval()
-    # A thread back from compiled code waits this long for its turn in Python, and does so thousands of times.
-    sys.setswitchinterval(min(interval, 1e-4))
+    runners, interval = _Runners(incumbent), sys.getswitchinterval()
+    leader = runners.thread(runners.lead)
     try:
+        # A thread back from compiled code waits this long for its turn in Python, and does so thousands of times.
+        sys.setswitchinterval(min(interval, 1e-4))
+        leader.start()
+        # Compiled code cannot see Ctrl-C or the time, so this thread watches for both.
         while not clock.stopped.wait(0.1 if clock.options.deterministic else min(clock.left, 0.1)):
             if not (clock.left or clock.options.deterministic):
                 break
     except KeyboardInterrupt:
         clock.interrupted = True
-    while leader.is_alive():
-        clock.halt()
-        leader.join(0.01)
+    clock.halt()
+    if leader.is_alive():
+        leader.join()
     sys.setswitchinterval(interval)
-    if failures:
-        raise failures[0]
+    if runners.failures:
+        raise runners.failures[0]
+
+
+class _Runners:
+    """The threads of one race."""
+
+    def __init__(self, incumbent: Incumbent) -> None:
+        self._incumbent, self._clock, self._lock = incumbent, incumbent.clock, threading.Lock()
+        self._waiting: list[Method] = []
+        self.failures: list[BaseException] = []
+
+    def thread(self, work: Callable[[], None]) -> threading.Thread:
+        """A failure in it ends the race."""
+
+        def run() -> None:
+            try:
+                work()
+            except BaseException as error:
+                self.failures.append(error)
+                self._clock.halt()
+
+        return threading.Thread(target=run, daemon=True)
+
+    def lead(self) -> None:
+        opening, options = self._incumbent.opening(), self._clock.options
+        while self._is_running() and next(opening, StopIteration) is None:
+            pass
+        if self._is_running():
+            self._waiting = self._incumbent.methods()
+            count = 1 if options.deterministic else min(options.workers, len(self._waiting))
+            threads = [self.thread(self._take_turns) for _ in range(count)]
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        self._clock.halt()
+
+    def _is_running(self) -> bool:
+        return not self._clock.stop[0] and self._clock.left > 0
+
+    def _take_turns(self) -> None:
+        while self._is_running():
+            with self._lock:
+                if not self._waiting:
+                    return
+                method = min(self._waiting, key=lambda each: each.spent / each.share)
+                self._waiting.remove(method)
+            began = self._clock.spent
+            self._clock.charge(1e-3)
+            if next(method.steps, StopIteration) is None:
+                method.spent += self._clock.spent - began
+                with self._lock:
+                    self._waiting.append(method)

@@ -7,17 +7,18 @@ import numpy as np
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.bounds.hubs import hubs_of
 from optsched.solver.bounds.merging import merged
-from optsched.solver.bounds.pooling import by_phase, by_role, pooled
+from optsched.solver.bounds.pooling import by_phase, by_role, by_side, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
-from optsched.solver.problem.arrays import Mask, number_rows
+from optsched.solver.problem.arrays import Mask
 from optsched.solver.problem.problem import MATRIX, SCALAR, VECTOR, Problem
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
 
 SEARCHABLE_SIZE = 150  # up to this, the search often finishes with nothing pooled or dropped
+MOST_UNPOOLED = 300  # and past this it adds nothing to the others
 Relax = Callable[[Problem, Mask, Clock], Problem | None]
 
 
@@ -31,6 +32,7 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     heavy = urgent & ~commonest_vector & (pipe != SCALAR)
     wraps = every & (is_loop and whole.window_length[whole.kind].any())
     is_vector_bound = bool(is_critical[commonest_vector].any())
+    without_scalars, heavy_or_critical = urgent & ((pipe != SCALAR) | is_critical), heavy | (slack <= 0.08)
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
         (_phases, every),
@@ -39,25 +41,20 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_shadows, urgent),
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_phases, heavy) if is_vector_bound else (_pipes, every),
-        (_sides, urgent & ((pipe != SCALAR) | is_critical)),
+        (_sides, without_scalars),
         (_phases, urgent),
         (_phases, bare),
         (_wrapped_roles, wraps),
         (_roles, bare),
         (_roles, urgent),
-        (_sides, heavy | (slack <= 0.08)),
+        (_sides, heavy_or_critical),
         (_roles, every),
-        (_unpooled, urgent & (urgent.sum() <= 2 * SEARCHABLE_SIZE)),
-        (_unpooled, every & (whole.size <= 2 * SEARCHABLE_SIZE)),
+        (_unpooled, urgent & (urgent.sum() <= MOST_UNPOOLED)),
+        (_unpooled, every & (whole.size <= MOST_UNPOOLED)),
     ]
     for relax, kept in {(relax, kept.tobytes()): (relax, kept) for relax, kept in choices if kept.any()}.values():
         if relaxed := relax(whole, kept, clock):
             yield relaxed
-
-
-def _kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
-    part = keep_only(problem.without_limits(), kept)
-    return pooled(part, part.kind, clock)
 
 
 def _phases(problem: Problem, kept: Mask, clock: Clock) -> Problem:
@@ -84,11 +81,8 @@ def _shadows(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
 
 def _sides(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     part = keep_only(problem.without_limits(), kept)
-    distances = Distances(part, clock, all_pairs=False)
-    for hub in hubs_of(distances, 1):
-        precedes = distances.distances[1:-1, 1:-1] >= 0
-        return pooled(part, number_rows(by_phase(part), precedes[hub], precedes[:, hub]), clock)
-    return None
+    hubs = hubs_of(Distances(part, clock, all_pairs=False), 1)
+    return pooled(part, by_side(part, hubs[0]), clock) if hubs else None
 
 
 def _roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:
@@ -105,7 +99,8 @@ def _limited(problem: Problem, kept: Mask, clock: Clock) -> Problem:
 
 
 def _wrapped_kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
-    return from_window_to_window(_kinds(problem, kept, clock))
+    part = keep_only(problem.without_limits(), kept)
+    return from_window_to_window(pooled(part, part.kind, clock))
 
 
 def _wrapped_roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:

@@ -17,6 +17,7 @@ from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 
 FIRST_WIDTH, GROWTH = 32, 4
+PROBED_WIDTH, PROBE_RATIO = 512, 32  # from this width on, a search so many times narrower follows for a schedule
 BY_BOUND = Weights(tightness=0, time=0, tail=0)
 
 
@@ -46,7 +47,7 @@ class _Attempt:
 
     def effort(self, goal: Goal) -> float:
         """What the next search will cost, weighted by how little it promises."""
-        promise = min(max((self.rung.ceiling - goal.known) / goal.gap, 0.1), 1) ** 1.5
+        promise: float = min(max((self.rung.ceiling - goal.known) / goal.gap, 0.1), 1) ** 1.5
         behind = max(goal.known - self.bound - 2 * self.gain, 0)
         doubt = 3 + 12 * min(behind / goal.gap, 1) if behind else 1 if self.gain else 2
         return GROWTH * self.seconds * doubt * (self.rung.breadth if doubt > 1 else 1) / promise
@@ -102,14 +103,14 @@ class Ladder:
         self.bound = max(self.bound, stage.bound)
 
     def _search(self, attempt: _Attempt, wanted: int, guide: Ints | None) -> Outcome:
-        """The first one looks for a whole schedule, which shows how much the problem can prove."""
+        """The first one and the probes look for a whole schedule, which shows how much the problem can prove."""
         rung, began, is_first = attempt.rung, self._clock.spent, attempt.width == FIRST_WIDTH
         target, wants_order = min(rung.ceiling - 1, wanted), self._wants_orders or is_first
         weights = Weights() if wants_order else BY_BOUND
         outcome = rung.stage.search(target, attempt.width, attempt.backward, weights, guide, wants_order=wants_order)
         rung.ceiling = min(rung.ceiling, outcome.length)
-        if attempt.width >= 512 and not self._wants_orders and outcome.bound < rung.ceiling:
-            found = rung.stage.search(min(rung.ceiling - 1, wanted), attempt.width // 32, attempt.backward)
+        if not wants_order and attempt.width >= PROBED_WIDTH and outcome.bound < rung.ceiling:
+            found = rung.stage.search(min(rung.ceiling - 1, wanted), attempt.width // PROBE_RATIO, attempt.backward)
             rung.ceiling = min(rung.ceiling, found.length)
         bound = max(attempt.bound, min(outcome.bound, rung.ceiling))
         attempt.bound, attempt.gain = bound, bound - attempt.bound

@@ -104,13 +104,8 @@ def registers_of(region: Region, limits: Mapping[Limit, int]) -> Registers:
         len(region.values), len(limits)
     )
     width *= np.array([value.width for value in region.values], np.int64)[:, None]
-    writer = [n] * len(region.values)  # n stands for the entry
-    readers: list[list[int]] = [[] for _ in region.values]
-    for index, instruction in enumerate(region.instructions):
-        for value in instruction.defs:
-            writer[value] = index
-        for value in instruction.uses:
-            readers[value].append(index)
+    writer = [region.writers.get(value, n) for value in range(len(region.values))]  # n stands for the entry
+    readers = region.readers
     groups: dict[tuple[int, ...], int] = {}
     freed_by = np.full(len(writer), -1)  # an instruction, or n + a group
     dead = []

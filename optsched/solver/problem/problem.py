@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from heapq import heappop, heappush
 
 import numpy as np
 from numpy.typing import NDArray
 
+from optsched.core.ordering import topological_order
 from optsched.core.region import Limit, Region
-from optsched.solver.problem.arrays import successors_of
 from optsched.solver.problem.pressure import Registers, registers_of
 from optsched.solver.problem.resources import Cliques, Rooms, find_cliques, no_rooms
 from optsched.timing.hazards import Ints, hazards
@@ -88,17 +87,8 @@ class Problem:
 
     def sorted_by(self, priority: Ints) -> Ints | None:
         """The legal order that always takes the least priority; None if the edges form a circle."""
-        successors, rank = successors_of(self.edges, self.size), priority.tolist()
-        first, item = successors.first.tolist(), successors.item.tolist()
-        waiting = np.bincount(self.edges[:, 1], minlength=self.size).tolist()
-        ready, order = sorted((rank[i], i) for i in range(self.size) if not waiting[i]), []
-        while ready:
-            order.append(i := heappop(ready)[1])
-            for j in item[first[i] : first[i + 1]]:
-                waiting[j] -= 1
-                if not waiting[j]:
-                    heappush(ready, (rank[j], j))
-        return np.array(order, np.int64) if len(order) == self.size else None
+        order = topological_order(priority.tolist(), self.edges[:, :2].tolist())
+        return None if order is None else np.array(order, np.int64)
 
     def without_limits(self) -> "Problem":
         return replace(self, registers=self.registers.only(np.zeros(len(self.registers.limit), np.bool_)))
