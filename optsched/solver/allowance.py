@@ -15,7 +15,7 @@ from optsched.core.relaxation import Relaxation, claim, relax
 from optsched.core.schedule import Frontier, FrontierPoint, Objective, Solution
 from optsched.solver import driver
 from optsched.solver.budget import Budget
-from optsched.solver.frontier import frontier
+from optsched.solver.frontier import Tracer, frontier
 from optsched.solver.options import SolveOptions
 
 RELAXED_SHARE = 0.35  # of the time limit, before the region itself has had its turn
@@ -92,11 +92,46 @@ def frontier_allowing(
     relaxation = relax(region.replace(limits=region.limits | {"vector": 0}))
     if relaxation is None:
         return frontier(region, options, starts=starts, marks=marks)
-    given = frontier(region, budget.options(1 - RELAXED_SHARE), starts=starts, marks=marks)
-    budget.charge(given, 1 - RELAXED_SHARE)
-    found = [each.order for each in (given.fewest_registers, *(point.solution for point in given.points)) if each.order]
-    relaxed = frontier(relaxation.region, budget.options(), starts=[*starts, *found], marks=marks)
-    budget.charge(relaxed)
+    for_schedules, for_bounds = Tracer(region, marks), Tracer(relaxation.region, marks)
+
+    def trace(tracer: Tracer, tolerance: float, orders: Iterable[Sequence[int]], share: float = 1.0) -> Frontier:
+        traced = tracer.trace(replace(budget.options(share), tolerance=tolerance), orders)
+        budget.interrupted |= traced.interrupted
+        budget.count(tracer.spent)
+        return traced
+
+    def is_over() -> bool:
+        return budget.options().time_limit <= WORTH_RESUMING * options.time_limit or _is_narrow(
+            _claimed(region, relaxation, given, relaxed, marks), relaxed, options
+        )
+
+    # As in a solve, the range across the two frontiers is wider than that of either.
+    for share in (1, *NARROWING) if options.tolerance else (1,):
+        tolerance = share * options.tolerance
+        given = trace(for_schedules, tolerance, starts, 1 - RELAXED_SHARE)
+        relaxed = trace(for_bounds, tolerance, [*starts, *_orders_of(given)])
+        if not is_over():
+            given = trace(for_schedules, tolerance, _orders_of(relaxed))
+        if is_over():
+            break
+    found = _claimed(region, relaxation, given, relaxed, marks)
+    return structs.replace(found, seconds=budget.seconds, interrupted=budget.interrupted)
+
+
+def _orders_of(found: Frontier) -> list[Sequence[int]]:
+    return [each.order for each in (found.fewest_registers, *(point.solution for point in found.points)) if each.order]
+
+
+def _is_narrow(found: Frontier, relaxed: Frontier, options: SolveOptions) -> bool:
+    """Recomputing often saves more registers than the tolerance. No search narrows that range, so none waits for it."""
+    fewest = found.fewest_registers
+    can_narrow = options.is_close_enough(fewest.bound_on_orders, relaxed.fewest_registers.value)
+    ranges = [found.fewest_cycles, *(point.solution for point in found.points), *([fewest] if can_narrow else [])]
+    return all(options.settles(each) or each.no_order_fits for each in ranges)
+
+
+def _claimed(region: Region, relaxation: Relaxation, given: Frontier, relaxed: Frontier, marks: list[int]) -> Frontier:
+    """The schedules of the one frontier, with the bounds of the other."""
 
     def at(limit: int) -> Solution:
         limited = relaxation._replace(given=region.replace(limits=region.limits | {"vector": limit}))
@@ -104,13 +139,13 @@ def frontier_allowing(
 
     fewest = _fewest_registers(region, given.fewest_registers, relaxed.fewest_registers)
     limits = {point.limit for point in given.points}
+    limits |= {point.limit for point in relaxed.points if (fewest.value or 0) < point.limit < max(limits, default=0)}
     limits |= {mark for mark in marks if (fewest.lower_bound or 0) <= mark <= max(limits, default=mark)}
     return Frontier(
         fewest,
         claim(given.fewest_cycles, relaxation._replace(given=region).bound_from(relaxed.fewest_cycles)),
         tuple(FrontierPoint(limit, at(limit)) for limit in sorted(limits)),
-        budget.seconds,
-        budget.interrupted,
+        given.seconds + relaxed.seconds,
     )
 
 

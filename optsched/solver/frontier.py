@@ -23,22 +23,32 @@ def frontier(
 ) -> Frontier:
     """`marks` are register counts that get a point and the first turn. The region's own `vector` limit is ignored."""
     warm_up()
-    tracer = _Tracer(region, options or SolveOptions(), list(starts))
-    return tracer.trace(sorted(marks))
+    return Tracer(region, marks).trace(options or SolveOptions(), starts)
 
 
-class _Tracer:
-    def __init__(self, region: Region, options: SolveOptions, starts: list[Sequence[int]]) -> None:
-        self._region, self._starts = region, starts
-        self._clock = Clock(options, CHECKING_SECONDS * region.size)
+class Tracer:
+    """Each `trace` continues from those before it."""
+
+    def __init__(self, region: Region, marks: Iterable[int]) -> None:
+        self._region, self._marks = region, sorted(marks)
+        self._starts: list[Sequence[int]] = []
+        self._fewest: Solution | None = None
         self._results: list[tuple[float, Solution]] = []  # for cycles, each with the limit that it was solved for
 
-    def trace(self, marks: list[int]) -> Frontier:
-        clock, share = self._clock, END_SHARE * self._clock.options.time_limit
-        fewest = self._solve("registers", inf, share)
-        fastest = self._solve("cycles", inf, share)
+    @property
+    def spent(self) -> float:
+        """What the last `trace` took of its time limit."""
+        return self._clock.spent
+
+    def trace(self, options: SolveOptions, starts: Iterable[Sequence[int]] = ()) -> Frontier:
+        self._clock = clock = Clock(options, CHECKING_SECONDS * self._region.size)
+        self._starts += [order for order in starts if order not in self._starts]
+        marks, fewest = self._marks, self._fewest
+        if fewest is None:
+            fewest = self._solve("registers", inf, END_SHARE * options.time_limit)
+            self._solve("cycles", inf, END_SHARE * options.time_limit)
         seconds = max(FIRST_SECONDS, 2e-4 * self._region.size)
-        while clock.left and fastest.status != "infeasible":
+        while clock.left and self._known(inf).status != "infeasible":
             if not self._is_settled(fewest):
                 fewest = self._solve("registers", inf, 4 * seconds, fewest)
             asked = [inf, *(mark for mark in marks if (fewest.lower_bound or 0) <= mark < self._top(fewest))]
@@ -50,6 +60,7 @@ class _Tracer:
                 if clock.left and self._is_open(limit):
                     self._solve("cycles", limit, seconds * (3 if limit in asked else 1), self._known(limit))
             seconds *= 2
+        self._fewest = fewest
         return Frontier(fewest, self._known(inf), self._points(fewest, marks), clock.seconds, clock.interrupted)
 
     def _solve(self, objective: Objective, limit: float, seconds: float, resume: Solution | None = None) -> Solution:
