@@ -70,7 +70,14 @@ class Tracer:
             limits["vector"] = int(limit)
         region = self._region.replace(limits=limits)
         clock = Clock(replace(self._clock.options, time_limit=min(seconds, self._clock.left)))
-        solution = solve_by(clock, region, objective, self._starts, resume)
+        try:
+            solution = solve_by(clock, region, objective, self._starts, resume)
+        except KeyboardInterrupt:
+            # Only a search catches Ctrl-C, and short solves spend much of their time setting up and checking.
+            if self._clock.interrupted:
+                raise
+            clock.interrupted = True
+            solution = solve_by(clock, region, objective, self._starts, resume)
         self._clock.charge(clock.spent + 1e-3)
         self._clock.interrupted |= clock.interrupted
         if objective == "cycles":

@@ -1,15 +1,17 @@
 """The range across a region and its relaxation, which is wider than that of either solve."""
 
 from dataclasses import replace
+from itertools import count
 from math import ceil
 
+import pytest
 from msgspec import structs
 from support.random_regions import random_region
 
 from optsched.core.schedule import status_of
 from optsched.solver import frontier
 from optsched.solver.allowance import frontier_allowing, solve_allowing
-from optsched.solver.driver import solve
+from optsched.solver.driver import solve, solve_by
 from optsched.solver.options import SolveOptions
 
 EXACT = SolveOptions(600, workers=1)
@@ -56,3 +58,20 @@ def test_a_tolerance_holds_for_each_point_of_a_frontier(monkeypatch):
             assert tolerant.settles(point) or point.lower_bound == best.lower_bound, region.name
             narrowed += tolerant.settles(point) and point.lower_bound < best.lower_bound < best.value
     assert narrowed > 3
+
+
+@pytest.mark.parametrize("interrupted_at", range(4))
+def test_ctrl_c_between_searches_keeps_the_frontier(monkeypatch, interrupted_at):
+    region, calls = with_a_removal(0), count()
+    truth = frontier_allowing(region, EXACT, [], [])
+
+    def interrupting(*arguments):
+        if next(calls) == interrupted_at:
+            raise KeyboardInterrupt
+        return solve_by(*arguments)
+
+    monkeypatch.setattr(frontier, "solve_by", interrupting)
+    found = frontier_allowing(region, EXACT, [], [])
+    assert found.interrupted and found.points
+    for point in found.points:
+        assert point.solution.lower_bound <= truth.at(point.limit).value <= point.solution.value
