@@ -58,7 +58,7 @@ def proved(region, valid_to, *, limits_bind, target):
     if carried is not None and (known := within_period(known, carried, valid_to + offset)) is None:
         return valid_to + 1
     proof = Proof(standing, known.bounded, valid_to + offset, is_loop=carried is not None)
-    assert len(list(islice(proof.steps(limits_bind=limits_bind), MOST_STEPS))) < MOST_STEPS, region.name
+    assert len(list(islice(proof.steps(lambda: limits_bind), MOST_STEPS))) < MOST_STEPS, region.name
     return standing.bound - offset
 
 

@@ -78,7 +78,7 @@ def test_all_the_relaxations_together_reach_the_optimum_and_no_more():
     for region, problem, best in limited()[::4]:
         standing = Cycles(region, problem, Clock(SolveOptions(1000, deterministic=True)), None)
         standing.value, standing.bound = best + 9, 0
-        for _ in Proof(standing, standing.problem, NEVER, is_loop=False).steps(limits_bind=True):
+        for _ in Proof(standing, standing.problem, NEVER, is_loop=False).steps(lambda: True):
             pass
         assert search(problem.without_limits()).length <= standing.bound <= best, region.name
         raised += standing.bound > Distances(problem, CLOCK).bound

@@ -29,6 +29,11 @@ class Distances:
         return int(self.distances[0, -1])
 
     @property
+    def precedes(self) -> NDArray[np.bool_]:
+        """As `precedence`."""
+        return self.distances[1:-1, 1:-1] >= 0
+
+    @property
     def bounded(self) -> Problem:
         """The problem with these heads and tails."""
         return replace(self.problem, head=self.head, tail=self.tail)

@@ -65,7 +65,7 @@ def within_length(given: Chained, length: int, clock: Clock) -> Generator[None, 
         known = Distances(given.problem, clock, all_pairs=False)
         if known.bound > length:
             return None
-        problem, is_ordered = known.bounded, known.distances[1:-1, 1:-1] >= 0
+        problem, is_ordered = known.bounded, known.precedes
         through = problem.head[:, None] + problem.gap[np.ix_(problem.kind, problem.kind)] + problem.tail
         later, earlier = ((through > length) & ~is_ordered & ~is_ordered.T).nonzero()
         if round_number and not len(later):

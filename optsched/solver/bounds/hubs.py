@@ -21,7 +21,7 @@ LEAST_APART = 0.07  # of the length, between the heads of two hubs
 
 def hubs_of(distances: Distances, most: int) -> list[int]:
     """Those with most work on both sides first."""
-    problem, precedes, head = distances.problem, distances.distances[1:-1, 1:-1] >= 0, distances.head
+    problem, precedes, head = distances.problem, distances.precedes, distances.head
     work = problem.gap.diagonal()[problem.kind].astype(np.float32)
     earlier, later = (each / max(work.sum(), 1) for each in (work @ precedes, precedes @ work))
     merit = earlier * later * (earlier + later > LEAST_ORDERED)

@@ -41,6 +41,7 @@ class Cycles(Incumbent):
         self._region, self._carried = region, carried_of(region)
         self._timer = timer_of(region, self.problem)
         self._windowed: Problem | Stage | None = None  # whichever has the best heads and tails
+        self._stage: Stage  # from the opening on
 
     def fits(self, order: Ints) -> bool:
         registers = self.problem.registers
@@ -105,7 +106,8 @@ class Cycles(Incumbent):
         size = self.problem.size
         if size > MAX_SIZE:
             return
-        stage, valid_to = self._measure_distances(all_pairs=False)
+        self._measure_distances(all_pairs=False)
+        stage, valid_to = self._focused(self._stage)
         for backward in (True, False):
             yield
             self.offer(search_by_kind(stage.bounded, self.wanted, 8, backward, self.clock, guide=self.best))
@@ -117,8 +119,7 @@ class Cycles(Incumbent):
 
     def _try_narrowly(self, problem: Problem, valid_to: int) -> Steps:
         """The dominance rules cut far more without the limits, so those are lifted unless the best order meets one."""
-        registers = problem.registers
-        if (registers.limit > registers.held(self.best).T).all():
+        if not problem.registers.reaches(self.best):
             problem = problem.without_limits()
         stage = Stage(break_symmetry(problem, self.clock), self.clock)
         self.prove(min(stage.bound, valid_to + 1), STRETCHES)
@@ -127,11 +128,9 @@ class Cycles(Incumbent):
             if self.value - self.bound > max(NEAR_MISS, NEAR_SHARE * self.value):
                 return
 
-    def _measure_distances(self, *, all_pairs: bool) -> tuple[Stage, int]:
-        """Returns as `_focused` does."""
+    def _measure_distances(self, *, all_pairs: bool) -> None:
         self._windowed = self._stage = Stage(self.problem, self.clock, all_pairs=all_pairs)
         self.prove(self._stage.bound, STRETCHES)
-        return self._focused(self._stage)
 
     def _try(self, stage: Stage, valid_to: int, width: int) -> Steps:
         for backward in (True, False):
@@ -191,10 +190,9 @@ class Cycles(Incumbent):
                     return
 
     def _relax(self) -> Steps:
-        (stage, valid_to), registers = self._focused(self._stage), self.problem.registers
-        limits_bind = bool((ROOMY * registers.limit <= registers.held(self.best).T).any())
+        stage, valid_to = self._focused(self._stage)
         proof = Proof(self, stage.bounded, valid_to, is_loop=self._carried is not None)
-        yield from proof.steps(limits_bind=limits_bind)
+        yield from proof.steps(lambda: self.problem.registers.reaches(self.best, ROOMY))
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):

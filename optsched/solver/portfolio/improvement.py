@@ -112,7 +112,7 @@ class Improver:
         if anneals and size == n:
             return self._anneal_whole(order, plan)
         part = self._segments.cut(self._one_pass(order), order, low, low + size)
-        if (ROOMY * part.registers.limit > part.registers.held(np.arange(size)).T).all():
+        if not part.registers.reaches(np.arange(size), ROOMY):
             part = part.without_limits()
         if anneals:
             return spliced(order, low, self._annealed(part, None, np.arange(size), plan))

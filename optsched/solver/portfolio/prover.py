@@ -51,7 +51,7 @@ class Prover:
         else:
             self._raise(side)
         self._seconds += self._clock.spent - began
-        is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._plain_bound > self._renewed_bound
+        is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._distance_bound > self._renewed_bound
         if self.problem is not self._renewed_from and (is_due or self._whole.effort(self._goal(None)) == inf):
             self._renew()
 
@@ -85,11 +85,11 @@ class Prover:
             self._adopt(Distances(replace(self.problem, head=head, tail=tail), self._clock, all_pairs=False))
 
     def _adopt(self, distances: Distances) -> None:
-        self.problem, self._plain_bound = distances.bounded, distances.bound
+        self.problem, self._distance_bound = distances.bounded, distances.bound
         self._prove(distances.bound)
 
     def _renew(self) -> None:
-        self._renewed_from, self._renewed_bound, self._renewed_at = self.problem, self._plain_bound, self._seconds
+        self._renewed_from, self._renewed_bound, self._renewed_at = self.problem, self._distance_bound, self._seconds
         relaxed = relaxations(self.problem, self._goal(None).wanted + 1, self._clock, is_loop=self._is_loop)
         self._whole = Ladder(relaxed, self._clock)
 

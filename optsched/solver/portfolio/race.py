@@ -3,8 +3,9 @@
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from optsched.timing.hazards import Ints
 
 INFINITE = 1 << 40
 Steps = Iterator[None]
+T = TypeVar("T")
 
 
 class Incumbent(ABC):
@@ -86,6 +88,19 @@ class Method:
     spent: float = 0.0  # a start above 0 holds the method back
 
 
+def timed(steps: Generator[None, None, T], clock: Clock) -> Generator[None, None, tuple[T, float]]:
+    """What the steps return, and their own seconds: other methods run between them."""
+    seconds = 0.0
+    while True:
+        began = clock.spent
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value, seconds + clock.spent - began
+        seconds += clock.spent - began
+        yield
+
+
 def race(incumbent: Incumbent) -> None:
     """The opening runs alone. After it, each free thread takes a step of the method that is furthest behind."""
     clock = incumbent.clock
@@ -104,10 +119,11 @@ def race(incumbent: Incumbent) -> None:
                 break
     except KeyboardInterrupt:
         clock.interrupted = True
-    clock.halt()
+    finally:
+        clock.halt()
+        sys.setswitchinterval(interval)
     if leader.is_alive():
         leader.join()
-    sys.setswitchinterval(interval)
     if runners.failures:
         raise runners.failures[0]
 

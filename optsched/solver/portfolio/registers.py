@@ -71,9 +71,9 @@ class Peak(Incumbent):
 
     def methods(self) -> list[Method]:
         if self.problem.size > MAX_SIZE:
-            return [Method(self._cut()), Method(self._improve(0), 4)]
+            return [Method(self._cut()), Method(self._improve(), 4)]
         searches = [Method(self._widen(backward), 0.4) for backward in (False, True)]
-        return [Method(self._pass_milestones(), 1.5), *searches, Method(self._improve(0))]
+        return [Method(self._pass_milestones(), 1.5), *searches, Method(self._improve())]
 
     def _cut(self) -> Steps:
         """Only an instruction at which the best order exceeds the bound can raise it."""
@@ -190,9 +190,9 @@ class Peak(Incumbent):
         )
         return order if found is None else found
 
-    def _improve(self, stream: int) -> Steps:
+    def _improve(self) -> Steps:
         """Lowers one peak at a time, by annealing or searching the stretch around it."""
-        rng, n = self.random(stream), self.problem.size
+        rng, n = self.random(0), self.problem.size
         if n <= LARGEST_SEGMENT:  # the source order goes tile by tile, which a greedy order may have lost for good
             self.offer(self._flattened(self.problem, np.arange(n), 400, 10, rng))
             yield

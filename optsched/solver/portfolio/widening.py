@@ -124,6 +124,6 @@ class Ladder:
 
 def _breadth(stage: Stage) -> float:
     """1 where each kind is a chain. It grows with the instructions of one kind that can be ready together."""
-    kind, precedes = stage.problem.kind, stage.distances[1:-1, 1:-1] >= 0
+    kind, precedes = stage.problem.kind, stage.precedes
     depth = ((kind == kind[:, None]) & precedes).sum(axis=0)
     return 1 + sum(int(np.bincount(depth[kind == each]).max()) - 1 for each in np.unique(kind)) / 6

@@ -81,6 +81,10 @@ class Registers(NamedTuple):
         held: Ints = np.maximum(live - change + self.on_before[order], live + self.on_after[order])
         return held.T
 
+    def reaches(self, order: Ints, share: float = 1) -> bool:
+        """Whether the order holds this share of some limit, or more."""
+        return bool((self.held(order) >= share * self.limit[:, None]).any())
+
     def reversed(self) -> "Registers":
         first, (group,) = by_row(len(self.change) - 1 - self.member, len(self.change), self.group)
         return Registers(

@@ -96,7 +96,7 @@ class Beam:
     ) -> Outcome:
         """Looks for a schedule no longer than the target.
 
-        `guide` is a legal order to lean towards and to fall back on; `limit` replaces the register limits.
+        `guide` is an order to lean towards and, if legal, to fall back on; `limit` replaces the register limits.
         """
         space, clock, n = self.space, self._clock, self._problem.size
         if limit is not None:

@@ -14,7 +14,7 @@ from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 
-VECTOR = 16  # terms are padded to a multiple of this, so that the loops over them have no remainder
+LANES = 16  # terms are padded to a multiple of this, so that the loops over them have no remainder
 MOST_EXCESS = 2047  # so that squares sum within 32 bits
 
 
@@ -34,7 +34,7 @@ def workload_of(problem: Problem, most_terms: int) -> Workload:
     lead = (problem.gap[:, :, None] + start).min(axis=1)
 
     def padded(table: Ints) -> Int32s:
-        result = np.zeros((len(table), len(follow) + -len(follow) % VECTOR), np.int32)
+        result = np.zeros((len(table), len(follow) + -len(follow) % LANES), np.int32)
         result[:, : len(follow)] = table
         return result
 
