@@ -12,7 +12,7 @@ from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import Block, longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.contest import Contest
-from optsched.solver.portfolio.improvement import ROOMY, Improver
+from optsched.solver.portfolio.improvement import Improver
 from optsched.solver.portfolio.proof import Proof
 from optsched.solver.portfolio.race import INFINITE, Incumbent, Method, Steps
 from optsched.solver.portfolio.widening import Goal, Ladder
@@ -30,6 +30,7 @@ ORTOOLS_LOADING_SECONDS = 0.7
 MAX_MODEL_SIZE = 600
 OPENING_WIDTHS = (12, 48, 192)
 NEAR_MISS, NEAR_SHARE = 2, 0.05  # cycles, and of the length; so small a gap cuts most states, and a search is cheap
+BINDING = 0.97  # of a limit; once the best order holds so much, the bounds count registers too
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
 _BEYOND = "; beyond that, "
 
@@ -192,7 +193,7 @@ class Cycles(Incumbent):
     def _relax(self) -> Steps:
         stage, valid_to = self._focused(self._stage)
         proof = Proof(self, stage.bounded, valid_to, is_loop=self._carried is not None)
-        yield from proof.steps(lambda: self.problem.registers.reaches(self.best, ROOMY))
+        yield from proof.steps(lambda: self.problem.registers.reaches(self.best, BINDING))
 
     def _bound_in_stretches(self) -> Steps:
         for problem in segments.narrowed(self.problem, self.clock):
