@@ -17,6 +17,7 @@ from optsched.timing.hazards import Ints
 CROWDED = "no shorter schedule has both the time for its dependences and the registers for its values"
 RUNNER_UP_DOUBT = 12  # how many times less a second is worth than on the prover with the best bound
 FAR_BELOW = 0.85  # of the best length; from so low a bound, a trial length is likely to be ruled out at once
+JUST_BELOW = 0.985  # from here a trial length forces little, and would only make the searches start again
 SEARCHING_SHARE = 1.5  # the searches get this many times as long as forcing edges took, before that is done again
 STRIDE = 3  # a trial length lies so many times nearer to the bound than the last one that was not ruled out
 
@@ -43,10 +44,11 @@ class Proof:
             while self._counting and self._counting[-1].prover.valid_to < known:
                 self._counting.pop()
             effort, prover = self._next()
+            is_due = self._until_narrowing <= 0 and known < JUST_BELOW * self._incumbent.wanted
             if not has_counted and effort > 4 * BUILDING_SECONDS * self._problem.size and limits_bind():
                 has_counted = True
                 yield from self._adopt(counting_registers(self._problem, self._clock), self._unlimited.valid_to)
-            elif (self._until_narrowing <= 0 or effort == inf) and (length := self._trial_length()) is not None:
+            elif (is_due or effort == inf) and (length := self._trial_length()) is not None:
                 last, pool = self._counting[-1]
                 if not (
                     yield from self._adopt(within_length(Chained(last.problem, pool), length, self._clock), length)
