@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 SECTION_WIDTH = 100
 RECORD_WIDTH = 800
-_STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+_STRING = r'"(?>(?:[^"\\\n]++|\\.)*)"?'
 _COMMENT = re.compile(rf"({_STRING})|(?://|#)[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[\]}}])")
 _PUNCTUATION = re.compile(r"[\s,:]*")

@@ -22,7 +22,7 @@ from optsched.isa.decode import Operands, decoded, forms_of
 from optsched.isa.instruction import named_units
 from optsched.isa.opcodes import SPELLED, Form, Slot, mnemonic_of
 
-_NAMED_COUNT = re.compile(r"\b(\w{1,30}?)(_sat)?\s*\(((?:[^()]++|\([^()]*+\))*+)\)[\s&,|]*")
+_NAMED_COUNT = re.compile(r"\b(\w{1,30}?)(_sat)?\s*\(((?>(?:[^()]++|\([^()]*+\))*))\)[\s&,|]*")
 _DPP = re.compile(r"quad_perm|row_\w+|wave_\w+|dpp8|bank_mask|bound_ctrl")
 _SDWA = frozenset({"dst_sel", "dst_unused", "src0_sel", "src1_sel"})
 _SCOPES = frozenset({"glc", "sc0", "sc1", "scc", "scope"})

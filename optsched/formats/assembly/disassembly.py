@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-_SECTION = re.compile(r"(?:\s|\x1b\[[0-9;]*m)*+Disassembly of section (.*):")
+_SECTION = re.compile(r"(?>(?:\s|\x1b\[[0-9;]*m)*)Disassembly of section (.*):")
 _OTHER_PART = re.compile(r".*\sfile format \S+\s*$|Contents of section |(DYNAMIC )?(RELOCATION RECORDS|SYMBOL TABLE)")
 _RELOCATION = re.compile(r"\s*[0-9a-f]{8,16}:\s+R_")
 _ZERO_FILL = re.compile(r"// [0-9A-F]{8,16}: 00000000\s*$")  # between kernels; `-z` decodes it as instructions

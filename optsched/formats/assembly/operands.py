@@ -16,9 +16,9 @@ ZERO_FLAGS = {"vccz": "vcc", "execz": "exec"}
 
 _SPACED_OPERATOR = re.compile(r" ([-/%&^]|<<|>>) | ?([:+*]) ?|(?<=[0-9)]) (\|) (?=[0-9(])")
 _SPELLED_OUT = re.compile(r"\b[vas][0-9]+(?: [vas][0-9]+\b)+")
-_BRACKETED = r"\[[^\[\]]*+\]|\((?:[^()]++|\((?:[^()]++|\([^()]*+\))*+\))*+\)"
-_ITEM = re.compile(rf"(?:[^\s,\[\]()]++|{_BRACKETED})++|[^\s,]")
-_SOURCE_MODIFIERS = re.compile(r"(?:[-| ]|(?:abs|neg|sext)\()*+")
+_BRACKETED = r"\[[^\[\]]*+\]|\((?>(?:[^()]++|\((?>(?:[^()]++|\([^()]*+\))*)\))*)\)"
+_ITEM = re.compile(rf"(?>(?:[^\s,\[\]()]++|{_BRACKETED})+)|[^\s,]")
+_SOURCE_MODIFIERS = re.compile(r"(?>(?:[-| ]|(?:abs|neg|sext)\()*)")
 _NUMBERED = re.compile(r"(v|a|acc|s|ttmp)(?:([0-9]{1,9})|\[([0-9]{1,9}):([0-9]{1,9})\])(\.[lh])?")
 _NAMED = re.compile(r"(?:src_)?((?:vcc|exec|flat_scratch|xnack_mask)(?:_lo|_hi)?|m0|scc|vccz|execz)")
 _CONSTANT = re.compile(

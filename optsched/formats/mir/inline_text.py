@@ -8,7 +8,7 @@ from optsched.formats.assembly.comments import COMMENT_START, without_block_comm
 from optsched.formats.assembly.directives import DATA, NEEDS_ASSEMBLER
 
 _SPECIAL = {"${:uid}": "0", "${:private}": ".L", "${:comment}": ";"}  # `%=` in C becomes the first
-_LABELS = re.compile(r'(?:\s*+(?:[\w.$@?]++|"[^"]*+")\s*+:)*+\s*+')
+_LABELS = re.compile(r'(?>(?:\s*+(?:[\w.$@?]++|"[^"]*+")\s*+:)*)\s*+')
 _INSTRUCTION = re.compile(r"([a-z]\w*+)(?![\w.$]*+\s*+=)(.*)", re.IGNORECASE)
 _FILLS = re.compile(r"\.(fill|dcb|word|incbin)\b", re.IGNORECASE)
 

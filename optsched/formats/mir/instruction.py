@@ -8,12 +8,12 @@ from optsched.formats.mir.syntax import MemoryOperand, MirInstruction, Operand
 from optsched.formats.mir.tokens import QUOTED, split_list
 
 _COMMENT = re.compile(rf"({QUOTED})|;.*|/\*.*?(?:\*/|$)")
-INSTRUCTION = re.compile(r'(?:((?:[a-z-]++\s++)*+[%$][^="]*+)=\s*+)?((?:[a-z-]++\s++)*+)([A-Z]\w*+)(?:\s++(.*))?')
-_BEFORE_MEMORY = re.compile(rf'(?:[^:"`]++|{QUOTED}|:(?!:))*+')
+INSTRUCTION = re.compile(r'(?:((?>(?:[a-z-]++\s++)*)[%$][^="]*+)=\s*+)?((?>(?:[a-z-]++\s++)*))([A-Z]\w*+)(?:\s++(.*))?')
+_BEFORE_MEMORY = re.compile(rf'(?>(?:[^:"`]++|{QUOTED}|:(?!:))*)')
 _REGISTER = re.compile(
-    r"((?:[a-z-]++\s++)*+)"
+    r"((?>(?:[a-z-]++\s++)*))"
     r"(\$\w++|%(?!(?:bb|ir|ir-block|stack|fixed-stack|const|jump-table|subreg)\.)[\w-]++)"
-    r"(?:\.(\w++))?(?:\s*+:\s*+(\w++))?(?:\s*+\([^()]*+\))*+"
+    r"(?:\.(\w++))?(?:\s*+:\s*+(\w++))?(?>(?:\s*+\([^()]*+\))*)"
 )
 _STRAY_REGISTER = re.compile(r"(?:^|\s)(?:%[0-9]|%$|\$(?![0-9]+:\[)|implicit)")
 _ANNOTATIONS = ("debug-", "pre-instr-", "post-instr-", "heap-alloc-", "pcsections ", "mmra ", "cfi-type ")

@@ -17,7 +17,7 @@ MAX_LINE_LENGTH = 100_000  # in a function; the IR may hold longer constants
 _TRAILER = re.compile(r"^(?:---\s*\n)?=+ SCHEDULING DAG", re.MULTILINE)
 _SIGNS_OF_MIR = re.compile(
     r"^(?:--- +\||body: *\|"
-    r"|[ \t]*+(?:[a-z-]++ )*+[%$][\w.:(), %$-]++= (?:[a-z-]++ )*+[A-Z][A-Z_]{2}"
+    r"|[ \t]*+(?>(?:[a-z-]++ )*)[%$][\w.:(), %$-]++= (?>(?:[a-z-]++ )*)[A-Z][A-Z_]{2}"
     r"|[ \t]*+[A-Z]\w++ [^\n]{0,200}implicit(?:-def)? )",
     re.MULTILINE,
 )

@@ -9,8 +9,8 @@ from optsched.formats.mir.module import NAME
 from optsched.formats.mir.tokens import integer
 
 MAX_DEPTH = 6
-ARITHMETIC = re.compile(rf"(\w+)((?: nuw| nsw| exact| disjoint)*+) i(8|16|32|64) (%?{NAME}), (%?{NAME})")
-_CAST = re.compile(rf"(zext|sext|trunc)(?: nneg| nuw| nsw)*+ i([0-9]{{1,2}}) (%{NAME}) to i([0-9]{{1,2}})\b")
+ARITHMETIC = re.compile(rf"(\w+)((?>(?: nuw| nsw| exact| disjoint)*)) i(8|16|32|64) (%?{NAME}), (%?{NAME})")
+_CAST = re.compile(rf"(zext|sext|trunc)(?>(?: nneg| nuw| nsw)*) i([0-9]{{1,2}}) (%{NAME}) to i([0-9]{{1,2}})\b")
 _SELECT = re.compile(rf"select i1 %{NAME}, i[0-9]+ (%?{NAME}), i[0-9]+ (%?{NAME})")
 _RANGE = re.compile(r"\bcall .*?\brange\(i[0-9]+ [0-9]{1,20}, ([0-9]{1,20})\)[^(]*@")
 _MINIMUM = re.compile(rf"@llvm\.umin\.i[0-9]+\(i[0-9]+ (%?{NAME}), i[0-9]+ (%?{NAME})\)")

@@ -14,7 +14,7 @@ from optsched.program.mir.layout import Layout, Layouts
 
 MAX_STEPS = 6
 MAX_CHOICES = 32
-_GEP = re.compile(r"getelementptr (?:inbounds |nuw |nusw )*+(.*)")
+_GEP = re.compile(r"getelementptr (?>(?:inbounds |nuw |nusw )*)(.*)")
 _POINTER = re.compile(r"ptr(?: addrspace\(([0-9]+)\))? (.*)")
 _CAST = re.compile(rf"(bitcast|addrspacecast) ptr(?: addrspace\([0-9]+\))? ([%@]{NAME}) to ")
 _EXTENSION = re.compile(rf"[sz]ext (?:nneg )?i32 (%{NAME}) to i64")
