@@ -1,6 +1,7 @@
 """The least distance in cycles between each ordered pair of instructions."""
 
 from dataclasses import replace
+from math import inf
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
 from optsched.solver.problem.resources import Cliques
 from optsched.timing.hazards import Ints
-from optsched.timing.jit import kernel
+from optsched.timing.jit import inner, kernel
 
 Matrix = NDArray[np.int32]
 UNORDERED = -(1 << 29)
@@ -20,9 +21,10 @@ MAX_ALL_PAIRS = 350  # for counting the work between all pairs, which takes cubi
 class Distances:
     def __init__(self, problem: Problem, clock: Clock, *, all_pairs: bool = True) -> None:
         self.problem, self.clock = problem, clock
-        all_pairs = all_pairs and problem.size <= MAX_ALL_PAIRS
-        self.distances = tighten(problem, longest_paths(problem), problem.size + 1 if all_pairs else 1, clock.stop)
-        clock.charge(1e-3 + 4e-8 * problem.size**2 + 5e-10 * problem.size**3 * all_pairs)
+        self.has_all_pairs = all_pairs and problem.size <= MAX_ALL_PAIRS
+        rows = problem.size + 1 if self.has_all_pairs else 1
+        self.distances = tighten(problem, longest_paths(problem), rows, clock.stop)
+        clock.charge(1e-3 + 4e-8 * problem.size**2 + (all_pairs_seconds(problem.size) if self.has_all_pairs else 0))
 
     @property
     def bound(self) -> int:
@@ -47,6 +49,11 @@ class Distances:
         return self.distances[1:-1, -1].astype(np.int64)
 
 
+def all_pairs_seconds(size: int) -> float:
+    """An estimate; infinite for a problem that is too large."""
+    return 1e-9 * size**3 if size <= MAX_ALL_PAIRS else inf
+
+
 def longest_paths(problem: Problem) -> Matrix:
     """Row and column 0 are the entry, the last ones the exit, and instruction i has index i + 1."""
     n = problem.size
@@ -68,13 +75,18 @@ def _close(matrix: Matrix, last_first: Ints, kind: Ints, gap: Ints) -> None:
     for edge in range(len(last_first)):
         i, j, latency = last_first[edge, 0] + 1, last_first[edge, 1] + 1, last_first[edge, 2]
         if latency > matrix[i, j]:
-            for k in range(j, len(matrix)):
-                if matrix[j, k] >= 0:
-                    matrix[i, k] = max(matrix[i, k], matrix[j, k] + latency)
+            _extend(matrix[i, j:], matrix[j, j:], latency)
     for i in range(len(kind)):
         for j in range(i + 1, len(kind)):
             if matrix[i + 1, j + 1] >= 0:
                 matrix[i + 1, j + 1] = max(matrix[i + 1, j + 1], gap[kind[i], kind[j]])
+
+
+@inner
+def _extend(distances: Matrix, onward: Matrix, first_step: int) -> None:
+    """Raises some distances to those of a path that takes one step, and then goes on as from its end."""
+    for k in range(len(distances)):
+        distances[k] = max(distances[k], np.int32(onward[k] + first_step) if onward[k] >= 0 else np.int32(UNORDERED))
 
 
 def mirrored(matrix: Matrix) -> Matrix:
@@ -149,5 +161,4 @@ def _mark_essential(matrix: Matrix, needed: NDArray[np.bool_]) -> None:
             distance = matrix[i + 1, j + 1]
             if distance > implied[j]:
                 needed[i, j] = True
-                for k in range(j + 1, n):
-                    implied[k] = max(implied[k], np.int32(distance + matrix[j + 1, k + 1]))
+                _extend(implied[j + 1 :], matrix[j + 1, j + 2 :], distance)

@@ -9,20 +9,44 @@ from itertools import compress
 
 import numpy as np
 
-from optsched.solver.bounds.distances import Matrix, essential_edges, longest_paths
+from optsched.solver.bounds.distances import Matrix, essential_edges, longest_paths, precedence
 from optsched.solver.bounds.paths import longest_from, longest_to
 from optsched.solver.bounds.relaxations import from_distances
 from optsched.solver.bounds.unions import least_union
 from optsched.solver.clock import Clock
 from optsched.solver.problem.arrays import Mask, by_row, chain, number_rows
 from optsched.solver.problem.pressure import Registers
-from optsched.solver.problem.problem import Problem
+from optsched.solver.problem.problem import MATRIX, SCALAR, VECTOR, Problem
 from optsched.timing.hazards import Ints
 
 
+def by_registers(problem: Problem) -> Ints:
+    """Pools that lose little of the count of registers.
+
+    Those that add registers are kept apart by the opcodes that wait for them. In one pool, the first few would serve
+    every reader at once, and each of those would free them again.
+    """
+    change, opcode = problem.registers.change, number_rows(problem.kind, problem.opcode)
+    before, after, _ = problem.edges.T
+    adds = (change > 0).any(axis=1) & ~problem.matrix_instructions
+    counts = adds[before] & (opcode[before] != opcode[after]) & (problem.pipe[problem.kind[after]] != SCALAR)
+    return number_rows(opcode, problem.phase, change, _marked(problem.size, before[counts], opcode[after[counts]]))
+
+
 def by_opcode(problem: Problem) -> Ints:
-    """Pools that lose little of the count of registers."""
-    return number_rows(problem.kind, problem.phase, problem.opcode, problem.registers.change)
+    """By kind and phase and, for vector work, by opcode, which tells its steps apart."""
+    return number_rows(by_phase(problem), np.where(problem.pipe[problem.kind] == VECTOR, problem.opcode, 0))
+
+
+def by_reach(problem: Problem) -> Ints:
+    """By kind and phase and, in the last matrix product, by how many of its instructions wait.
+
+    That keeps apart the steps of its inner dimension, and the work for each from the work for each accumulator.
+    """
+    precedes, phase, is_matrix = precedence(problem), problem.phase, problem.matrix_instructions
+    is_last = is_matrix & (phase == phase[is_matrix].max(initial=0))
+    is_split = np.isin(problem.pipe[problem.kind], (MATRIX, VECTOR)) & ~precedes[:, is_matrix & ~is_last].any(axis=1)
+    return number_rows(problem.kind, phase, precedes[:, is_last].sum(axis=1) * is_split)
 
 
 def by_phase(problem: Problem) -> Ints:
@@ -39,9 +63,14 @@ def by_role(problem: Problem) -> Ints:
     """By kind and phase and, but for the matrix instructions, by which others they have edges with."""
     pool = by_phase(problem)
     before, after, _ = problem.edges[pool[problem.edges[:, 0]] != pool[problem.edges[:, 1]]].T
-    neighbours = np.zeros((problem.size, 2, pool.max() + 1), np.bool_)
-    neighbours[before, 0, pool[after]] = neighbours[after, 1, pool[before]] = True
-    return number_rows(pool, neighbours.reshape(problem.size, -1) & ~problem.matrix_instructions[:, None])
+    neighbours = np.hstack([_marked(problem.size, before, pool[after]), _marked(problem.size, after, pool[before])])
+    return number_rows(pool, neighbours & ~problem.matrix_instructions[:, None])
+
+
+def _marked(size: int, rows: Ints, columns: Ints) -> Mask:
+    marks = np.zeros((size, columns.max(initial=0) + 1), np.bool_)
+    marks[rows, columns] = True
+    return marks
 
 
 def pooled(problem: Problem, pool: Ints, clock: Clock) -> Problem:

@@ -15,8 +15,12 @@ def from_distances(problem: Problem, distances: Matrix) -> Problem:
 
 
 def simplified(problem: Problem) -> Problem:
-    """The same problem with no edge that others imply, if it is small enough to tell."""
-    return replace(problem, edges=essential_edges(longest_paths(problem))) if problem.size <= MAX_SIZE else problem
+    """The same problem with no edge, and no reader of a value, that others imply, if it is small enough to tell."""
+    if problem.size > MAX_SIZE:
+        return problem
+    distances = longest_paths(problem)
+    registers = problem.registers.with_last_readers(distances[1:-1, 1:-1] >= 0)
+    return replace(problem, edges=essential_edges(distances), registers=registers)
 
 
 def keep_only(problem: Problem, kept: Mask) -> Problem:

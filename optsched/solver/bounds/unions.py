@@ -1,5 +1,7 @@
 """How few elements any k of some sets can have between them: how many loads, say, any k MFMAs need."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from optsched.solver.problem.arrays import Mask, copy_row
@@ -12,6 +14,12 @@ MOST_STEPS = 300_000  # comparisons of two sets, after which a fractional bound 
 
 def least_union(sets: Mask, most_steps: int = MOST_STEPS) -> Ints:
     """For each k from 1, at least how many columns any k rows have between them."""
+    return _least_union(np.packbits(sets).tobytes(), sets.shape, most_steps).copy()
+
+
+@lru_cache(maxsize=256)  # most relaxations of one problem ask the same
+def _least_union(bits: bytes, shape: tuple[int, int], most_steps: int) -> Ints:
+    sets = np.unpackbits(np.frombuffer(bits, np.uint8), count=shape[0] * shape[1]).reshape(shape).view(np.bool_)
     most = np.zeros(sets.shape[1] + 1, np.int64)
     if _most_within(packed(sets), most_steps, most):
         return np.searchsorted(most, np.arange(1, len(sets) + 1))

@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from optsched.solver.bounds.forced_order import Chained, with_forced_edges, within_length
-from optsched.solver.bounds.pooling import by_opcode, pooled
+from optsched.solver.bounds.pooling import by_registers, pooled
 from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.prover import BUILDING_SECONDS, Prover
@@ -93,5 +93,5 @@ def counting_registers(problem: Problem, clock: Clock) -> Generator[None, None, 
     forced = yield from with_forced_edges(Chained(break_symmetry(problem, clock), None), clock)
     if forced is None:
         return None
-    pool = by_opcode(forced.problem)
+    pool = by_registers(forced.problem)
     return (yield from with_forced_edges(Chained(pooled(simplified(forced.problem), pool, clock), pool), clock))

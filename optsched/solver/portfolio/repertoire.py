@@ -7,13 +7,13 @@ import numpy as np
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.bounds.hubs import hubs_of
 from optsched.solver.bounds.merging import merged
-from optsched.solver.bounds.pooling import by_phase, by_role, by_side, pooled
+from optsched.solver.bounds.pooling import by_opcode, by_phase, by_reach, by_role, by_side, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.clock import Clock
 from optsched.solver.problem.arrays import Mask
-from optsched.solver.problem.problem import MATRIX, SCALAR, VECTOR, Problem
+from optsched.solver.problem.problem import MATRIX, OTHER, SCALAR, VECTOR, Problem
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
 
@@ -24,7 +24,8 @@ Relax = Callable[[Problem, Mask, Clock], Problem | None]
 
 def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = False) -> Iterator[Problem]:
     """The likeliest to be both tight and quick come first. Slack is measured against `length`."""
-    whole = Distances(problem, clock, all_pairs=False).bounded
+    distances = Distances(problem, clock, all_pairs=False)
+    whole = distances.bounded
     slack, pipe = (length - whole.head - whole.tail) / max(length, 1), whole.pipe[whole.kind]
     is_critical, touched = longest_block(whole, whole.head, whole.tail).users, whole.registers.touched
     every, urgent, bare = slack < np.inf, slack <= np.where(is_critical, 0.8, 0.5), (slack <= 0.05) | is_critical
@@ -33,6 +34,11 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     wraps = every & (is_loop and whole.window_length[whole.kind].any())
     is_vector_bound = bool(is_critical[commonest_vector].any())
     without_scalars, heavy_or_critical = urgent & ((pipe != SCALAR) | is_critical), heavy | (slack <= 0.08)
+    phase, hubs = whole.phase, hubs_of(distances, 1)
+    lean = (pipe != SCALAR) & ((pipe != VECTOR) | (phase > 0))
+    is_early = distances.precedes[:, hubs].any(axis=1) & (pipe != MATRIX)
+    holds_port = whole.gap[:, np.unique(whole.kind)].min(axis=1)[whole.kind] > 1
+    slow = (pipe == MATRIX) | (pipe == VECTOR) & ~commonest_vector | (pipe == OTHER) & holds_port
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
         (_phases, every),
@@ -41,7 +47,11 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_shadows, urgent),
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_phases, heavy) if is_vector_bound else (_pipes, every),
+        (_phases, lean),
         (_sides, without_scalars),
+        (_reaches, lean & ~is_early),
+        (_opcodes, slow),
+        (_sides, lean & ~(is_early & (phase == 0))),
         (_phases, urgent),
         (_phases, bare),
         (_wrapped_roles, wraps),
@@ -60,6 +70,16 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
 def _phases(problem: Problem, kept: Mask, clock: Clock) -> Problem:
     part = keep_only(problem.without_limits(), kept)
     return pooled(part, by_phase(part), clock)
+
+
+def _opcodes(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    part = keep_only(problem.without_limits(), kept)
+    return pooled(part, by_opcode(part), clock)
+
+
+def _reaches(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+    part = keep_only(problem.without_limits(), kept)
+    return pooled(part, by_reach(part), clock)
 
 
 def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optsched.solver.bounds.distances import all_pairs_seconds
 from optsched.solver.clock import Clock
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.beam import Outcome, Stage, Weights, widest
@@ -18,6 +19,8 @@ from optsched.timing.hazards import Ints
 
 FIRST_WIDTH, GROWTH = 32, 4
 PROBED_WIDTH, PROBE_RATIO = 512, 32  # from this width on, a search so many times narrower follows for a schedule
+QUICK_PAIRS = 100  # instructions; past this, the distances between all pairs wait for a search that costs as much
+BUILDING_DOUBT = 2
 BY_BOUND = Weights(tightness=0, time=0, tail=0)
 
 
@@ -77,7 +80,7 @@ class Ladder:
             return inf, None
         self._attempts = [each for each in self._attempts if each.rung.ceiling > goal.known]
         options: list[tuple[float, _Attempt | None]] = [(each.effort(goal), each) for each in self._attempts]
-        options.append((inf if self._problems is None else self._building * (2 if self._attempts else 1), None))
+        options.append((inf if self._problems is None else self._building * (BUILDING_DOUBT if self._attempts else 1), None))
         return min(options, key=lambda option: option[0])
 
     def step(self, goal: Goal, guide: Ints | None = None) -> Outcome | None:
@@ -95,7 +98,7 @@ class Ladder:
         if problem is None:
             self._problems = None
             return
-        stage = Stage(problem, self._clock)
+        stage = Stage(problem, self._clock, all_pairs=self._wants_orders or problem.size <= QUICK_PAIRS)
         rung = _Rung(stage, _breadth(stage))
         # A backward search cannot see the windows that are open at the start.
         directions = (False,) if problem.closed.any() else (False, True)
@@ -105,6 +108,9 @@ class Ladder:
     def _search(self, attempt: _Attempt, wanted: int, guide: Ints | None) -> Outcome:
         """The first one and the probes look for a whole schedule, which shows how much the problem can prove."""
         rung, began, is_first = attempt.rung, self._clock.spent, attempt.width == FIRST_WIDTH
+        if not rung.stage.has_all_pairs and GROWTH * attempt.seconds > all_pairs_seconds(rung.stage.problem.size):
+            rung.stage = Stage(rung.stage.problem, self._clock)
+            began = self._clock.spent
         target, wants_order = min(rung.ceiling - 1, wanted), self._wants_orders or is_first
         weights = Weights() if wants_order else BY_BOUND
         outcome = rung.stage.search(target, attempt.width, attempt.backward, weights, guide, wants_order=wants_order)

@@ -1,6 +1,7 @@
 """Register pressure as a function of the set of instructions issued, in a form that can be reversed and cut."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -65,6 +66,22 @@ class Registers(NamedTuple):
             on_before=self.on_before[chosen],
             on_after=self.on_after[chosen],
         )._with_groups(self.width, number[member[inside]], self.group[inside], closes)
+
+    def with_last_readers(self, precedes: NDArray[np.bool_]) -> "Registers":
+        """The same counts for every order that keeps this precedence, which holds from each instruction to itself too.
+
+        A reader that must precede another never frees the value. If only one is left, it always does. Not reversed.
+        """
+        change, width = self.change.copy(), defaultdict[tuple[int, ...], Ints](lambda: np.zeros_like(self.limit))
+        first, (member,) = by_row(self.group, len(self.size), self.member)
+        for group, readers in enumerate(np.split(member, first[1:])[:-1]):
+            last = readers[precedes[readers[:, None], readers].sum(axis=1) == 1]
+            if len(last) == 1:
+                change[last] -= self.width[group]
+            else:
+                width[tuple(last.tolist())] += self.width[group]
+        widths = np.array(list(width.values()), np.int64).reshape(len(width), len(self.limit))
+        return self._replace(change=change)._with_groups(widths, *_entries(width), np.ones(len(width), np.bool_))
 
     def _with_groups(self, width: Ints, member: Ints, group: Ints, kept: NDArray[np.bool_]) -> "Registers":
         first, (group,) = by_row(member[kept[group]], len(self.change), (np.cumsum(kept) - 1)[group[kept[group]]])
@@ -133,9 +150,9 @@ def registers_of(region: Region, limits: Mapping[Limit, int]) -> Registers:
     written = total(writers, n + 1, width)
     freed = total(freed_by, n + len(groups) + 1, width)[:-1]
     clobbers = np.array([each.early_clobber for each in region.instructions], np.int64)[:, None]
-    size = np.array([len(members) for members in groups], np.int64)
-    member = np.array([i for members in groups for i in members], np.int64)
-    first, (group,) = by_row(member, n, np.repeat(np.arange(len(groups)), size))
+    member, group = _entries(groups)
+    size = np.bincount(group, minlength=len(groups))
+    first, (group,) = by_row(member, n, group)
     return Registers(
         np.array(list(limits.values()), np.int64),
         written[n],
@@ -148,6 +165,12 @@ def registers_of(region: Region, limits: Mapping[Limit, int]) -> Registers:
         group,
         False,
     )
+
+
+def _entries(groups: Iterable[tuple[int, ...]]) -> Ints:
+    """Two rows: each member of each group, and the number of that group."""
+    pairs = [(i, group) for group, members in enumerate(groups) for i in members]
+    return np.array(pairs, np.int64).reshape(-1, 2).T
 
 
 @inner
