@@ -10,6 +10,7 @@ from optsched.solver.bounds.relaxations import simplified
 from optsched.solver.clock import Clock
 from optsched.solver.portfolio.prover import BUILDING_SECONDS, Prover
 from optsched.solver.portfolio.race import Incumbent, Steps, timed
+from optsched.solver.portfolio.repertoire import MOST_UNPOOLED
 from optsched.solver.problem.problem import Problem
 from optsched.solver.search.symmetry import break_symmetry
 from optsched.timing.hazards import Ints
@@ -33,7 +34,8 @@ class Proof:
     def __init__(self, incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
         """The problem must hold every schedule up to the length `valid_to`."""
         self._incumbent, self._clock, self._problem, self._is_loop = incumbent, incumbent.clock, problem, is_loop
-        self._unlimited = Prover(incumbent, problem, valid_to, is_loop=is_loop)  # it has no forced edges
+        plain = problem if problem.size <= MOST_UNPOOLED else problem.without_limits()
+        self._unlimited = Prover(incumbent, plain, valid_to, is_loop=is_loop)  # it has no forced edges
         self._counting: list[_Counting] = []  # each for shorter lengths than the one before
         self._until_narrowing = inf  # seconds
 
@@ -64,7 +66,7 @@ class Proof:
 
     def _next(self) -> tuple[float, Prover]:
         provers = [*(each.prover for each in self._counting[-1:]), self._unlimited]
-        leader = max(provers, key=lambda each: each.bound)
+        leader = max(provers, key=lambda each: (each.has_room, each.bound))
         efforts = ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers)
         return min(efforts, key=lambda option: option[0])
 

@@ -17,7 +17,7 @@ MOST_HUBS = 5
 BUILDING_SECONDS = 5e-5  # for each instruction, to build one relaxation
 # How many times less a second is worth than on the whole problem.
 MAIN_HUB_DOUBT, OTHER_HUB_DOUBT = 2, 16
-RENEWAL_GROWTH = 2.5  # of the time spent, before the whole is searched afresh with higher heads and tails
+RENEWAL_GROWTH = 5  # of the time spent, before the whole is searched afresh with higher heads and tails
 
 
 class _Side(NamedTuple):
@@ -43,6 +43,11 @@ class Prover:
         """As `Ladder.effort`."""
         return self._next()[0]
 
+    @property
+    def has_room(self) -> bool:
+        """Whether any relaxation of the whole might still prove more. If none can, the parts seldom do."""
+        return self._whole.effort(self._goal(None)) < inf
+
     def step(self) -> None:
         began, side = self._clock.spent, self._next()[1]
         if side is None:
@@ -52,7 +57,7 @@ class Prover:
             self._raise(side)
         self._seconds += self._clock.spent - began
         is_due = self._seconds > RENEWAL_GROWTH * self._renewed_at and self._distance_bound > self._renewed_bound
-        if self.problem is not self._renewed_from and (is_due or self._whole.effort(self._goal(None)) == inf):
+        if self.problem is not self._renewed_from and (is_due or not self.has_room):
             self._renew()
 
     def _next(self) -> tuple[float, _Side | None]:

@@ -18,9 +18,9 @@ from optsched.solver.search.states import NEVER
 from optsched.timing.hazards import Ints
 
 FIRST_WIDTH, GROWTH = 32, 4
-PROBED_WIDTH, PROBE_RATIO = 512, 32  # from this width on, a search so many times narrower follows for a schedule
+PROBED_WIDTH, PROBE_RATIO = 2048, 128  # from this width on, a search so many times narrower follows for a schedule
 QUICK_PAIRS = 100  # instructions; past this, the distances between all pairs wait for a search that costs as much
-BUILDING_DOUBT = 2
+BUILDING_DOUBT = 8  # a second spent on taking up problems counts so many times, once there is one to search
 BY_BOUND = Weights(tightness=0, time=0, tail=0)
 
 
