@@ -16,6 +16,7 @@ from optsched.solver.problem.arrays import Mask
 from optsched.solver.problem.problem import MATRIX, OTHER, SCALAR, VECTOR, Problem
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
+from optsched.timing.hazards import Ints
 
 SEARCHABLE_SIZE = 150  # up to this, the search often finishes with nothing pooled or dropped
 MOST_UNPOOLED = 300  # and past this it adds nothing to the others
@@ -34,11 +35,12 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     wraps = every & (is_loop and whole.window_length[whole.kind].any())
     is_vector_bound = bool(is_critical[commonest_vector].any())
     without_scalars, heavy_or_critical = urgent & ((pipe != SCALAR) | is_critical), heavy | (slack <= 0.08)
-    phase, hubs = whole.phase, hubs_of(distances, 1)
-    lean = (pipe != SCALAR) & ((pipe != VECTOR) | (phase > 0))
-    is_early = distances.precedes[:, hubs].any(axis=1) & (pipe != MATRIX)
+    # What needs no matrix result is mostly addresses and loads, and the heads keep much of their effect.
+    is_setup = (whole.phase == 0) & (pipe != MATRIX)
+    lean = (pipe != SCALAR) & ~(is_setup & (pipe == VECTOR))
+    leaner = lean & ~(is_setup & distances.precedes[:, hubs_of(distances, 1)].any(axis=1))
     holds_port = whole.gap[:, np.unique(whole.kind)].min(axis=1)[whole.kind] > 1
-    slow = (pipe == MATRIX) | (pipe == VECTOR) & ~commonest_vector | (pipe == OTHER) & holds_port
+    slow = (pipe != SCALAR) & ~commonest_vector & ((pipe != OTHER) | holds_port)
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
         (_phases, every),
@@ -48,10 +50,11 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_phases, heavy) if is_vector_bound else (_pipes, every),
         (_phases, lean),
+        (_shadows_by_reach, leaner),
         (_sides, without_scalars),
-        (_reaches, lean & ~is_early),
         (_opcodes, slow),
-        (_sides, lean & ~(is_early & (phase == 0))),
+        (_sides, leaner),
+        (_shadows, leaner),
         (_phases, urgent),
         (_phases, bare),
         (_wrapped_roles, wraps),
@@ -77,11 +80,6 @@ def _opcodes(problem: Problem, kept: Mask, clock: Clock) -> Problem:
     return pooled(part, by_opcode(part), clock)
 
 
-def _reaches(problem: Problem, kept: Mask, clock: Clock) -> Problem:
-    part = keep_only(problem.without_limits(), kept)
-    return pooled(part, by_reach(part), clock)
-
-
 def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     part = coarse = keep_only(problem.without_limits(), kept).without_unused_kinds()
     for pipe in (VECTOR, SCALAR):
@@ -89,14 +87,18 @@ def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     return None if coarse is part or coarse.size > MAX_SIZE else pooled(coarse, coarse.kind, clock)
 
 
-def _shadows(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
+def _shadows(problem: Problem, kept: Mask, clock: Clock, pools: Callable[[Problem], Ints] = by_phase) -> Problem | None:
     """As `_pipes`, but a kind that waits longer after a matrix instruction, as packed VALU does, stays apart."""
     part = keep_only(problem.without_limits(), kept).without_unused_kinds()
     wait, is_vector = part.gap[part.pipe == MATRIX].max(axis=0, initial=0), part.pipe == VECTOR
     coarse = merged(part, is_vector & (wait == wait[is_vector].min(initial=NEVER)))
     if coarse is part or coarse.size > MAX_SIZE:
         return None
-    return pooled(coarse, by_phase(coarse), clock)
+    return pooled(coarse, pools(coarse), clock)
+
+
+def _shadows_by_reach(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
+    return _shadows(problem, kept, clock, by_reach)
 
 
 def _sides(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
