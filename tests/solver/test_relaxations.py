@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from support import brute_force
-from support.random_regions import random_order, random_region, twinned_region
+from support.random_regions import product_region, random_order, random_region, twinned_region
 from support.searching import CLOCK, feasible, search
 
 from optsched.solver.bounds import hubs
@@ -17,15 +17,16 @@ from optsched.solver.bounds.forced_order import Chained, chain_cover, forced_edg
 from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
-from optsched.solver.bounds.pooling import by_phase, by_side, pooled
+from optsched.solver.bounds.pooling import by_opcode, by_phase, by_reach, by_registers, by_side, pooled
 from optsched.solver.bounds.recurrences import from_window_to_window
-from optsched.solver.bounds.relaxations import keep_only
+from optsched.solver.bounds.relaxations import keep_only, simplified
 from optsched.solver.bounds.unions import least_union
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
 from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.portfolio.proof import Proof, counting_registers
 from optsched.solver.portfolio.repertoire import relaxations
+from optsched.solver.problem.arrays import number_rows
 from optsched.solver.problem.problem import problem_of
 from optsched.solver.search.states import NEVER
 from optsched.timing.order import time_order
@@ -170,6 +171,51 @@ def test_pools_by_phase_and_by_side_bound_the_optimum_and_can_beat_those_by_kind
             assert bound <= best, region.name
             gains[name] += bound > by_kind
     assert gains["side"] >= gains["phase"] > 0
+
+
+def test_pools_by_opcode_and_by_reach_bound_the_optimum_and_can_beat_those_by_phase():
+    gains = Counter()
+    products = [(each, search(problem_of(each, {})).length) for each in map(product_region, range(20))]
+    for region, best in [*feasible(), *products]:
+        problem = problem_of(region, {})
+        coarse = search(pooled(problem, by_phase(problem), CLOCK)).length
+        for pools in (by_opcode, by_reach):
+            bound = search(pooled(problem, pools(problem), CLOCK)).length
+            assert bound <= best, region.name
+            gains[pools] += bound > coarse
+    assert gains[by_opcode] > 0
+    assert gains[by_reach] > 0
+
+
+def test_dropping_readers_that_others_follow_changes_no_count():
+    dropped = 0
+    for region, problem, best in limited():
+        simple = simplified(problem)
+        for order in (random_order(random.Random(seed), region) for seed in range(5)):
+            assert np.array_equal(simple.registers.held(np.array(order)), problem.registers.held(np.array(order)))
+            assert simple.registers.held(np.array(order)).max() == brute_force.peaks(region, order)["vector"]
+        assert search(simple).length == best, region.name
+        dropped += len(simple.registers.group) < len(problem.registers.group)
+    assert dropped > 20
+
+
+def test_pools_by_registers_bound_the_peak_and_each_refinement_raises_it():
+    def fits(problem, pool):
+        return search(pooled(problem, pool, CLOCK).without_time(), ("states",)).length < NEVER
+
+    gains = Counter()
+    for region in (random_region(seed, 11, holes=False, limits=False) for seed in range(300)):
+        fewest = brute_force.fewest_registers(region)
+        enough, too_few = (problem_of(region, {"vector": limit}) for limit in (fewest, fewest - 1))
+        assert all(fits(each, by_registers(each)) for each in (enough, simplified(enough))), region.name
+        simple = simplified(too_few)
+        if not fits(simple, by_registers(simple)):
+            gains["last readers"] += fits(too_few, by_registers(too_few))
+            gains["waiting opcodes"] += fits(
+                simple, number_rows(simple.kind, simple.phase, simple.opcode, simple.registers.change)
+            )
+    assert gains["last readers"] > 0
+    assert gains["waiting opcodes"] > 0
 
 
 def test_the_parts_around_any_instruction_bound_its_head_and_tail():

@@ -124,3 +124,29 @@ def twinned_region(seed, parts=2, copies=3, *, holes=False):
     instructions.append(Instruction("OP0", uses=tuple(v for _, v in read)))
     region = part.replace(values=tuple(values), instructions=tuple(instructions), edges=tuple(edges))
     return region.replace(limits=random_limits(rng, region))
+
+
+def product_region(seed):
+    """A small matrix product. Vector work prepares each step of its inner dimension, and scales each accumulator."""
+    rng = random.Random(f"product {seed}")
+    opcodes = {
+        "MFMA": Timing("matrix", 1, 1, {"xdl": rng.randint(1, 4)}, {"valu": "0" * rng.choice((0, 0, 2, 4))}),
+        "EXP": Timing("trans", rng.randint(1, 2), rng.randint(1, 6)),
+        **{op: Timing("valu", 1, 1) for op in ("CVT", "MUL")},
+        "SUB": Timing("valu", 1, rng.randint(1, 4)),
+    }
+    instructions, edges = [], []
+
+    def add(op, *producers):
+        edges.extend(Edge(i, len(instructions), "data", opcodes[instructions[i].op].latency) for i in producers)
+        instructions.append(Instruction(op, (), ()))
+        return len(instructions) - 1
+
+    scalings, operands, packed = rng.randint(0, 3), rng.randint(1, 2), rng.randint(1, 2)
+    accumulators = [[add("MUL") for _ in range(scalings)] for _ in range(rng.randint(2, 4))]
+    for _ in range(2):
+        step = [add("CVT", *(add("EXP", add("SUB")) for _ in range(packed))) for _ in range(operands)]
+        accumulators = [[add("MFMA", *step, *each)] for each in accumulators]
+    return Region(
+        name=f"product{seed}", opcodes=opcodes, values=(), instructions=tuple(instructions), edges=tuple(edges)
+    )

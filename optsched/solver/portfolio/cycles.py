@@ -32,6 +32,7 @@ OPENING_WIDTHS = (12, 48, 192)
 NEAR_MISS, NEAR_SHARE = 2, 0.05  # cycles, and of the length; so small a gap cuts most states, and a search is cheap
 BINDING = 0.97  # of a limit; once the best order holds so much, the bounds count registers too
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
+FAR_SHARE, EVEN_SECONDS, STALLED_PRICE = 0.025, 2, 6  # see `_price_of_bounding`
 _BEYOND = "; beyond that, "
 
 
@@ -84,9 +85,16 @@ class Cycles(Incumbent):
         first, *others = self.bounding()
         if size > MAX_SIZE:
             return [*improving, first]
+        first.price = self._price_of_bounding
         # Only CP-SAT is exact for loops. Elsewhere, and on a large loop, it seldom adds to the search.
         model_share = 0.5 if is_small and self._carried is not None else 0.05 if is_small else 0.01
         return [first, *improving, *others, Method(self._solve_exactly(), model_share, spent=0.1)]
+
+    def _price_of_bounding(self) -> float:
+        """High while a proof is far off, and the latter half of the time has done more for the schedule."""
+        shortened, raised = self.gains_since(self.clock.spent / 2)
+        is_far = self.value - self.bound > FAR_SHARE * self.value and self.clock.spent > EVEN_SECONDS
+        return STALLED_PRICE if is_far and shortened > 2 * raised else 1
 
     def improver(self) -> Improver:
         return Improver(self, self.problem, self._carried)

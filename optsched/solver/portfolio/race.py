@@ -26,6 +26,7 @@ class Incumbent(ABC):
         self.issue: Ints | None = None  # only where it differs from the order's own timing
         self.value, self.bound, self.reason = INFINITE, -INFINITE, ""
         self._lock = threading.Lock()
+        self._history: list[tuple[float, int, int]] = []  # the time, the value and the bound before each change
 
     @abstractmethod
     def measure(self, order: Ints) -> int:
@@ -63,6 +64,8 @@ class Incumbent(ABC):
 
     def accept(self, order: Ints, value: int, issue: Ints | None = None) -> None:
         with self._lock:
+            if value < self.value:
+                self._history.append((self.clock.spent, self.value, self.bound))
             if value < self.value or (value == self.value < INFINITE and not self.settled):
                 self.order, self.value, self.issue = order, value, issue
         self._stop_if_settled()
@@ -70,8 +73,14 @@ class Incumbent(ABC):
     def prove(self, bound: int, reason: str) -> None:
         with self._lock:
             if bound > self.bound:
+                self._history.append((self.clock.spent, self.value, self.bound))
                 self.bound, self.reason = int(bound), reason
         self._stop_if_settled()
+
+    def gains_since(self, seconds: float) -> tuple[int, int]:
+        """How far the value has fallen and the bound has risen."""
+        value, bound = next((each[1:] for each in self._history if each[0] >= seconds), (self.value, self.bound))
+        return value - self.value, self.bound - bound
 
     def _stop_if_settled(self) -> None:
         if self.settled:
@@ -86,6 +95,7 @@ class Method:
     steps: Steps
     share: float = 1.0  # of the time, relative to the others
     spent: float = 0.0  # a start above 0 holds the method back
+    price: Callable[[], float] = lambda: 1  # how many times its seconds count just now
 
 
 def timed(steps: Generator[None, None, T], clock: Clock) -> Generator[None, None, tuple[T, float]]:
@@ -175,6 +185,6 @@ class _Runners:
             began = self._clock.spent
             self._clock.charge(1e-3)
             if next(method.steps, StopIteration) is None:
-                method.spent += self._clock.spent - began
+                method.spent += (self._clock.spent - began) * method.price()
                 with self._lock:
                     self._waiting.append(method)

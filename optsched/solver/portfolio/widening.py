@@ -80,8 +80,9 @@ class Ladder:
             return inf, None
         self._attempts = [each for each in self._attempts if each.rung.ceiling > goal.known]
         options: list[tuple[float, _Attempt | None]] = [(each.effort(goal), each) for each in self._attempts]
-        options.append((inf if self._problems is None else self._building * (BUILDING_DOUBT if self._attempts else 1), None))
-        return min(options, key=lambda option: option[0])
+        if self._problems is not None:
+            options.append((self._building * (BUILDING_DOUBT if self._attempts else 1), None))
+        return min(options, key=lambda option: option[0], default=(inf, None))
 
     def step(self, goal: Goal, guide: Ints | None = None) -> Outcome | None:
         """One search, or else takes up the next problem."""
