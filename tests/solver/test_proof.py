@@ -12,6 +12,7 @@ from optsched.solver.bounds.distances import Distances
 from optsched.solver.bounds.recurrences import within_period
 from optsched.solver.clock import Clock
 from optsched.solver.options import SolveOptions
+from optsched.solver.portfolio import proof, widening
 from optsched.solver.portfolio.cycles import Cycles
 from optsched.solver.portfolio.proof import Proof
 from optsched.solver.portfolio.prover import Prover
@@ -57,8 +58,8 @@ def proved(region, valid_to, *, limits_bind, target):
     known = Distances(standing.problem, clock)
     if carried is not None and (known := within_period(known, carried, valid_to + offset)) is None:
         return valid_to + 1
-    proof = Proof(standing, known.bounded, valid_to + offset, is_loop=carried is not None)
-    assert len(list(islice(proof.steps(lambda: limits_bind), MOST_STEPS))) < MOST_STEPS, region.name
+    steps = Proof(standing, known.bounded, valid_to + offset, is_loop=carried is not None).steps(lambda: limits_bind)
+    assert len(list(islice(steps, MOST_STEPS))) < MOST_STEPS, region.name
     return standing.bound - offset
 
 
@@ -71,6 +72,34 @@ def test_a_proof_ends_within_the_optimum_and_gains_from_counting_registers(loop,
         assert max(on, off) <= best, region.name
         gains += on > off
     assert gains > 0
+
+
+def test_a_proof_that_treats_a_region_as_large_ends_within_the_optimum(monkeypatch):
+    """It lifts the limits from one prover, and measures all pairs only between two searches."""
+    monkeypatch.setattr(proof, "MOST_UNPOOLED", 0)
+    monkeypatch.setattr(widening, "QUICK_PAIRS", 0)
+    monkeypatch.setattr(widening, "FIRST_WIDTH", 1)
+    bounds = [
+        (proved(region, best + 5, limits_bind=True, target=None), best)
+        for region, best in crowded_regions(loop=True, queues=False)
+    ]
+    assert all(bound <= best for bound, best in bounds)
+    assert any(bound == best for bound, best in bounds)
+
+
+@pytest.mark.parametrize(
+    ("seconds", "shortened", "raised", "gives_way"),
+    [(4, 30, 10, True), (1, 30, 10, False), (4, 10, 10, False), (4, 0, 0, False), (4, 90, 0, False)],
+)
+def test_bounds_give_way_only_to_schedules_that_gain_faster_far_from_a_proof(seconds, shortened, raised, gives_way):
+    region, clock = random_region(0, 6, limits=False), ample_clock()
+    standing, order = Cycles(region, problem_of(region, {}), clock, None), np.arange(6)
+    standing.accept(order, 1100)
+    standing.prove(1000, "")
+    clock.charge(seconds)
+    standing.accept(order, 1100 - shortened)
+    standing.prove(1000 + raised, "")
+    assert (standing.methods()[0].price() > 1) == gives_way
 
 
 def test_a_problem_narrowed_for_a_length_bounds_only_up_to_the_next():

@@ -56,6 +56,7 @@ def _split(problem: Problem, pieces: Ints) -> Problem:
         problem,
         kind=problem.kind[whole],
         opcode=problem.opcode[whole],
+        phase=problem.phase[whole],
         edges=np.concatenate([edges, chain(every)[offset[1:] > 0]]),
         head=problem.head[whole] + offset,
         tail=problem.tail[whole] - offset,

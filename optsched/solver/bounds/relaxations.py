@@ -15,7 +15,10 @@ def from_distances(problem: Problem, distances: Matrix) -> Problem:
 
 
 def simplified(problem: Problem) -> Problem:
-    """The same problem with no edge, and no reader of a value, that others imply, if it is small enough to tell."""
+    """The same problem with no edge, and no reader of a value, that others imply, if it is small enough to tell.
+
+    Its counts of registers hold only for orders that keep the edges.
+    """
     if problem.size > MAX_SIZE:
         return problem
     distances = longest_paths(problem)

@@ -32,7 +32,9 @@ OPENING_WIDTHS = (12, 48, 192)
 NEAR_MISS, NEAR_SHARE = 2, 0.05  # cycles, and of the length; so small a gap cuts most states, and a search is cheap
 BINDING = 0.97  # of a limit; once the best order holds so much, the bounds count registers too
 EXHAUSTIBLE_SIZE = 200  # past this, proofs come from relaxations, and time is better spent on schedules
-FAR_SHARE, EVEN_SECONDS, STALLED_PRICE = 0.025, 2, 6  # see `_price_of_bounding`
+FAR_SHARE = 0.025  # of the length; with more than this in doubt, a proof is unlikely
+FAIR_START = 2  # seconds before any method gives up its share
+OUTPACED_PRICE = 6  # how many times the seconds for bounds count, while those for schedules gain more
 _BEYOND = "; beyond that, "
 
 
@@ -93,8 +95,8 @@ class Cycles(Incumbent):
     def _price_of_bounding(self) -> float:
         """High while a proof is far off, and the latter half of the time has done more for the schedule."""
         shortened, raised = self.gains_since(self.clock.spent / 2)
-        is_far = self.value - self.bound > FAR_SHARE * self.value and self.clock.spent > EVEN_SECONDS
-        return STALLED_PRICE if is_far and shortened > 2 * raised else 1
+        is_far = self.value - self.bound > FAR_SHARE * self.value and self.clock.spent > FAIR_START
+        return OUTPACED_PRICE if is_far and shortened > 2 * raised else 1
 
     def improver(self) -> Improver:
         return Improver(self, self.problem, self._carried)

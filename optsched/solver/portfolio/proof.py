@@ -34,6 +34,7 @@ class Proof:
     def __init__(self, incumbent: Incumbent, problem: Problem, valid_to: int, *, is_loop: bool) -> None:
         """The problem must hold every schedule up to the length `valid_to`."""
         self._incumbent, self._clock, self._problem, self._is_loop = incumbent, incumbent.clock, problem, is_loop
+        # No search that counts registers gets far on a large problem, unless it is pooled.
         plain = problem if problem.size <= MOST_UNPOOLED else problem.without_limits()
         self._unlimited = Prover(incumbent, plain, valid_to, is_loop=is_loop)  # it has no forced edges
         self._counting: list[_Counting] = []  # each for shorter lengths than the one before

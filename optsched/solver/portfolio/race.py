@@ -182,9 +182,9 @@ class _Runners:
                     return
                 method = min(self._waiting, key=lambda each: each.spent / each.share)
                 self._waiting.remove(method)
-            began = self._clock.spent
+            began, price = self._clock.spent, method.price()
             self._clock.charge(1e-3)
             if next(method.steps, StopIteration) is None:
-                method.spent += (self._clock.spent - began) * method.price()
+                method.spent += (self._clock.spent - began) * price
                 with self._lock:
                     self._waiting.append(method)

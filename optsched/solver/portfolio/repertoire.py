@@ -35,12 +35,12 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
     wraps = every & (is_loop and whole.window_length[whole.kind].any())
     is_vector_bound = bool(is_critical[commonest_vector].any())
     without_scalars, heavy_or_critical = urgent & ((pipe != SCALAR) | is_critical), heavy | (slack <= 0.08)
-    # What needs no matrix result is mostly addresses and loads, and the heads keep much of their effect.
-    is_setup = (whole.phase == 0) & (pipe != MATRIX)
-    lean = (pipe != SCALAR) & ~(is_setup & (pipe == VECTOR))
-    leaner = lean & ~(is_setup & distances.precedes[:, hubs_of(distances, 1)].any(axis=1))
+    # Where some work needs a matrix result, the rest is mostly addresses and loads. The heads keep much of its effect.
+    is_setup = (whole.phase == 0) & (pipe != MATRIX) & whole.phase.any()
+    without_addresses = (pipe != SCALAR) & ~(is_setup & (pipe == VECTOR))
+    without_early_setup = without_addresses & ~(is_setup & distances.precedes[:, hubs_of(distances, 1)].any(axis=1))
     holds_port = whole.gap[:, np.unique(whole.kind)].min(axis=1)[whole.kind] > 1
-    slow = (pipe != SCALAR) & ~commonest_vector & ((pipe != OTHER) | holds_port)
+    without_fillers = (pipe != SCALAR) & ~commonest_vector & ((pipe != OTHER) | holds_port)
     choices: list[tuple[Relax, Mask]] = [
         (_wrapped_kinds, wraps),
         (_phases, every),
@@ -49,12 +49,12 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_shadows, urgent),
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_phases, heavy) if is_vector_bound else (_pipes, every),
-        (_phases, lean),
-        (_shadows_by_reach, leaner),
+        (_phases, without_addresses),
+        (_shadows_by_reach, without_early_setup),
         (_sides, without_scalars),
-        (_opcodes, slow),
-        (_sides, leaner),
-        (_shadows, leaner),
+        (_opcodes, without_fillers),
+        (_sides, without_early_setup),
+        (_shadows, without_early_setup),
         (_phases, urgent),
         (_phases, bare),
         (_wrapped_roles, wraps),

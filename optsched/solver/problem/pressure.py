@@ -81,7 +81,8 @@ class Registers(NamedTuple):
             else:
                 width[tuple(last.tolist())] += self.width[group]
         widths = np.array(list(width.values()), np.int64).reshape(len(width), len(self.limit))
-        return self._replace(change=change)._with_groups(widths, *_entries(width), np.ones(len(width), np.bool_))
+        member, number = _entries(width)
+        return self._replace(change=change)._with_groups(widths, member, number, np.ones(len(width), np.bool_))
 
     def _with_groups(self, width: Ints, member: Ints, group: Ints, kept: NDArray[np.bool_]) -> "Registers":
         first, (group,) = by_row(member[kept[group]], len(self.change), (np.cumsum(kept) - 1)[group[kept[group]]])

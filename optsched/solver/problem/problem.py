@@ -11,6 +11,7 @@ from optsched.core.region import Limit, Region
 from optsched.solver.problem.pressure import Registers, registers_of
 from optsched.solver.problem.resources import Cliques, Rooms, find_cliques, no_rooms
 from optsched.timing.hazards import Ints, hazards
+from optsched.timing.jit import kernel
 
 MATRIX, VECTOR, SCALAR, OTHER = range(4)
 PIPE_OF_SLOT = {"matrix": MATRIX, "valu": VECTOR, "packed": VECTOR, "trans": VECTOR, "salu": SCALAR, "control": SCALAR}
@@ -22,6 +23,7 @@ class Problem:
 
     kind: Ints
     opcode: Ints  # the same for instructions that do alike, and for all matrix instructions; only a guide
+    phase: Ints  # how many times the region's own edges can lead from matrix work to other work before it; only a guide
     gap: Ints
     holes: Ints
     cliques: Cliques
@@ -41,14 +43,6 @@ class Problem:
     @property
     def matrix_instructions(self) -> NDArray[np.bool_]:
         return np.equal(self.pipe[self.kind], MATRIX)
-
-    @property
-    def phase(self) -> Ints:
-        """For each instruction, how many times a path to it can lead from matrix work to other work."""
-        is_matrix, phase = self.matrix_instructions.tolist(), [0] * self.size
-        for before, after, _ in self.edges[np.argsort(self.edges[:, 0])].tolist():
-            phase[after] = max(phase[after], phase[before] + (is_matrix[before] and not is_matrix[after]))
-        return np.array(phase, np.int64)
 
     @property
     def window_length(self) -> Ints:
@@ -114,6 +108,7 @@ class Problem:
         return Problem(
             nothing,
             self.opcode,
+            nothing,
             zero,
             zero,
             cliques,
@@ -139,6 +134,7 @@ class Problem:
             self,
             kind=self.kind[chosen],
             opcode=self.opcode[chosen],
+            phase=self.phase[chosen],
             edges=edges[(edges[:, :2] >= 0).all(axis=1)],
             head=self.head[chosen],
             tail=self.tail[chosen],
@@ -152,6 +148,7 @@ class Problem:
         return Problem(
             self.kind[::-1].copy(),
             self.opcode[::-1].copy(),
+            self.phase[::-1].copy(),
             self.gap.T.copy(),
             self.holes.T.copy(),
             self.cliques.reversed(),
@@ -177,9 +174,12 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
     tail = np.array(ends, np.int64)[table.kind]
     pipe = np.array([PIPE_OF_SLOT.get(timing.slot, OTHER) for timing in table.timings], np.int64)
     opcode = np.unique([each.op for each in region.instructions], return_inverse=True)[1]
+    is_matrix, phase = pipe[table.kind] == MATRIX, np.zeros_like(tail)
+    _count_phases(edges[np.argsort(edges[:, 0])], is_matrix, phase)
     return Problem(
         table.kind,
-        np.where(pipe[table.kind] == MATRIX, -1, opcode),
+        np.where(is_matrix, -1, opcode),
+        phase,
         table.gap,
         table.holes,
         find_cliques(table.gap, table.holes, table.kind),
@@ -191,6 +191,13 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         np.zeros(len(table.gap), np.int64),
         no_rooms(len(table.gap)),
     )
+
+
+@kernel
+def _count_phases(in_order: Ints, is_matrix: NDArray[np.bool_], phase: Ints) -> None:
+    for edge in range(len(in_order)):
+        before, after = in_order[edge, 0], in_order[edge, 1]
+        phase[after] = max(phase[after], phase[before] + (is_matrix[before] and not is_matrix[after]))
 
 
 def carried_of(region: Region) -> Ints | None:
