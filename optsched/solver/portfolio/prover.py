@@ -79,7 +79,7 @@ class Prover:
     def _relaxed_parts(self, side: _Side) -> Iterator[Problem]:
         known = self._goal(side).known
         part = (hubs.after if side.is_after else hubs.before)(self.problem, side.hub, self._clock)
-        yield from relaxations(part, known + known // 30, self._clock)
+        yield from relaxations(part.with_phases(), known + known // 30, self._clock)
 
     def _raise(self, side: _Side) -> None:
         ladder, goal = self._parts[side], self._goal(side)

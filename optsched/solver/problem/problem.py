@@ -23,7 +23,7 @@ class Problem:
 
     kind: Ints
     opcode: Ints  # the same for instructions that do alike, and for all matrix instructions; only a guide
-    phase: Ints  # how many times the region's own edges can lead from matrix work to other work before it; only a guide
+    phase: Ints  # see `with_phases`; only a guide
     gap: Ints
     holes: Ints
     cliques: Cliques
@@ -78,6 +78,15 @@ class Problem:
 
     def with_edges(self, edges: Ints) -> "Problem":
         return replace(self, edges=np.concatenate([self.edges, edges]))
+
+    def with_phases(self) -> "Problem":
+        """Counts how many times a path to each instruction can lead from matrix work to other work.
+
+        Edges that are added later leave the counts as they are, so that they do not break up the pools.
+        """
+        phase = np.zeros_like(self.phase)
+        _count_phases(self.edges[np.argsort(self.edges[:, 0])], self.matrix_instructions, phase)
+        return replace(self, phase=phase)
 
     def sorted_by(self, priority: Ints) -> Ints | None:
         """The legal order that always takes the least priority; None if the edges form a circle."""
@@ -174,12 +183,10 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
     tail = np.array(ends, np.int64)[table.kind]
     pipe = np.array([PIPE_OF_SLOT.get(timing.slot, OTHER) for timing in table.timings], np.int64)
     opcode = np.unique([each.op for each in region.instructions], return_inverse=True)[1]
-    is_matrix, phase = pipe[table.kind] == MATRIX, np.zeros_like(tail)
-    _count_phases(edges[np.argsort(edges[:, 0])], is_matrix, phase)
     return Problem(
         table.kind,
-        np.where(is_matrix, -1, opcode),
-        phase,
+        np.where(pipe[table.kind] == MATRIX, -1, opcode),
+        np.zeros_like(tail),
         table.gap,
         table.holes,
         find_cliques(table.gap, table.holes, table.kind),
@@ -190,7 +197,7 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         registers_of(region, limits),
         np.zeros(len(table.gap), np.int64),
         no_rooms(len(table.gap)),
-    )
+    ).with_phases()
 
 
 @kernel
