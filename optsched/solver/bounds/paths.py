@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from optsched.solver.problem.arrays import follow_paths
 from optsched.solver.problem.problem import Problem
 from optsched.timing.hazards import Ints
-from optsched.timing.jit import kernel
 
 NO_PATH = -(1 << 40)
 
@@ -31,13 +31,5 @@ def _only(problem: Problem, i: int) -> Ints:
 
 
 def _followed(problem: Problem, head: Ints, tail: Ints) -> tuple[Ints, Ints]:
-    _follow(problem.spaced_edges[np.argsort(problem.edges[:, 0], kind="stable")], head, tail)
+    follow_paths(problem.spaced_edges[np.argsort(problem.edges[:, 0], kind="stable")], head, tail)
     return head, tail
-
-
-@kernel
-def _follow(edges: Ints, head: Ints, tail: Ints) -> None:
-    for edge in range(len(edges)):
-        head[edges[edge, 1]] = max(head[edges[edge, 1]], head[edges[edge, 0]] + edges[edge, 2])
-    for edge in range(len(edges) - 1, -1, -1):
-        tail[edges[edge, 0]] = max(tail[edges[edge, 0]], tail[edges[edge, 1]] + edges[edge, 2])

@@ -1,6 +1,7 @@
 """Which relaxations of a problem are worth searching. Any choice is valid, so this affects only speed and strength."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from optsched.timing.hazards import Ints
 SEARCHABLE_SIZE = 150  # up to this, the search often finishes with nothing pooled or dropped
 MOST_UNPOOLED = 300  # and past this it adds nothing to the others
 Relax = Callable[[Problem, Mask, Clock], Problem | None]
+Pools = Callable[[Problem], Ints]
 
 
 def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = False) -> Iterator[Problem]:
@@ -50,9 +52,9 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_limited, (touched | (slack <= 0.05)) & touched.any()),
         (_phases, heavy) if is_vector_bound else (_pipes, every),
         (_phases, without_addresses),
-        (_shadows_by_reach, without_early_setup),
+        (partial(_shadows, pools=by_reach), without_early_setup),
         (_sides, without_scalars),
-        (_opcodes, without_fillers),
+        (partial(_phases, pools=by_opcode), without_fillers),
         (_sides, without_early_setup),
         (_shadows, without_early_setup),
         (_phases, urgent),
@@ -70,14 +72,9 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
             yield relaxed
 
 
-def _phases(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+def _phases(problem: Problem, kept: Mask, clock: Clock, pools: Pools = by_phase) -> Problem:
     part = keep_only(problem.without_limits(), kept)
-    return pooled(part, by_phase(part), clock)
-
-
-def _opcodes(problem: Problem, kept: Mask, clock: Clock) -> Problem:
-    part = keep_only(problem.without_limits(), kept)
-    return pooled(part, by_opcode(part), clock)
+    return pooled(part, pools(part), clock)
 
 
 def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
@@ -87,7 +84,7 @@ def _pipes(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     return None if coarse is part or coarse.size > MAX_SIZE else pooled(coarse, coarse.kind, clock)
 
 
-def _shadows(problem: Problem, kept: Mask, clock: Clock, pools: Callable[[Problem], Ints] = by_phase) -> Problem | None:
+def _shadows(problem: Problem, kept: Mask, clock: Clock, pools: Pools = by_phase) -> Problem | None:
     """As `_pipes`, but a kind that waits longer after a matrix instruction, as packed VALU does, stays apart."""
     part = keep_only(problem.without_limits(), kept).without_unused_kinds()
     wait, is_vector = part.gap[part.pipe == MATRIX].max(axis=0, initial=0), part.pipe == VECTOR
@@ -95,10 +92,6 @@ def _shadows(problem: Problem, kept: Mask, clock: Clock, pools: Callable[[Proble
     if coarse is part or coarse.size > MAX_SIZE:
         return None
     return pooled(coarse, pools(coarse), clock)
-
-
-def _shadows_by_reach(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
-    return _shadows(problem, kept, clock, by_reach)
 
 
 def _sides(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:

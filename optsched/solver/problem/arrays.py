@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optsched.timing.hazards import Ints
-from optsched.timing.jit import inner
+from optsched.timing.jit import inner, kernel
 
 Mask = NDArray[np.bool_]
 Int32s = NDArray[np.int32]
@@ -62,6 +62,15 @@ def number_rows(*columns: NDArray[np.generic]) -> Ints:
 def chain(members: Ints) -> Ints:
     """Edges that keep these instructions in this order."""
     return np.column_stack([members[:-1], members[1:], np.zeros_like(members[1:])])
+
+
+@kernel
+def follow_paths(edges: Ints, head: Ints, tail: Ints) -> None:
+    """Raises heads and tails to the longest paths. The edges must be sorted by where they start."""
+    for edge in range(len(edges)):
+        head[edges[edge, 1]] = max(head[edges[edge, 1]], head[edges[edge, 0]] + edges[edge, 2])
+    for edge in range(len(edges) - 1, -1, -1):
+        tail[edges[edge, 0]] = max(tail[edges[edge, 0]], tail[edges[edge, 1]] + edges[edge, 2])
 
 
 @inner

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from optsched.core.ordering import topological_order
 from optsched.core.region import Limit, Region
+from optsched.solver.problem.arrays import follow_paths
 from optsched.solver.problem.pressure import Registers, registers_of
 from optsched.solver.problem.resources import Cliques, Rooms, find_cliques, no_rooms
 from optsched.timing.hazards import Ints, hazards
-from optsched.timing.jit import kernel
 
 MATRIX, VECTOR, SCALAR, OTHER = range(4)
 PIPE_OF_SLOT = {"matrix": MATRIX, "valu": VECTOR, "packed": VECTOR, "trans": VECTOR, "salu": SCALAR, "control": SCALAR}
@@ -84,8 +84,9 @@ class Problem:
 
         Edges that are added later leave the counts as they are, so that they do not break up the pools.
         """
-        phase = np.zeros_like(self.phase)
-        _count_phases(self.edges[np.argsort(self.edges[:, 0])], self.matrix_instructions, phase)
+        before, after, _ = self.edges[np.argsort(self.edges[:, 0])].T
+        is_matrix, phase = self.matrix_instructions, np.zeros_like(self.phase)
+        follow_paths(np.column_stack([before, after, is_matrix[before] & ~is_matrix[after]]), phase, phase.copy())
         return replace(self, phase=phase)
 
     def sorted_by(self, priority: Ints) -> Ints | None:
@@ -198,13 +199,6 @@ def problem_of(region: Region, limits: Mapping[Limit, int]) -> Problem:
         np.zeros(len(table.gap), np.int64),
         no_rooms(len(table.gap)),
     ).with_phases()
-
-
-@kernel
-def _count_phases(in_order: Ints, is_matrix: NDArray[np.bool_], phase: Ints) -> None:
-    for edge in range(len(in_order)):
-        before, after = in_order[edge, 0], in_order[edge, 1]
-        phase[after] = max(phase[after], phase[before] + (is_matrix[before] and not is_matrix[after]))
 
 
 def carried_of(region: Region) -> Ints | None:
