@@ -17,7 +17,17 @@ from optsched.solver.bounds.forced_order import Chained, chain_cover, forced_edg
 from optsched.solver.bounds.merging import merged
 from optsched.solver.bounds.milestones import order_within
 from optsched.solver.bounds.min_cut import Cuts
-from optsched.solver.bounds.pooling import by_opcode, by_phase, by_reach, by_registers, by_side, pooled
+from optsched.solver.bounds.pooling import (
+    by_opcode,
+    by_phase,
+    by_product,
+    by_reach,
+    by_registers,
+    by_role,
+    by_side,
+    by_structure,
+    pooled,
+)
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only, simplified
 from optsched.solver.bounds.unions import least_union
@@ -42,6 +52,11 @@ def limited():
         problem = problem_of(region, region.limits)
         cases.append((region, problem, search(problem, ("states",)).length))
     return cases
+
+
+@cache
+def products():
+    return [(each, search(problem_of(each, {})).length) for each in map(product_region, range(20))]
 
 
 def result_of(steps):
@@ -173,18 +188,20 @@ def test_pools_by_phase_and_by_side_bound_the_optimum_and_can_beat_those_by_kind
     assert gains["side"] >= gains["phase"] > 0
 
 
-def test_pools_by_opcode_and_by_reach_bound_the_optimum_and_can_beat_those_by_phase():
-    gains = Counter()
-    products = [(each, search(problem_of(each, {})).length) for each in map(product_region, range(20))]
-    for region, best in [*feasible(), *products]:
+@pytest.mark.parametrize(
+    ("finer", "coarser"),
+    [(by_opcode, by_phase), (by_reach, by_phase), (by_product, by_phase), (by_role, by_phase), (by_structure, by_role)],
+)
+def test_finer_pools_bound_the_optimum_and_can_beat_coarser_ones(finer, coarser):
+    gains = 0
+    for region, best in [*feasible(), *products()]:
         problem = problem_of(region, {})
-        coarse = search(pooled(problem, by_phase(problem), CLOCK)).length
-        for pools in (by_opcode, by_reach):
-            bound = search(pooled(problem, pools(problem), CLOCK)).length
-            assert bound <= best, region.name
-            gains[pools] += bound > coarse
-    assert gains[by_opcode] > 0
-    assert gains[by_reach] > 0
+        if np.array_equal(finer(problem), coarser(problem)):
+            continue
+        bound, coarse = (search(pooled(problem, pools(problem), CLOCK)).length for pools in (finer, coarser))
+        assert max(bound, coarse) <= best, region.name
+        gains += bound > coarse
+    assert gains > 0
 
 
 def test_dropping_readers_that_others_follow_changes_no_count():

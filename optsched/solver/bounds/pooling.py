@@ -62,9 +62,23 @@ def by_side(problem: Problem, hub: int) -> Ints:
 def by_role(problem: Problem) -> Ints:
     """By kind and phase and, but for the matrix instructions, by which others they have edges with."""
     pool = by_phase(problem)
+    return number_rows(pool, _by_neighbours(problem, pool) * ~problem.matrix_instructions)
+
+
+def by_structure(problem: Problem) -> Ints:
+    """By kind and phase, by those of their neighbours, and by those of the neighbours' neighbours."""
+    return _by_neighbours(problem, _by_neighbours(problem, by_phase(problem)))
+
+
+def by_product(problem: Problem) -> Ints:
+    """By structure, which keeps apart the matrix products of one phase and their loads, but vector work by phase."""
+    return number_rows(by_phase(problem), by_structure(problem) * (problem.pipe[problem.kind] != VECTOR))
+
+
+def _by_neighbours(problem: Problem, pool: Ints) -> Ints:
+    """Splits each pool by which other pools its members wait for, and which wait for them."""
     before, after, _ = problem.edges[pool[problem.edges[:, 0]] != pool[problem.edges[:, 1]]].T
-    neighbours = np.hstack([_marked(problem.size, before, pool[after]), _marked(problem.size, after, pool[before])])
-    return number_rows(pool, neighbours & ~problem.matrix_instructions[:, None])
+    return number_rows(pool, _marked(problem.size, before, pool[after]), _marked(problem.size, after, pool[before]))
 
 
 def _marked(size: int, rows: Ints, columns: Ints) -> Mask:

@@ -8,7 +8,16 @@ import numpy as np
 from optsched.solver.bounds.distances import MAX_SIZE, Distances
 from optsched.solver.bounds.hubs import hubs_of
 from optsched.solver.bounds.merging import merged
-from optsched.solver.bounds.pooling import by_opcode, by_phase, by_reach, by_role, by_side, pooled
+from optsched.solver.bounds.pooling import (
+    by_opcode,
+    by_phase,
+    by_product,
+    by_reach,
+    by_role,
+    by_side,
+    by_structure,
+    pooled,
+)
 from optsched.solver.bounds.recurrences import from_window_to_window
 from optsched.solver.bounds.relaxations import keep_only
 from optsched.solver.bounds.resource_bound import longest_block
@@ -56,14 +65,17 @@ def relaxations(problem: Problem, length: int, clock: Clock, *, is_loop: bool = 
         (_sides, without_scalars),
         (partial(_phases, pools=by_opcode), without_fillers),
         (_sides, without_early_setup),
+        (partial(_shadows, pools=by_product), without_addresses & ((pipe != OTHER) | holds_port)),
         (_shadows, without_early_setup),
         (_phases, urgent),
         (_phases, bare),
         (_wrapped_roles, wraps),
+        (partial(_wrapped_roles, pools=by_structure), wraps),
         (_roles, bare),
         (_roles, urgent),
         (_sides, heavy_or_critical),
         (_roles, every),
+        (partial(_roles, pools=by_structure), without_early_setup),
         (_unpooled, urgent & (urgent.sum() <= MOST_UNPOOLED)),
         (_unpooled, every & (whole.size <= MOST_UNPOOLED)),
     ]
@@ -100,9 +112,9 @@ def _sides(problem: Problem, kept: Mask, clock: Clock) -> Problem | None:
     return pooled(part, by_side(part, hubs[0]), clock) if hubs else None
 
 
-def _roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:
+def _roles(problem: Problem, kept: Mask, clock: Clock, pools: Pools = by_role) -> Problem:
     part = break_symmetry(keep_only(problem.without_limits(), kept), clock, matrix_only=True)
-    return pooled(part, by_role(part), clock)
+    return pooled(part, pools(part), clock)
 
 
 def _unpooled(problem: Problem, kept: Mask, clock: Clock) -> Problem:
@@ -118,5 +130,5 @@ def _wrapped_kinds(problem: Problem, kept: Mask, clock: Clock) -> Problem:
     return from_window_to_window(pooled(part, part.kind, clock))
 
 
-def _wrapped_roles(problem: Problem, kept: Mask, clock: Clock) -> Problem:
-    return from_window_to_window(_roles(problem, kept, clock))
+def _wrapped_roles(problem: Problem, kept: Mask, clock: Clock, pools: Pools = by_role) -> Problem:
+    return from_window_to_window(_roles(problem, kept, clock, pools))
