@@ -8,7 +8,7 @@ from optsched.core.errors import InputError
 from optsched.core.schedule import Solution
 
 # Raise it whenever a result could change: cached results are keyed on it.
-SOLVER_VERSION = 14
+SOLVER_VERSION = 15
 
 Engine = Literal["search", "cp-sat", "plain cp-sat"]
 

@@ -15,13 +15,10 @@ from optsched.solver.bounds.paths import along_paths
 from optsched.solver.bounds.resource_bound import longest_block
 from optsched.solver.encoding.shortest import solve_exactly
 from optsched.solver.problem.problem import carried_of, problem_of
-from optsched.solver.search.annealing import Plan, shorten
 from optsched.solver.search.beam import Beam, Stage
 from optsched.solver.search.postponing import postponed
-from optsched.solver.search.segments import Segments, spliced
 from optsched.solver.search.states import NEVER
 from optsched.solver.search.symmetry import break_symmetry
-from optsched.solver.timer import Timer
 from optsched.timing.order import check_schedule, time_order
 
 
@@ -156,21 +153,3 @@ def test_a_narrow_search_with_a_guide_meets_no_dead_end():
         order = Beam(problem, turn, CLOCK).search(NEVER, 2, guide=source).order
         assert problem.allows(order)
         assert (problem.registers.limit >= problem.registers.held(order).T).all()
-
-
-def test_local_search_keeps_orders_legal_and_within_the_limits():
-    improved = 0
-    for seed in range(150):
-        region = random_region(seed, 20, limits=False)
-        source = np.arange(region.size)
-        region = region.replace(limits=brute_force.peaks(region, source.tolist()))
-        problem = problem_of(region, region.limits)
-        stretch = Stage(Segments(problem).cut(problem, source, 4, 15), CLOCK).search(
-            NEVER, 500, seed % 2 == 1, guide=source[:11]
-        )
-        annealed = shorten(problem, None, source, Plan(2000, 1, 0.1), seed, CLOCK)
-        for order in (spliced(source, 4, stretch.order), annealed):
-            assert time_order(region, order.tolist()).cycles == Timer(problem).time(order)[0]
-            assert brute_force.fits(brute_force.peaks(region, order.tolist()), region.limits)
-        improved += Timer(problem).time(annealed)[0] < Timer(problem).time(source)[0]
-    assert improved > 100

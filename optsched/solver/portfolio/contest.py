@@ -13,7 +13,7 @@ from optsched.timing.hazards import Ints
 
 FIRST_ROUND = 2e-4  # seconds for each instruction
 ODDS = 3
-PATIENCE = 0.3  # the best order may go without a gain for this share of the time that the rounds have had
+PATIENCE = 0.8  # the best order may go without a gain for this share of the time that the rounds have had
 
 
 @dataclass(eq=False)

@@ -48,8 +48,7 @@ class Cycles(Incumbent):
         self._stage: Stage  # from the opening on
 
     def fits(self, order: Ints) -> bool:
-        registers = self.problem.registers
-        return bool((registers.held(order) <= registers.limit[:, None]).all())
+        return self.problem.registers.fits(order)
 
     def measure(self, order: Ints) -> int:
         return self._timer.time(order)[0] if self.fits(order) else INFINITE

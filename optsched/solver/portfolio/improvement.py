@@ -25,7 +25,13 @@ T = TypeVar("T")
 FIRST_ORDERS = 2
 QUICK_SIZES, QUICK_WIDTHS = (50, 80, 80, 120, 120, 180), (16, 24, 48)
 THOROUGH_SIZES, THOROUGH_WIDTHS = (50, 80, 80, 120, 120, 180, 180, 260, 260, 400, 800), (24, 64, 64, 160)
-ANNEALING_CHANCE = 0.12  # that a step anneals its segment
+REBUILT_SIZES, LEAPING_SIZE = (120, 180, 260, 400), 1200
+QUICK_ODDS, THOROUGH_ODDS = (0.6, 0.15, 0.08, 0.17), (0.5, 0.2, 0.06, 0.24)  # to relist, rebuild, anneal and leap
+MOST_STATES, MOST_MOVES = 30_000, 40_000  # in one step
+FEWEST_TO_REORDER = 4  # matrix instructions
+ANNEALING_GAIN = 8  # cycles that a short annealing may be hoped to save
+BACKWARD_CHANCE = 0.4
+SAME_TURNS_CHANCE = 0.6  # that a search takes each kind in its present order, and not by its tails
 MELTING_CHANCE = 0.2  # that a new order is made from the best, and not from a guess
 REPAIRING_CHANCE = 0.25  # that a guess is annealed into the limits, and not searched again within them
 SWEEP_SIZE, SWEEP_STRIDE, SWEEP_WIDTH = 400, 280, 12
@@ -85,41 +91,84 @@ class Improver:
 
     def _from_guess(self) -> Ints | None:
         """An order built with no thought for the limits, and then brought within them."""
-        whole = self._one_pass(self._incumbent.best)
-        problem = whole.without_limits().with_edges(self._matrix_orders.guess(self._rng))
-        original = problem.sorted_by(np.arange(problem.size))
-        if original is None:
-            return None
-        problem, weights = problem.renumbered(original), Weights(tightness=self._one_of(8, 32), tail=0, reach=0.3)
-        found = self._searched(problem, self._incumbent.value * 5 // 4, 24, weights, self._one_of(False, False, True))
-        order = None if found is None else original[found]
+        whole, target = self._one_pass(self._incumbent.best), self._incumbent.value * 5 // 4
+        weights = Weights(tightness=self._one_of(8, 32), tail=0, reach=0.3)
+        order = self._around(self._matrix_orders, whole, target, 24, weights)
         if order is not None and self._incumbent.measure(order) == INFINITE:
             if self._rng.random() < REPAIRING_CHANCE:
                 return self._anneal_whole(order, Plan(500 * len(order), self._one_of(0.3, 1, 3), 0.12, 8, 0.1))
             # The given order often has registers to spare, where the best has used them all up.
-            safe, backward = self._one_of(self._given, self._incumbent.best), self._one_of(False, False, True)
-            weights = self._any_weights()._replace(guide=0)
-            order = self._searched(whole, INFINITE, 16, weights, backward, np.argsort(order), safe)
+            order = self._within_limits(whole, INFINITE, order, self._one_of(self._given, self._incumbent.best))
         self._incumbent.offer(order)
         return None if order is None else self._anneal_whole(order, Plan(120 * len(order), 0.3, 0.1, price=0.1))
 
+    def _around(self, orders: MatrixOrders, problem: Problem, target: int, width: int, weights: Weights) -> Ints | None:
+        """Builds an order around a guess at that of the matrix instructions. It may break a limit."""
+        guessed = problem.without_limits().with_edges(orders.guess(self._rng))
+        original = guessed.sorted_by(np.arange(problem.size))
+        if original is None:
+            return None
+        found = self._searched(guessed.renumbered(original), target, width, weights, self._is_backward())
+        return None if found is None else original[found]
+
+    def _within_limits(self, problem: Problem, target: int, wanted: Ints, safe: Ints) -> Ints | None:
+        """An order like the wanted one that keeps the limits, as the safe one does."""
+        weights = self._any_weights()._replace(guide=0)
+        return self._searched(problem, target, 16, weights, self._is_backward(), np.argsort(wanted), safe)
+
     def improved(self, order: Ints, *, thoroughly: bool) -> Ints | None:
-        """Solves one segment again, mostly by a beam search. Annealing is slower, but gets past other obstacles."""
-        n, anneals = len(order), self._rng.random() < ANNEALING_CHANCE
-        size = min(n, self._one_of(*(THOROUGH_SIZES if thoroughly else QUICK_SIZES)))
-        low = int(np.clip(self._rng.integers(-size // 2, n - size // 2), 0, n - size))
-        plan = Plan(150 * size, self._one_of(0.2, 0.3), 0.1, price=self._one_of(0.02, 0.2))
-        if anneals and size == n:
-            return self._anneal_whole(order, plan)
-        part = self._segments.cut(self._one_pass(order), order, low, low + size)
-        if not part.registers.reaches(np.arange(size), ROOMY):
-            part = part.without_limits()
-        if anneals:
-            return spliced(order, low, self._annealed(part, None, np.arange(size), plan))
+        """Solves one segment again, by one of four methods. Each gets past obstacles that stop the others."""
+        steps = self._relist, self._rebuild, self._anneal_segment, self._leap
+        return steps[self._rng.choice(len(steps), p=THOROUGH_ODDS if thoroughly else QUICK_ODDS)](order, thoroughly)
+
+    def _relist(self, order: Ints, thoroughly: bool) -> Ints | None:
+        low, part = self._any_segment(order, self._any_size(thoroughly))
         if self._rng.random() < 0.2:
             part = part.with_edges(chain(np.flatnonzero(part.matrix_instructions)))
-        width = self._one_of(*(THOROUGH_WIDTHS if thoroughly else QUICK_WIDTHS))
-        return spliced(order, low, self._relisted(part, width, self._any_weights(), self._one_of(False, True)))
+        width = min(self._one_of(*(THOROUGH_WIDTHS if thoroughly else QUICK_WIDTHS)), MOST_STATES // part.size)
+        return spliced(order, low, self._relisted(part, width, self._any_weights(), self._is_backward()))
+
+    def _rebuild(self, order: Ints, thoroughly: bool) -> Ints | None:
+        """Around a new order of the segment's matrix instructions."""
+        low, part = self._any_segment(order, self._one_of(*(REBUILT_SIZES if thoroughly else REBUILT_SIZES[:2])))
+        if part.matrix_instructions.sum() < FEWEST_TO_REORDER:
+            return None
+        present, weights = np.arange(part.size), self._any_weights()
+        target, width = Timer(part).time(present)[0] + ANNEALING_GAIN, self._one_of(24, 64) if thoroughly else 16
+        found = self._around(MatrixOrders(part.with_phases()), part, target, width, weights)
+        if found is not None and not part.registers.fits(found):
+            found = self._within_limits(part, target, found, present)
+        plan = Plan(60 * part.size, 0.2, 0.1, price=0.2)
+        return None if found is None else spliced(order, low, self._annealed(part, None, found, plan))
+
+    def _anneal_segment(self, order: Ints, thoroughly: bool) -> Ints | None:
+        size = min(self._any_size(thoroughly), len(order))
+        plan = Plan(min(150 * size, MOST_MOVES), self._one_of(0.2, 0.3), 0.1, price=self._one_of(0.02, 0.2))
+        if size == len(order):
+            return self._anneal_whole(order, plan)
+        low, part = self._any_segment(order, size)
+        return spliced(order, low, self._annealed(part, None, np.arange(size), plan))
+
+    def _leap(self, order: Ints, _: bool) -> Ints | None:
+        """Carries work between idle slots that are too far apart to be in one of the other segments."""
+        low, part = self._any_segment(order, LEAPING_SIZE)
+        heat, scales, price = self._one_of(0.1, 0.2, 0.3), self._one_of(7, 7, 10), self._one_of(0.02, 0.2)
+        plan = Plan(40 * part.size, heat, 0.1, scales, price, leaps=self._one_of(128, 200))
+        return spliced(order, low, self._annealed(part, None, np.arange(part.size), plan))
+
+    def _any_size(self, thoroughly: bool) -> int:
+        sizes: tuple[int, ...] = THOROUGH_SIZES if thoroughly else QUICK_SIZES
+        return self._one_of(*sizes)
+
+    def _any_segment(self, order: Ints, size: int) -> tuple[int, Problem]:
+        """Where it starts, and its own problem."""
+        n, size = len(order), min(size, len(order))
+        low = int(np.clip(self._rng.integers(-size // 2, n - size // 2), 0, n - size))
+        part = self._segments.cut(self._one_pass(order), order, low, low + size)
+        return low, part if part.registers.reaches(np.arange(size), ROOMY) else part.without_limits()
+
+    def _is_backward(self) -> bool:
+        return self._rng.random() < BACKWARD_CHANCE
 
     def _any_weights(self) -> Weights:
         return Weights(
@@ -136,7 +185,8 @@ class Improver:
         """A beam search of a problem whose present order is 0, 1, 2 and so on, for one about as short."""
         present = np.arange(part.size)
         target = Timer(part).time(present)[0] + self._one_of(0, 0, 0, 4)
-        return self._searched(part, target, width, weights, backward, self._one_of(present, None), present)
+        turn = present if self._rng.random() < SAME_TURNS_CHANCE else None
+        return self._searched(part, target, width, weights, backward, turn, present)
 
     def _searched(
         self,

@@ -99,6 +99,9 @@ class Registers(NamedTuple):
         held: Ints = np.maximum(live - change + self.on_before[order], live + self.on_after[order])
         return held.T
 
+    def fits(self, order: Ints) -> bool:
+        return bool((self.held(order) <= self.limit[:, None]).all())
+
     def reaches(self, order: Ints, share: float = 1) -> bool:
         """Whether the order holds this share of some limit, or more."""
         return bool((self.held(order) >= share * self.limit[:, None]).any())

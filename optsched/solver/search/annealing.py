@@ -1,4 +1,4 @@
-"""Simulated annealing over orders. A move is timed and counted only as far as its effect reaches.
+"""Simulated annealing over orders. A move is counted only as far as its effect reaches.
 
 The cost is the length, plus a price for each register over a limit at each instruction.
 """
@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from optsched.solver.clock import Clock
-from optsched.solver.problem.arrays import Int32s, Mask, Records, copy_row, predecessors_of, record_type
-from optsched.solver.problem.automaton import Automaton, automaton_of
+from optsched.solver.problem.arrays import Records, copy_row, record_type
+from optsched.solver.problem.automaton import automaton_of
 from optsched.solver.problem.pressure import Registers, held_at
 from optsched.solver.problem.problem import Problem
-from optsched.solver.search.moves import Arrangement, Indices, arrangement_of, next_random, propose
+from optsched.solver.search.moves import Arrangement, arrangement_of, next_random, propose, propose_leap
+from optsched.solver.search.timeline import UNFIT, Indices, Timeline, timeline_of, try_timing
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 
@@ -21,7 +22,6 @@ SECONDS_FOR_A_MOVE = 3e-7
 COOLING_STEP = 1024  # moves at one temperature
 MOST_GAIN = 6  # cycles that a move may be hoped to save; one that costs more in registers is not even timed
 PRICE_STEP, HIGHEST_PRICE = 1.03, 5.0
-UNFIT = 1 << 40
 
 
 class Plan(NamedTuple):
@@ -31,25 +31,7 @@ class Plan(NamedTuple):
     scales: int = 7  # a move passes up to 2 to this power instructions
     price: float = 0.02  # of a register over the limit; it rises while there are any
     keeps_last: bool = False  # the last order that kept the limits is wanted, and not the best
-
-
-class Timeline(NamedTuple):
-    """The timing of the order, and what it takes to redo a part of it."""
-
-    automaton: Automaton
-    kind: Indices
-    head: Int32s
-    tail: Int32s
-    first_producer: Indices  # only the predecessors whose latency is longer than the machine's gap
-    producer: Indices
-    latency: Int32s
-    reach: Int32s  # by instruction: the longest such latency from it
-    carried: Ints
-    is_carried: Mask  # by instruction: whether a carried edge starts or ends there
-    issue: Int32s
-    issue_before: Int32s  # the move on trial
-    state: Indices  # by place: the automaton's, once that instruction has issued
-    trial_state: Indices
+    leaps: int = 64  # of 256 moves, so many take one instruction to an idle slot, however far that is
 
 
 PROFILE = np.dtype([(field, np.int32) for field in ("live", "excess", "trial_live", "trial_excess")])
@@ -68,13 +50,13 @@ class Profile(NamedTuple):
 def shorten(problem: Problem, carried: Ints | None, order: Ints, plan: Plan, seed: int, clock: Clock) -> Ints | None:
     """The shortest order met that keeps the limits, which the given one need not."""
     automaton = automaton_of(problem)
-    return automaton and _run(problem, _timeline(problem, automaton, carried), order, plan, seed, clock, False)
+    return automaton and _run(problem, timeline_of(problem, automaton, carried), order, plan, seed, clock, False)
 
 
 def flatten(problem: Problem, order: Ints, plan: Plan, seed: int, clock: Clock) -> Ints | None:
     """The order met that is least over the limits, in a problem without time."""
     automaton = automaton_of(problem)
-    return automaton and _run(problem, _timeline(problem, automaton, None), order, plan, seed, clock, True)
+    return automaton and _run(problem, timeline_of(problem, automaton, None), order, plan, seed, clock, True)
 
 
 def _run(
@@ -92,31 +74,11 @@ def _run(
         plan.scales,
         float(plan.price),
         plan.keeps_last,
+        0 if registers_only else plan.leaps,
     )
     record = _anneal(arrangement_of(problem, order), timeline, profile, plan, np.array([seed]), clock.stop, best)
     clock.charge(1e-3 + SECONDS_FOR_A_MOVE * moves)
     return None if record == UNFIT else best.astype(np.int64)
-
-
-def _timeline(problem: Problem, automaton: Automaton, carried: Ints | None) -> Timeline:
-    n, slow = problem.size, problem.slow_edges
-    producers, reach = predecessors_of(slow, n), np.zeros(n, np.int32)
-    np.maximum.at(reach, slow[:, 0], slow[:, 2])
-    carried = np.zeros((0, 4), np.int64) if carried is None else carried
-    return Timeline(
-        automaton,
-        problem.kind.astype(np.uint32),
-        problem.head.astype(np.int32),
-        problem.tail.astype(np.int32),
-        producers.first.astype(np.uint32),
-        producers.item.astype(np.uint32),
-        producers.latency.astype(np.int32),
-        reach,
-        carried,
-        np.isin(np.arange(n), carried[:, :2]),
-        *np.full((2, n), -1, np.int32),
-        *np.zeros((2, n), np.uint32),
-    )
 
 
 @kernel
@@ -138,7 +100,11 @@ def _anneal(
         # The first move takes the whole order as it is, and so fills the timeline and the profile.
         low, high, allowed = 0, n, math.inf
         if move:
-            low, high = propose(arrangement, move, next_random(random) * n >> 31, plan.scales, next_random(random))
+            place, draw = next_random(random) * n >> 31, next_random(random)
+            if plan.leaps and next_random(random) & 255 < plan.leaps:
+                low, high = propose_leap(arrangement, timeline, move, place, draw)
+            else:
+                low, high = propose(arrangement, move, place, plan.scales, draw)
             if low == high:
                 continue
             allowed = -temperature * math.log((next_random(random) + 1) / (1 << 31))
@@ -147,7 +113,7 @@ def _anneal(
         if allowed < (0 if profile.is_squared else -MOST_GAIN):
             continue
         if not profile.is_squared:
-            length, accepted = _try_timing(timeline, arrangement, low, high, length, allowed)
+            length, accepted = try_timing(timeline, order, trial, low, high, length, allowed)
             if not accepted:
                 continue
         _keep_registers(profile, trial, low, high, move)
@@ -160,56 +126,6 @@ def _anneal(
             record = value
             copy_row(order, best)
     return record
-
-
-@inner
-def _try_timing(
-    timeline: Timeline, arrangement: Arrangement, low: int, high: int, length: int, allowed: float
-) -> tuple[int, bool]:
-    """Keeps the trial's timing if it is at most `allowed` longer. Returns the length afterwards, and whether it did."""
-    automaton, issue, order, trial = timeline.automaton, timeline.issue, arrangement.order, arrangement.trial
-    now = np.int64(issue[order[low - 1]] if low else 0)
-    state = timeline.state[low - 1] if low else np.uint32(automaton.start)
-    place, unsettled_until, affects_length, accepted = low, 0, False, True
-    while place < len(order):
-        i = trial[place] = trial[place] if place < high else order[place]
-        kind, ready = timeline.kind[i], np.int64(timeline.head[i])
-        for edge in range(timeline.first_producer[i], timeline.first_producer[i + np.uint32(1)]):
-            ready = max(ready, issue[timeline.producer[edge]] + timeline.latency[edge])
-        if ready > now + automaton.wait[state, kind]:
-            state, now = np.uint32(automaton.aged[state, min(ready - now, automaton.aged.shape[1] - 1)]), ready
-        now, state = now + automaton.wait[state, kind], np.uint32(automaton.issued[state, kind])
-        before = timeline.issue_before[i] = issue[i]
-        issue[i], timeline.trial_state[place] = now, state
-        if now != before:
-            unsettled_until = max(unsettled_until, max(now, before) + timeline.reach[i])
-            affects_length |= timeline.is_carried[i] | (max(now, before) + timeline.tail[i] >= length)
-        place += 1
-        if place > high and state == timeline.state[place - 1]:
-            # The machine is as it was, but for a shift in time, which the rest will hardly make up for.
-            accepted = now - before <= allowed
-            if not accepted or (now == before and now >= unsettled_until):
-                break
-    if accepted:
-        longer = _length(timeline) if affects_length or length == UNFIT else length
-        if longer - length <= allowed:
-            copy_row(timeline.trial_state[low:place], timeline.state[low:place])
-            return longer, True
-    for i in trial[low:place]:
-        issue[i] = timeline.issue_before[i]
-    return length, False
-
-
-@inner
-def _length(timeline: Timeline) -> int:
-    """For a loop, the period of these very cycles, but for windows that reach across the back edge."""
-    issue, longest = timeline.issue, np.int32(0)
-    for i in range(len(issue)):
-        longest = max(longest, np.int32(issue[i] + timeline.tail[i]))
-    length = int(longest)
-    for edge in timeline.carried:
-        length = max(length, -((issue[edge[1]] - issue[edge[0]] - edge[2]) // edge[3]))
-    return length
 
 
 @inner

@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optsched.solver.problem.arrays import predecessors_of, successors_of
 from optsched.solver.problem.problem import Problem
+from optsched.solver.search.timeline import Indices, Timeline, is_idle_after
 from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
-
-Indices = NDArray[np.uint32]  # unsigned, which spares compiled code a test for negative indices
 
 # Of 256 moves, so many go no further than an edge allows, and so many take a block of instructions along.
 UNDRAGGED, BLOCKS = 80, 80
@@ -24,7 +22,7 @@ class Arrangement(NamedTuple):
     first_tie: Indices  # [direction, instruction]: where its predecessors (0) or successors (1) start in `tied`
     tied: Indices
     dragged_in: Ints  # by instruction, the last move that had to take it along
-    carried: Indices  # room for those that a move takes along
+    carried: Indices  # room for those that a move takes along, or for the places that a leap can reach
 
 
 def arrangement_of(problem: Problem, order: Ints) -> Arrangement:
@@ -48,7 +46,7 @@ def propose(arrangement: Arrangement, move: int, place: int, scales: int, draw: 
 
     Distances are spread evenly over so many powers of two. Returns the stretch of `trial` that differs, if any.
     """
-    order, trial, first_tie, tied, dragged_in, carried = arrangement
+    order, trial, _, _, dragged_in, carried = arrangement
     later, style = draw & 1, draw >> 1 & 255
     block = 2 + (draw >> 26 & (2 << (draw >> 24 & 3)) - 1) if style < BLOCKS else 1
     span = block + 1 + (draw >> 14 & (2 << ((draw >> 9 & 31) * scales >> 5)) - 1)
@@ -63,10 +61,41 @@ def propose(arrangement: Arrangement, move: int, place: int, scales: int, draw: 
         else:
             carried[taken] = i
             taken += 1
-            for edge in range(first_tie[later, i], first_tie[later, i + np.uint32(1)]):
-                dragged_in[tied[later, edge]] = move
+            _mark_ties(arrangement, i, later, move)
     if not passed:
         return 0, 0
     for offset in range(taken):
         trial[place + step * (passed + offset)] = carried[offset]
     return (place, place + passed + taken) if later else (place + 1 - passed - taken, place + 1)
+
+
+@inner
+def propose_leap(arrangement: Arrangement, timeline: Timeline, move: int, place: int, draw: int) -> tuple[int, int]:
+    """Moves the instruction at this place to any idle slot that its edges allow. Returns as `propose` does.
+
+    Such a slot may be hundreds of places away, where a random move would seldom hit it.
+    """
+    order, trial, _, _, dragged_in, slots = arrangement
+    i, later, count = order[place], draw & 1, 0
+    _mark_ties(arrangement, i, later, move)
+    step = 2 * later - 1
+    for passed in range(place + step, len(order) - 1 if later else 0, step):
+        if dragged_in[order[passed]] == move:
+            break
+        if is_idle_after(timeline, order, passed + later - 1, timeline.kind[i]):
+            slots[count] = passed
+            count += 1
+    if not count:
+        return 0, 0
+    end = np.int64(slots[(draw >> 1) * count >> 30])
+    for passed in range(place, end, step):
+        trial[passed] = order[passed + step]
+    trial[end] = i
+    return min(place, int(end)), max(place, int(end)) + 1
+
+
+@inner
+def _mark_ties(arrangement: Arrangement, i: int, later: int, move: int) -> None:
+    """Marks the successors of i, or its predecessors, which it must not pass."""
+    for edge in range(arrangement.first_tie[later, i], arrangement.first_tie[later, i + np.uint32(1)]):
+        arrangement.dragged_in[arrangement.tied[later, edge]] = move
