@@ -60,7 +60,11 @@ def test_only_a_leap_reaches_an_idle_slot_at_the_far_end(slot_is_first):
 
 @pytest.mark.parametrize("method", range(4), ids=["relist", "rebuild", "anneal", "leap"])
 def test_each_method_alone_gives_legal_orders_and_shortens_some(method, monkeypatch):
-    monkeypatch.setattr(improvement, "QUICK_ODDS", np.eye(4)[method])
+    for name in ("QUICK_ODDS", "THOROUGH_ODDS"):
+        monkeypatch.setattr(improvement, name, np.eye(4)[method])
+    for name in ("QUICK_SIZES", "THOROUGH_SIZES", "REBUILT_SIZES"):
+        monkeypatch.setattr(improvement, name, (2, 30, 30, 70))
+    monkeypatch.setattr(improvement, "LEAPING_SIZE", 30)
     regions = [random_region(seed, 70, loop=seed % 2 == 0, limits=False) for seed in range(12)]
     shortened = 0
     for seed, given in enumerate([*regions, *map(product_region, range(12))]):
@@ -70,11 +74,11 @@ def test_each_method_alone_gives_legal_orders_and_shortens_some(method, monkeypa
         standing = Cycles(region, problem_of(region, region.limits), clock, None)
         standing.offer(np.array(order))
         improver, before = standing.improver(), standing.value
-        for _ in range(3):
-            if (found := improver.improved(standing.best, thoroughly=False)) is not None:
+        for thoroughly in (False, True, False, True):
+            if (found := improver.improved(standing.best, thoroughly=thoroughly)) is not None:
                 assert standing.problem.allows(found), region.name
+                assert brute_force.fits(brute_force.peaks(region, found.tolist()), region.limits), region.name
                 standing.offer(found)
-        assert brute_force.fits(brute_force.peaks(region, standing.best.tolist()), region.limits)
         assert time_order(region, standing.best.tolist()).cycles == standing.value
         shortened += standing.value < before
     assert shortened > 8

@@ -129,11 +129,11 @@ class Improver:
         return spliced(order, low, self._relisted(part, width, self._any_weights(), self._is_backward()))
 
     def _rebuild(self, order: Ints, thoroughly: bool) -> Ints | None:
-        """Around a new order of the segment's matrix instructions."""
+        """Around a new order of the segment's matrix instructions. One with too few of them is relisted."""
         low, part = self._any_segment(order, self._one_of(*(REBUILT_SIZES if thoroughly else REBUILT_SIZES[:2])))
-        if part.matrix_instructions.sum() < FEWEST_TO_REORDER:
-            return None
         present, weights = np.arange(part.size), self._any_weights()
+        if part.matrix_instructions.sum() < FEWEST_TO_REORDER:
+            return spliced(order, low, self._relisted(part, min(QUICK_WIDTHS), weights, self._is_backward()))
         target, width = Timer(part).time(present)[0] + ANNEALING_GAIN, self._one_of(24, 64) if thoroughly else 16
         found = self._around(MatrixOrders(part.with_phases()), part, target, width, weights)
         if found is not None and not part.registers.fits(found):

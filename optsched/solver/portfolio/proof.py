@@ -36,7 +36,7 @@ class Proof:
         self._incumbent, self._clock, self._problem, self._is_loop = incumbent, incumbent.clock, problem, is_loop
         # No search that counts registers gets far on a large problem, unless it is pooled.
         plain = problem if problem.size <= MOST_UNPOOLED else problem.without_limits()
-        self._unlimited = Prover(incumbent, plain, valid_to, is_loop=is_loop)  # it has no forced edges
+        self._unforced = Prover(incumbent, plain, valid_to, is_loop=is_loop)
         self._counting: list[_Counting] = []  # each for shorter lengths than the one before
         self._until_narrowing = inf  # seconds
 
@@ -50,7 +50,7 @@ class Proof:
             is_due = self._until_narrowing <= 0 and known < JUST_BELOW * self._incumbent.wanted
             if not has_counted and effort > 4 * BUILDING_SECONDS * self._problem.size and limits_bind():
                 has_counted = True
-                yield from self._adopt(counting_registers(self._problem, self._clock), self._unlimited.valid_to)
+                yield from self._adopt(counting_registers(self._problem, self._clock), self._unforced.valid_to)
             elif (is_due or effort == inf) and (length := self._trial_length()) is not None:
                 last, pool = self._counting[-1]
                 if not (
@@ -66,7 +66,7 @@ class Proof:
             yield
 
     def _next(self) -> tuple[float, Prover]:
-        provers = [*(each.prover for each in self._counting[-1:]), self._unlimited]
+        provers = [*(each.prover for each in self._counting[-1:]), self._unforced]
         leader = max(provers, key=lambda each: (each.has_room, each.bound))
         efforts = ((each.effort() * (1 if each is leader else RUNNER_UP_DOUBT), each) for each in provers)
         return min(efforts, key=lambda option: option[0])

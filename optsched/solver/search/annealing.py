@@ -19,6 +19,7 @@ from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner, kernel
 
 SECONDS_FOR_A_MOVE = 3e-7
+SECONDS_FOR_A_LEAP = 3e-10  # more, for each instruction
 COOLING_STEP = 1024  # moves at one temperature
 MOST_GAIN = 6  # cycles that a move may be hoped to save; one that costs more in registers is not even timed
 PRICE_STEP, HIGHEST_PRICE = 1.03, 5.0
@@ -66,7 +67,9 @@ def _run(
     at = np.zeros((len(registers.limit), problem.size), PROFILE)
     at["live"][:, -1] = registers.exit
     profile = Profile(registers, at, np.zeros(len(registers.size), GROUP), registers_only)
-    moves = int(min(plan.moves, clock.work_left / SECONDS_FOR_A_MOVE))
+    leaps = 0 if registers_only else plan.leaps
+    seconds_each = SECONDS_FOR_A_MOVE + SECONDS_FOR_A_LEAP * problem.size * leaps / 256
+    moves = int(min(plan.moves, clock.work_left / seconds_each))
     plan = Plan(
         moves,
         float(plan.first_temperature),
@@ -74,10 +77,10 @@ def _run(
         plan.scales,
         float(plan.price),
         plan.keeps_last,
-        0 if registers_only else plan.leaps,
+        leaps,
     )
     record = _anneal(arrangement_of(problem, order), timeline, profile, plan, np.array([seed]), clock.stop, best)
-    clock.charge(1e-3 + SECONDS_FOR_A_MOVE * moves)
+    clock.charge(1e-3 + seconds_each * moves)
     return None if record == UNFIT else best.astype(np.int64)
 
 

@@ -22,10 +22,7 @@ class MatrixOrders:
         """Edges that order each phase, so as to start on the least other work, or to release the most soonest."""
         problem, last = self._problem, self._phase.max(initial=0)
         worth = problem.gap.diagonal() ** rng.choice([0, 0.5]) * rng.choice([0.03, 1, 1], len(problem.gap))
-        cost, rank = (
-            np.where(problem.matrix_instructions, 1, worth[problem.kind]),
-            np.zeros(len(self._members), np.int64),
-        )
+        cost = np.where(problem.matrix_instructions, 1, worth[problem.kind])
         forwards = _least_new_work_first(self._ancestors, self._members, cost)
         backwards = _least_new_work_first(self._descendants[::-1], self._members[::-1], cost)[::-1]
         edges = [np.zeros((0, 3), np.int64)]

@@ -22,15 +22,15 @@ class Arrangement(NamedTuple):
     first_tie: Indices  # [direction, instruction]: where its predecessors (0) or successors (1) start in `tied`
     tied: Indices
     dragged_in: Ints  # by instruction, the last move that had to take it along
-    carried: Indices  # room for those that a move takes along, or for the places that a leap can reach
+    scratch: Indices  # room for those that a move takes along, or for the places that a leap can reach
 
 
 def arrangement_of(problem: Problem, order: Ints) -> Arrangement:
     ties = predecessors_of(problem.edges, problem.size), successors_of(problem.edges, problem.size)
     first, tied = np.stack([each.first for each in ties]), np.stack([each.item for each in ties])
-    present, trial, carried = np.tile(order.astype(np.uint32), (3, 1))
+    present, trial, scratch = np.tile(order.astype(np.uint32), (3, 1))
     unmarked = np.full(problem.size, -1)
-    return Arrangement(present, trial, first.astype(np.uint32), tied.astype(np.uint32), unmarked, carried)
+    return Arrangement(present, trial, first.astype(np.uint32), tied.astype(np.uint32), unmarked, scratch)
 
 
 @inner
@@ -46,7 +46,7 @@ def propose(arrangement: Arrangement, move: int, place: int, scales: int, draw: 
 
     Distances are spread evenly over so many powers of two. Returns the stretch of `trial` that differs, if any.
     """
-    order, trial, _, _, dragged_in, carried = arrangement
+    order, trial, _, _, dragged_in, along = arrangement
     later, style = draw & 1, draw >> 1 & 255
     block = 2 + (draw >> 26 & (2 << (draw >> 24 & 3)) - 1) if style < BLOCKS else 1
     span = block + 1 + (draw >> 14 & (2 << ((draw >> 9 & 31) * scales >> 5)) - 1)
@@ -59,19 +59,19 @@ def propose(arrangement: Arrangement, move: int, place: int, scales: int, draw: 
         elif offset >= block and style >= 256 - UNDRAGGED:
             break
         else:
-            carried[taken] = i
+            along[taken] = i
             taken += 1
             _mark_ties(arrangement, i, later, move)
     if not passed:
         return 0, 0
     for offset in range(taken):
-        trial[place + step * (passed + offset)] = carried[offset]
+        trial[place + step * (passed + offset)] = along[offset]
     return (place, place + passed + taken) if later else (place + 1 - passed - taken, place + 1)
 
 
 @inner
 def propose_leap(arrangement: Arrangement, timeline: Timeline, move: int, place: int, draw: int) -> tuple[int, int]:
-    """Moves the instruction at this place to any idle slot that its edges allow. Returns as `propose` does.
+    """Moves the instruction at this place to an idle slot that its edges allow. Returns as `propose` does.
 
     Such a slot may be hundreds of places away, where a random move would seldom hit it.
     """

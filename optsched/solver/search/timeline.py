@@ -12,7 +12,7 @@ from optsched.timing.hazards import Ints
 from optsched.timing.jit import inner
 
 Indices = NDArray[np.uint32]  # unsigned, which spares compiled code a test for negative indices
-UNFIT = 1 << 40
+UNFIT = 1 << 40  # the length of an order that is not timed yet, or that breaks a limit
 
 
 class Timeline(NamedTuple):
