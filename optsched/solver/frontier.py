@@ -11,7 +11,9 @@ from optsched.solver.driver import CHECKING_SECONDS, solve_by, warm_up
 from optsched.solver.options import SolveOptions
 
 END_SHARE = 0.15  # of the time, for each of the two ends
+MARKS_SHARE = 0.5  # at most, for the first turn of all the marks
 FIRST_SECONDS = 0.04  # for a point; each round doubles it
+MARK_TURNS = 3  # a mark or the roomy end gets so many times as long as another point
 
 
 def frontier(
@@ -43,25 +45,35 @@ class Tracer:
     def trace(self, options: SolveOptions, starts: Iterable[Sequence[int]] = ()) -> Frontier:
         self._clock = clock = Clock(options, CHECKING_SECONDS * self._region.size)
         self._starts += [order for order in starts if order not in self._starts]
-        marks, fewest = self._marks, self._fewest
+        fewest, seconds = self._fewest, max(FIRST_SECONDS, 2e-4 * self._region.size)
         if fewest is None:
             fewest = self._solve("registers", inf, END_SHARE * options.time_limit)
             self._solve("cycles", inf, END_SHARE * options.time_limit)
-        seconds = max(FIRST_SECONDS, 2e-4 * self._region.size)
+            self._visit_marks(fewest, MARK_TURNS * seconds, MARKS_SHARE * options.time_limit)
         while clock.left and self._known(inf).status != "infeasible":
             if not self._is_settled(fewest):
                 fewest = self._solve("registers", inf, 4 * seconds, fewest)
-            asked = [inf, *(mark for mark in marks if (fewest.lower_bound or 0) <= mark < self._top(fewest))]
+            asked = [inf, *self._open_marks(fewest)]
             # Below the fewest registers found there is no schedule to improve, so only a mark gets time there.
             limits = [*asked, *_spread(fewest.value or 0, self._top(fewest))]
             if self._is_settled(fewest) and not any(map(self._is_open, limits)):
                 break
             for limit in limits:
                 if clock.left and self._is_open(limit):
-                    self._solve("cycles", limit, seconds * (3 if limit in asked else 1), self._known(limit))
+                    self._solve("cycles", limit, seconds * (MARK_TURNS if limit in asked else 1), self._known(limit))
             seconds *= 2
         self._fewest = fewest
-        return Frontier(fewest, self._known(inf), self._points(fewest, marks), clock.seconds, clock.interrupted)
+        return Frontier(fewest, self._known(inf), self._points(fewest), clock.seconds, clock.interrupted)
+
+    def _open_marks(self, fewest: Solution) -> list[int]:
+        low, top = fewest.lower_bound or 0, self._top(fewest)
+        return [mark for mark in self._marks if low <= mark < top and self._is_open(mark)]
+
+    def _visit_marks(self, fewest: Solution, seconds_each: float, seconds_in_all: float) -> None:
+        """Even with no time left, each then has the best of the starts that fit it."""
+        marks = self._open_marks(fewest)
+        for mark in filter(self._is_open, marks):
+            self._solve("cycles", mark, min(seconds_each, seconds_in_all / len(marks)), self._known(mark))
 
     def _solve(self, objective: Objective, limit: float, seconds: float, resume: Solution | None = None) -> Solution:
         limits = dict(self._region.limits)
@@ -99,7 +111,7 @@ class Tracer:
         """The count past which more registers are not known to help."""
         return max(self._known(inf).vector_registers, fewest.vector_registers)
 
-    def _points(self, fewest: Solution, marks: list[int]) -> tuple[FrontierPoint, ...]:
+    def _points(self, fewest: Solution) -> tuple[FrontierPoint, ...]:
         """One wherever the schedule changes, and one wherever the bound is about to."""
         if fewest.value is None:
             return ()
@@ -118,7 +130,7 @@ class Tracer:
                 or self._known(limit).lower_bound != self._known(limit + 1).lower_bound
             )
         }
-        steps |= {fewest.value, top, *(mark for mark in marks if (fewest.lower_bound or 0) <= mark <= top)}
+        steps |= {fewest.value, top, *(mark for mark in self._marks if (fewest.lower_bound or 0) <= mark <= top)}
         return tuple(FrontierPoint(limit, self._known(limit)) for limit in sorted(steps))
 
 

@@ -170,6 +170,20 @@ def test_the_frontier_equals_brute_force_at_every_count():
             assert below.value == above.lower_bound == best, region.name
 
 
+def test_with_no_time_a_mark_still_has_the_best_start_that_fits_it():
+    between = 0
+    for seed in range(30):
+        region = random_region(seed, 25, holes=False, limits=False)
+        starts = [list(range(region.size)), *(random_order(random.Random(k), region) for k in range(12))]
+        scores = [(peak_pressure(region, each)["vector"], time_order(region, each).cycles) for each in starts]
+        marks = sorted({registers for registers, _ in scores})
+        found = frontier(region, repeatable(0), starts=starts, marks=marks)
+        best = [min(cycles for registers, cycles in scores if registers <= mark) for mark in marks]
+        assert all(found.at(mark).value <= cycles for mark, cycles in zip(marks, best, strict=True)), region.name
+        between += len(set(best)) > 2
+    assert between > 3
+
+
 def test_polish_finds_the_fewest_registers_at_the_same_speed():
     for seed in range(60):
         region = random_region(seed, 7, holes=False, limits=False)
