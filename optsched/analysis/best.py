@@ -1,21 +1,17 @@
 """The optimum that one strategy is held against, and how two optima differ."""
 
-import time
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from optsched.analysis.gap import require_unallocated
-from optsched.analysis.pinning import legal_recorded_orders
 from optsched.analysis.results import StrategyResult
-from optsched.core.errors import OptschedError
+from optsched.analysis.starts import standard_orders
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution, uninterrupted
 from optsched.running.best_known import entries_for
 from optsched.running.cache import write_entries
 from optsched.running.cached_solve import solve_with_entries
 from optsched.solver.options import SolveOptions
-from optsched.strategy import STANDARD, load_strategies, run_strategy
 
 
 class Difference(NamedTuple):
@@ -35,19 +31,6 @@ def best_known(
     solution = solve_with_entries(region, objective, options, entries, [order, *standard_orders(region, options)])
     write_entries(cache, entries)
     return uninterrupted(solution)
-
-
-def standard_orders(region: Region, options: SolveOptions) -> list[Order]:
-    """The standard strategies' and the legal recorded ones, for a solve with these options to start from.
-
-    On thousands of instructions a strategy can take seconds, so none is begun once as long has passed as the solve has.
-    """
-    orders, began = [], time.perf_counter()
-    for name, strategy in load_strategies(STANDARD).items():
-        if options.deterministic or time.perf_counter() - began < options.time_limit:
-            with suppress(OptschedError):
-                orders.append(tuple(run_strategy(strategy, region, name)))
-    return [*orders, *legal_recorded_orders(region)]
 
 
 def objective_value(score: StrategyResult, objective: Objective) -> int | None:

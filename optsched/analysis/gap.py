@@ -8,6 +8,7 @@ from msgspec import structs
 from optsched.analysis.description import bare_result, describe_region
 from optsched.analysis.results import Gap, LiveValue, RegionResult, StrategyResult, gap_between
 from optsched.analysis.scores import score_all
+from optsched.analysis.starts import with_one_that_fits
 from optsched.core.errors import InputError
 from optsched.core.pressure import live_at_peak, peak_pressure
 from optsched.core.region import Limit, Region
@@ -32,7 +33,7 @@ def solve_one(
     if objective == "registers":
         require_unallocated(region)
     if engine == "search":
-        solution = solve_with_entries(region, objective, options, entries)
+        solution = solve_with_entries(region, objective, options, entries, with_one_that_fits(region, objective))
     else:
         from optsched.solver.model.engine import solve_by_model  # slow to import
 

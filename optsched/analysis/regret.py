@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from optsched.analysis.best import standard_orders
 from optsched.analysis.gap import require_unallocated
 from optsched.analysis.pinning import Pinned
+from optsched.analysis.starts import standard_orders
 from optsched.core.errors import InputError
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective, Solution

@@ -8,6 +8,7 @@ from optsched.analysis.pinning import Pinned, checked_prefix, legal_recorded_ord
 from optsched.analysis.results import RegionResult, Results, StrategyResult
 from optsched.analysis.runner import run_gaps
 from optsched.analysis.scores import score_order, strategy_unless_recorded
+from optsched.analysis.starts import with_one_that_fits
 from optsched.api.arguments import (
     Running,
     Strategies,
@@ -52,7 +53,7 @@ def solve(
     It is no worse than any of `starts` that begins so and fits the limits.
     """
     region, running = checked_region(region), _one_region_options(objective, options)
-    orders = [checked_order(region, each) for each in starts]
+    orders = with_one_that_fits(region, objective, [checked_order(region, each) for each in starts])
     if not (first := checked_prefix(region, prefix)):
         return solve_cached(region, objective, running.for_one_solve(), running.cache, orders)
     pinned = Pinned(region, first)

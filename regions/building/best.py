@@ -8,7 +8,7 @@ from msgspec import structs
 
 from building.regions import write_packed
 from optsched import load_results
-from optsched.analysis.best import standard_orders
+from optsched.analysis.starts import standard_orders
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Objective
 from optsched.corpus.stored import Answers, Searched, answers_file, function_answers, function_regions

@@ -7,6 +7,7 @@ from support.compilers import EXAMPLE_MIR
 from support.tiny_regions import two_loads
 
 import optsched
+from optsched.corpus import bundled_regions
 
 REGION = optsched.build(**two_loads())
 
@@ -30,6 +31,18 @@ def test_build_takes_plain_data_our_types_and_numpy():
 def test_a_region_made_by_hand_is_checked_too(call, edge, cause):
     with pytest.raises(optsched.InputError, match=cause):
         call(REGION.replace(edges=(edge,)))
+
+
+def test_with_no_time_a_solve_still_fits_a_limit_that_min_reg_keeps():
+    region = next(
+        each.replace(orders={}, limits={"vector": fewest})
+        for each in optsched.load(*(path for path in bundled_regions() if "attention" in path.name))
+        if (fewest := optsched.score(each, "min-reg").registers["vector"])
+        < optsched.score(each, "source").registers["vector"]
+    )
+    solution = optsched.solve(region, time_limit=0, cache=False)
+    assert solution.value <= optsched.score(region, "min-reg").cycles
+    assert solution.registers["vector"] <= region.limits["vector"]
 
 
 def test_save_load_solve_and_score(tmp_path):

@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct, structs
 
-from optsched.analysis.best import Difference, difference, standard_orders
+from optsched.analysis.best import Difference, difference
 from optsched.analysis.explain.lifting import Family, Lift, lifts, without_dependences
+from optsched.analysis.starts import standard_orders
 from optsched.core.region import Order, Region
 from optsched.core.schedule import Solution, status_of, uninterrupted
 from optsched.solver.budget import Budget
