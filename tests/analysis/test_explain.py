@@ -9,7 +9,7 @@ from support.command_line import optsched
 from support.random_regions import random_order, random_region
 
 from optsched import gemm, load_strategy, save
-from optsched.analysis import best as optimum
+from optsched.analysis import starts
 from optsched.analysis.explain import explanation
 from optsched.analysis.explain import turning_point as search
 from optsched.analysis.explain.explanation import explain_gap
@@ -153,9 +153,9 @@ def test_without_a_proof_for_the_pick_a_later_proof_is_named(monkeypatch):
 
 def test_no_standard_strategy_is_begun_once_the_time_has_passed(monkeypatch):
     region, ticks = late_load(orders={"mine": (3, 0, 1, 2, 4), "broken": (4, 3, 2, 1, 0)}), count()
-    monkeypatch.setattr(optimum, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
-    assert optimum.standard_orders(region, SolveOptions(1.5)) == [(0, 1, 2, 3, 4), (3, 0, 1, 2, 4)]
-    assert len(optimum.standard_orders(region, SolveOptions(1.5, deterministic=True))) == len(STANDARD) + 1
+    monkeypatch.setattr(starts, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    assert starts.standard_orders(region, SolveOptions(1.5)) == [(0, 1, 2, 3, 4), (3, 0, 1, 2, 4)]
+    assert len(starts.standard_orders(region, SolveOptions(1.5, deterministic=True))) == len(STANDARD) + 1
 
 
 def test_a_resumed_solve_gives_its_reason_once():
